@@ -64,15 +64,18 @@ endfunction()
 
 add_room(core_base core/base USES Threads::Threads STATIC re2)
 add_room(core_value core/value USES core_base)
+add_room(core_json core/json USES core_value)
+add_room(core_exec core/exec USES core_value)
 add_room(core_io core/io USES core_base STATIC pugixml)
-add_room(core_parquet core/parquet USES core_io core_value
-         STATIC zstd snappy lz4 brotlidec brotlicommon deflate xxhash
+add_room(core_parquet core/parquet USES core_io core_json
+         STATIC zstd snappy lz4 brotlienc brotlidec brotlicommon deflate xxhash
                 absl_time absl_time_zone absl_strings absl_strings_internal absl_throw_delegate absl_int128
                 absl_raw_logging_internal)
+target_compile_definitions(core_parquet PRIVATE PARQUETFS_VERSION="${PROJECT_VERSION}")
 
 # Made while configuring, so that the linter finds it without a build.
 find_program(FLATC flatc REQUIRED)
-set(arrow_ipc ${PROJECT_SOURCE_DIR}/core/parquet/keys/arrow_ipc.fbs)
+set(arrow_ipc ${PROJECT_SOURCE_DIR}/core/parquet/meta/arrow_ipc.fbs)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arrow_ipc})
 if(${arrow_ipc} IS_NEWER_THAN ${PROJECT_BINARY_DIR}/generated/arrow_ipc_generated.h)
   execute_process(COMMAND ${FLATC} --cpp --scoped-enums -o ${PROJECT_BINARY_DIR}/generated ${arrow_ipc}
@@ -82,12 +85,11 @@ target_include_directories(core_parquet SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/gen
 
 add_room(core_table core/table USES core_parquet STATIC murmurhash zstd snappy deflate)
 target_link_libraries(core_table PRIVATE roaring)  # Debian has no archive of it.
-add_room(core_scan core/scan USES core_table STATIC re2)
-add_room(core_write core/write USES core_table
-         STATIC zstd snappy lz4 brotlienc brotlicommon deflate xxhash csv)
-target_link_libraries(core_write PRIVATE z)  # Debian forbids a package its own copy of zlib.
-target_compile_definitions(core_write PRIVATE PARQUETFS_VERSION="${PROJECT_VERSION}")
-add_room(views views USES core_scan core_write)
+add_room(core_scan core/scan USES core_table core_exec STATIC re2)
+add_room(core_import core/import USES core_table core_exec STATIC zstd csv)
+target_link_libraries(core_import PRIVATE z)  # Debian forbids a package its own copy of zlib.
+add_room(core_write core/write USES core_table core_exec)
+add_room(views views USES core_scan core_import core_write)
 add_subdirectory(fs)
 include(packaging/install.cmake)
 

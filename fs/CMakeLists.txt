@@ -1,7 +1,7 @@
 add_room(fs . USES views STATIC fuse3)
 target_compile_definitions(fs PUBLIC FUSE_USE_VERSION=312 PRIVATE PARQUETFS_VERSION="${PROJECT_VERSION}")
 
-add_executable(parquetfs main.cpp)
+add_executable(parquetfs cli/main.cpp)
 target_link_libraries(parquetfs PRIVATE fs)
 set_target_properties(parquetfs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Loading the shared C++ library takes longer than all the rest of start-up. Sanitizers load it anyway.

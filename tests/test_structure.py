@@ -8,11 +8,14 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each room, and those right below it.
 BELOW = {
     "fs": ["views"],
-    "views": ["core/scan", "core/write"],
-    "core/write": ["core/table"],
-    "core/scan": ["core/table"],
+    "views": ["core/scan", "core/import", "core/write"],
+    "core/write": ["core/table", "core/exec"],
+    "core/import": ["core/table", "core/exec"],
+    "core/scan": ["core/table", "core/exec"],
     "core/table": ["core/parquet"],
-    "core/parquet": ["core/io", "core/value"],
+    "core/parquet": ["core/io", "core/json"],
+    "core/exec": ["core/value"],
+    "core/json": ["core/value"],
     "core/io": ["core/base"],
     "core/value": ["core/base"],
     "core/base": [],

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "core/base/error.h"
 
@@ -61,6 +62,12 @@ void log(LogLevel level, std::string_view message) {
   const std::lock_guard lock(the_log.mutex);
   if (!the_log.logger) the_log.logger = stream_logger(the_log.to_syslog);
   the_log.logger->log(kLevels.at(static_cast<size_t>(level)), spdlog::string_view_t(message.data(), message.size()));
+}
+
+TakeNote each_once(TakeNote note) {
+  return [note = std::move(note), said = std::set<std::string>()](const std::string& text) mutable {
+    if (!text.empty() && said.insert(text).second) note(text);
+  };
 }
 
 }  // namespace parquetfs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -17,5 +18,11 @@ struct LogTarget {
 void configure_log(const LogTarget& target);
 
 void log(LogLevel level, std::string_view message);
+
+/// Tells the user of a guess, and of the option that settles it.
+using TakeNote = std::function<void(const std::string&)>;
+
+/// A pass may be repeated, and its notes should not be. Drops empty ones too.
+TakeNote each_once(TakeNote note);
 
 }  // namespace parquetfs

@@ -2,14 +2,32 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <stop_token>
 
-#include "core/base/thread_pool.h"
+namespace parquetfs {
+
+/// Up to `width` threads, started when there is work and ended after a moment without any.
+/// It starts none until it is used, so a process may fork after making one.
+class ThreadPool {
+ public:
+  enum class Priority { kWaitedFor, kAhead };
+
+  explicit ThreadPool(size_t width);
+  /// Finishes the jobs that were submitted.
+  ~ThreadPool();
+
+  size_t width() const;
+  /// Jobs of one priority start in order. A job must not throw.
+  void submit(std::function<void()> job, Priority priority = Priority::kWaitedFor);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 // The calling thread is one of the `pool.width()` that work, and never waits for a job that has not started, so these
 // may be called from inside the pool. No call of a callback outlives the function.
-
-namespace parquetfs {
 
 /// Throws Fault::kCancelled once a stop was requested.
 void check_stop(const std::stop_token& stop);

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <stop_token>
 #include <vector>
 
-#include "core/io/runtime.h"
-#include "core/scan/counters.h"
+#include "core/base/runtime.h"
+#include "core/scan/plan/counters.h"
 #include "core/scan/query.h"
 #include "core/table/snapshot.h"
 #include "core/value/column.h"
@@ -52,5 +53,9 @@ class Scan {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// What Scan::count() gives, without opening the files whose share the table's own metadata settles.
+uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, Query query,
+                    const std::stop_token& stop);
 
 }  // namespace parquetfs

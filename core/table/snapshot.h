@@ -2,14 +2,74 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/io/store.h"
-#include "core/parquet/matching.h"
+#include "core/parquet/read/binding.h"
 #include "core/value/value.h"
 
 namespace parquetfs {
+
+/// A scalar column of a table: one of its declared fields, then the fields of structs that lead down from it.
+using FieldPath = std::span<const Field* const>;
+
+/// The least date or timestamp that is the same in Spark 2's calendar, and that no older one is rebased past.
+inline Int128 first_modern(const Type& type) {
+  constexpr int64_t kFirstGregorianDay = -141'427;
+  constexpr int64_t kThirdDayOf1900 = -2'208'816'000;
+  return type.kind == Kind::kDate ? kFirstGregorianDay : kThirdDayOf1900 * ten_to_the(type.scale);
+}
+
+inline bool depends_on_calendar(const Type& type, const Value& value) {
+  const bool has_date = type.kind == Kind::kDate || type.kind == Kind::kTimestamp;
+  return has_date && !is_null(value) && std::get<Int128>(value) < first_modern(type);
+}
+
+/// What a table's metadata says of one data file, before it is opened. It holds for the stored rows, deleted ones too,
+/// and never claims more than the format promises. Safe from any thread.
+class FileFacts {
+ public:
+  virtual ~FileFacts() = default;
+
+  virtual std::optional<uint64_t> rows() const = 0;
+  /// As values of the last field's type. Old dates and timestamps may be in the calendar that the file stores.
+  virtual Bounds bounds(FieldPath column) const = 0;
+  /// False only if no row has the value, which is not null. For what bounds cannot say, such as a hash bucket.
+  virtual bool may_hold(FieldPath /*column*/, const Value& /*value*/) const { return true; }
+};
+
+// Where a table keeps the rows that it has deleted from a data file. Descriptions only: making one reads nothing.
+
+/// A bitmap of row numbers, as Delta and Iceberg both store it.
+struct DeletionVector {
+  /// The vector itself, from its magic number on, if it is stored in the log.
+  std::string inline_bytes;
+  /// Otherwise, the file in which it lies between its size and its checksum.
+  std::string path;
+  uint64_t offset = 0;  ///< Of its size.
+  uint64_t size = 0;    ///< From the magic number to the end of the bitmap.
+  std::optional<uint64_t> cardinality;
+};
+
+/// An Iceberg Parquet file that deletes rows of many data files.
+struct DeleteFile {
+  FileInfo info;
+  /// The columns whose values it lists, with their ids and the table's types. A column inside a struct comes as that
+  /// struct with only the listed fields. Empty if it lists paths and row numbers.
+  std::vector<Field> equal_on;
+};
+
+/// All that applies to one data file.
+struct Deletes {
+  std::optional<DeletionVector> vector;
+  std::vector<std::shared_ptr<const DeleteFile>> files;
+  std::string recorded_path;  ///< The data file's path as its manifest spells it.
+  /// Those of the table's other data files that differ from it only in scheme or host.
+  std::vector<std::string> namesakes;
+};
 
 class FileFacts;
 class TableLog;

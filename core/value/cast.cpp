@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/value/json_text.h"
-#include "core/value/parse.h"
-#include "core/value/parse_time.h"
-#include "core/value/print.h"
-#include "core/value/utf8.h"
+#include "core/base/text.h"
+#include "core/value/parse/parse.h"
+#include "core/value/parse/time.h"
+#include "core/value/print/json_text.h"
+#include "core/value/print/print.h"
 
 namespace parquetfs {
 namespace {

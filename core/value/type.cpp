@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/value/spatial.h"
+#include "core/value/geometry/spatial.h"
 
 namespace parquetfs {
 namespace {

@@ -1,10 +1,7 @@
 #include "core/value/value.h"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
-
-#include "core/value/signed_bytes.h"
 
 namespace parquetfs {
 namespace {

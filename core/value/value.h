@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -9,6 +11,18 @@
 #include "core/value/type.h"
 
 namespace parquetfs {
+
+// Integers of any length in big-endian two's complement, as the digits of decimals are stored.
+
+inline bool has_sign_bit(std::string_view bytes) { return !bytes.empty() && static_cast<int8_t>(bytes.front()) < 0; }
+
+/// The byte that would widen the number.
+inline char sign_byte(std::string_view bytes) { return has_sign_bit(bytes) ? '\xFF' : '\0'; }
+
+/// Less the leading sign bytes. What is left may not show the sign.
+inline std::string_view significant_bytes(std::string_view bytes) {
+  return bytes.substr(std::min(bytes.size(), bytes.find_first_not_of(sign_byte(bytes))));
+}
 
 /// One scalar, which means something only beside its Type: null, then the Storage kinds kInt64 and kInt128 (a uint64
 /// by its true value), kDouble and kBytes. For bounds, literals and partition values; rows travel in Columns.

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/size_policy.h"
+#include "fs/fuse/size_policy.h"
 
 // A model of Linux's fs/fuse, its page cache and overlayfs' copy-up, for one view. Several programs use the view at
 // once. Every request is sent, answered and acted on in separate steps, which a seed puts in order.

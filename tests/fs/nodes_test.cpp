@@ -1,8 +1,8 @@
-#include "fs/nodes.h"
+#include "fs/fuse/nodes.h"
 
 #include <gmock/gmock.h>
 
-#include "fs/size_policy.h"
+#include "fs/fuse/size_policy.h"
 
 namespace parquetfs {
 namespace {

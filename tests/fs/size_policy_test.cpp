@@ -1,4 +1,4 @@
-#include "fs/size_policy.h"
+#include "fs/fuse/size_policy.h"
 
 #include <gmock/gmock.h>
 

@@ -1,5 +1,5 @@
-#include "core/parquet/page_index.h"
-#include "core/parquet/statistics.h"
+#include "core/parquet/meta/page_index.h"
+#include "core/parquet/meta/statistics.h"
 #include "tests/fuzz/targets.h"
 #include "views/meta/file/footer_json.h"
 

@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "core/base/bytes.h"
-#include "core/parquet/codec.h"
-#include "core/parquet/varint.h"
-#include "core/table/deleted/deletion_vector.h"
-#include "core/table/iceberg/avro_file.h"
+#include "core/parquet/encoding/codec.h"
+#include "core/table/deletes/position_deletes.h"
+#include "core/table/iceberg/avro.h"
 #include "core/table/iceberg/manifest.h"
 #include "tests/fuzz/memory_table.h"
 #include "tests/fuzz/targets.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "views/tree.h"
+#include "views/tree/tree.h"
 
 namespace parquetfs::fuzz {
 

@@ -1,4 +1,4 @@
-#include "core/io/s3/answers.h"
+#include "core/io/s3/client.h"
 #include "tests/fuzz/targets.h"
 
 namespace parquetfs::fuzz {

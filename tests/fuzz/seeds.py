@@ -69,10 +69,10 @@ XML_TOKENS = ["<!--", "-->", "<![CDATA[", "]]>", "&#0;", "&#x10FFFF;", "&lt;", "
 DICTIONARIES = {
     "delta": (["core/table/delta/*.cpp"], JSON_TOKENS),
     "iceberg": (["core/table/iceberg/*.cpp"], JSON_TOKENS),
-    "avro": (["core/table/iceberg/avro_*.cpp", "core/table/iceberg/expand.cpp"], JSON_TOKENS),
-    "csv": (["core/write/text/*.cpp", "core/write/text/csv/*.cpp"], [*NUMBERS, '""', '\\"', "\r\n", "\n#file "]),
-    "json": (["core/write/text/*.cpp", "core/write/text/json/*.cpp"], JSON_TOKENS),
-    "s3_xml": (["core/io/s3/answers.cpp"], NUMBERS + XML_TOKENS),
+    "avro": (["core/table/iceberg/avro.cpp"], JSON_TOKENS),
+    "csv": (["core/import/types/*.cpp", "core/import/csv/*.cpp"], [*NUMBERS, '""', '\\"', "\r\n", "\n#file "]),
+    "json": (["core/import/types/*.cpp", "core/import/json/*.cpp"], JSON_TOKENS),
+    "s3_xml": (["core/io/s3/client.cpp"], NUMBERS + XML_TOKENS),
 }
 
 

@@ -3,10 +3,9 @@
 #include <fstream>
 
 #include "core/base/text.h"
-#include "core/table/json_parser.h"
-#include "core/value/ddl.h"
-#include "core/value/utf8.h"
-#include "core/write/text/text_source.h"
+#include "core/import/text_source.h"
+#include "core/json/json.h"
+#include "core/value/parse/ddl.h"
 #include "tests/fuzz/memory_table.h"
 #include "tests/fuzz/targets.h"
 

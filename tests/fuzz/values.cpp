@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/value/variant_json.h"
-#include "core/value/wkt.h"
+#include "core/value/geometry/wkt.h"
+#include "core/value/print/json_text.h"
 #include "tests/fuzz/targets.h"
 
 namespace parquetfs::fuzz {

@@ -36,7 +36,7 @@ def as_program(name, path, script):
 
 
 def test_every_known_program_is_tested():
-    table = (Path(__file__).parents[2] / "fs/caller.cpp").read_text()
+    table = (Path(__file__).parents[2] / "fs/fuse/caller.cpp").read_text()
     assert set(re.findall(r'"([^"]+)", SizeUse::kStreams', table)) == set(STREAMERS)
     assert set(re.findall(r'"([^"]+)", SizeUse::kTests', table)) == set(SHELLS)
     assert set(re.findall(r'"([^"]+)", SizeUse::kLists', table)) == set(LISTERS)

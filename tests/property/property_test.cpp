@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "tests/property/random_query.h"
-#include "views/tree.h"
+#include "views/tree/tree.h"
 
 namespace parquetfs {
 namespace {

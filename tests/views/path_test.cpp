@@ -2,7 +2,6 @@
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/path/steps.h"
-#include "views/path/view_name.h"
 
 namespace parquetfs {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/core/table/scratch_tables.h"
-#include "views/tree.h"
+#include "views/tree/tree.h"
 
 namespace parquetfs {
 

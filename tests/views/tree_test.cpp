@@ -4,7 +4,7 @@
 #include <array>
 
 #include "tests/views/scratch_tree.h"
-#include "views/error_log.h"
+#include "views/tree/error_log.h"
 
 namespace parquetfs {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "core/scan/count.h"
-#include "core/table/deletes.h"
+#include "core/scan/scan.h"
+#include "core/table/snapshot.h"
 #include "views/meta/advice/advice.h"
-#include "views/meta/column_reports.h"
 #include "views/meta/file/files_folder.h"
-#include "views/meta/history.h"
-#include "views/meta/selected_groups.h"
+#include "views/meta/query/column_reports.h"
+#include "views/meta/report/selected_groups.h"
 #include "views/meta/table/footer_tables.h"
+#include "views/meta/table/history.h"
 #include "views/meta/table/layout.h"
 #include "views/meta/table/schema_reports.h"
 #include "views/path/columns.h"

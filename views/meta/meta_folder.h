@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "views/error_log.h"
-#include "views/file_spec.h"
 #include "views/path/selection.h"
-#include "views/tree.h"
+#include "views/stream/producer.h"
+#include "views/tree/error_log.h"
+#include "views/tree/tree.h"
 
 // `.meta/`. In both functions `names` is the path below it, and one that leads nowhere throws Fault::kNotFound.
 

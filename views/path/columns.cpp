@@ -5,9 +5,9 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/scan/predicate.h"
-#include "core/table/hive_names.h"
-#include "core/value/parse.h"
+#include "core/scan/filter/predicate.h"
+#include "core/table/plain/hive_names.h"
+#include "core/value/parse/parse.h"
 #include "views/path/names.h"
 
 namespace parquetfs {

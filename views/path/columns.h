@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/scan/column_ref.h"
+#include "core/scan/query.h"
 #include "core/table/snapshot.h"
 
 namespace parquetfs {

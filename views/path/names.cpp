@@ -27,16 +27,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
-  std::vector<std::string_view> parts;
-  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + separator.size());
-  }
-  parts.push_back(text);
-  return parts;
-}
-
 std::vector<std::string_view> split_path(std::string_view path) {
   std::vector<std::string_view> names = split(path, "/");
   std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });

@@ -4,14 +4,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "core/base/text.h"
 
 namespace parquetfs {
 
 /// The longest name that a folder can hold.
 inline constexpr size_t kMaxNameSize = 255;
-
-/// The parts between separators, empty ones too.
-std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
 /// The names in a path, less empty ones and `.`. Throws Fault::kNotFound for `..`.
 std::vector<std::string_view> split_path(std::string_view path);

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "core/scan/plan/shard.h"
 #include "core/scan/scan.h"
-#include "core/scan/shard.h"
-#include "core/table/file_facts.h"
-#include "core/table/folder_values.h"
-#include "core/table/hive_names.h"
-#include "core/value/parse.h"
+#include "core/table/plain/hive_names.h"
+#include "core/table/plain/partitions.h"
+#include "core/table/snapshot.h"
+#include "core/value/parse/parse.h"
 #include "views/path/columns.h"
 
 namespace parquetfs {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "core/scan/query.h"
-#include "core/table/merged_schema.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/table/snapshot.h"
 #include "views/path/steps.h"
 

@@ -5,9 +5,9 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/table/hive_names.h"
+#include "core/table/plain/hive_names.h"
+#include "core/value/parse/time.h"
 #include "views/path/names.h"
-#include "views/path/vocabulary.h"
 
 namespace parquetfs {
 namespace {
@@ -188,6 +188,59 @@ std::vector<std::string> step_words() {
   std::vector<std::string> words{std::string(kExcelStep), std::string(kShardStep) + "~"};
   for (const auto& step : kLimitSteps) words.push_back(std::string(step.first) + "~");
   return words;
+}
+
+std::optional<VersionChoice> parse_version_step(std::string_view name) {
+  const std::string_view word = name.substr(0, name.find('~'));
+  std::string operand = unescape(name.substr(std::min(word.size() + 1, name.size())));
+  if (word == "@version") {
+    if (operand.empty()) not_found("'{}' needs a version, as in '@version~3'", name);
+    return VersionChoice{.name = std::move(operand)};
+  }
+  if (word != "@asof") return std::nullopt;
+  const std::optional<Literal> time = parse_instant(Type::timestamp(3, /*utc=*/true), operand, /*whole_day=*/false);
+  if (!time || is_null(time->floor)) not_found("'{}' needs a time, as in '@asof~2026-10-01T12:00:00Z'", name);
+  return VersionChoice{.as_of_ms = static_cast<int64_t>(std::get<Int128>(time->floor))};
+}
+
+std::vector<std::string> version_words() { return {"@version~", "@asof~"}; }
+
+namespace {
+
+constexpr auto kSuffixes = std::to_array<std::pair<std::string_view, ViewName::Form>>({
+    {".csv", ViewName::Form::kCsv},
+    {".tsv", ViewName::Form::kTsv},
+    {".txt", ViewName::Form::kTxt},
+    {".jsonl", ViewName::Form::kJsonl},
+    {".parquet", ViewName::Form::kParquet},
+    {".meta", ViewName::Form::kMeta},
+    {".meta.json", ViewName::Form::kMetaJson},
+});
+
+}  // namespace
+
+ViewName parse_view_name(std::string_view name) {
+  std::string known;
+  for (const auto& [suffix, form] : kSuffixes) {
+    if (!name.ends_with(suffix)) {
+      known.append(" ").append(suffix);
+      continue;
+    }
+    ViewName view{.form = form};
+    for (const std::string_view column : split(name.substr(0, name.size() - suffix.size()), ",")) {
+      if (column.empty()) not_found("a column's name is missing in '{}'", name);
+      view.columns.emplace_back(column);
+    }
+    return view;
+  }
+  not_found("unknown name '{}': it is not a file, a folder or a step, and a view ends in one of{}", name, known);
+}
+
+std::vector<std::string> view_suffixes() {
+  std::vector<std::string> suffixes;
+  suffixes.reserve(kSuffixes.size());
+  for (const auto& suffix : kSuffixes) suffixes.emplace_back(suffix.first);
+  return suffixes;
 }
 
 }  // namespace parquetfs

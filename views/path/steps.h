@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "core/scan/query.h"
+#include "core/table/table_log.h"
+
+namespace parquetfs {
 
 // The grammar of the folder names that narrow a table. It knows no table: mistakes in form throw Fault::kNotFound here,
 // and mistakes in columns and values when the steps are bound.
-
-namespace parquetfs {
 
 inline constexpr size_t kMaxFilters = 128;
 
@@ -47,5 +48,30 @@ Comparison equality(std::string column, std::string value);
 
 /// For people: "amount between 10 and 20".
 std::string describe(std::string_view column, Operator op, std::span<const std::string> operands);
+
+/// What `@version~V` or `@asof~TIME` asks for; empty for any other name. Throws Fault::kNotFound for a bad operand.
+std::optional<VersionChoice> parse_version_step(std::string_view name);
+
+// The words of a path, for completion. Each list is made beside the parser that takes them. A word that needs a value
+// ends in `~`.
+
+inline constexpr std::string_view kRecursiveStep = "@recursive";
+
+std::vector<std::string> operator_words();
+/// Those of `Steps`, other than filters.
+std::vector<std::string> step_words();
+std::vector<std::string> version_words();
+std::vector<std::string> view_suffixes();
+
+/// The last name of a path: `user_id,amount.csv`.
+struct ViewName {
+  enum class Form { kCsv, kTsv, kTxt, kJsonl, kParquet, kMeta, kMetaJson };
+
+  std::vector<std::string> columns;  ///< As typed.
+  Form form = Form::kCsv;
+};
+
+/// Throws Fault::kNotFound if the name has no known suffix, or an empty column name.
+ViewName parse_view_name(std::string_view name);
 
 }  // namespace parquetfs

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "views/stream/producer.h"
 
 namespace parquetfs {

@@ -8,12 +8,11 @@
 #include <stop_token>
 #include <vector>
 
-#include "core/io/runtime.h"
-#include "views/stream/budget.h"
-#include "views/stream/outline.h"
+#include "core/base/runtime.h"
 #include "views/stream/piece_buffers.h"
-#include "views/stream/shelf.h"
-#include "views/stream/trails.h"
+#include "views/stream/piece_cache.h"
+#include "views/stream/read_ahead.h"
+#include "views/stream/segment_index.h"
 
 namespace parquetfs::stream {
 
@@ -64,5 +63,14 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   size_t effort_since_discard_ = 0;
   bool read_ahead_queued_ = false;
 };
+
+class OpenFile;
+
+/// Lets reclaim_memory() take from a file for as long as it lives.
+void offer_for_reclaim(const std::shared_ptr<OpenFile>& file);
+
+/// Makes room for a read that is waiting. The fuller the budget, the more the cache and the open files must give up.
+/// The caller holds no file's lock.
+void reclaim_memory(Runtime& runtime);
 
 }  // namespace parquetfs::stream

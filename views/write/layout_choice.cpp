@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/value/ddl.h"
+#include "core/value/parse/ddl.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 

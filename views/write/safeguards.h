@@ -1,17 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "core/table/merged_schema.h"
+#include "core/base/runtime.h"
+#include "core/exec/row_source.h"
+#include "core/import/text_source.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/write/commit/destination.h"
-#include "core/write/text/text_source.h"
 #include "views/write/table_source.h"
-
-// What keeps a write from damaging the table that is at its destination.
+#include "views/write/write_options.h"
 
 namespace parquetfs {
+
+// What keeps a write from damaging the table that is at its destination.
 
 /// Whether the destination loses files that the write reads.
 bool replaces_source(const TableSource& source, const Destination& destination);
@@ -32,5 +36,11 @@ std::vector<Field> stored_fields(const MergedSchema& schema, const Snapshot& tab
 /// Throws if the table could no longer be read with rows of `fields` in it. Tells of columns that only one side has.
 void refuse_clash(const MergedSchema& schema, std::span<const Field> fields, const Destination& destination,
                   const TakeNote& note);
+
+/// The rows of `source`, which join a table of the `stored` fields. Some values do not survive the merging of types: a
+/// large bigint that meets a double, or a long duration that meets a finer one. Reading throws at such a value among
+/// the new rows, and this throws at one in the table, since either would fail each later read of its column.
+std::unique_ptr<RowSource> joined_rows(Runtime& runtime, RowSource& source, std::span<const Field> stored,
+                                       const Destination& destination, const TakeNote& note);
 
 }  // namespace parquetfs

@@ -5,13 +5,12 @@
 #include <numeric>
 
 #include "core/base/parallel.h"
-#include "core/table/field_merger.h"
-#include "core/table/merged_schema.h"
+#include "core/table/catalog/source_names.h"
+#include "core/table/schema/merged_schema.h"
+#include "views/output/written_fields.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
-#include "views/place.h"
-#include "views/source_names.h"
-#include "views/written_fields.h"
+#include "views/tree/location.h"
 
 namespace parquetfs {
 namespace {

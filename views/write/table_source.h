@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/exec/row_source.h"
 #include "core/scan/scan.h"
-#include "core/write/row_source.h"
-#include "views/kept_meaning.h"
+#include "views/output/kept_meaning.h"
 #include "views/path/selection.h"
 
 namespace parquetfs {

@@ -4,15 +4,15 @@
 #include <filesystem>
 
 #include "core/base/error.h"
-#include "core/table/partitions.h"
-#include "core/table/sources.h"
-#include "core/value/ddl.h"
+#include "core/import/types/reading.h"
+#include "core/parquet/write/file_writer.h"
+#include "core/table/catalog/source_names.h"
+#include "core/table/plain/partitions.h"
+#include "core/table/plain/sources.h"
+#include "core/value/parse/ddl.h"
 #include "core/write/commit/staging.h"
-#include "core/write/file/file_writer.h"
-#include "core/write/text/reading.h"
+#include "views/output/written_fields.h"
 #include "views/path/columns.h"
-#include "views/source_names.h"
-#include "views/written_fields.h"
 
 namespace parquetfs {
 namespace {

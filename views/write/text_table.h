@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/import/text_source.h"
 #include "core/table/snapshot.h"
 #include "core/write/commit/destination.h"
-#include "core/write/text/text_source.h"
 
 namespace parquetfs {
 

@@ -2,18 +2,17 @@
 
 #include <algorithm>
 
-#include "core/io/s3/path.h"
-#include "core/table/merged_schema.h"
-#include "core/write/file/kept_keys.h"
-#include "core/write/file/spark_limits.h"
+#include "core/io/s3/settings.h"
+#include "core/parquet/write/kept_keys.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/write/layout/order_check.h"
-#include "views/meta/plain_text.h"
-#include "views/write/joined_rows.h"
+#include "core/write/layout/spark_limits.h"
+#include "views/meta/report/plain_text.h"
+#include "views/output/written_fields.h"
 #include "views/write/layout_choice.h"
 #include "views/write/safeguards.h"
 #include "views/write/table_source.h"
 #include "views/write/text_table.h"
-#include "views/written_fields.h"
 
 namespace parquetfs {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/table/merged_schema.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/write/commit/staging.h"
 #include "views/write/write_options.h"
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "core/write/commit/write_mode.h"
-#include "core/write/file/file_options.h"
-#include "core/write/text/text_source.h"
-#include "views/kept_meaning.h"
+#include "core/import/text_source.h"
+#include "core/parquet/write/file_options.h"
+#include "core/write/commit/destination.h"
+#include "views/output/kept_meaning.h"
 
 namespace parquetfs {
 

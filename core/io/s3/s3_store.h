@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "core/io/store.h"
 
 namespace parquetfs {

@@ -1,7 +1,6 @@
 #include <utility>
 
-#include "core/parquet/encoding/decoders.h"
-#include "core/parquet/encoding/take.h"
+#include "core/parquet/encoding/decoder.h"
 
 namespace parquetfs {
 namespace {

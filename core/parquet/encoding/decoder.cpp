@@ -1,7 +1,6 @@
 #include "core/parquet/encoding/decoder.h"
 
 #include "core/base/error.h"
-#include "core/parquet/encoding/decoders.h"
 
 namespace parquetfs {
 

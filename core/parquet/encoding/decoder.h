@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 
+#include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/parquet/format.h"
+#include "core/parquet/meta/format.h"
 
 namespace parquetfs {
 
@@ -41,5 +43,47 @@ std::unique_ptr<ValueDecoder> make_decoder(const EncodedValues& values);
 /// Rewrites `count` levels in the deprecated BIT_PACKED encoding as data for an RleDecoder, and removes them from the
 /// front of `data`.
 Buffer bit_packed_levels_as_rle(std::string_view& data, int bit_width, size_t count);
+
+// What make_decoder chooses from, once it has checked that the encoding goes with the physical type.
+
+std::unique_ptr<ValueDecoder> make_plain_decoder(const EncodedValues& values);
+std::unique_ptr<ValueDecoder> make_rle_boolean_decoder(const EncodedValues& values);
+std::unique_ptr<ValueDecoder> make_delta_binary_packed_decoder(const EncodedValues& values);
+std::unique_ptr<ValueDecoder> make_delta_length_byte_array_decoder(const EncodedValues& values);
+std::unique_ptr<ValueDecoder> make_delta_byte_array_decoder(const EncodedValues& values);
+std::unique_ptr<ValueDecoder> make_byte_stream_split_decoder(const EncodedValues& values);
+
+/// The bytes in one value of a type other than BOOLEAN and BYTE_ARRAY. Never 0.
+size_t fixed_width_of(const EncodedValues& values);
+
+/// Makes `views` the `count` arrays of `width` bytes that lie end to end at `bytes`.
+void split_into_views(const char* bytes, size_t width, size_t count, Array<std::string_view>& views);
+
+/// What ValueDecoder::read returns for `values`.
+template <typename T>
+const char* bytes_of(const Array<T>& values) {
+  return reinterpret_cast<const char*>(values.data());
+}
+
+// Checked reads that remove what they return from the front of a page's data.
+
+[[noreturn]] inline void values_end_early() { bad_data("the page's data ends before its last value"); }
+
+inline std::string_view take_bytes(std::string_view& data, size_t size) {
+  if (size > data.size()) values_end_early();
+  const std::string_view taken(data.data(), size);
+  data.remove_prefix(size);
+  return taken;
+}
+
+inline uint64_t take_varint(std::string_view& data) {
+  uint64_t value = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const auto byte = static_cast<uint8_t>(take_bytes(data, 1).front());
+    value |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return value;
+  }
+  bad_data("a variable-length integer in the page has more than 10 bytes");
+}
 
 }  // namespace parquetfs

@@ -1,7 +1,6 @@
 #include "core/base/bytes.h"
-#include "core/parquet/encoding/bit_unpack.h"
-#include "core/parquet/encoding/decoders.h"
-#include "core/parquet/encoding/take.h"
+#include "core/parquet/encoding/decoder.h"
+#include "core/parquet/encoding/rle.h"
 
 namespace parquetfs {
 namespace {

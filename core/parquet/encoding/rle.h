@@ -1,9 +1,20 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
+#include "core/base/memory.h"
+
 namespace parquetfs {
+
+/// Unpacks `count` values, from the one numbered `first`, out of `width`-bit values packed lowest bit first.
+/// T is uint8_t, uint32_t or uint64_t, and has at least `width` bits. Works in whole groups of eight values, so both
+/// `packed` and `out` must be padded.
+template <typename T>
+void unpack_bits(const char* packed, size_t width, size_t first, size_t count, T* out);
+
+inline size_t packed_size(size_t count, size_t width) { return (count * width + 7) / 8; }
 
 /// The hybrid of runs and bit-packed groups that holds levels, dictionary indices and booleans.
 /// The data, with no length or width in front, lies in padded memory. Asking for more than it holds throws.
@@ -34,5 +45,15 @@ class RleDecoder {
   size_t position_ = 0;           ///< The number of the next value in `packed_`.
   uint32_t repeated_ = 0;
 };
+
+/// Adds levels as a data page holds them: their length in bytes, then runs and bit-packed groups. Adds nothing if the
+/// greatest level is 0.
+void append_levels(const Array<uint8_t>& levels, uint8_t greatest, Buffer& out);
+
+/// Adds the bit width that a dictionary of `entries` needs, then runs and bit-packed groups.
+void append_dictionary_ids(const Array<uint32_t>& ids, size_t entries, Buffer& out);
+
+/// At least 1: some readers fail on a width of 0.
+unsigned dictionary_id_bits(size_t entries);
 
 }  // namespace parquetfs

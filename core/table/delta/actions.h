@@ -1,18 +1,53 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "core/io/store.h"
-#include "core/table/delta/log_files.h"
-#include "core/table/json.h"
+#include "core/json/json.h"
 
 namespace parquetfs::delta {
+
+/// The state of a table at one version, in one file or several parts.
+struct Checkpoint {
+  int64_t version = 0;
+  uint64_t part_count = 1;
+  std::vector<FileInfo> parts;  ///< Those that are there.
+};
+
+/// What a table's `_delta_log` holds, by the names of its files.
+struct LogFiles {
+  std::string table;  ///< The table's folder, with a final slash.
+  std::map<int64_t, FileInfo> commits;
+  std::vector<Checkpoint> checkpoints;  ///< Newest first.
+  std::map<int64_t, FileInfo> checksums;
+  std::optional<FileInfo> last_checkpoint;
+
+  std::string folder() const { return table + "_delta_log"; }
+  std::string commit_path(int64_t version) const;
+  /// Throws if the log is empty.
+  int64_t newest_version() const;
+};
+
+LogFiles list_log(Store& store, const FileInfo& table);
+
+/// Turns the URIs of a log into the paths of its store.
+struct Locator {
+  const Store& store;
+  std::string base;  ///< The folder that relative URIs start from, with a final slash.
+
+  /// Empty if the file lies in another store.
+  std::optional<std::string> find(std::string_view uri) const;
+  /// Throws in that case.
+  std::string path_of(std::string_view uri) const;
+};
 
 /// An `add` or a `remove`, which has only the first two members.
 struct FileAction {

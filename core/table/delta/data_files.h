@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/table/delta/location.h"
+#include "core/table/delta/actions.h"
 #include "core/table/delta/replay.h"
 #include "core/table/snapshot.h"
 

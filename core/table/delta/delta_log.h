@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "core/table/table_log.h"
 
 namespace parquetfs {

@@ -7,8 +7,8 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/parallel.h"
-#include "core/table/delta/location.h"
-#include "core/table/json_parser.h"
+#include "core/json/json.h"
+#include "core/table/delta/actions.h"
 
 namespace parquetfs::delta {
 namespace {

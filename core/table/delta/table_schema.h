@@ -3,11 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "core/parquet/matching.h"
-#include "core/table/delta/protocol.h"
-#include "core/table/json.h"
+#include "core/json/json.h"
+#include "core/parquet/read/binding.h"
 
 namespace parquetfs::delta {
+
+/// What a table's protocol changes about reading it.
+struct Features {
+  bool column_mapping = false;
+  bool type_widening = false;
+};
+
+/// Refuses by name a reader version or feature that is not supported.
+Features features_of(const Json& protocol);
 
 /// A table's columns at one version. They have ids only under column mapping.
 struct TableSchema {

@@ -3,9 +3,8 @@
 #include <memory>
 #include <span>
 
-#include "core/table/iceberg/locations.h"
 #include "core/table/iceberg/manifest.h"
-#include "core/table/iceberg/versions.h"
+#include "core/table/iceberg/metadata.h"
 #include "core/table/snapshot.h"
 
 namespace parquetfs::iceberg {

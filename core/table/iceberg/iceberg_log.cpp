@@ -1,17 +1,110 @@
 #include "core/table/iceberg/iceberg_log.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/parallel.h"
+#include "core/base/text.h"
 #include "core/table/iceberg/assembly.h"
-#include "core/table/iceberg/expand.h"
-#include "core/table/iceberg/metadata_choice.h"
-#include "core/table/iceberg/totals.h"
-#include "core/table/sources.h"
+#include "core/table/iceberg/avro.h"
+#include "core/table/iceberg/manifest.h"
+#include "core/table/iceberg/metadata.h"
+#include "core/table/plain/sources.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs {
+
+namespace iceberg {
+
+// An Avro file that is cut at the end of a block is still valid. Only the snapshot's summary can tell that its manifest
+// list was. But a summary is optional, and its totals are running sums that one careless commit spoils for good.
+
+/// A snapshot's live files, beside what its summary says of them.
+class Totals {
+ public:
+  Totals(const Version& version, std::span<const std::shared_ptr<const Manifest>> manifests);
+
+  /// What the manifests lack, in words. Empty unless the summary gives good reason to think that they lack anything.
+  std::string shortfall() const;
+  /// Whether the parent's summary is off by just as much, so that the totals are at fault and not this snapshot's list.
+  bool inherits_error_of(const Totals& parent) const;
+
+ private:
+  struct Total {
+    std::optional<Int128> stated;
+    Int128 found = 0;
+
+    std::optional<Int128> excess() const { return stated ? std::optional(*stated - found) : std::nullopt; }
+  };
+
+  struct Tally {
+    Total files, rows;
+
+    std::string shortfall(std::string_view kind) const;
+  };
+
+  Tally data_, deletes_;
+  Int128 added_files_ = 0;
+};
+
+Totals::Totals(const Version& version, std::span<const std::shared_ptr<const Manifest>> manifests) {
+  const auto stated = [&](const std::string& key) -> std::optional<Int128> {
+    const auto text = version.summary.find(key);
+    return text == version.summary.end() ? std::nullopt : whole_number<uint64_t>(text->second);
+  };
+  added_files_ = stated("added-data-files").value_or(0);
+  data_ = {{stated("total-data-files")}, {stated("total-records")}};
+  deletes_ = {{stated("total-delete-files")},
+              {stated("total-position-deletes").value_or(0) + stated("total-equality-deletes").value_or(0)}};
+  for (const std::shared_ptr<const Manifest>& manifest : manifests) {
+    for (const Entry& entry : *manifest) {
+      Tally& kind = entry.content == Entry::Content::kData ? data_ : deletes_;
+      ++kind.files.found;
+      kind.rows.found += entry.rows;
+    }
+  }
+}
+
+std::string Totals::Tally::shortfall(std::string_view kind) const {
+  if (!files.stated) {
+    return rows.excess() > 0 ? fmt::format("{} of the {} rows of {} files", rows.found, *rows.stated, kind) : "";
+  }
+  const bool has_every_row = rows.found > 0 && rows.excess() == 0;
+  return files.excess() > 0 && !has_every_row ? fmt::format("{} of the {} {} files", files.found, *files.stated, kind)
+                                              : "";
+}
+
+std::string Totals::shortfall() const {
+  // DuckDB has counted delete files as data files, and never taken them off again.
+  const bool miscounts_deletes = deletes_.files.found > deletes_.files.stated.value_or(0);
+  std::string lacking = miscounts_deletes ? "" : data_.shortfall("data");
+  if (lacking.empty()) lacking = deletes_.shortfall("delete");
+  if (lacking.empty() && data_.files.found + deletes_.files.found < added_files_) {
+    lacking = fmt::format("{} of the {} added files", data_.files.found, added_files_);
+  }
+  return lacking;
+}
+
+bool Totals::inherits_error_of(const Totals& parent) const {
+  const auto is_as_before = [](const Tally& own, const Tally& before) {
+    return own.shortfall("").empty() ||
+           (own.files.excess() == before.files.excess() && own.rows.excess() == before.rows.excess());
+  };
+  return data_.files.found >= added_files_ && is_as_before(data_, parent.data_) &&
+         is_as_before(deletes_, parent.deletes_);
+}
+
+}  // namespace iceberg
+
+namespace iceberg {
+
 namespace {
 
 constexpr std::string_view kMetadataFolder = "metadata/";
@@ -169,7 +262,7 @@ class IcebergLog final : public TableLog {
 };
 
 }  // namespace
-}  // namespace parquetfs::iceberg
+}  // namespace iceberg
 
 namespace parquetfs {
 
@@ -186,5 +279,7 @@ std::shared_ptr<const TableLog> open_iceberg_log(Runtime& runtime, std::shared_p
   }
   return std::make_shared<const iceberg::IcebergLog>(runtime, std::move(store), std::move(file), std::move(listed));
 }
+
+}  // namespace parquetfs
 
 }  // namespace parquetfs

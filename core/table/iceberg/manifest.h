@@ -8,9 +8,47 @@
 #include <vector>
 
 #include "core/table/iceberg/metadata.h"
-#include "core/table/iceberg/metrics.h"
+#include "core/table/snapshot.h"
 
 namespace parquetfs::iceberg {
+
+class AvroValue;
+
+/// What a manifest says of one column in one file. The defaults claim nothing.
+struct ColumnMetrics {
+  std::optional<std::string_view> lower;
+  std::optional<std::string_view> upper;
+  bool has_no_nulls = false;
+  bool has_only_nulls = false;
+  bool has_no_nans = false;
+};
+
+/// The metrics of a file's columns. Packed, since a snapshot holds them for every file.
+class Metrics {
+ public:
+  Metrics() = default;
+  /// From a manifest's `data_file` record.
+  Metrics(const AvroValue& file, uint64_t rows);
+
+  ColumnMetrics of(int32_t id) const;
+  size_t memory() const { return facts_.size() * sizeof(Fact) + bounds_.size(); }
+
+ private:
+  enum class Says : uint8_t { kLower, kUpper, kNoNulls, kOnlyNulls, kNoNans };
+
+  struct Fact {
+    int32_t id = 0;
+    Says says{};
+    uint16_t size = 0;    ///< Of a bound.
+    uint32_t offset = 0;  ///< Of a bound, in `bounds_`.
+  };
+
+  void add_bounds(const AvroValue& bounds, Says says);
+  void add_counts_equal_to(uint64_t wanted, const AvroValue& counts, Says says);
+
+  std::vector<Fact> facts_;  ///< In order of id.
+  std::string bounds_;
+};
 
 /// A record of a manifest list. Format 1 may give only the path.
 struct ListedManifest {
@@ -54,5 +92,9 @@ Manifest parse_manifest(std::string_view bytes, const ListedManifest& listed, co
 
 /// Throws if the list shows that a manifest of `size` bytes was cut short.
 void check_is_whole(const Manifest& manifest, uint64_t size, const ListedManifest& listed, const Version& version);
+
+/// What a data file's metrics and its partition say together. `may_be_imported` is for a table that took in files
+/// of other writers, whose metrics were copied from their footers.
+std::shared_ptr<const FileFacts> facts_of(std::shared_ptr<const Entry> entry, bool may_be_imported);
 
 }  // namespace parquetfs::iceberg

@@ -1,9 +1,15 @@
 #include "core/table/iceberg/metadata.h"
 
 #include <algorithm>
+#include <iterator>
+#include <ranges>
 
 #include "core/base/error.h"
-#include "core/table/json_parser.h"
+#include "core/base/text.h"
+#include "core/json/json.h"
+#include "core/table/catalog/logged_table.h"
+#include "core/value/print/json_text.h"
+#include "core/value/print/print.h"
 
 namespace parquetfs::iceberg {
 namespace {
@@ -137,6 +143,257 @@ Metadata parse_metadata(std::string_view text) {
     }
   }
   return metadata;
+}
+
+namespace {
+
+/// One spelling for the several that writers have of the same place.
+std::string plain_spelling(std::string_view path) {
+  static constexpr std::pair<std::string_view, std::string_view> kSynonyms[] = {
+      {"file://localhost/", "/"}, {"file://", ""}, {"file:", ""}, {"s3a://", "s3://"}, {"s3n://", "s3://"}};
+  std::string plain;
+  for (const auto& [synonym, usual] : kSynonyms) {
+    if (!path.starts_with(synonym)) continue;
+    path.remove_prefix(synonym.size());
+    plain = usual;
+    break;
+  }
+  while (path.starts_with("./")) path.remove_prefix(2);
+  return plain.append(path);
+}
+
+std::string with_one_slash(std::string_view folder) {
+  return fmt::format("{}/", folder.substr(0, folder.find_last_not_of('/') + 1));
+}
+
+/// Whether the current snapshot's manifest list was written to `recorded`, and lies in `folder`.
+bool has_manifest_list(Store& store, const Metadata& metadata, std::string_view recorded, std::string_view folder) {
+  const auto current = metadata.versions.find(metadata.current_version_id.value_or(-1));
+  if (current == metadata.versions.end()) return false;
+  const std::string list = plain_spelling(current->second.manifest_list);
+  return list.starts_with(recorded) && store.stat(fmt::format("{}{}", folder, list.substr(recorded.size())));
+}
+
+}  // namespace
+
+Locations::Locations(Store& store, const Metadata& metadata, std::string_view folder)
+    : store_(store), recorded_(plain_spelling(with_one_slash(metadata.location))) {
+  std::string written_to = recorded_ + "metadata/";
+  // Some writers ignore the property.
+  if (metadata.metadata_path && !has_manifest_list(store, metadata, written_to, folder)) {
+    written_to = plain_spelling(with_one_slash(*metadata.metadata_path));
+  }
+  if (written_to.starts_with(recorded_)) {
+    const std::string below = "/" + written_to.substr(recorded_.size());
+    if (fmt::format("/{}", folder).ends_with(below)) {
+      const std::string_view table = folder.substr(0, folder.size() + 1 - below.size());
+      move_ = {recorded_, table.empty() ? "./" : std::string(table)};
+    }
+  } else if (has_manifest_list(store, metadata, written_to, folder)) {
+    // Where the metadata lies says nothing of where the data does.
+    move_ = {written_to, std::string(folder)};
+  }
+}
+
+std::string Locations::resolve(std::string_view recorded_path) const {
+  if (recorded_path.find('\0') != std::string_view::npos) bad_data("a path in the table's metadata holds a zero byte");
+  const std::string path = plain_spelling(recorded_path);
+  if (move_ && path.starts_with(move_->from)) return move_->to + path.substr(move_->from.size());
+  std::optional<std::string> elsewhere = store_.locate(recorded_path);
+  if (!elsewhere)
+    bad_data("{} is outside the table's location {}, and not in the same store", recorded_path, recorded_);
+  return *std::move(elsewhere);
+}
+
+namespace {
+
+using Files = std::vector<const FileInfo*>;
+using FilesByNumber = std::map<uint64_t, Files>;
+
+constexpr uint64_t kMaxHintBytes = 1 << 20;
+
+std::string_view stem_of(std::string_view name) {
+  for (const std::string_view suffix : {".gz", ".metadata.json", ".gz"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  return name;
+}
+
+/// A commit that has not been renamed yet has such a name, which may start with digits.
+bool is_uuid(std::string_view stem) {
+  return stem.size() == 36 && stem[8] == '-' && stem[13] == '-' && stem[18] == '-' && stem[23] == '-';
+}
+
+std::optional<uint64_t> number_of(const FileInfo& file) {
+  std::string_view stem = stem_of(file.name());
+  if (is_uuid(stem)) return std::nullopt;
+  if (stem.starts_with('v')) stem.remove_prefix(1);
+  return whole_number<uint64_t>(stem.substr(0, stem.find('-')));
+}
+
+/// Null unless the hint names exactly one of them.
+const FileInfo* hinted(Store& store, std::span<const FileInfo> listed, Files candidates) {
+  const auto hint_file = std::ranges::find(listed, "version-hint.text", &FileInfo::name);
+  if (hint_file == listed.end()) return nullptr;
+  const std::string text = read_whole(store, *hint_file, kMaxHintBytes);
+  std::string_view hint = trimmed(text);
+  hint.remove_prefix(hint.rfind('/') + 1);
+  std::erase_if(candidates, [&](const FileInfo* file) {
+    const std::string_view stem = stem_of(file->name());
+    return file->name() != hint && stem != hint && stem != fmt::format("v{}", hint);
+  });
+  return candidates.size() == 1 ? candidates.front() : nullptr;
+}
+
+Files highest_of(const FilesByNumber& files) { return files.empty() ? Files() : files.rbegin()->second; }
+
+int64_t last_update_of(const Files& files, const LoadMetadata& load) {
+  int64_t last = 0;
+  for (const FileInfo* file : files) last = std::max(last, load(*file)->updated_ms);
+  return last;
+}
+
+/// A file of a commit that failed may be the later one too, but follows only older files.
+bool follows(const Metadata& later, const Metadata& earlier) {
+  if (later.updated_ms <= earlier.updated_ms || later.earlier_ms.empty()) return false;
+  return later.earlier_ms.front() > earlier.updated_ms || std::ranges::count(later.earlier_ms, earlier.updated_ms) > 0;
+}
+
+/// A table that is registered in another catalog is numbered from 0 again, so that its newest file repeats a number.
+Files newest_of_catalogs(const FilesByNumber& files, const LoadMetadata& load) {
+  Files highest = highest_of(files);
+  const auto descending = std::views::reverse(files);
+  const auto repeated = std::ranges::find_if(descending, [](const auto& same) { return same.second.size() > 1; });
+  if (highest.size() != 1 || repeated == descending.end()) return highest;
+  const std::shared_ptr<const Metadata> presumed = load(*highest.front());
+  Files later;
+  std::ranges::copy_if(repeated->second, std::back_inserter(later), [&](const FileInfo* file) {
+    try {
+      return follows(*load(*file), *presumed);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kBadData) throw;
+      return false;  // A commit that failed may leave half a file.
+    }
+  });
+  return later.empty() ? highest : later;
+}
+
+/// `vN` and `N-UUID` are counted apart, so time decides between them before number does.
+Files newest_of(FilesByNumber of_file_system, const FilesByNumber& of_catalogs, const LoadMetadata& load) {
+  Files theirs = newest_of_catalogs(of_catalogs, load);
+  Files own = highest_of(of_file_system);
+  if (own.empty() || theirs.empty()) return own.empty() ? theirs : own;
+  const auto age = last_update_of(own, load) <=> last_update_of(theirs, load);
+  if (std::is_neq(age)) return std::is_gt(age) ? own : theirs;
+  for (const FileInfo* file : theirs) of_file_system[*number_of(*file)].push_back(file);
+  return highest_of(of_file_system);
+}
+
+}  // namespace
+
+FileInfo choose_metadata_file(Store& store, std::string_view folder, std::span<const FileInfo> listed,
+                              const LoadMetadata& load) {
+  FilesByNumber of_file_system;
+  FilesByNumber of_catalogs;
+  Files unnumbered;
+  for (const FileInfo& file : listed) {
+    if (!is_iceberg_metadata(file)) continue;
+    const std::optional<uint64_t> number = number_of(file);
+    (!number                        ? unnumbered
+     : file.name().starts_with('v') ? of_file_system[*number]
+                                    : of_catalogs[*number])
+        .push_back(&file);
+  }
+  Files highest = newest_of(std::move(of_file_system), of_catalogs, load);
+  Files candidates = highest;
+  candidates.insert(candidates.end(), unnumbered.begin(), unnumbered.end());
+  if (candidates.empty()) bad_data("{}: holds no Iceberg metadata file", folder);
+  if (candidates.size() == 1) return *candidates.front();
+  if (const FileInfo* file = hinted(store, listed, candidates)) return *file;
+  if (highest.size() == 1) return *highest.front();
+
+  Files& tied = highest.empty() ? unnumbered : highest;
+  std::ranges::sort(tied, {}, &FileInfo::path);
+  bad_data("{}: only the table's catalog knows whether {} or {} is current; give that file as the source", folder,
+           tied[0]->name(), tied[1]->name());
+}
+
+namespace {
+
+ChosenVersion with_current_schema(const Metadata& metadata, std::optional<int64_t> id) {
+  return {id ? &metadata.version(*id) : nullptr, &metadata.schema(metadata.current_schema_id), metadata.updated_ms};
+}
+
+ChosenVersion with_own_schema(const Metadata& metadata, int64_t id) {
+  const Version& version = metadata.version(id);
+  return {&version, &metadata.schema(version.schema_id.value_or(metadata.current_schema_id)), version.time_ms};
+}
+
+ChosenVersion version_named(const Metadata& metadata, const std::string& name) {
+  std::optional<int64_t> id = whole_number<int64_t>(name);
+  if (const auto large = whole_number<uint64_t>(name)) id = static_cast<int64_t>(*large);
+  if (id && metadata.versions.contains(*id)) return with_own_schema(metadata, *id);
+  if (const auto found = metadata.refs.find(name); found != metadata.refs.end()) {
+    const Ref& ref = found->second;
+    return ref.is_branch ? with_current_schema(metadata, ref.version_id) : with_own_schema(metadata, ref.version_id);
+  }
+  if (name == "main") return with_current_schema(metadata, std::nullopt);
+  not_found("the table has no snapshot, branch or tag '{}'; see .meta/history.csv", name);
+}
+
+ChosenVersion version_at(const Metadata& metadata, int64_t time_ms) {
+  const auto entry = std::find_if(metadata.log.rbegin(), metadata.log.rend(),
+                                  [&](const LogEntry& logged) { return logged.time_ms <= time_ms; });
+  const std::string time = value_text(Type::timestamp(3, true), Int128{time_ms});
+  if (entry == metadata.log.rend()) not_found("the table's log has no snapshot as of {}; see .meta/history.csv", time);
+  if (!metadata.versions.contains(entry->version_id)) {
+    not_found("the snapshot {}, which was current at {}, has expired", entry->version_id, time);
+  }
+  return with_own_schema(metadata, entry->version_id);
+}
+
+Commit commit_of(const Version& version) {
+  Commit commit{.version = version.id, .parent = version.parent, .time_ms = version.time_ms};
+  for (const auto& [key, value] : version.summary) {
+    if (key == "operation") {
+      commit.operation = value;
+      continue;
+    }
+    commit.details += commit.details.empty() ? '{' : ',';
+    append_json_string(key, commit.details);
+    commit.details += ':';
+    append_json_string(value, commit.details);
+  }
+  if (!commit.details.empty()) commit.details += '}';
+  return commit;
+}
+
+}  // namespace
+
+ChosenVersion choose_version(const Metadata& metadata, const VersionChoice& choice) {
+  if (choice.name) return version_named(metadata, *choice.name);
+  if (choice.as_of_ms) return version_at(metadata, *choice.as_of_ms);
+  return with_current_schema(metadata, metadata.current_version_id);
+}
+
+std::vector<Commit> commits_of(const Metadata& metadata) {
+  std::map<int64_t, Commit> by_id;
+  for (const auto& [id, version] : metadata.versions) by_id[id] = commit_of(version);
+  for (const auto& [name, ref] : metadata.refs) {
+    if (const auto found = by_id.find(ref.version_id); found != by_id.end()) found->second.refs.push_back(name);
+  }
+  // A snapshot from a branch becomes current later than it was written.
+  for (const LogEntry& entry : std::views::reverse(metadata.log)) {
+    if (const auto found = by_id.find(entry.version_id); found != by_id.end()) found->second.time_ms = entry.time_ms;
+  }
+  std::vector<Commit> commits;
+  commits.reserve(by_id.size());
+  for (auto& [id, commit] : by_id) commits.push_back(std::move(commit));
+  std::ranges::stable_sort(commits, {}, [&](const Commit& commit) {
+    const Version& version = metadata.version(commit.version);
+    return std::pair(version.sequence, version.time_ms);
+  });
+  return commits;
 }
 
 }  // namespace parquetfs::iceberg

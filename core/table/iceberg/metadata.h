@@ -1,15 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/io/store.h"
 #include "core/table/iceberg/schema.h"
 #include "core/table/iceberg/transform.h"
+#include "core/table/table_log.h"
 
 namespace parquetfs::iceberg {
 
@@ -76,5 +80,43 @@ struct Metadata {
 };
 
 Metadata parse_metadata(std::string_view text);
+
+/// Finds the files that a table's metadata names, wherever the table lies now.
+class Locations {
+ public:
+  /// `folder` is where the metadata file lies, with its last slash. The store must outlive this.
+  Locations(Store& store, const Metadata& metadata, std::string_view folder);
+
+  /// Throws if the path leads to another kind of store.
+  std::string resolve(std::string_view recorded_path) const;
+
+ private:
+  /// Both end with a slash, unless they are empty.
+  struct Move {
+    std::string from, to;
+  };
+
+  const Store& store_;
+  std::string recorded_;
+  std::optional<Move> move_;  ///< A recorded folder, and where it is now, if that is known.
+};
+
+using LoadMetadata = std::function<std::shared_ptr<const Metadata>(const FileInfo&)>;
+
+/// The current metadata file among what a `metadata` folder lists: the one with the highest number, unless a catalog
+/// has begun the numbers again. Reads a file only where the names leave a doubt, and throws if that does not settle it.
+FileInfo choose_metadata_file(Store& store, std::string_view folder, std::span<const FileInfo> listed,
+                              const LoadMetadata& load);
+
+/// Points into the Metadata.
+struct ChosenVersion {
+  const Version* version = nullptr;  ///< Null for a table that nothing was written to.
+  const Schema* schema = nullptr;
+  int64_t changed_ms = 0;
+};
+
+ChosenVersion choose_version(const Metadata& metadata, const VersionChoice& choice);
+
+std::vector<Commit> commits_of(const Metadata& metadata);
 
 }  // namespace parquetfs::iceberg

@@ -5,11 +5,10 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/json/json.h"
 #include "core/table/iceberg/single_value.h"
-#include "core/table/iceberg/text.h"
-#include "core/table/json_parser.h"
-#include "core/table/spatial_name.h"
-#include "core/value/ddl.h"
+#include "core/value/geometry/spatial.h"
+#include "core/value/parse/ddl.h"
 
 namespace parquetfs::iceberg {
 namespace {

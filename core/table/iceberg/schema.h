@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/parquet/matching.h"
-#include "core/table/json.h"
+#include "core/json/json.h"
+#include "core/parquet/read/binding.h"
 
 namespace parquetfs::iceberg {
 

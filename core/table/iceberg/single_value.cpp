@@ -1,8 +1,8 @@
 #include "core/table/iceberg/single_value.h"
 
 #include "core/base/text.h"
-#include "core/value/parse.h"
-#include "core/value/signed_bytes.h"
+#include "core/value/parse/parse.h"
+#include "core/value/value.h"
 
 namespace parquetfs::iceberg {
 namespace {

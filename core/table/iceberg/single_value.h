@@ -3,11 +3,18 @@
 #include <optional>
 #include <string_view>
 
+#include "core/base/text.h"
 #include "core/value/value.h"
 
-// The forms in which Iceberg's metadata holds one value.
-
 namespace parquetfs::iceberg {
+
+/// The "16" of "bucket[16]", given "bucket[" and ']'.
+inline std::optional<std::string_view> enclosed(std::string_view text, std::string_view opening, char closing) {
+  if (!text.starts_with(opening) || !text.ends_with(closing)) return std::nullopt;
+  return trimmed(text.substr(opening.size(), text.size() - opening.size() - 1));
+}
+
+// The forms in which Iceberg's metadata holds one value.
 
 /// Big-endian two's complement. Null if there are no bytes, or the number needs more than 128 bits.
 Value decode_decimal(std::string_view bytes);

@@ -7,7 +7,6 @@
 
 #include "core/base/text.h"
 #include "core/table/iceberg/single_value.h"
-#include "core/table/iceberg/text.h"
 
 namespace parquetfs::iceberg {
 namespace {

@@ -7,10 +7,10 @@
 #include <array>
 
 #include "core/base/system.h"
-#include "core/table/hive_names.h"
-#include "core/table/listing.h"
-#include "core/table/logged_table.h"
-#include "core/table/sources.h"
+#include "core/table/catalog/listing.h"
+#include "core/table/catalog/logged_table.h"
+#include "core/table/plain/hive_names.h"
+#include "core/table/plain/sources.h"
 
 namespace parquetfs {
 namespace {

@@ -4,13 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "core/table/snapshot.h"
-#include "core/write/commit/inventory.h"
+#include "core/write/commit/disk.h"
 #include "core/write/commit/work_folder.h"
-#include "core/write/commit/write_mode.h"
 
 namespace parquetfs {
+
+/// What to do with a destination that exists.
+enum class WriteMode { kError, kAppend, kOverwrite, kOverwritePartitions };
 
 /// What a write found at its destination.
 struct Destination {

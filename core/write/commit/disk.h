@@ -1,18 +1,22 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/io/descriptor.h"
-
-// What a commit asks of the filesystem. Errors name the path.
+#include "core/base/log.h"
+#include "core/base/system.h"
 
 namespace parquetfs {
+
+// What a commit asks of the filesystem. Errors name the path.
 
 using Path = std::filesystem::path;
 
@@ -54,5 +58,27 @@ void remove_unless_full(const Path& path);
 
 /// Removes a folder with all that it holds, read-only folders too. Follows no link.
 void remove_tree(const Path& folder);
+
+/// Tells one file from a later one of its name. Linking or moving the file does not change it.
+struct Stamp {
+  bool is_folder = false;  ///< A folder has nothing else, and a link to one is not one.
+  uint64_t inode = 0;
+  uint64_t size = 0;
+  int64_t mtime_ns = 0;
+
+  bool operator==(const Stamp&) const = default;
+};
+
+/// All that is below a folder, hidden or not, by its path inside. A folder comes before what it holds.
+using Inventory = std::map<std::string, Stamp>;
+
+int64_t modified_ns(const struct stat& status);
+std::optional<Stamp> stamp_of(const Path& path);
+
+/// First clears what killed writers left inside, which may put files back. Throws if a live one is at work there.
+Inventory take_inventory(const Path& folder, const TakeNote& note);
+
+/// The name of a file that was added, changed or removed between the two, if there is one.
+std::optional<std::string> changed_file(const Inventory& before, const Inventory& after);
 
 }  // namespace parquetfs

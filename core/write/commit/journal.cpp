@@ -15,8 +15,7 @@
 #include <sstream>
 
 #include "core/base/system.h"
-#include "core/io/descriptor.h"
-#include "core/table/hive_names.h"
+#include "core/table/plain/hive_names.h"
 
 namespace parquetfs {
 namespace {

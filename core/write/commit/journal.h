@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/write/commit/inventory.h"
+#include "core/write/commit/disk.h"
 
 // What one writer's folder holds, and how anyone finishes or undoes its commit from that alone.
 //

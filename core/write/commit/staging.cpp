@@ -1,11 +1,28 @@
+// Whatever the mode, the whole new table is put together in the work folder, from the new files and from hard links to
+// those that stay, and then takes the old one's place.
+
 #include "core/write/commit/staging.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 
+#include "core/base/parallel.h"
 #include "core/base/system.h"
+#include "core/table/plain/hive_names.h"
+#include "core/table/plain/sources.h"
+#include "core/table/snapshot.h"
+#include "core/value/parse/parse.h"
+#include "core/value/print/print.h"
 
 namespace parquetfs {
 namespace {
@@ -115,6 +132,217 @@ void Staging::move_in() const {
 
 std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination, Path path) {
   return std::make_unique<StagedFile>(work, destination, std::move(path));
+}
+
+namespace {
+
+constexpr size_t kUsualDigits = 5;
+constexpr uint64_t kLastPart = uint64_t{1} << 63;
+
+std::string part_stem(uint64_t number) {
+  std::string digits = fmt::format("{:0{}}", number, kUsualDigits);
+  if (digits.size() > kUsualDigits) digits.insert(0, 1, static_cast<char>('a' + digits.size() - kUsualDigits - 1));
+  return "part-" + digits;
+}
+
+/// Names that sort as their numbers do: `part-99999.parquet`, `part-a100000.parquet`, `part-b1000000.parquet`.
+std::string part_name(uint64_t number) { return part_stem(number) + ".parquet"; }
+
+/// The first number whose name sorts after `name`, whoever chose that; 0 if there is no such number.
+uint64_t first_part_after(std::string_view name) {
+  if (part_stem(kLastPart) <= name) return 0;
+  uint64_t low = 0;
+  for (uint64_t high = kLastPart; low < high;) {
+    const uint64_t middle = low + (high - low) / 2;
+    if (part_stem(middle) > name) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+/// Finds a table's partitions by their values, however its writer spelt them: `month=9/` is `month=09/`.
+class PartitionFolders {
+ public:
+  /// `columns` are the table's partition columns, with the types of the rows that are being added.
+  PartitionFolders(const Snapshot& table, std::vector<Field> columns);
+
+  /// The path of a folder, ending in `/`, with every name that the table has a spelling for spelt that way. Equal for
+  /// two folders exactly when they have the same values.
+  std::string respell(std::string_view folder) const;
+
+ private:
+  using Key = std::pair<std::string, std::string>;  ///< A column, and a value as it prints.
+  std::optional<Key> key_of(std::string_view name) const;
+
+  std::vector<Field> columns_;
+  std::map<Key, std::string> spellings_;
+};
+
+PartitionFolders::PartitionFolders(const Snapshot& table, std::vector<Field> columns) : columns_(std::move(columns)) {
+  for (const DataFile& file : table.files) {
+    for (const std::string_view name : folder_names(file.name)) {
+      if (const std::optional<Key> key = key_of(name)) spellings_.try_emplace(*key, name);
+    }
+  }
+}
+
+std::optional<PartitionFolders::Key> PartitionFolders::key_of(std::string_view name) const {
+  std::optional<PartitionName> partition = parse_partition_name(name);
+  if (!partition) return std::nullopt;
+  const auto column = std::ranges::find(columns_, partition->key, &Field::name);
+  const std::optional<Value> value =
+      column == columns_.end() ? std::nullopt : parse_value(column->type, partition->value);
+  return Key{partition->key, value ? value_text(column->type, *value) : partition->value};
+}
+
+std::string PartitionFolders::respell(std::string_view folder) const {
+  std::string path;
+  for (const std::string_view name : folder_names(folder)) {
+    const std::optional<Key> key = key_of(name);
+    const auto known = key ? spellings_.find(*key) : spellings_.end();
+    path.append(known == spellings_.end() ? name : known->second).append("/");
+  }
+  return path;
+}
+
+std::string unfinished_name(size_t number) { return fmt::format(".unfinished-{}", number); }
+
+/// It lists the table's row groups, and readers that trust it would miss the new ones.
+bool is_summary_file(std::string_view name) { return name == "_metadata" || name == "._metadata.crc"; }
+
+class StagedFolder final : public Staging {
+ public:
+  StagedFolder(WorkFolder& work, const Destination& destination, Path path, std::vector<Field> partition_columns)
+      : Staging(work, destination, std::move(path)),
+        spellings_(destination.keeps_rows() ? *destination.table : Snapshot(), std::move(partition_columns)) {
+    const auto held = work_.hold();
+    make_folder("");
+  }
+
+  std::unique_ptr<OutputFile> create(const std::string& partition) override {
+    const auto held = work_.hold();
+    const std::string folder = spellings_.respell(partition);
+    make_folder(folder);
+    if (partition.find("=/") != std::string::npos) empty_partition_ = folder;
+    return create_at(path_ / folder / unfinished_name(new_files_[folder]++));
+  }
+
+  void commit(ThreadPool& pool) override {
+    sync_new_files(pool);
+    Journal journal{.kept = destination_.kept};
+    if (destination_.table) {
+      journal.old_inode = inode_of(destination_.path).value_or(0);
+      if (journal.old_inode == 0) refuse_change("it");
+      journal.linked = take_inventory(destination_.path, work_.note());
+    }
+    journal.replaced = replaced_among(journal.linked);
+    std::erase_if(journal.linked, [&](const auto& entry) { return journal.replaced.contains(entry.first); });
+    if (const auto name = changed_file(replaced_among(destination_.entries), journal.replaced)) refuse_change(*name);
+    link_all(journal.linked);
+    name_new_files(journal.linked);
+    const std::vector<std::string> folders(folders_.begin(), folders_.end());
+    parallel_for(pool, folders.size(), [&](size_t i) { sync_path(path_ / folders[i]); });
+    work_.publish(std::move(journal), [&] { swap_in(); });
+  }
+
+ private:
+  /// `folder` is empty or ends in `/`. It gets its namesake's permissions at once, for its files to inherit.
+  void make_folder(const std::string& folder) {
+    if (folders_.contains(folder)) return;
+    if (!folder.empty()) make_folder(std::string(parent_of(std::string_view(folder).substr(0, folder.size() - 1))));
+    const Path old = (destination_.path / folder).parent_path();
+    const Path made = path_ / folder;
+    if (mkdir(made.c_str(), ACCESSPERMS) != 0) system_failure(old.native());
+    folders_.insert(folder);
+    const std::optional<Stamp> stamp = stamp_of(old);
+    if (stamp && !stamp->is_folder) bad_data("{}: is a link or a file, so no rows can be put there", old.native());
+    if (stamp) copy_permissions(old, made);
+  }
+
+  void sync_new_files(ThreadPool& pool) const {
+    std::vector<std::string> paths;
+    for (const auto& [folder, count] : new_files_) {
+      for (size_t i = 0; i < count; ++i) paths.push_back(path_ / folder / unfinished_name(i));
+    }
+    parallel_for(pool, paths.size(), [&](size_t i) { sync_path(paths[i]); });
+  }
+
+  bool is_in_written_partition(std::string_view name) const {
+    const std::string folder = spellings_.respell(name);
+    for (std::string_view above = folder; !above.empty(); above = parent_of(above.substr(0, above.size() - 1))) {
+      if (new_files_.contains(std::string(above))) return true;
+    }
+    return false;
+  }
+
+  /// In a partition, what was known at the start to be neither data nor a marker stays.
+  bool is_replaced(const std::string& name, const Stamp& stamp) const {
+    if (destination_.keeps_rows() && is_kept(name)) return false;
+    if (!stamp.is_folder && is_summary_file(std::string_view(name).substr(parent_of(name).size()))) return true;
+    if (destination_.mode != WriteMode::kOverwritePartitions) return destination_.mode == WriteMode::kOverwrite;
+    if (stamp.is_folder || !is_in_written_partition(name)) return false;
+    return is_marker(name, stamp) || !destination_.entries.contains(name) ||
+           std::ranges::binary_search(destination_.table->files, name, std::less<>(), &DataFile::name);
+  }
+
+  Inventory replaced_among(const Inventory& entries) const {
+    Inventory replaced;
+    for (const auto& [name, stamp] : entries) {
+      if (is_replaced(name, stamp)) replaced.emplace(name, stamp);
+    }
+    return replaced;
+  }
+
+  void link_all(const Inventory& staying) {
+    for (const auto& [name, stamp] : staying) {
+      if (stamp.is_folder) {
+        make_folder(name + "/");
+      } else if (const Path file = destination_.path / name; link(file.c_str(), (path_ / name).c_str()) != 0) {
+        const int code = errno;
+        system_failure(
+            fmt::format("{}: cannot link it into the new table{}", file.native(),
+                        code == EPERM ? " (that needs hard links, and a file that you own or may write)" : ""),
+            code);
+      }
+    }
+  }
+
+  void name_new_files(const Inventory& staying) const {
+    std::map<std::string_view, uint64_t> first_numbers;
+    for (const auto& [name, stamp] : staying) {
+      const std::string_view folder = parent_of(name);
+      uint64_t& first = first_numbers[folder];
+      first = std::max(first, first_part_after(std::string_view(name).substr(folder.size())));
+    }
+    for (const auto& [folder, count] : new_files_) {
+      for (size_t i = 0; i < count; ++i) {
+        move_to_new(path_ / folder / unfinished_name(i), path_ / folder / part_name(first_numbers[folder] + i));
+      }
+    }
+  }
+
+  void swap_in() const {
+    const Path& to = destination_.path;
+    if (!destination_.stamp) return move_in();
+    // A plain rename replaces a folder only while it is empty.
+    const bool is_done = destination_.table ? exchange(path_, to) : rename(path_.c_str(), to.c_str()) == 0;
+    if (!is_done && errno == ENOTEMPTY) refuse_change("it");
+    if (!is_done) system_failure(to.native());
+  }
+
+  PartitionFolders spellings_;
+  std::set<std::string> folders_;
+  std::map<std::string, size_t> new_files_;  ///< How many each folder has.
+};
+
+}  // namespace
+
+std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination, Path path,
+                                      std::vector<Field> partition_columns) {
+  return std::make_unique<StagedFolder>(work, destination, std::move(path), std::move(partition_columns));
 }
 
 }  // namespace parquetfs

@@ -15,7 +15,7 @@
 #include <ranges>
 
 #include "core/base/system.h"
-#include "core/table/hive_names.h"
+#include "core/table/plain/hive_names.h"
 
 namespace parquetfs {
 namespace {

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/io/descriptor.h"
+#include "core/base/system.h"
 #include "core/write/commit/journal.h"
 
 // A work folder lies beside a destination, under a name that every writer of it works out alike. Whoever makes it may

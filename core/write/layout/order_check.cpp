@@ -1,8 +1,8 @@
 #include "core/write/layout/order_check.h"
 
 #include "core/base/error.h"
+#include "core/exec/sort/record.h"
 #include "core/write/layout/record_packer.h"
-#include "core/write/layout/sort_key.h"
 
 namespace parquetfs {
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "core/base/parallel.h"
-#include "core/write/layout/row_codec.h"
-#include "core/write/layout/sort_key.h"
+#include "core/exec/sort/record.h"
 #include "core/write/layout/z_order.h"
 
 namespace parquetfs {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/write/layout/column_split.h"
-#include "core/write/layout/record.h"
+#include "core/exec/sort/record.h"
+#include "core/write/layout/partitioning.h"
 
 namespace parquetfs {
 

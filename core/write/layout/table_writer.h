@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/io/runtime.h"
-#include "core/write/file/file_options.h"
-#include "core/write/row_source.h"
+#include "core/base/runtime.h"
+#include "core/exec/row_source.h"
+#include "core/parquet/write/file_options.h"
 
 namespace parquetfs {
 

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/base/parallel.h"
-#include "core/write/layout/sort_key.h"
+#include "core/exec/sort/record.h"
 
 namespace parquetfs {
 namespace {

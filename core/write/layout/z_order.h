@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/thread_pool.h"
+#include "core/base/parallel.h"
+#include "core/exec/sort/record.h"
+#include "core/exec/sort/sorter.h"
 #include "core/value/column.h"
-#include "core/write/layout/record.h"
-#include "core/write/layout/spill_file.h"
 
 namespace parquetfs {
 

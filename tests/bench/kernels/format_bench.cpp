@@ -3,7 +3,7 @@
 #include <deque>
 #include <random>
 
-#include "views/format/text_format.h"
+#include "views/output/text/text_format.h"
 
 namespace parquetfs {
 namespace {

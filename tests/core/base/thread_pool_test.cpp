@@ -1,4 +1,4 @@
-#include "core/base/thread_pool.h"
+#include "core/base/parallel.h"
 
 #include <gtest/gtest.h>
 

@@ -1,10 +1,10 @@
-#include "core/io/cores.h"
+#include "core/base/system.h"
 
 #include <sched.h>
 
 #include <thread>
 
-#include "core/io/runtime.h"
+#include "core/base/runtime.h"
 #include "tests/core/io/scratch_folder.h"
 
 namespace parquetfs {

@@ -1,4 +1,4 @@
-#include "core/parquet/bloom_filter.h"
+#include "core/parquet/meta/bloom_filter.h"
 
 #include <xxhash.h>
 

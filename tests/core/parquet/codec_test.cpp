@@ -1,4 +1,4 @@
-#include "core/parquet/codec.h"
+#include "core/parquet/encoding/codec.h"
 
 #include <libdeflate.h>
 #include <lz4.h>

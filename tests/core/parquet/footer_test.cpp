@@ -1,5 +1,5 @@
-#include "core/parquet/file.h"
-#include "core/parquet/range_reader.h"
+#include "core/parquet/fetch/footer_loader.h"
+#include "core/parquet/fetch/range_reader.h"
 #include "tests/core/parquet/memory_store.h"
 #include "tests/core/parquet/thrift_model.h"
 

@@ -1,4 +1,4 @@
-#include "core/parquet/page_index.h"
+#include "core/parquet/meta/page_index.h"
 
 #include "tests/core/parquet/thrift_model.h"
 

@@ -1,8 +1,8 @@
-#include "core/parquet/statistics.h"
+#include "core/parquet/meta/statistics.h"
 
 #include <cmath>
 
-#include "core/value/print.h"
+#include "core/value/print/print.h"
 #include "tests/core/parquet/thrift_model.h"
 
 namespace parquetfs::thrift_model {

@@ -1,4 +1,4 @@
-#include "core/parquet/struct_skipper.h"
+#include "core/parquet/meta/thrift.h"
 
 #include <random>
 

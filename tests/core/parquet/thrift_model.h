@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/parquet/footer.h"
+#include "core/parquet/meta/footer.h"
 #include "tests/core/parquet/encoding_model.h"
 
 // A writer of Thrift's compact protocol, and of just enough of a footer.

@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "core/parquet/codec.h"
+#include "core/parquet/encoding/codec.h"
 #include "core/scan/scan.h"
-#include "core/table/deletes.h"
+#include "core/table/snapshot.h"
 #include "tests/core/table/scratch_tables.h"
 
 namespace parquetfs {

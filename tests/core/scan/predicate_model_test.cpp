@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "core/scan/predicate.h"
+#include "core/scan/filter/predicate.h"
 #include "tests/core/value/columns.h"
 
 namespace parquetfs {

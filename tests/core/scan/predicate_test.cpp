@@ -1,4 +1,4 @@
-#include "core/scan/predicate.h"
+#include "core/scan/filter/predicate.h"
 
 #include <gtest/gtest.h>
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "core/base/bytes.h"
 #include "core/base/error.h"
-#include "core/parquet/varint.h"
-#include "core/table/iceberg/avro_file.h"
+#include "core/table/iceberg/avro.h"
 
 namespace parquetfs::iceberg {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/table/listing.h"
+#include "core/table/catalog/listing.h"
 
-#include "core/table/catalog.h"
-#include "core/table/hive_names.h"
+#include "core/table/catalog/listing_cache.h"
+#include "core/table/plain/hive_names.h"
 #include "tests/core/table/scratch_tables.h"
 
 namespace parquetfs {

@@ -1,6 +1,5 @@
-#include "core/table/field_merger.h"
-#include "core/table/listing.h"
-#include "core/table/merged_schema.h"
+#include "core/table/catalog/listing.h"
+#include "core/table/schema/merged_schema.h"
 #include "tests/core/table/scratch_tables.h"
 
 namespace parquetfs {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/value/column.h"
-#include "core/value/parse.h"
-#include "core/value/print.h"
+#include "core/value/parse/parse.h"
+#include "core/value/print/print.h"
 
 // Small columns for tests, written as text with "null" for null.
 

@@ -1,11 +1,11 @@
-#include "core/value/parse.h"
+#include "core/value/parse/parse.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <random>
 
-#include "core/value/print.h"
+#include "core/value/print/print.h"
 
 namespace parquetfs {
 namespace {

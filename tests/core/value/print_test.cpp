@@ -1,4 +1,4 @@
-#include "core/value/print.h"
+#include "core/value/print/print.h"
 
 #include <gtest/gtest.h>
 

@@ -1,16 +1,16 @@
-#include "core/write/file/file_writer.h"
+#include "core/parquet/write/file_writer.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "core/parquet/bloom_filter.h"
-#include "core/parquet/check/check.h"
-#include "core/parquet/file.h"
-#include "core/parquet/file_rows.h"
-#include "core/value/ddl.h"
-#include "core/value/print.h"
-#include "core/write/file/encode/short_bounds.h"
+#include "core/parquet/fetch/footer_loader.h"
+#include "core/parquet/meta/bloom_filter.h"
+#include "core/parquet/read/check.h"
+#include "core/parquet/read/file_rows.h"
+#include "core/parquet/write/page_bounds.h"
+#include "core/value/parse/ddl.h"
+#include "core/value/print/print.h"
 #include "tests/core/parquet/memory_store.h"
 
 namespace parquetfs {

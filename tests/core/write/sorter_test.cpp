@@ -1,4 +1,4 @@
-#include "core/write/layout/sorter.h"
+#include "core/exec/sort/sorter.h"
 
 #include <gmock/gmock.h>
 

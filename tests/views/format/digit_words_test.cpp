@@ -4,9 +4,8 @@
 #include <random>
 
 #include "core/base/vector_support.h"
-#include "views/format/digit_counts.h"
-#include "views/format/spelling.h"
-#include "views/format/time_spelling.h"
+#include "views/output/text/digit_counts.h"
+#include "views/output/text/spelling.h"
 
 namespace parquetfs::format {
 namespace {

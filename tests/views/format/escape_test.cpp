@@ -1,4 +1,4 @@
-#include "views/format/escape.h"
+#include "views/output/text/escape.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "views/format/text_format.h"
+#include "views/output/text/text_format.h"
 
 #include <gtest/gtest.h>
 

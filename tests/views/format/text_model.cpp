@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/value/print.h"
+#include "core/value/print/print.h"
 
 namespace parquetfs::format {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "views/format/escape.h"
-#include "views/format/text_format.h"
+#include "views/output/text/escape.h"
+#include "views/output/text/text_format.h"
 
 // The formats, written the slow and obvious way.
 

@@ -1,11 +1,91 @@
 #pragma once
 
+#include <span>
 #include <stop_token>
 #include <string>
+#include <vector>
 
-#include "views/meta/selected_groups.h"
+#include "views/meta/advice/facts.h"
+#include "views/meta/report/selected_groups.h"
 
 namespace parquetfs {
+
+/// The default of `--row-group-rows`.
+inline constexpr uint64_t kWrittenGroupRows = uint64_t{1} << 20;
+/// With fewer rows, a row group's metadata and requests start to cost more than its values.
+inline constexpr uint64_t kFewestGroupRows = 10'000;
+
+/// The options of a `parquetfs write` command.
+struct Rewrite {
+  std::vector<std::string> partition_by;
+  std::vector<SortKey> sort_by;
+  std::vector<std::string> bloom;
+  uint64_t row_group_rows = 0;  ///< 0 for the default.
+  bool names_compression = false;
+
+  /// Puts the column before the other sort keys.
+  void sort_first_by(const std::string& column);
+};
+
+/// Keeps a whole table's partitions, order, Bloom filters and, where skipping gains by it, the size of its row groups.
+Rewrite rewrite_as_is(const TableFacts& table);
+
+/// `parquetfs write SOURCE... DEST`, quoted for a shell.
+std::string write_command(const Snapshot& snapshot);
+/// What follows it, with a space before each word.
+std::string write_options(const Rewrite& rewrite);
+
+/// What opening a file and fetching its footer costs, as bytes that could be read in the same time.
+inline constexpr uint64_t kFileCost = uint64_t{64} * 1024;
+/// A finding that gains less is not worth a rewrite.
+inline constexpr uint64_t kLeastGain = uint64_t{128} * 1024;
+
+struct Finding {
+  /// An estimate that only ranks findings: the bytes that a read which suffers from it would be spared.
+  uint64_t gain = 0;
+  std::string title;
+  std::vector<std::string> lines;
+  Rewrite fix;
+};
+using Findings = std::vector<Finding>;
+
+/// What advice is given on.
+struct Subject {
+  const TableFacts& facts;  ///< Of the row groups that the path leaves.
+  const TableQuery& bound;  ///< The path's filters.
+  bool filters_rows = false;
+  Rewrite as_is;  ///< What every fix starts from.
+  std::stop_token stop;
+
+  /// The path's tests of a column.
+  std::vector<const Predicate*> tests_of(const ColumnFacts& column) const;
+  /// The filtered columns, or all of them if no rows are filtered.
+  std::vector<const ColumnFacts*> columns_that_matter() const;
+};
+
+/// The columns that have some trouble, and their chunks that do.
+struct Affected {
+  Affected(std::span<const ColumnFacts* const> candidates, ChunkTally ColumnFacts::*trouble);
+
+  std::vector<const ColumnFacts*> columns;
+  uint64_t chunks = 0;
+  uint64_t all_chunks = 0;  ///< Of those columns.
+  uint64_t bytes = 0;
+
+  /// "a, b, c and 4 more".
+  std::string names() const;
+};
+
+/// A column's name, fit for a line of a report.
+std::string shown_name(std::string_view column);
+
+// Each family of findings has a file of its own.
+void advise_on_order(const Subject& subject, Findings& findings);
+void advise_on_sizes(const Subject& subject, Findings& findings);
+void advise_on_bloom_filters(const Subject& subject, Findings& findings);
+void advise_on_statistics(const Subject& subject, Findings& findings);
+void advise_on_encodings(const Subject& subject, Findings& findings);
+void advise_on_schemas(const Subject& subject, Findings& findings);
 
 /// `.meta/advice.txt`: what makes the selected row groups slow to read, largest gain first, and how to fix it.
 std::string advice_text(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/parallel.h"
-#include "core/parquet/statistics.h"
+#include "core/parquet/meta/statistics.h"
 #include "views/meta/table/column_ranges.h"
 
 namespace parquetfs {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "views/meta/selected_groups.h"
-#include "views/meta/table/leaf_columns.h"
+#include "views/meta/report/selected_groups.h"
+#include "views/meta/table/column_ranges.h"
 
 namespace parquetfs {
 

@@ -1,10 +1,13 @@
+#include "views/meta/file/file_summary.h"
+
 #include "core/base/error.h"
-#include "core/parquet/page_index.h"
-#include "core/parquet/statistics.h"
-#include "core/value/print.h"
-#include "views/meta/file/reports.h"
-#include "views/meta/file/shown_bounds.h"
-#include "views/meta/plain_text.h"
+#include "core/parquet/fetch/footer_loader.h"
+#include "core/parquet/meta/page_index.h"
+#include "core/parquet/meta/statistics.h"
+#include "core/parquet/read/check.h"
+#include "core/value/print/print.h"
+#include "views/meta/file/chunk_tables.h"
+#include "views/meta/report/plain_text.h"
 
 namespace parquetfs {
 namespace {
@@ -156,6 +159,37 @@ std::string file_summary(const InspectedFile& file) {
     if (error.fault() != Fault::kBadData) throw;
     return fmt::format("{}  The footer cannot be read: {}\n", title, one_line(error.cause()));
   }
+}
+
+namespace {
+
+constexpr size_t kMostFlaws = 1000;
+constexpr size_t kLongestFlawPart = 400;
+
+std::string flaw_line(const Footer& footer, const Flaw& flaw) {
+  return fmt::format("row group {}, column '{}'{}{}: {}\n", flaw.row_group,
+                     one_line(footer.schema->leaves[flaw.leaf].name(), kLongestFlawPart),
+                     flaw.place.empty() ? "" : ", ", flaw.place, one_line(flaw.what, kLongestFlawPart));
+}
+
+}  // namespace
+
+std::string check_text(Runtime& runtime, Store& store, const FileInfo& file, const std::stop_token& stop) {
+  std::shared_ptr<const Footer> footer;
+  try {
+    footer = load_footer(runtime, store, file);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kBadData) throw;
+    return fmt::format("footer: {}\n", one_line(error.cause(), kLongestFlawPart));
+  }
+  std::string text;
+  size_t flaws = 0;
+  check_file(runtime, store, file, *footer, stop, [&](const Flaw& flaw) {
+    const bool fits = ++flaws <= kMostFlaws;
+    text += fits ? flaw_line(*footer, flaw) : fmt::format("stopped in row group {}: too many faults\n", flaw.row_group);
+    return fits;
+  });
+  return text.empty() ? "ok\n" : text;
 }
 
 }  // namespace parquetfs

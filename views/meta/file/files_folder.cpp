@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "core/table/hive_names.h"
-#include "core/value/parse.h"
-#include "views/file_names.h"
-#include "views/meta/file/check_text.h"
+#include "core/table/plain/hive_names.h"
+#include "core/value/parse/parse.h"
+#include "views/meta/file/chunk_tables.h"
+#include "views/meta/file/file_summary.h"
 #include "views/meta/file/footer_json.h"
-#include "views/meta/file/reports.h"
 #include "views/path/names.h"
+#include "views/tree/table_files.h"
 
 namespace parquetfs {
 namespace {

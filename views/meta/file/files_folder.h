@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "views/file_spec.h"
 #include "views/path/selection.h"
-#include "views/tree.h"
+#include "views/stream/producer.h"
+#include "views/tree/tree.h"
 
 // `.meta/files/`. `names` is the path below it, and one that leads nowhere throws Fault::kNotFound.
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/parquet/footer.h"
+#include "core/parquet/meta/footer.h"
 
 namespace parquetfs {
 

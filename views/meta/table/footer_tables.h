@@ -3,12 +3,12 @@
 #include <memory>
 #include <stop_token>
 
-#include "views/meta/records.h"
-#include "views/meta/selected_groups.h"
-
-// The tables of `.meta/` that footers alone fill. A bound that skipping would not believe is left out, with the reason.
+#include "views/meta/report/records.h"
+#include "views/meta/report/selected_groups.h"
 
 namespace parquetfs {
+
+// The tables of `.meta/` that footers alone fill. A bound that skipping would not believe is left out, with the reason.
 
 /// A row for each leaf and partition column.
 Records column_records(std::shared_ptr<const SelectedGroups> groups, const Selection& selection,

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/parquet/binding.h"
-#include "views/meta/json_writer.h"
-#include "views/meta/plain_text.h"
+#include "core/parquet/read/binding.h"
+#include "views/meta/report/json_writer.h"
+#include "views/meta/report/plain_text.h"
 #include "views/path/columns.h"
 
 namespace parquetfs {

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/import/types/reading.h"
+#include "core/json/json.h"
+#include "core/value/parse/ddl.h"
+
+namespace parquetfs {
+
+/// The keys of objects, numbered in order of first appearance.
+class KeyIndex {
+ public:
+  size_t size() const { return names_.size(); }
+  const std::string& name(size_t place) const { return names_[place]; }
+  bool is_given(size_t place) const { return std::ranges::binary_search(given_, place); }
+
+  /// `likely` is tried first, since most rows have their keys in one order.
+  std::optional<size_t> find(const std::string& key, size_t likely) const {
+    if (likely < size() && names_[likely] == key) return likely;
+    if (const auto found = places_.find(key); found != places_.end()) return found->second;
+    for (const size_t place : given_) {
+      if (same_letters(names_[place], key)) return place;
+    }
+    return std::nullopt;
+  }
+
+  /// A name that the user or a table gave stands for keys in any case.
+  void add(const std::string& name, bool is_given) {
+    if (is_given) given_.push_back(size());
+    places_.emplace(name, size());
+    names_.push_back(name);
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, size_t> places_;
+  std::vector<size_t> given_;
+};
+
+/// How the JSON values at one place in the rows become a column.
+struct Conversion {
+  Reading reading;
+  KeyIndex keys;                     ///< Of a struct.
+  std::vector<Conversion> children;  ///< One for each of the type's.
+
+  const Type& type() const { return reading.type; }
+  size_t count_columns() const;
+  /// Adds a slot to a column of the type. Throws, naming the key and the value, if the type does not hold it.
+  void append(const Json& json, Column& column) const;
+};
+
+}  // namespace parquetfs

@@ -1,0 +1,282 @@
+// The parser knows no such numbers, so it is given zeros in their places, and the names are put back afterwards.
+
+#include "core/import/json/json_source.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/base/error.h"
+#include "core/import/json/row_splitter.h"
+#include "core/import/json/shape.h"
+#include "core/json/json.h"
+#include "core/value/parse/ddl.h"
+
+namespace parquetfs {
+namespace {
+
+/// Returns an entry for each number in the text: the name that was masked, or nothing. No byte moves.
+std::vector<std::string_view> mask_bare_floats(std::string_view text, std::string& masked) {
+  std::vector<std::string_view> names;
+  for (size_t i = 0; i < text.size();) {
+    const std::string_view word = text.substr(i, text.find_first_of("\"{}[]:, \t\r\n", i) - i);
+    if (word == "NaN" || word == "Infinity" || word == "-Infinity") {
+      masked.replace(i, word.size(), word.size(), ' ')[i] = '0';
+      names.push_back(word);
+    } else if (text[i] == '-' || (text[i] >= '0' && text[i] <= '9')) {
+      names.emplace_back();
+    } else if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
+    }
+    i += word.empty() ? 1 : word.size();
+  }
+  return names;
+}
+
+void restore_bare_floats(Json& json, std::span<const std::string_view>& names) {
+  for (Json& item : json.items) restore_bare_floats(item, names);
+  if (json.is != Json::Is::kNumber) return;
+  if (!names.front().empty()) json.text = names.front();
+  names = names.subspan(1);
+}
+
+/// As try_parse_json(), but `NaN`, `Infinity` and `-Infinity` are numbers, as Python and pandas write them.
+std::optional<JsonFlaw> try_parse_with_bare_floats(std::string_view text, Json& out) {
+  if (!try_parse_json(text, out)) return std::nullopt;
+  std::string masked(text);
+  const std::vector<std::string_view> names = mask_bare_floats(text, masked);
+  if (std::optional<JsonFlaw> flaw = try_parse_json(masked, out)) return flaw;
+  std::span<const std::string_view> left = names;
+  restore_bare_floats(out, left);
+  return std::nullopt;
+}
+
+/// Objects and arrays inside each other, the row included.
+inline constexpr size_t kMaxRowDepth = 64;
+
+[[noreturn]] void refuse_row(const JsonRow& row, const JsonFlaw& flaw) {
+  const std::string_view before = row.text.substr(0, flaw.offset);
+  const auto later_lines = static_cast<uint64_t>(std::ranges::count(before, '\n'));
+  const std::string place = later_lines > 0 ? fmt::format("on line {}", row.line + later_lines)
+                                            : fmt::format("at its byte {}", before.size() + 1);
+  const bool is_encoding = flaw.cause.find("UTF-8") != std::string::npos;
+  bad_data("the row is not valid JSON {}: {}{}", place, flaw.cause,
+           is_encoding ? "; --encoding names another encoding" : "");
+}
+
+class RowChecker {
+ public:
+  explicit RowChecker(std::span<const std::string> nulls) : nulls_(nulls) {}
+
+  void check(Json& json, size_t depth) {
+    const bool is_word = json.is_string() || json.text == "NaN";
+    if (is_word && std::ranges::count(nulls_, json.text) > 0) json.is = Json::Is::kNull;
+    if (!json.is_nested()) return;
+    if (depth > kMaxRowDepth) bad_data("the row is nested past the limit of {} levels", kMaxRowDepth);
+    if (json.is_object()) check_keys(json);
+    for (Json& item : json.items) check(item, depth + 1);
+  }
+
+ private:
+  void check_keys(const Json& object) {
+    keys_.clear();
+    for (const Json& member : object.items) keys_.emplace_back(member.key.size(), member.key);
+    std::ranges::sort(keys_);
+    if (const auto repeated = std::ranges::adjacent_find(keys_); repeated != keys_.end()) {
+      bad_data("an object has the key '{}' twice", repeated->second);
+    }
+  }
+
+  std::span<const std::string> nulls_;
+  std::vector<std::pair<size_t, std::string_view>> keys_;  ///< Their sizes settle most comparisons.
+};
+
+/// Parses each row and hands it on, with the strings among `nulls` as nulls. Throws at a row that is not valid JSON, is
+/// too deep or repeats a key. Any Error, of `use` too, gets the file and the line.
+void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
+                const std::function<void(const Json&, const JsonRow&)>& use) {
+  RowChecker checker(nulls);
+  Json json;
+  for (const JsonRow& row : block.rows) {
+    try {
+      if (const std::optional<JsonFlaw> flaw = try_parse_with_bare_floats(row.text, json)) refuse_row(row, *flaw);
+      checker.check(json, 1);
+      use(json, row);
+    } catch (Error& error) {
+      error.at(fmt::format("line {}", row.line)).in_file(block.file);
+      throw;
+    }
+  }
+}
+
+/// The text that the first types come from. A pipe gets no second try, so more of it is looked at.
+constexpr size_t kJsonFileSample = size_t{4} << 20;
+constexpr size_t kJsonPipeSample = size_t{32} << 20;
+/// A row of few bytes still takes a slot in every column.
+constexpr size_t kSlotsInJsonBatch = size_t{1} << 18;
+
+bool all_can_be_read_again(const TextInput& first, std::span<const std::string> sources) {
+  std::error_code ignored;
+  return first.can_be_read_again() && std::ranges::all_of(sources.subspan(1), [&](const std::string& source) {
+           return source != "-" && std::filesystem::is_regular_file(source, ignored);
+         });
+}
+
+Type row_type(std::vector<Field> fields) { return {.kind = Kind::kStruct, .children = std::move(fields)}; }
+
+class JsonSource final : public TextSource {
+ public:
+  JsonSource(Runtime& runtime, std::unique_ptr<TextInput> first, std::vector<std::string> sources, TextOptions options,
+             TakeNote note)
+      : pool_(runtime.pool()),
+        sources_(std::move(sources)),
+        options_(std::move(options)),
+        note_(std::move(note)),
+        name_(first->name()),
+        can_start_again_(all_can_be_read_again(*first, sources_)),
+        spelling_{.date_format = options_.date_format},
+        declared_(
+            row_type(runtime.options().schema.empty() ? std::vector<Field>() : parse_ddl(runtime.options().schema))),
+        expected_(row_type(options_.expected)),
+        feed_(std::move(first), sources_, options_),
+        shape_(blank_shape()) {
+    check_date_format(options_.date_format);
+    feed_.preview(pool_, can_start_again_ ? kJsonFileSample : kJsonPipeSample, [&](const JsonBlock& block) -> Delivery {
+      return [this, part = parse(block, false)] {
+        merge(*part);
+        return true;
+      };
+    });
+    choose_types();
+    if (fields().empty()) bad_data("{}: no row has a key, so there are no columns; --schema can name some", name_);
+  }
+
+  std::span<const Field> fields() const override { return conversion_.type().children; }
+  std::optional<double> progress() const override { return feed_.progress(); }
+  bool has_column(std::string_view name) const override { return shape_.has_had_key(name); }
+
+  bool read_files(const TakeFileBatch& take) override {
+    if (std::exchange(was_read_, true)) {
+      if (!can_start_again_) bad_data("{}: a pipe cannot be read twice", name_);
+      feed_.rewind();
+    }
+    // After a misfit the rest is only looked at, so that one more pass, or one --schema, is enough.
+    std::atomic<bool> fits = true;
+    std::optional<std::string> misfit;
+    const size_t most_rows = std::max<size_t>(kSlotsInJsonBatch / conversion_.count_columns(), 1);
+    feed_.run(pool_, most_rows, [&](const JsonBlock& block) -> Delivery {
+      return [&, part = parse(block, fits)] {
+        std::optional<JsonShape> before;
+        if (fits && !can_start_again_) before = shape_;
+        merge(*part);
+        if (fits && !shape_.agrees_with(conversion_)) {
+          fits = false;
+          if (before) misfit = first_misfit(*std::move(before), part->block);
+        }
+        if (fits && part->failure) throw Error(*part->failure);
+        if (fits && part->batch.rows > 0) take(part->block.file_number, part->batch);
+        return true;
+      };
+    });
+    if (misfit) refuse_misfit(*misfit);
+    if (fits) {
+      shape_.explain(options_, note_);
+    } else {
+      choose_types();
+    }
+    return fits;
+  }
+
+ private:
+  /// What one block gave.
+  struct Part {
+    JsonBlock block;
+    JsonShape shape;
+    Batch batch;
+    std::optional<Error> failure;  ///< Of a conversion. It counts only if the shape calls for no other.
+  };
+
+  JsonShape blank_shape() const { return JsonShape::of_rows(spelling_, {&declared_, &expected_}); }
+
+  std::shared_ptr<Part> parse(const JsonBlock& block, bool convert) const {
+    auto part = std::make_shared<Part>(Part{block, blank_shape()});
+    Column rows;
+    if (convert) rows.reset(conversion_.type());
+    parse_rows(block, options_.nulls, [&](const Json& json, const JsonRow& row) {
+      part->shape.observe(json);
+      try {
+        if (convert && !part->failure) conversion_.append(json, rows);
+      } catch (Error& error) {
+        part->failure = error.at(fmt::format("line {}", row.line)).in_file(block.file);
+      }
+    });
+    part->batch = {rows.size, std::move(rows.children)};
+    return part;
+  }
+
+  void merge(const Part& part) {
+    try {
+      shape_.merge(part.shape);
+    } catch (Error& error) {
+      throw error.in_file(part.block.file);
+    }
+  }
+
+  void choose_types() {
+    try {
+      conversion_ = shape_.conversion();
+    } catch (Error& error) {
+      throw error.in_file(name_);
+    }
+  }
+
+  /// "file: line N" of the row that made the shape outgrow the types.
+  std::string first_misfit(JsonShape shape, const JsonBlock& block) const {
+    std::optional<uint64_t> line;
+    parse_rows(block, options_.nulls, [&](const Json& json, const JsonRow& row) {
+      if (line) return;
+      shape.observe(json);
+      if (!shape.agrees_with(conversion_)) line = row.line;
+    });
+    return fmt::format("{}: line {}", block.file, line.value_or(block.rows.front().line));
+  }
+
+  [[noreturn]] void refuse_misfit(const std::string& place) const {
+    std::vector<Field> to_name = shape_.conversion().type().children;
+    const bool has_new_types = !std::ranges::is_permutation(to_name, fields());
+    std::erase_if(to_name, [&](const Field& field) {
+      return std::ranges::count(fields(), field) > 0 &&
+             std::ranges::count(declared_.children, field.name, &Field::name) == 0;
+    });
+    bad_data(
+        "{}: the row does not fit the types of the rows before it, and a pipe cannot be read again; use a file, "
+        "or {}",
+        place, has_new_types ? "--schema " + schema_argument(to_name) : "--date-format");
+  }
+
+  ThreadPool& pool_;
+  const std::vector<std::string> sources_;
+  const TextOptions options_;
+  const TakeNote note_;
+  const std::string name_;
+  const bool can_start_again_;
+  const Spelling spelling_;
+  const Type declared_, expected_;
+  BlockFeed feed_;
+  JsonShape shape_;  ///< Of every row that has been seen, in any pass.
+  Conversion conversion_;
+  bool was_read_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TextSource> open_json(Runtime& runtime, std::unique_ptr<TextInput> first,
+                                      std::vector<std::string> sources, TextOptions options, TakeNote note) {
+  return std::make_unique<JsonSource>(runtime, std::move(first), std::move(sources), std::move(options),
+                                      std::move(note));
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,78 @@
+#include "core/import/types/reading.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/import/types/number_text.h"
+#include "core/value/parse/parse.h"
+#include "core/value/parse/text_cursor.h"
+#include "core/value/parse/time.h"
+
+namespace parquetfs {
+namespace {
+
+std::optional<Value> read_truth(std::string_view text) {
+  for (const std::string_view word : {"true", "t", "yes", "y", "1"}) {
+    if (TextCursor(text).skip_last(word)) return Int128{1};
+  }
+  for (const std::string_view word : {"false", "f", "no", "n", "0"}) {
+    if (TextCursor(text).skip_last(word)) return Int128{0};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Value> read_value(const Reading& reading, std::string_view text) {
+  const Type& type = reading.type;
+  if (type.kind != Kind::kString && type.kind != Kind::kBinary) text = without_spaces_around(text);
+  switch (type.kind) {
+    case Kind::kBool: return read_truth(text);
+    case Kind::kInt:
+    case Kind::kFloat:
+    case Kind::kDecimal: {
+      const std::optional<PlainNumber> plain = plain_number(text, reading.point);
+      if (!plain || (plain->was_grouped && !reading.grouped)) return std::nullopt;
+      return parse_value(type, plain->text);
+    }
+    case Kind::kDate:
+    case Kind::kTimestamp: {
+      const std::optional<Moment> moment = read_moment(text, reading.order, reading.date_format);
+      if (!moment) return std::nullopt;
+      if (type.wide && moment->nanos % nanos_per_tick(type) == 0)
+        return Int128{moment->seconds} * ten_to_the(type.scale) + moment->nanos / nanos_per_tick(type);
+      const std::optional<int64_t> ticks = ticks_of(*moment, type);
+      if (!ticks) return std::nullopt;
+      return Int128{*ticks};
+    }
+    case Kind::kTime: {
+      const std::optional<int64_t> nanos = read_time_of_day(text);
+      if (nanos && *nanos % nanos_per_tick(type) == 0) return Int128{*nanos / nanos_per_tick(type)};
+      return parse_value(type, text);
+    }
+    default: return parse_value(type, text);
+  }
+}
+
+bool rounds_whole_number(const Reading& reading, std::string_view text, const Value& value) {
+  if (reading.type.kind != Kind::kFloat) return false;
+  const std::optional<PlainNumber> plain = plain_number(without_spaces_around(text), reading.point);
+  const std::optional<NumberShape> shape = plain ? shape_of_number(plain->text) : std::nullopt;
+  return plain && shape && shape->is_whole && fmt::format("{:.0f}", std::get<double>(value)) != plain->text;
+}
+
+std::string_view without_spaces_around(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  while (text.starts_with(' ') || text.starts_with(kNoBreakSpace)) text.remove_prefix(text.front() == ' ' ? 1 : 2);
+  while (text.ends_with(' ') || text.ends_with(kNoBreakSpace)) text.remove_suffix(text.back() == ' ' ? 1 : 2);
+  return text;
+}
+
+std::string excerpt_of(std::string_view text) {
+  size_t size = 60;
+  if (text.size() <= size) return std::string(text);
+  while (size > 0 && continues_character(text[size])) --size;
+  return std::string(text.substr(0, size)) + "...";
+}
+
+}  // namespace parquetfs

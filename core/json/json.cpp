@@ -1,0 +1,269 @@
+#include "core/json/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/value/print/json_text.h"
+#include "core/value/print/print.h"
+
+namespace parquetfs {
+namespace {
+
+template <typename Integer>
+std::optional<Integer> integer_in(const Json& json) {
+  return json.is == Json::Is::kNumber ? whole_number<Integer>(json.text) : std::nullopt;
+}
+
+const Json& that_is(const Json& json, Json::Is wanted, std::string_view name) {
+  if (json.is != wanted) bad_data("'{}' must be {}, not {}", name, describe(wanted), describe(json.is));
+  return json;
+}
+
+const std::vector<Json>& items_unless_null(const Json& json, Json::Is wanted) {
+  return json.is_null() ? json.items : that_is(json, wanted, json.key).items;
+}
+
+}  // namespace
+
+std::string_view describe(Json::Is is) {
+  static constexpr std::array kNames{"null", "a boolean", "a number", "a string", "an array", "an object"};
+  return kNames[static_cast<size_t>(is)];
+}
+
+std::optional<int64_t> Json::count() const {
+  const std::optional<int64_t> value = integer_in<int64_t>(*this);
+  return value >= 0 ? value : std::nullopt;
+}
+
+const Json& Json::operator[](std::string_view name) const {
+  static const Json kAbsent;
+  const auto found = std::ranges::find(items, name, &Json::key);
+  return is_object() && found != items.end() ? *found : kAbsent;
+}
+
+const std::string& Json::as_string() const { return that_is(*this, Is::kString, key).text; }
+
+int64_t Json::as_int64() const {
+  if (const std::optional<uint64_t> bits = integer_in<uint64_t>(*this)) return static_cast<int64_t>(*bits);
+  const std::optional<int64_t> value = integer_in<int64_t>(*this);
+  if (!value) bad_data("'{}' must be a 64-bit integer", key);
+  return *value;
+}
+
+int32_t Json::as_int32() const {
+  const std::optional<int32_t> value = integer_in<int32_t>(*this);
+  if (!value) bad_data("'{}' must be a 32-bit integer", key);
+  return *value;
+}
+
+const std::vector<Json>& Json::as_array() const { return that_is(*this, Is::kArray, key).items; }
+
+const Json& Json::at(std::string_view name) const {
+  const Json* member = find(name);
+  if (member == nullptr) bad_data("'{}' lacks '{}'", key, name);
+  return *member;
+}
+
+const std::string& Json::string_at(std::string_view name) const {
+  return that_is((*this)[name], Is::kString, name).text;
+}
+
+int64_t Json::count_at(std::string_view name) const {
+  const std::optional<int64_t> value = (*this)[name].count();
+  if (!value) bad_data("'{}' must be a whole number that is not negative", name);
+  return *value;
+}
+
+const Json* Json::find(std::string_view name) const {
+  const Json& member = that_is(*this, Is::kObject, key)[name];
+  return member.is_null() ? nullptr : &member;
+}
+
+std::optional<std::string> Json::find_string(std::string_view name) const {
+  const Json* member = find(name);
+  return member != nullptr ? std::optional(member->as_string()) : std::nullopt;
+}
+
+std::optional<int64_t> Json::find_int64(std::string_view name) const {
+  const Json* member = find(name);
+  return member != nullptr ? std::optional(member->as_int64()) : std::nullopt;
+}
+
+std::optional<int32_t> Json::find_int32(std::string_view name) const {
+  const Json* member = find(name);
+  return member != nullptr ? std::optional(member->as_int32()) : std::nullopt;
+}
+
+const std::vector<Json>& Json::array_at(std::string_view name) const {
+  return items_unless_null((*this)[name], Is::kArray);
+}
+
+const std::vector<Json>& Json::object_at(std::string_view name) const {
+  return items_unless_null((*this)[name], Is::kObject);
+}
+
+Json json_of(const Column& column, size_t slot) {
+  if (column.is_null(slot)) return {};
+  const Type& type = *column.type;
+  if (type.kind == Kind::kString)
+    return {.is = Json::Is::kString, .text = std::string(column.at<std::string_view>(slot))};
+  if (!type.is_nested()) return {.is = Json::Is::kNumber, .text = value_text(type, value_at(column, slot))};
+  Json json{type.kind == Kind::kList ? Json::Is::kArray : Json::Is::kObject};
+  if (type.kind == Kind::kStruct) {
+    json.items.reserve(type.children.size());
+    for (size_t i = 0; i < type.children.size(); ++i) {
+      if (column.children[i].is_null(slot)) continue;
+      json.items.emplace_back(json_of(column.children[i], slot)).key = type.children[i].name;
+    }
+    return json;
+  }
+  for (size_t i = column.offsets[slot]; i < column.offsets[slot + 1]; ++i) {
+    Json& item = json.items.emplace_back(json_of(column.children.back(), i));
+    if (type.kind == Kind::kMap) item.key = json_of(column.children.front(), i).text;
+  }
+  return json;
+}
+
+void append_json(const Json& json, std::string& out) {
+  if (json.is_string()) return append_json_string(json.text, out);
+  const bool is_object = json.is_object();
+  if (!json.is_nested()) {
+    out += json.is_null() ? "null" : json.text;
+    return;
+  }
+  out += is_object ? '{' : '[';
+  for (const Json& item : json.items) {
+    if (&item != json.items.data()) out += ',';
+    if (is_object) {
+      append_json_string(item.key, out);
+      out += ':';
+    }
+    append_json(item, out);
+  }
+  out += is_object ? '}' : ']';
+}
+
+namespace {
+
+/// A table's schema takes three levels for each struct.
+constexpr size_t kMaxJsonDepth = 320;
+/// Each item of an array gets a copy of the array's key, for messages. Copies of a long one could fill any memory.
+constexpr size_t kLongestCopiedKey = 200;
+
+/// The cause alone, out of "... while parsing value - CAUSE; last read: ...".
+std::string cause_in(std::string_view message) {
+  message = message.substr(0, message.find("; last read"));
+  const size_t dash = message.find(" - ");
+  return std::string(dash == std::string_view::npos ? "a number is too large for a double" : message.substr(dash + 3));
+}
+
+/// Takes the events of nlohmann's parser, and writes over the value that was there.
+class JsonBuilder {
+ public:
+  explicit JsonBuilder(Json& root) : root_(root) {}
+
+  std::optional<JsonFlaw> flaw() && { return std::move(flaw_); }
+
+  bool null() { return add(Json::Is::kNull, ""); }
+  bool boolean(bool value) { return add(Json::Is::kBool, value ? "true" : "false"); }
+  /// Only for numbers that have a minus sign.
+  bool number_integer(int64_t value) {
+    return value == 0 ? add(Json::Is::kNumber, "-0") : add_digits(print_int, value);
+  }
+  bool number_unsigned(uint64_t value) { return add_digits(print_uint, value); }
+  bool number_float(double /*nearest*/, const std::string& digits) { return add(Json::Is::kNumber, digits); }
+  bool string(const std::string& text) { return add(Json::Is::kString, text); }
+  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
+  bool start_array(size_t /*size*/) { return open(Json::Is::kArray); }
+  bool start_object(size_t /*size*/) { return open(Json::Is::kObject); }
+  bool end_array() { return close(); }
+  bool end_object() { return close(); }
+  bool key(const std::string& name) {
+    add_item(name);
+    return true;
+  }
+  bool parse_error(size_t position, const std::string& /*token*/, const std::exception& error) {
+    flaw_ = {position - 1, cause_in(error.what())};
+    return false;
+  }
+
+ private:
+  struct Open {
+    Json* json;
+    size_t count;
+  };
+
+  void add_item(std::string_view key) {
+    Open& parent = open_[depth_ - 1];
+    if (parent.count == parent.json->items.size()) parent.json->items.emplace_back();
+    parent.json->items[parent.count++].key = key;
+  }
+
+  Json& next(Json::Is is, std::string_view text) {
+    Json* json = &root_;
+    if (depth_ > 0) {
+      const Open& parent = open_[depth_ - 1];
+      const std::string_view key = parent.json->key;
+      if (parent.json->is_array()) add_item(key.size() <= kLongestCopiedKey ? key : "...");
+      json = &parent.json->items[parent.count - 1];
+    }
+    json->is = is;
+    json->text = text;
+    return *json;
+  }
+
+  bool add(Json::Is is, std::string_view text) {
+    next(is, text).items.clear();
+    return true;
+  }
+
+  template <typename Integer>
+  bool add_digits(char* (*print)(char*, Integer), Integer value) {
+    std::array<char, kMaxScalarText> text;
+    return add(Json::Is::kNumber, {text.data(), print(text.data(), value)});
+  }
+
+  bool open(Json::Is is) {
+    if (depth_ == kMaxJsonDepth) bad_data("its JSON is nested past the limit of {} levels", kMaxJsonDepth);
+    Json& json = next(is, "");
+    open_[depth_++] = {&json, 0};
+    return true;
+  }
+
+  bool close() {
+    const Open& closed = open_[--depth_];
+    closed.json->items.resize(closed.count);
+    return true;
+  }
+
+  Json& root_;
+  std::array<Open, kMaxJsonDepth> open_;
+  size_t depth_ = 0;
+  std::optional<JsonFlaw> flaw_;
+};
+
+}  // namespace
+
+std::optional<JsonFlaw> try_parse_json(std::string_view text, Json& out) {
+  // The parser would take it for the end of the text.
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) return JsonFlaw{zero, "a zero byte"};
+  JsonBuilder builder(out);
+  nlohmann::json::sax_parse(text, &builder);
+  return std::move(builder).flaw();
+}
+
+Json parse_json(std::string_view text, std::string_view name) {
+  Json json{.key = std::string(name)};
+  if (const std::optional<JsonFlaw> flaw = try_parse_json(text, json)) {
+    bad_data("{} is not valid JSON at byte {}: {}", name.empty() ? "it" : "the " + json.key, flaw->offset + 1,
+             flaw->cause);
+  }
+  return json;
+}
+
+}  // namespace parquetfs

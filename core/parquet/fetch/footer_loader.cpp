@@ -1,0 +1,150 @@
+#include "core/parquet/fetch/footer_loader.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/parquet/meta/calendar.h"
+#include "core/parquet/meta/key_types.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr std::string_view kPlainMagic = "PAR1";
+constexpr std::string_view kEncryptedMagic = "PARE";
+constexpr size_t kMagicSize = 4;
+/// The footer's length, then the magic.
+constexpr size_t kTrailerSize = sizeof(uint32_t) + kMagicSize;
+
+/// Says what a file is that does not end as Parquet does.
+[[noreturn]] void refuse_ending(ByteSource& source, uint64_t file_size) {
+  std::array<char, kMagicSize> bytes{};
+  const std::span<char> start(bytes.data(), std::min<uint64_t>(file_size, bytes.size()));
+  if (!start.empty()) source.read(0, start);
+  source.check_unchanged();
+  const std::string_view head(start.data(), start.size());
+  if (head.empty()) bad_data("it is not a Parquet file: it is empty");
+  if (kPlainMagic.starts_with(head) || head == kEncryptedMagic) {
+    bad_data("it has no Parquet footer: it is truncated, or still being written");
+  }
+  bad_data("it is not a Parquet file: it neither starts nor ends with PAR1");
+}
+
+size_t footer_size(ByteSource& source, std::string_view tail, uint64_t file_size) {
+  if (file_size < kMagicSize + kTrailerSize) refuse_ending(source, file_size);
+  if (tail.ends_with(kEncryptedMagic)) bad_data("the file is encrypted, footer and all");
+  if (!tail.ends_with(kPlainMagic)) refuse_ending(source, file_size);
+  const size_t size = load<uint32_t>(&tail[tail.size() - kTrailerSize]);
+  if (size > file_size - kMagicSize - kTrailerSize) {
+    bad_data("it is truncated or damaged: a footer of {} bytes cannot be in a file of {}", size, file_size);
+  }
+  if (size > kMaxFooterSize) bad_data("its footer of {} bytes is past the limit of {} MiB", size, kMaxFooterSize >> 20);
+  return size;
+}
+
+/// The `size` bytes before the trailer, in a buffer of their own. Reads only those that `tail` lacks.
+SharedBytes complete_footer(ByteSource& source, std::string_view tail, size_t size, uint64_t file_size) {
+  const size_t known = std::min(size, tail.size() - kTrailerSize);
+  Buffer thrift(size);
+  if (known < size) source.read(file_size - kTrailerSize - size, {thrift.data(), size - known});
+  std::copy_n(tail.end() - kTrailerSize - known, known, thrift.end() - known);
+  return share(std::move(thrift));
+}
+
+/// What a file's footer and page index are likely to fit in, since both grow with the number of its row groups.
+uint64_t metadata_guess(uint64_t file_size) {
+  constexpr uint64_t kFileBytesPerByte = 512;
+  constexpr uint64_t kMost = uint64_t{2} << 20;
+  return std::min(file_size / kFileBytesPerByte, kMost);
+}
+
+uint64_t tail_size(const Store::Costs& costs, uint64_t file_size) {
+  const uint64_t guess = std::max<uint64_t>(costs.footer_guess, kTrailerSize);
+  if (file_size <= guess || !costs.remote) return std::min(file_size, guess);
+  // A table may have thousands of files that are too large to take whole, and whose footers are small.
+  constexpr uint64_t kUsualFooter = uint64_t{32} << 10;
+  return std::max(std::min(guess, kUsualFooter), metadata_guess(file_size));
+}
+
+/// Keeps the end of what came before the footer, where writers put the page index and often the Bloom filters.
+void keep_indexes(Footer& footer, std::string_view tail) {
+  const uint64_t footer_bytes = footer.thrift().size() + kTrailerSize;
+  if (tail.size() <= footer_bytes) return;
+  tail.remove_suffix(footer_bytes);
+  Buffer kept(std::min<uint64_t>(tail.size(), std::max(footer_bytes, metadata_guess(footer.file_size))));
+  std::copy_n(tail.end() - kept.size(), kept.size(), kept.data());
+  footer.kept_offset = footer.file_size - footer_bytes - kept.size();
+  footer.kept = share(std::move(kept));
+}
+
+/// Durations and GeoParquet's geometries have no annotation: only keys tell them from integers and binary.
+std::shared_ptr<const FileSchema> schema_with_keys(const Footer& footer) {
+  std::vector<RetypedLeaf> leaves;
+  if (const auto key = footer.find_key(kArrowKey)) leaves = find_durations(*key, *footer.schema);
+  if (const auto key = footer.find_key(kGeoKey)) {
+    std::ranges::move(find_geometries(*key, *footer.schema), std::back_inserter(leaves));
+  }
+  return retyped_schema(footer.schema, std::move(leaves));
+}
+
+std::shared_ptr<const Footer> fetch_footer(Store& store, const FileInfo& file, const ReadOptions& options) {
+  const std::unique_ptr<ByteSource> source = store.open(file);
+  Buffer buffer(tail_size(store.costs(), file.size));
+  if (!buffer.empty()) source->read(file.size - buffer.size(), {buffer.data(), buffer.size()});
+  const SharedBytes tail = share(std::move(buffer));
+  const bool is_whole = tail.view.size() == file.size;
+
+  const size_t size = footer_size(*source, tail.view, file.size);
+  SharedBytes thrift = is_whole ? tail.slice(file.size - kTrailerSize - size, size)
+                                : complete_footer(*source, tail.view, size, file.size);
+  source->check_unchanged();
+
+  auto footer = std::make_shared<Footer>(std::move(thrift), file.size, options.binary_as_string);
+  footer->schema = schema_with_keys(*footer);
+  footer->schema = schema_with_calendar(*footer, options.calendar);
+  footer->bytes_read = std::max(tail.view.size(), size + kTrailerSize);
+  footer->requests = footer->bytes_read > tail.view.size() ? 2 : 1;
+  if (is_whole) {
+    footer->kept = tail;
+  } else if (store.costs().remote) {
+    keep_indexes(*footer, tail.view);
+  }
+  return footer;
+}
+
+/// Asks the store for the file's size only once the recorded one has failed.
+std::shared_ptr<const Footer> fetch_footer_at_true_size(Store& store, FileInfo file, const ReadOptions& options) {
+  try {
+    return fetch_footer(store, file, options);
+  } catch (const Error& error) {
+    if (!file.recorded_rows || error.fault() != Fault::kBadData) throw;
+    const std::optional<FileInfo> real = store.stat(file.path);
+    if (!real || real->size == file.size) throw;
+    file.size = real->size;
+    std::shared_ptr<const Footer> footer = fetch_footer(store, file, options);
+    if (footer->rows != file.recorded_rows) throw;
+    return footer;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Footer> load_footer(Runtime& runtime, Store& store, const FileInfo& file) {
+  const bool binary_as_string = runtime.options().binary_as_string;
+  std::string key = (binary_as_string ? "footer-as-text " : "footer ") + file.path + '\0' + file.version;
+  if (auto cached = runtime.cache().find<const Footer>(key)) return cached;
+  try {
+    std::shared_ptr<const Footer> footer = fetch_footer_at_true_size(store, file, runtime.options());
+    runtime.cache().insert(std::move(key), footer, footer->memory_size());
+    return footer;
+  } catch (Error& error) {
+    error.in_file(file.path);
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw Error(Fault::kBadData, "there is not enough memory to read its footer").in_file(file.path);
+  }
+}
+
+}  // namespace parquetfs

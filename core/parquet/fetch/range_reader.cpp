@@ -1,0 +1,231 @@
+#include "core/parquet/fetch/range_reader.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/parallel.h"
+
+namespace parquetfs {
+namespace {
+
+uint64_t true_size(const FileInfo& file, const Footer& footer) {
+  return file.recorded_rows ? footer.file_size : file.size;
+}
+
+FileInfo at_true_size(FileInfo file, const Footer& footer) {
+  file.size = true_size(file, footer);
+  return file;
+}
+
+}  // namespace
+
+SharedBytes read_range(ByteSource& source, ByteRange range, ReadTally* tally) {
+  Buffer bytes(range.size);
+  source.read(range.offset, {bytes.data(), bytes.size()});
+  if (tally != nullptr) {
+    tally->bytes.fetch_add(range.size, std::memory_order_relaxed);
+    tally->requests.fetch_add(1, std::memory_order_relaxed);
+  }
+  return share(std::move(bytes));
+}
+
+std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap) {
+  std::ranges::sort(ranges, {}, &ByteRange::offset);
+  size_t count = 0;
+  for (const ByteRange range : ranges) {
+    if (count == 0 || range.offset > ranges[count - 1].end() + gap) {
+      ranges[count++] = range;
+    } else {
+      ByteRange& last = ranges[count - 1];
+      last.size = std::max(last.end(), range.end()) - last.offset;
+    }
+  }
+  ranges.resize(count);
+  return ranges;
+}
+
+RangeReader::RangeReader(Store& store, const FileInfo& file, const Footer& footer, ReadTally* tally)
+    : store_(store), file_(file), footer_(footer), tally_(tally) {}
+
+SharedBytes RangeReader::read(ByteRange range) {
+  const uint64_t size = true_size(file_, footer_);
+  if (range.offset > size || range.size > size - range.offset) {
+    Error error(Fault::kBadData, fmt::format("{} bytes at offset {} are outside the file, which has {}", range.size,
+                                             range.offset, size));
+    error.in_file(file_.path);
+    throw error;
+  }
+  if (std::optional<SharedBytes> known = find_prefetched(range)) return std::move(*known);
+  if (std::optional<SharedBytes> expected = blocks_ ? blocks_->read(range) : std::nullopt) return std::move(*expected);
+
+  if (range.size == 0) return share(Buffer(0));
+  if (!source_) source_ = store_.open(at_true_size(file_, footer_));
+  unchecked_ = true;
+  return read_range(*source_, range, tally_);
+}
+
+void RangeReader::prefetch(std::vector<ByteRange> ranges) {
+  std::erase_if(ranges, [&](ByteRange range) { return find_prefetched(range).has_value(); });
+  for (const ByteRange joined : join_ranges(std::move(ranges), costs().bridged_gap)) {
+    SharedBytes bytes = read(joined);
+    prefetched_[joined.offset] = std::move(bytes);
+  }
+}
+
+std::shared_ptr<Blocks> RangeReader::start_blocks(Runtime& runtime, BlockLimits limits) {
+  if (!costs().remote || footer_.is_whole_file()) return nullptr;
+  return blocks_ = std::make_shared<Blocks>(runtime, store_, at_true_size(file_, footer_), limits, tally_);
+}
+
+void RangeReader::expect(std::vector<ByteRange> ranges) {
+  if (!blocks_) return;
+  std::erase_if(ranges, [&](ByteRange range) { return range.size == 0 || find_prefetched(range).has_value(); });
+  blocks_->expect(std::move(ranges));
+}
+
+std::optional<SharedBytes> RangeReader::find_prefetched(ByteRange range) const {
+  const ByteRange kept{footer_.kept_offset, footer_.kept.view.size()};
+  if (footer_.kept.owner && range.offset >= kept.offset && range.end() <= kept.end()) {
+    return footer_.kept.slice(range.offset - kept.offset, range.size);
+  }
+  const auto after = prefetched_.upper_bound(range.offset);
+  if (after == prefetched_.begin()) return std::nullopt;
+  const auto& [offset, bytes] = *std::prev(after);
+  if (range.end() > offset + bytes.view.size()) return std::nullopt;
+  return bytes.slice(range.offset - offset, range.size);
+}
+
+void RangeReader::check_unchanged() {
+  if (!unchecked_) return;
+  source_->check_unchanged();
+  unchecked_ = false;
+}
+
+namespace {
+
+BlockLimits limits_within(uint64_t memory, uint64_t blocks) {
+  constexpr uint64_t kSmallest = uint64_t{64} << 10;
+  constexpr uint64_t kLargest = uint64_t{4} << 20;
+  return {std::clamp(memory / blocks, kSmallest, kLargest), memory};
+}
+
+}  // namespace
+
+BlockLimits BlockLimits::for_columns(const Runtime& runtime, size_t columns) {
+  constexpr uint64_t kBlocksPerColumn = 3;
+  return limits_within(runtime.options().memory / 8, kBlocksPerColumn * std::max<size_t>(columns, 1));
+}
+
+BlockLimits BlockLimits::for_one_thread(Runtime& runtime) {
+  return limits_within(runtime.options().memory / 4 / runtime.pool().width(), 2);
+}
+
+Blocks::Blocks(Runtime& runtime, Store& store, FileInfo file, BlockLimits limits, ReadTally* tally)
+    : runtime_(runtime), store_(store), file_(std::move(file)), limits_(limits), tally_(tally) {}
+
+void Blocks::expect(std::vector<ByteRange> ranges) {
+  const std::lock_guard lock(mutex_);
+  std::vector<ByteRange> missing;
+  for (const ByteRange range : join_ranges(std::move(ranges), 0)) {
+    uint64_t from = range.offset;
+    for (const Block* block : touched_by(range)) {
+      if (from < block->range.offset) missing.push_back({from, block->range.offset - from});
+      from = block->range.end();
+    }
+    if (from < range.end()) missing.push_back({from, range.end() - from});
+  }
+  const uint64_t widest_gap = store_.costs().bridged_gap;
+  for (auto next = missing.begin(); next != missing.end();) {
+    ByteRange joined = *next++;
+    for (; next != missing.end(); ++next) {
+      const ByteRange gap{joined.end(), next->offset - joined.end()};
+      if (gap.size > widest_gap || !touched_by(gap).empty()) break;
+      joined.size = next->end() - joined.offset;
+    }
+    add_blocks(joined);
+  }
+}
+
+void Blocks::add_blocks(ByteRange range) {
+  for (uint64_t left = (range.size + limits_.size - 1) / limits_.size; left > 0; --left) {
+    const ByteRange part{range.offset, range.size / left};
+    blocks_[part.end()].range = part;
+    range = {part.end(), range.size - part.size};
+  }
+}
+
+std::vector<Blocks::Block*> Blocks::touched_by(ByteRange range) {
+  std::vector<Block*> touched;
+  if (range.size == 0) return touched;
+  for (auto at = blocks_.upper_bound(range.offset); at != blocks_.end() && at->second.range.offset < range.end();
+       ++at) {
+    touched.push_back(&at->second);
+  }
+  return touched;
+}
+
+void Blocks::fetch(std::span<const ByteRange> ranges) {
+  std::vector<Block*> wanted;
+  std::unique_lock lock(mutex_);
+  // More than this would be dropped before it was read.
+  uint64_t room = limits_.held / 2;
+  for (const ByteRange range : ranges) {
+    for (Block* block : touched_by(range)) {
+      if (block->range.size > room || std::exchange(block->was_begun, true)) continue;
+      room -= block->range.size;
+      wanted.push_back(block);
+    }
+  }
+  lock.unlock();
+  parallel_for(runtime_.pool(), wanted.size(), [&](size_t i) { load(*wanted[i]); });
+}
+
+std::optional<SharedBytes> Blocks::read(ByteRange range) {
+  std::unique_lock lock(mutex_);
+  const std::vector<Block*> touched = touched_by(range);
+  lock.unlock();
+  uint64_t reached = range.offset;
+  for (const Block* block : touched) {
+    if (block->range.offset <= reached) reached = block->range.end();
+  }
+  if (touched.empty() || reached < range.end()) return std::nullopt;
+  if (touched.size() == 1) return load(*touched[0]).slice(range.offset - touched[0]->range.offset, range.size);
+
+  Buffer joined(range.size);
+  parallel_for(runtime_.pool(), touched.size(), [&](size_t i) {
+    const uint64_t from = std::max(range.offset, touched[i]->range.offset);
+    const SharedBytes part = load(*touched[i]).slice(from - touched[i]->range.offset, range.end() - from);
+    std::ranges::copy(part.view, joined.data() + (from - range.offset));
+  });
+  return share(std::move(joined));
+}
+
+SharedBytes Blocks::load(Block& block) {
+  const std::lock_guard loading(block.loading);
+  {
+    const std::lock_guard lock(mutex_);
+    block.was_begun = true;
+    if (block.bytes.owner) {
+      held_.splice(held_.end(), held_, block.place);
+      return block.bytes;
+    }
+  }
+  const std::unique_ptr<ByteSource> source = store_.open(file_);
+  SharedBytes bytes = read_range(*source, block.range, tally_);
+  source->check_unchanged();
+  hold(block, bytes);
+  return bytes;
+}
+
+void Blocks::hold(Block& block, SharedBytes bytes) {
+  const std::lock_guard lock(mutex_);
+  block.bytes = std::move(bytes);
+  block.place = held_.insert(held_.end(), &block);
+  held_bytes_ += block.range.size;
+  for (; held_bytes_ > limits_.held && held_.size() > 1; held_.pop_front()) {
+    held_bytes_ -= held_.front()->range.size;
+    held_.front()->bytes = {};
+  }
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,188 @@
+#include "core/parquet/read/binding.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+#include <unordered_map>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace parquetfs {
+namespace {
+
+/// Binds each part of a file's own type to itself.
+std::vector<Binding> bind_parts_as_stored(const Type& stored, const Shape& shape) {
+  std::vector<Binding> parts;
+  parts.reserve(stored.children.size());
+  for (size_t i = 0; i < stored.children.size(); ++i) {
+    const Type& type = stored.children[i].type;
+    const Type* present = type.kind == Kind::kNull ? nullptr : &type;
+    parts.push_back({&type, present, &shape.children[i], bind_parts_as_stored(type, shape.children[i])});
+  }
+  return parts;
+}
+
+template <typename Fits>
+std::optional<size_t> only_field(std::span<const Field> fields, const Field& wanted, Fits fits) {
+  const auto found = std::ranges::find_if(fields, fits);
+  if (found == fields.end()) return std::nullopt;
+  if (const auto other = std::find_if(found + 1, fields.end(), fits); other != fields.end()) {
+    bad_data("both '{}' and '{}' fit the table's '{}'", found->name, other->name, wanted.name);
+  }
+  return found - fields.begin();
+}
+
+/// The constant with every field of its structs, in the order of the type's.
+Constant completed(const Type& type, const Constant& given, const Defaults& defaults) {
+  Constant whole{given.scalar, given.is_nested};
+  if (!given.is_nested) return whole;
+  if (type.kind != Kind::kStruct) {
+    for (const Constant& part : given.parts) {
+      whole.parts.push_back(completed(type.children[whole.parts.size() % type.children.size()].type, part, defaults));
+    }
+    return whole;
+  }
+  for (const Field& field : type.children) {
+    Constant& part = whole.parts.emplace_back();
+    if (const auto stated = std::ranges::find(given.parts, field.id, &Constant::id); stated != given.parts.end()) {
+      part = completed(field.type, *stated, defaults);
+    } else if (const auto own = defaults.find(field.id.value_or(-1)); own != defaults.end()) {
+      part = completed(field.type, own->second, defaults);
+    }
+  }
+  return whole;
+}
+
+Binding bind_type(const Type& wanted, const Type& stored, const Shape& shape, const Matching& matching) {
+  if (stored.kind == Kind::kNull || shape.leaf_count == 0) return {&wanted};
+  Binding binding{&wanted, &stored, &shape};
+  binding.floors = matching.floors_times && is_finer(stored, wanted);
+  if (binding.is_json()) {
+    binding = bind_type(stored, stored, shape, {});
+    binding.type = &wanted;
+  }
+  if (wanted.kind == Kind::kVariant && (stored.kind == Kind::kVariant || stored.kind == Kind::kStruct)) {
+    binding.children = bind_parts_as_stored(shape.layout ? *shape.layout : stored, shape);
+    return binding;
+  }
+  if (!wanted.is_nested() || wanted.kind != stored.kind) return binding;
+  if (wanted.kind == Kind::kStruct) {
+    Binder binder(stored.children, shape.children, matching);
+    std::unordered_map<std::string_view, size_t> occurrences;
+    for (const Field& field : wanted.children)
+      binding.children.push_back(binder.bind(field, occurrences[field.name]++));
+  } else {
+    for (size_t i = 0; i < wanted.children.size(); ++i) {
+      binding.children.push_back(
+          bind_type(wanted.children[i].type, stored.children[i].type, shape.children[i], matching));
+    }
+  }
+  return binding;
+}
+
+}  // namespace
+
+bool is_finer(const Type& stored, const Type& wanted) {
+  return (stored.kind == Kind::kTimestamp || stored.kind == Kind::kTime) && stored.kind == wanted.kind &&
+         stored.scale > wanted.scale;
+}
+
+Int128 floor_ticks(const Type& stored, Int128 ticks, const Type& wanted) {
+  const Int128 step = ten_to_the(stored.scale - wanted.scale);
+  const Int128 rest = ticks % step;
+  return ticks - rest - (rest < 0 ? step : 0);
+}
+
+bool Binding::needs_witness() const {
+  return !is_missing() && stored->is_nested() && std::ranges::all_of(children, &Binding::is_missing);
+}
+
+void Binding::collect_leaves(std::vector<uint32_t>& leaves) const {
+  if (is_missing()) return;
+  if (!stored->is_nested() || needs_witness()) leaves.push_back(shape->first_leaf);
+  for (const Binding& child : children) child.collect_leaves(leaves);
+}
+
+Binding Binder::bind(const Field& wanted, size_t occurrence) {
+  const std::optional<size_t> found = find(wanted, occurrence);
+  if (found) return bind_type(wanted.type, fields_[*found].type, shapes_[*found], matching_);
+  const auto given = wanted.id ? matching_.defaults.find(*wanted.id) : matching_.defaults.end();
+  if (given == matching_.defaults.end() || (!given->second.is_nested && is_null(given->second.scalar))) {
+    return {&wanted.type};
+  }
+  return {.type = &wanted.type,
+          .default_value = std::make_shared<const Constant>(completed(wanted.type, given->second, matching_.defaults))};
+}
+
+std::optional<size_t> Binder::find(const Field& wanted, size_t occurrence) {
+  if (matching_.by == Matching::By::kId && wanted.id) {
+    if (std::ranges::any_of(fields_, [](const Field& field) { return field.id.has_value(); })) {
+      return only_field(fields_, wanted, [&](const Field& field) { return field.id == wanted.id; });
+    }
+    if (matching_.stored_names.empty()) return find_position(wanted);
+  }
+  if (!wanted.id || matching_.stored_names.empty()) return find_spelling(wanted.name, occurrence);
+  const auto names = matching_.stored_names.find(*wanted.id);
+  if (names == matching_.stored_names.end()) return std::nullopt;
+  for (const std::string& name : names->second) {
+    if (const std::optional<size_t> found = find_spelling(name, 0)) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> Binder::find_position(const Field& wanted) const {
+  const auto known = matching_.ordinals.find(*wanted.id);
+  if (known == matching_.ordinals.end()) bad_data("it has no field ids to find '{}' by", wanted.name);
+  const Ordinal& ordinal = known->second;
+  const auto refuse = [&](const Field& found) {
+    bad_data(
+        "it has no field ids, and its '{}' is field {} where the table's '{}' is field {}; set the table's "
+        "schema.name-mapping.default",
+        found.name, &found - fields_.data() + 1, wanted.name, ordinal.position + 1);
+  };
+  const std::vector<AnyCase> names(ordinal.names.begin(), ordinal.names.end());
+  const auto agrees = [&](const Field& field) {
+    return std::ranges::any_of(names, [&](const AnyCase& name) { return name(field.name); });
+  };
+  if (ordinal.position < fields_.size()) {
+    if (!agrees(fields_[ordinal.position])) refuse(fields_[ordinal.position]);
+    return ordinal.position;
+  }
+  const auto namesake = std::ranges::find_if(fields_, agrees);
+  if (namesake != fields_.end() && !ordinal.reuses_name) refuse(*namesake);
+  return std::nullopt;
+}
+
+std::optional<size_t> Binder::find_spelling(const std::string& name, size_t occurrence) {
+  if (matching_.by == Matching::By::kId) {
+    // Namesakes that have ids are other columns of the table, which `occurrence` counts but this file may lack.
+    const auto found = only_field(fields_, {name}, [&](const Field& field) { return !field.id && field.name == name; });
+    if (found) return found;
+  }
+  const std::optional<size_t> exact = find_name(name, occurrence);
+  if (exact || matching_.by != Matching::By::kNameOrLetters) return exact;
+  const AnyCase is_name(name);
+  return only_field(fields_, {name}, [&](const Field& field) { return is_name(field.name); });
+}
+
+std::optional<size_t> Binder::find_name(const std::string& name, size_t occurrence) {
+  constexpr size_t kSearchesBeforeSorting = 16;
+  if (++searches_ <= kSearchesBeforeSorting) {
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      if (fields_[i].name == name && occurrence-- == 0) return i;
+    }
+    return std::nullopt;
+  }
+  const auto name_at = [&](uint32_t i) -> const std::string& { return fields_[i].name; };
+  if (by_name_.empty()) {
+    by_name_.resize(fields_.size());
+    std::iota(by_name_.begin(), by_name_.end(), 0);
+    std::ranges::stable_sort(by_name_, {}, name_at);
+  }
+  const auto same = std::ranges::equal_range(by_name_, name, {}, name_at);
+  if (occurrence >= same.size()) return std::nullopt;
+  return same[static_cast<ptrdiff_t>(occurrence)];
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/parquet/meta/page_index.h"
+#include "core/parquet/read/audit.h"
+#include "core/parquet/read/page.h"
+#include "core/parquet/read/row_selection.h"
+
+namespace parquetfs {
+
+struct PageAccess {
+  size_t memory = 0;          ///< The whole budget.
+  size_t readers = 1;         ///< How many threads may be in one chunk at once.
+  bool offset_index = false;  ///< Find pages by it, where there is one, and not by walking their headers.
+};
+
+/// The pages of one column chunk, found and unpacked on demand. Safe from any thread: readers of neighbouring rows
+/// share the dictionary and the pages between them. Each call reads through the caller's own RangeReader.
+class ChunkPages {
+ public:
+  struct Page {
+    size_t number = 0;  ///< Among the data pages.
+    RowRange rows;      ///< Those that start in it.
+    std::shared_ptr<const DataPage> data;
+  };
+
+  /// The footer must outlive this, as must `read_as`, which stands in for its leaf.
+  /// Throws if the chunk cannot be read at all.
+  ChunkPages(const Footer& footer, size_t row_group, size_t leaf, PageAccess access, const Leaf* read_as = nullptr);
+
+  /// The same chunk, for a reading that leaves no trace in this one.
+  ChunkPages unread_copy() const { return {footer_, row_group_, leaf_, {.memory = access_.memory}, &format_.leaf}; }
+
+  uint64_t rows() const { return rows_; }
+  const PageFormat& format() const { return format_; }
+  const Chunk& chunk() const { return chunk_; }
+  bool is_shared() const { return access_.readers > 1; }
+  ByteRange bytes() const { return bytes_; }
+  /// To be set before any page is read.
+  StatisticsAudit& audit() { return audit_; }
+
+  /// What lies before the first data page, as far as the footer tells.
+  ByteRange dictionary_bytes() const;
+  /// The pages of some rows, which must not be none. Empty unless pages are found by the offset index.
+  std::optional<ByteRange> bytes_of(RangeReader& reader, RowRange rows);
+  /// Where those pages would be if all rows were of one size.
+  ByteRange likely_bytes_of(RowRange rows) const;
+
+  /// Empty if the chunk has none.
+  std::shared_ptr<const Dictionary> dictionary(RangeReader& reader);
+  /// Has the first `count` entries if the dictionary does, and may lack the rest. Entries come in the order of their
+  /// first use, so a few early rows need few. Only the whole dictionary is shared.
+  std::shared_ptr<const Dictionary> dictionary_front(RangeReader& reader, size_t count);
+  /// Unpacks the page of a row and its dictionary, unless another thread is at them. Readers that would all wait for
+  /// the same large pages, one after the other, thus divide them.
+  void preload(RangeReader& reader, uint64_t row);
+  /// Whether the place that the footer gives for an index is one that can be read.
+  bool can_read_index(ByteRange index) const;
+  /// The offset index, if it is there and sound. Once it has been asked for, pages are found by it.
+  std::span<const PageLocation> locations(RangeReader& reader);
+  /// Whether no row goes on from one page to the next. Valid once a page has been loaded.
+  bool pages_end_with_rows() const { return !locations_.empty(); }
+
+  /// The page in which a row starts. `wanted` is all that the caller may ever read, so that a page can be kept for
+  /// others.
+  Page page_of_row(RangeReader& reader, uint64_t row, RowRange wanted);
+  /// Empty past the last page.
+  std::optional<Page> page(RangeReader& reader, size_t number, RowRange wanted);
+
+  /// May have to read the headers that no reader has come to.
+  uint64_t count_data_pages(RangeReader& reader);
+  uint64_t pages_loaded() const { return pages_loaded_; }
+
+ private:
+  struct Entry {
+    size_t number = 0;
+    ByteRange bytes;
+    RowRange rows;
+    std::optional<PageHeader> header;
+
+    std::mutex mutex;  ///< Held while the page loads.
+    std::weak_ptr<const DataPage> data;
+    uint64_t rows_claimed = 0;
+    bool was_loaded = false;
+  };
+
+  std::shared_ptr<const Dictionary> load_dictionary(RangeReader& reader, size_t count);
+  Entry& entry_of_row(RangeReader& reader, uint64_t row);
+  void load_locations(RangeReader& reader);
+  bool agrees_with_headers(RangeReader& reader, std::span<const PageLocation> pages) const;
+  void begin_directory(RangeReader& reader);
+  bool walk_one_page(RangeReader& reader);
+  StoredPage next_data_header(RangeReader& reader, uint64_t offset) const;
+  /// The data pages from `offset` to the chunk's end, given the values before it. Throws unless the values add up.
+  uint64_t count_pages_from(RangeReader& reader, uint64_t offset, uint64_t values) const;
+  Page claim(RangeReader& reader, Entry& entry, RowRange wanted);
+  Page claim_locked(RangeReader& reader, Entry& entry, RowRange wanted);
+  std::shared_ptr<const DataPage> load(RangeReader& reader, Entry& entry);
+  void set_kept(const std::shared_ptr<const DataPage>& page, bool kept);
+
+  const Footer& footer_;
+  const size_t row_group_, leaf_;
+  const Chunk chunk_;
+  const PageFormat format_;
+  const PageAccess access_;
+  const uint64_t rows_;
+  const ByteRange bytes_;
+  StatisticsAudit audit_;
+
+  std::mutex dictionary_mutex_;
+  std::shared_ptr<const Dictionary> dictionary_;
+
+  std::mutex directory_mutex_;
+  bool tried_locations_ = false;
+  std::vector<PageLocation> locations_;
+  std::deque<Entry> entries_;
+  uint64_t values_walked_ = 0;
+
+  std::mutex kept_mutex_;
+  std::vector<std::shared_ptr<const DataPage>> kept_;  ///< Pages with rows that no reader has claimed, oldest first.
+  std::atomic<uint64_t> pages_loaded_{0};
+};
+
+/// The chunks of some leaves in one row group. Safe from any thread.
+class RowGroupPages {
+ public:
+  /// `leaves` ascend, and must outlive this.
+  RowGroupPages(std::shared_ptr<const Footer> footer, size_t row_group, std::span<const uint32_t> leaves,
+                PageAccess access);
+
+  const Footer& footer() const { return *footer_; }
+  const RowGroup& row_group() const { return footer_->row_groups[row_group_]; }
+  /// For one of the leaves that were named. Throws, naming the column, if the chunk cannot be read at all.
+  ChunkPages& chunk(uint32_t leaf) const;
+
+  /// Leaves out those for which chunk() throws, since a scan may never come to them.
+  std::vector<ChunkPages*> readable_chunks(std::span<const uint32_t> leaves) const;
+
+  /// Has what is decoded of the leaves held against their chunks' statistics. Before any page is read.
+  void rely_on_statistics(std::span<const uint32_t> leaves) const;
+
+  /// For a reader with blocks: has it expect the pages of the rows, and their dictionaries.
+  void expect(RangeReader& reader, std::span<const uint32_t> leaves, std::span<const RowRange> rows) const;
+  /// For the same: fetches in parallel what was expected of those rows.
+  void fetch(RangeReader& reader, std::span<const uint32_t> leaves, RowRange rows) const;
+
+  /// Has the reader fetch the leaves' small chunks, neighbours together, in place of a request for each page.
+  void prefetch(RangeReader& reader, std::span<const uint32_t> leaves) const;
+
+  /// See ChunkPages::preload().
+  void preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const;
+
+  uint64_t count_data_pages(RangeReader& reader) const;
+  uint64_t pages_loaded() const;
+
+ private:
+  std::shared_ptr<const Footer> footer_;
+  size_t row_group_;
+  std::span<const uint32_t> leaves_;
+  PageAccess access_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<ChunkPages>> chunks_;  ///< Made on demand: most row groups that open are skipped.
+};
+
+/// For a reader that goes through all the pages of a chunk, so that a remote file is not asked for each.
+void expect_whole_chunk(Runtime& runtime, RangeReader& reader, size_t row_group, size_t leaf);
+
+}  // namespace parquetfs

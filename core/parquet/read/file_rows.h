@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "core/base/runtime.h"
+#include "core/io/store.h"
+#include "core/parquet/fetch/range_reader.h"
+#include "core/parquet/read/binding.h"
+#include "core/value/column.h"
+
+namespace parquetfs {
+
+/// Takes some rows, valid during the call, and the number in their file of the first.
+using TakeRows = std::function<void(const Batch& batch, uint64_t first_row)>;
+
+/// Reads all of one file in order, on this thread, as the wanted columns; what it lacks is null. For the Parquet files
+/// in which tables keep their own metadata. Errors name the file.
+void read_file_rows(Runtime& runtime, Store& store, const FileInfo& file, std::span<const Field> wanted,
+                    const Matching& matching, const TakeRows& take_rows);
+
+struct FileRowGroup {
+  Store& store;
+  const FileInfo& file;
+  std::shared_ptr<const Footer> footer;
+  size_t number = 0;
+  ReadTally* tally = nullptr;
+};
+
+/// The same for one row group. Errors do not name the file.
+void read_group_rows(Runtime& runtime, const FileRowGroup& group, std::span<const Field> wanted,
+                     const Matching& matching, const TakeRows& take_rows);
+
+}  // namespace parquetfs

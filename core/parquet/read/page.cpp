@@ -1,0 +1,341 @@
+#include "core/parquet/read/page.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/parquet/encoding/codec.h"
+#include "core/parquet/encoding/decoder.h"
+#include "core/parquet/encoding/rle.h"
+#include "core/parquet/meta/thrift.h"
+#include "core/parquet/read/stored_values.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr uint64_t kMaxPageHeader = uint64_t{64} << 20;
+
+class PageHeaderParser {
+ public:
+  explicit PageHeaderParser(ThriftReader& reader) : reader_(reader) {}
+
+  PageHeader parse() {
+    reader_.read_struct([&](ThriftField field) {
+      seen_ |= field.id > 0 && field.id < 32 ? 1U << field.id : 0;
+      switch (field.id) {
+        case 1: header_.type = static_cast<PageType>(reader_.read_i32(field.wire)); break;
+        case 2: header_.uncompressed_size = count(field); break;
+        case 3: header_.compressed_size = count(field); break;
+        case 4: header_.checksum = static_cast<uint32_t>(reader_.read_i64(field.wire)); break;
+        case 5: reader_.read_struct(field.wire, [&](ThriftField inner) { data_field(inner); }); break;
+        case 7: reader_.read_struct(field.wire, [&](ThriftField inner) { dictionary_field(inner); }); break;
+        case 8: reader_.read_struct(field.wire, [&](ThriftField inner) { data_v2_field(inner); }); break;
+        default: reader_.skip(field.wire);
+      }
+    });
+    if (!is_complete()) bad_data("a page header lacks a required field");
+    header_.header_size = static_cast<uint32_t>(reader_.position());
+    return header_;
+  }
+
+ private:
+  bool saw(int id) const { return (seen_ >> id & 1) != 0; }
+
+  bool is_complete() const {
+    if (!saw(1) || !saw(2) || !saw(3)) return false;
+    switch (header_.type) {
+      case PageType::kData: return saw(5);
+      case PageType::kDictionary: return saw(7);
+      case PageType::kDataV2: return saw(8);
+      default: return true;
+    }
+  }
+
+  uint32_t count(ThriftField field) {
+    const int32_t value = reader_.read_i32(field.wire);
+    if (value < 0) bad_data("a page header holds a negative size or count ({})", value);
+    return static_cast<uint32_t>(value);
+  }
+
+  Encoding encoding(ThriftField field) { return static_cast<Encoding>(reader_.read_i32(field.wire)); }
+
+  void dictionary_field(ThriftField field) {
+    switch (field.id) {
+      case 1: header_.value_count = count(field); break;
+      case 2: header_.encoding = encoding(field); break;
+      default: reader_.skip(field.wire);
+    }
+  }
+
+  void data_field(ThriftField field) {
+    switch (field.id) {
+      case 3: header_.definition_encoding = encoding(field); break;
+      case 4: header_.repetition_encoding = encoding(field); break;
+      default: dictionary_field(field);
+    }
+  }
+
+  void data_v2_field(ThriftField field) {
+    switch (field.id) {
+      case 1: header_.value_count = count(field); break;
+      case 2: header_.null_count = count(field); break;
+      case 3: header_.row_count = count(field); break;
+      case 4: header_.encoding = encoding(field); break;
+      case 5: header_.definition_bytes = count(field); break;
+      case 6: header_.repetition_bytes = count(field); break;
+      case 7: header_.is_compressed = ThriftReader::read_bool(field.wire); break;
+      default: reader_.skip(field.wire);
+    }
+  }
+
+  ThriftReader& reader_;
+  PageHeader header_;
+  uint32_t seen_ = 0;
+};
+
+/// Empty if the header is longer than `bytes`.
+std::optional<PageHeader> parse_page_header(std::string_view bytes) {
+  ThriftReader reader(bytes);
+  try {
+    return PageHeaderParser(reader).parse();
+  } catch (Error& error) {
+    if (reader.ran_out()) return std::nullopt;
+    throw error.at("page header");
+  }
+}
+
+}  // namespace
+
+SharedBytes StoredPage::body(RangeReader& reader) const {
+  SharedBytes bytes =
+      fetched.owner && fetched.view.size() == header.compressed_size ? fetched : reader.read(header.body());
+  if (header.checksum) {
+    const uint32_t actual = page_checksum(bytes.view);
+    if (actual != *header.checksum) {
+      bad_data("the page is damaged: its checksum is {:08x}, and its header says {:08x}", actual, *header.checksum);
+    }
+  }
+  return bytes;
+}
+
+SharedBytes StoredPage::front(RangeReader& reader, size_t size) const {
+  if (header.checksum) return body(reader).slice(0, size);
+  return fetched.owner && fetched.view.size() >= size ? fetched.slice(0, size)
+                                                      : reader.read({header.body().offset, size});
+}
+
+StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess) {
+  for (guess = std::max<uint64_t>(guess, 1);; guess *= 16) {
+    const SharedBytes bytes = reader.read({space.offset, std::min(guess, space.size)});
+    if (std::optional<PageHeader> header = parse_page_header(bytes.view)) {
+      header->offset = space.offset;
+      if (header->body().end() > space.end()) {
+        bad_data("a page of {} bytes runs past the end of its column chunk", header->compressed_size);
+      }
+      return {*header, bytes.slice(header->header_size, header->compressed_size)};
+    }
+    if (guess >= std::min(space.size, kMaxPageHeader)) bad_data("a page header is cut short or damaged");
+  }
+}
+
+ByteRange pages_of(const Footer& footer, const Chunk& chunk) {
+  constexpr uint64_t kDictionaryHeaderAllowance = 100;
+  if (chunk.encrypted) bad_data("the column is encrypted, which is not supported");
+  if (chunk.in_other_file) bad_data("the column's pages are in another file, which is not supported");
+  ByteRange range{chunk.start(), static_cast<uint64_t>(chunk.compressed_size)};
+  if (range.offset > footer.file_size || range.size > footer.file_size - range.offset) {
+    bad_data("the column chunk ({} bytes at {}) lies outside the file", chunk.compressed_size, range.offset);
+  }
+  if (footer.faults.short_chunk_sizes)
+    range.size += std::min(kDictionaryHeaderAllowance, footer.file_size - range.end());
+  return range;
+}
+
+std::string_view Landmarks::from(std::string_view values, size_t landmark) const {
+  // Each length is needed to find the next, so the processor cannot look ahead by itself.
+  constexpr size_t kLookAhead = 4096;
+  const std::lock_guard lock(mutex_);
+  if (offsets_.empty()) offsets_.push_back(0);
+  while (offsets_.size() <= landmark) {
+    size_t offset = offsets_.back();
+    size_t fetched = offset;
+    for (size_t i = 0; i < kSpacing; ++i) {
+      for (; fetched < std::min(offset + kLookAhead, values.size()); fetched += 64)
+        __builtin_prefetch(&values[fetched]);
+      if (values.size() - offset < sizeof(uint32_t)) values_end_early();
+      offset += sizeof(uint32_t) + load<uint32_t>(&values[offset]);
+      if (offset > values.size()) values_end_early();
+      fetched = std::max(fetched, offset);
+    }
+    offsets_.push_back(offset);
+  }
+  return values.substr(offsets_[landmark]);
+}
+
+namespace {
+
+void check_page_fits(const PageFormat& format, uint64_t bytes) {
+  if (bytes > format.max_bytes) {
+    bad_data("a page needs {} MiB, more than the budget of {} MiB: raise --memory", (bytes >> 20) + 1,
+             format.max_bytes >> 20);
+  }
+}
+
+SharedBytes decompressed(const PageFormat& format, const SharedBytes& stored, size_t size) {
+  if (format.codec == Codec::kUncompressed) return stored;
+  check_page_fits(format, size);
+  Buffer out(size);
+  if (size > 0) decompress(format.codec, stored.view, {out.data(), size});
+  return share(std::move(out));
+}
+
+/// Decompressing tests the size of any other page.
+void require_stated_size(const PageFormat& format, const PageHeader& header) {
+  const bool is_stored_plain = format.codec == Codec::kUncompressed || !header.is_compressed;
+  if (is_stored_plain && format.is_strict_about(header) && header.compressed_size != header.uncompressed_size) {
+    bad_data("the page is said to be uncompressed, but has {} bytes for {}", header.compressed_size,
+             header.uncompressed_size);
+  }
+}
+
+SharedBytes take_front(SharedBytes& bytes, uint64_t size) {
+  if (size > bytes.view.size()) bad_data("the levels run past the end of the page");
+  SharedBytes front = bytes.slice(0, size);
+  bytes.view.remove_prefix(size);
+  return front;
+}
+
+int level_width(uint8_t max_level) { return static_cast<int>(std::bit_width(max_level)); }
+
+SharedBytes take_v1_levels(SharedBytes& bytes, Encoding encoding, uint8_t max_level, size_t count) {
+  if (max_level == 0) return {};
+  if (encoding == Encoding::kBitPacked)
+    return share(bit_packed_levels_as_rle(bytes.view, level_width(max_level), count));
+  if (encoding != Encoding::kRle) bad_data("levels cannot have the encoding {}", name_of(encoding));
+  const auto size = load<uint32_t>(take_front(bytes, sizeof(uint32_t)).view.data());
+  return take_front(bytes, size);
+}
+
+void unpack_levels(const SharedBytes& packed, uint8_t max_level, size_t count, Array<uint8_t>& out) {
+  out.resize(count);
+  RleDecoder(packed.view, level_width(max_level)).read(count, out.data(), max_level + 1U);
+}
+
+/// Returns the packed repetition levels.
+SharedBytes split_v1_page(const PageFormat& format, const PageHeader& header, const SharedBytes& body, DataPage& page) {
+  page.values = decompressed(format, body, header.uncompressed_size);
+  SharedBytes repetitions =
+      take_v1_levels(page.values, header.repetition_encoding, format.leaf.max_repetition, header.value_count);
+  page.packed_definitions =
+      take_v1_levels(page.values, header.definition_encoding, format.leaf.max_definition, header.value_count);
+  return repetitions;
+}
+
+void require_exact_levels(const SharedBytes& packed, uint8_t max_level, size_t count) {
+  RleDecoder levels(packed.view, level_width(max_level));
+  levels.skip(count);
+  if (!levels.is_used_up()) bad_data("the page's header is damaged: it gives the levels another length than theirs");
+}
+
+SharedBytes split_v2_page(const PageFormat& format, const PageHeader& header, const SharedBytes& body, DataPage& page) {
+  page.values = body;
+  SharedBytes repetitions = take_front(page.values, header.repetition_bytes);
+  page.packed_definitions = take_front(page.values, header.definition_bytes);
+  if (format.is_strict_about(header)) {
+    require_exact_levels(repetitions, format.leaf.max_repetition, header.value_count);
+    require_exact_levels(page.packed_definitions, format.leaf.max_definition, header.value_count);
+  }
+  if (header.is_compressed || format.faults.unflagged_compression) {
+    const size_t level_bytes = body.view.size() - page.values.view.size();
+    if (level_bytes > header.uncompressed_size) bad_data("the levels are longer than the whole page");
+    page.values = decompressed(format, page.values, header.uncompressed_size - level_bytes);
+  }
+  return repetitions;
+}
+
+std::shared_ptr<Dictionary> decode_entries(const PageFormat& format, const SharedBytes& plain, size_t count,
+                                           bool are_all = false) {
+  constexpr size_t kEntriesAtOnce = 2048;
+  const Leaf& leaf = format.leaf;
+  const size_t width = width_of(leaf.type.storage());
+  if (count / 8 > plain.view.size())
+    bad_data("a dictionary of {} bytes cannot hold {} values", plain.view.size(), count);
+  check_page_fits(format, count * width);
+
+  auto dictionary = std::make_shared<Dictionary>();
+  Column& entries = dictionary->entries;
+  entries.reset(leaf.type);
+  entries.size = count;
+  entries.values.resize((count + 1) * width);
+  const auto decoder =
+      make_decoder({Encoding::kPlain, leaf.physical, leaf.type_length, plain.view, count, format.max_bytes});
+  for (size_t done = 0; done < count; done += kEntriesAtOnce) {
+    const size_t now = std::min(kEntriesAtOnce, count - done);
+    convert_stored(leaf, decoder->read(now, entries.arena), now, entries.values.data() + done * width);
+  }
+  if (are_all && decoder->has_bytes_left()) bad_data("the page's header is damaged: it counts too few values");
+  if (leaf.type.storage() == Storage::kBytes) {
+    entries.data<std::string_view>()[count] = plain.view.substr(0, 0);
+    entries.keep.push_back(plain.owner);
+  } else {
+    std::fill_n(entries.values.data() + count * width, width, 0);
+  }
+  return dictionary;
+}
+
+bool is_plain(Encoding encoding) { return encoding == Encoding::kPlain || encoding == Encoding::kPlainDictionary; }
+
+}  // namespace
+
+std::shared_ptr<const DataPage> unpack_data_page(const PageFormat& format, const PageHeader& header,
+                                                 const SharedBytes& body) {
+  require_stated_size(format, header);
+  auto page = std::make_shared<DataPage>();
+  page->value_count = page->rows = header.value_count;
+  page->encoding = header.encoding;
+  const SharedBytes repetitions = header.type == PageType::kData ? split_v1_page(format, header, body, *page)
+                                                                 : split_v2_page(format, header, body, *page);
+  if (format.leaf.max_repetition > 0) {
+    check_page_fits(format, uint64_t{2} * header.value_count);
+    unpack_levels(repetitions, format.leaf.max_repetition, header.value_count, page->repetitions);
+    unpack_levels(page->packed_definitions, format.leaf.max_definition, header.value_count, page->definitions);
+    page->rows = static_cast<uint32_t>(count_level(page->repetitions.data(), header.value_count, 0));
+  }
+  return page;
+}
+
+std::shared_ptr<Dictionary> unpack_dictionary(const PageFormat& format, const PageHeader& header,
+                                              const SharedBytes& body) {
+  if (!is_plain(header.encoding)) bad_data("a dictionary cannot have the encoding {}", name_of(header.encoding));
+  require_stated_size(format, header);
+  return decode_entries(format, decompressed(format, body, header.uncompressed_size), header.value_count,
+                        format.is_strict_about(header));
+}
+
+std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, const StoredPage& page,
+                                                    RangeReader& reader, size_t count) {
+  const PageHeader& header = page.header;
+  const size_t size = header.uncompressed_size;
+  if (!is_plain(header.encoding) || count >= header.value_count || size > format.max_bytes) return nullptr;
+  // Entries of text differ in length.
+  const size_t by_count = size * count / header.value_count;
+  const size_t wanted = by_count + by_count / 16 + 1024;
+  const size_t compressed = compressed_front_size(format.codec, header.compressed_size, size, wanted);
+  if (compressed == 0 || compressed > header.compressed_size / 5 * 4) return nullptr;
+
+  const SharedBytes front = page.front(reader, compressed);
+  Buffer plain = decompress_front(format.codec, front.view, size, wanted);
+  try {
+    return decode_entries(format, share(std::move(plain)), count);
+  } catch (const Error&) {
+    return nullptr;  // If the page is damaged, unpacking all of it will say so.
+  }
+}
+
+std::shared_ptr<Dictionary> empty_dictionary(const Leaf& leaf) {
+  const WriterFaults none;
+  return unpack_dictionary({leaf, none}, {}, share(Buffer(0)));
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/base/memory.h"
+#include "core/parquet/fetch/range_reader.h"
+#include "core/parquet/meta/format.h"
+#include "core/value/column.h"
+
+namespace parquetfs {
+
+struct PageHeader {
+  uint64_t offset = 0;  ///< Of the header, in the file.
+  uint32_t header_size = 0;
+  PageType type = PageType::kIndex;
+  uint32_t compressed_size = 0;
+  uint32_t uncompressed_size = 0;
+  std::optional<uint32_t> checksum;
+  uint32_t value_count = 0;  ///< With nulls and empty lists.
+  Encoding encoding = Encoding::kPlain;
+
+  // Version 1 data pages.
+  Encoding definition_encoding = Encoding::kRle;
+  Encoding repetition_encoding = Encoding::kRle;
+
+  // Version 2 data pages.
+  uint32_t null_count = 0;
+  uint32_t row_count = 0;
+  uint32_t definition_bytes = 0;
+  uint32_t repetition_bytes = 0;
+  bool is_compressed = true;
+
+  bool is_data() const { return type == PageType::kData || type == PageType::kDataV2; }
+  ByteRange body() const { return {offset + header_size, compressed_size}; }
+};
+
+/// A page as the file holds it.
+struct StoredPage {
+  PageHeader header;
+  SharedBytes fetched;  ///< The start of its body, as far as that came with the header.
+
+  /// All of the body. Throws if its checksum is wrong.
+  SharedBytes body(RangeReader& reader) const;
+  /// The first `size` bytes of the body. Reads no others, unless it has a checksum.
+  SharedBytes front(RangeReader& reader, size_t size) const;
+};
+
+/// Enough for a header without long statistics.
+inline constexpr uint64_t kPageHeaderGuess = 128;
+
+/// The page that starts `space` and must end within it. The first read is of `guess` bytes.
+StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess = kPageHeaderGuess);
+
+/// The bytes that a chunk's pages must lie in. Throws if they cannot be read: outside the file, or encrypted.
+ByteRange pages_of(const Footer& footer, const Chunk& chunk);
+
+/// Where some of a page's PLAIN byte arrays start. One is found only by passing all before it, so the readers that
+/// share a huge page would otherwise each walk it from the start. Safe from any thread.
+class Landmarks {
+ public:
+  static constexpr size_t kSpacing = 512;
+
+  /// The values from number `landmark * kSpacing` on. `values` are all of the page's. Throws if they end before it.
+  std::string_view from(std::string_view values, size_t landmark) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::vector<size_t> offsets_;
+};
+
+/// What all the pages of one chunk have in common.
+struct PageFormat {
+  const Leaf& leaf;
+  const WriterFaults& faults;
+  Codec codec = Codec::kUncompressed;
+  size_t max_bytes = 0;  ///< A page that unpacks to more is refused, in words that name --memory.
+
+  /// A checksum covers a page's body but not its header. So where a sound writer stored one, the header must agree
+  /// exactly with the body and the footer, and none of the slack that other writers need is allowed.
+  bool is_strict_about(const PageHeader& header) const { return header.checksum && faults.sound_statistics; }
+};
+
+/// A data page of either version, decompressed and split into its parts.
+struct DataPage {
+  uint32_t value_count = 0;  ///< With nulls and empty lists.
+  uint32_t rows = 0;         ///< That start in it.
+  Encoding encoding = Encoding::kPlain;
+  SharedBytes values;
+  Landmarks landmarks;
+
+  /// Outside lists: data for an RleDecoder, if the leaf has definition levels.
+  SharedBytes packed_definitions;
+  /// Inside lists: one of each for every value, since rows can be found only by looking at them.
+  Array<uint8_t> repetitions, definitions;
+};
+
+/// How many of the levels equal `level`.
+inline size_t count_level(const uint8_t* levels, size_t count, uint8_t level) {
+  constexpr size_t kBlock = 64;
+  size_t total = 0;
+  for (; count >= kBlock; levels += kBlock, count -= kBlock) {
+    uint8_t in_block = 0;
+    for (size_t i = 0; i < kBlock; ++i) in_block += levels[i] == level ? 1 : 0;
+    total += in_block;
+  }
+  for (size_t i = 0; i < count; ++i) total += levels[i] == level ? 1 : 0;
+  return total;
+}
+
+std::shared_ptr<const DataPage> unpack_data_page(const PageFormat& format, const PageHeader& header,
+                                                 const SharedBytes& body);
+
+/// The entries have the leaf's type, which must outlive them.
+std::shared_ptr<Dictionary> unpack_dictionary(const PageFormat& format, const PageHeader& header,
+                                              const SharedBytes& body);
+
+/// The first `count` entries alone. Null if that would save little, or they were not where their share of the page
+/// ends.
+std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, const StoredPage& page,
+                                                    RangeReader& reader, size_t count);
+
+/// For a chunk that has no dictionary page.
+std::shared_ptr<Dictionary> empty_dictionary(const Leaf& leaf);
+
+}  // namespace parquetfs

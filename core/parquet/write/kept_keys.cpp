@@ -1,0 +1,274 @@
+#include "core/parquet/write/kept_keys.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/error.h"
+#include "core/json/json.h"
+#include "core/parquet/meta/key_types.h"
+#include "core/value/parse/ddl.h"
+#include "core/value/parse/parse.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr std::string_view kPandasKey = "pandas";
+
+enum class Holds {
+  kAlways,
+  kForSameColumns,  ///< It describes the schema.
+  kForCopy,         ///< It describes the schema and each row.
+  kNever,           ///< It describes the writer, or how that laid out its bytes.
+};
+
+Holds when_it_holds(std::string_view key) {
+  constexpr std::array kOfSchema{"org.apache.spark.sql.parquet.row.metadata", "iceberg.schema", "huggingface"};
+  constexpr std::array kOfBytes{"ARROW:",          "org.apache.spark.", "com.apache.spark.",
+                                "com.databricks.", "writer.",           "parquet.",
+                                "avro.",           "thrift.",           "pig.",
+                                "drill",           "is.date.correct",   "org.apache.hudi.",
+                                "hoodie_",         "delete-",           "content_defined_chunking"};
+  if (std::ranges::find(kOfSchema, key) != kOfSchema.end()) return Holds::kForSameColumns;
+  if (key == "r") return Holds::kForCopy;
+  const auto starts_it = [&](std::string_view start) { return key.starts_with(start); };
+  return std::ranges::any_of(kOfBytes, starts_it) ? Holds::kNever : Holds::kAlways;
+}
+
+std::string json_text(const Json& json) {
+  std::string text;
+  append_json(json, text);
+  return text;
+}
+
+bool are_same(const Json& a, const Json& b) { return json_text(a) == json_text(b); }
+
+/// A null unless the text is a JSON object.
+Json parse_object(std::string_view text) {
+  try {
+    Json json = parse_json(text);
+    return json.is_object() ? std::move(json) : Json();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Json json_string(std::string text) { return {.is = Json::Is::kString, .text = std::move(text)}; }
+
+void erase_member(Json& object, std::string_view name) {
+  std::erase_if(object.items, [&](const Json& member) { return member.key == name; });
+}
+
+void set_member(Json& object, std::string_view name, Json value) {
+  value.key = name;
+  const auto old = std::ranges::find(object.items, name, &Json::key);
+  (old != object.items.end() ? *old : object.items.emplace_back()) = std::move(value);
+}
+
+void keep_common_members(Json& object, const Json& other) {
+  std::erase_if(object.items, [&](const Json& member) { return !are_same(member, other[member.key]); });
+}
+
+/// The entry of a pandas column, saying nothing of its type.
+Json untyped(Json column) {
+  set_member(column, "pandas_type", json_string("object"));
+  set_member(column, "numpy_type", json_string("object"));
+  set_member(column, "metadata", {});
+  return column;
+}
+
+/// `Int64`, which can be null, also holds the values of `int64`.
+Json united_pandas_columns(const Json& a, const Json& b) {
+  const std::string &of_a = a["numpy_type"].text, &of_b = b["numpy_type"].text;
+  if (of_a != of_b && same_letters(of_a, of_b)) return of_a < of_b ? a : b;
+  return are_same(a, b) ? a : untyped(a);
+}
+
+/// Empty, which GeoParquet reads as unknown, if either is.
+Json united_types(Json types, const Json& other) {
+  if (!types.is_array() || types.items.empty() || other.items.empty()) return {.is = Json::Is::kArray};
+  for (const Json& type : other.items) {
+    if (std::ranges::count(types.items, type.text, &Json::text) == 0) types.items.push_back(type);
+  }
+  return types;
+}
+
+/// A null unless both are boxes of the same dimensions, and neither crosses the antimeridian.
+Json united_boxes(Json box, const Json& other) {
+  const auto number = [](const Json& json) {
+    const std::optional<Value> value = parse_value(Type::floating(64), json.text);
+    return value && !is_null(*value) ? std::get<double>(*value) : __builtin_nan("");
+  };
+  const size_t axes = box.items.size() / 2;
+  if (!box.is_array() || box.items.size() != other.items.size()) return {};
+  for (size_t low = 0, high = axes; low < axes; ++low, ++high) {
+    const bool ascend =
+        number(box.items[low]) <= number(box.items[high]) && number(other.items[low]) <= number(other.items[high]);
+    if (!ascend) return {};
+    if (number(other.items[low]) < number(box.items[low])) box.items[low] = other.items[low];
+    if (number(other.items[high]) > number(box.items[high])) box.items[high] = other.items[high];
+  }
+  return box;
+}
+
+/// Whether well-known binary is in one system is settled by its type, which knows more than one wording of each.
+void unite_geo_columns(Json& column, const Json& other, std::string_view name) {
+  const Json before = column;
+  keep_common_members(column, other);
+  for (const std::string_view member : {"encoding", "crs", "edges", "epoch"}) {
+    if (are_same(before[member], other[member])) continue;
+    if (before["encoding"].text != "WKB" || other["encoding"].text != "WKB") {
+      throw Error(Fault::kBadData, fmt::format("GeoParquet gives it another {} than in the files before it, and one "
+                                               "file can state only one",
+                                               member))
+          .in_column(name);
+    }
+    if (std::ranges::count(before.items, member, &Json::key) > 0) set_member(column, member, before[member]);
+  }
+  set_member(column, "geometry_types", united_types(before["geometry_types"], other["geometry_types"]));
+  if (Json box = united_boxes(before["bbox"], other["bbox"]); !box.is_null())
+    set_member(column, "bbox", std::move(box));
+}
+
+}  // namespace
+
+void KeptKeys::add(KeyValues keys, std::span<const Column> columns, uint64_t rows) {
+  const auto take = [&](std::string_view key) {
+    const auto found = keys.find(key);
+    return found == keys.end() ? std::string() : std::move(keys.extract(found).mapped());
+  };
+  if (std::string pandas = take(kPandasKey); pandas != last_pandas_ && !pandas.empty()) {
+    add_pandas(parse_object(pandas));
+    last_pandas_ = std::move(pandas);
+  }
+  const std::string geo = take(kGeoKey);
+  add_geo(geo.empty() ? Json() : parse_object(geo), columns);
+
+  rows_ += rows;
+  if (files_++ == 0) {
+    agreed_ = std::move(keys);
+    return;
+  }
+  std::erase_if(agreed_, [&](const auto& pair) {
+    const auto found = keys.find(pair.first);
+    return found == keys.end() || found->second != pair.second;
+  });
+}
+
+void KeptKeys::require(const std::string& key, std::string_view value) {
+  if (required_.emplace(key, value).first->second == value) return;
+  bad_data(
+      "its key '{}' holds another coordinate reference system than in the files before it, and one file can "
+      "state only one",
+      key);
+}
+
+void KeptKeys::add_pandas(const Json& pandas) {
+  if (!pandas["columns"].is_array() || !pandas["index_columns"].is_array()) return;
+  for (const Json& column : pandas["columns"].items) {
+    if (!column.is_object()) continue;
+    const Json& name = column[column["field_name"].is_string() ? "field_name" : "name"];
+    const auto [known, is_new] = pandas_columns_.emplace(name.text, column);
+    if (!is_new) known->second = united_pandas_columns(known->second, column);
+  }
+  for (const Json& level : pandas["index_columns"].items) {
+    if (!level["name"].text.empty()) range_name_ = level["name"].text;
+  }
+  if (pandas_.is_null()) {
+    pandas_ = pandas;
+    set_member(pandas_, "columns", {});
+  } else {
+    keep_common_members(pandas_, pandas);
+  }
+}
+
+void KeptKeys::add_geo(const Json& geo, std::span<const Column> columns) {
+  if (geo_.is_null() && geo["columns"].is_object()) geo_ = geo;
+  for (const Column& column : columns) {
+    const Json& entry = geo["columns"][column.stored_name];
+    if (!entry.is_object()) {
+      undescribed_.emplace(column.written_name);
+    } else if (const auto [known, is_new] = geo_columns_.emplace(column.written_name, entry); !is_new) {
+      unite_geo_columns(known->second, entry, column.stored_name);
+    }
+  }
+}
+
+bool KeptKeys::is_unchanged(const Field& field) const {
+  const auto found = unchanged_.find(field.name);
+  return found != unchanged_.end() && found->second == field.type;
+}
+
+Json KeptKeys::pandas_key(std::span<const Field> fields, bool keeps_range) const {
+  Json index{.is = Json::Is::kArray};
+  Json columns{.is = Json::Is::kArray};
+  for (const Json& level : pandas_["index_columns"].items) {
+    // A range is in no column: it numbers the rows of one file.
+    const bool is_written =
+        pandas_columns_.contains(level.text) && std::ranges::count(fields, level.text, &Field::name) == 1;
+    if (level.is_string() ? is_written : keeps_range) index.items.push_back(level);
+  }
+  for (const Field& field : fields) {
+    const auto column = pandas_columns_.find(field.name);
+    if (column != pandas_columns_.end()) {
+      columns.items.push_back(is_unchanged(field) ? column->second : untyped(column->second));
+    }
+  }
+  Json key = pandas_;
+  // It gives the type of the columns' names, which a new column's may not have.
+  if (columns.items.size() < fields.size() || !key["column_indexes"].is_array()) {
+    set_member(key, "column_indexes", {.is = Json::Is::kArray});
+  }
+  set_member(key, "index_columns", std::move(index));
+  set_member(key, "columns", std::move(columns));
+  return key;
+}
+
+Json KeptKeys::geo_key(std::span<const Field> fields, bool has_all_rows) const {
+  const auto is_written = [&](const Json& path) {
+    const auto field = path.items.empty() ? fields.end() : std::ranges::find(fields, path.items[0].text, &Field::name);
+    return field != fields.end() && is_unchanged(*field);
+  };
+  Json columns{.is = Json::Is::kObject};
+  for (const Field& field : fields) {
+    const auto found = geo_columns_.find(field.name);
+    if (found == geo_columns_.end() || undescribed_.contains(field.name)) continue;
+    Json column = found->second;
+    if (column["encoding"].text == "WKB" ? field.type.kind != Kind::kGeometry : !is_unchanged(field)) continue;
+    if (!has_all_rows) {
+      erase_member(column, "bbox");
+      // The list must name no type that the file lacks.
+      if (column["geometry_types"].items.size() > 1) set_member(column, "geometry_types", {.is = Json::Is::kArray});
+    }
+    if (!std::ranges::all_of(column["covering"]["bbox"].items, is_written)) erase_member(column, "covering");
+    set_member(columns, field.name, std::move(column));
+  }
+  if (columns.items.empty()) return {};
+  Json key = geo_;
+  if (columns[key["primary_column"].text].is_null()) {
+    set_member(key, "primary_column", json_string(columns.items.front().key));
+  }
+  set_member(key, "columns", std::move(columns));
+  return key;
+}
+
+KeyValues KeptKeys::for_file(std::span<const Field> fields, uint64_t rows, bool in_order) const {
+  const bool has_same_columns = fields.size() == same_columns_ &&
+                                std::ranges::all_of(fields, [&](const Field& field) { return is_unchanged(field); });
+  KeyValues keys = required_;
+  for (const auto& [key, value] : agreed_) {
+    const Holds holds = when_it_holds(key);
+    if (holds == Holds::kAlways || (has_same_columns && (holds == Holds::kForSameColumns ||
+                                                         (holds == Holds::kForCopy && is_copy(rows, in_order))))) {
+      keys.emplace(key, value);
+    }
+  }
+  if (!pandas_.is_null()) keys.emplace(kPandasKey, json_text(pandas_key(fields, is_copy(rows, in_order))));
+  if (const Json geo = geo_key(fields, rows == rows_); !geo.is_null()) keys.emplace(kGeoKey, json_text(geo));
+  return keys;
+}
+
+std::string_view KeptKeys::lost_index(size_t files, uint64_t rows, bool in_order) const {
+  return files == 1 && is_copy(rows, in_order) ? std::string_view() : range_name_;
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,143 @@
+#include "core/scan/plan/limit.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/base/parallel.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr uint64_t kNeverEnough = std::numeric_limits<uint64_t>::max();
+
+/// SplitMix64. Samples must not change between releases, which the standard library's distributions may.
+class FixedRandom {
+ public:
+  uint64_t below(uint64_t limit) {
+    uint64_t mixed = state_ += 0x9E3779B97F4A7C15;
+    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9;
+    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB;
+    return static_cast<uint64_t>(UInt128{mixed ^ (mixed >> 31)} * limit >> 64);
+  }
+
+ private:
+  uint64_t state_ = 0;
+};
+
+Array<uint64_t> draw_distinct(uint64_t count, uint64_t total) {
+  FixedRandom random;
+  Array<uint64_t> drawn;
+  drawn.reserve(count);
+  if (count > total / 4) {
+    for (uint64_t next = 0; drawn.size() < count; ++next) {
+      if (random.below(total - next) < count - drawn.size()) drawn.push_back(next);
+    }
+  }
+  while (drawn.size() < count) {
+    while (drawn.size() < count) drawn.push_back(random.below(total));
+    std::ranges::sort(drawn);
+    drawn.resize(static_cast<size_t>(std::unique(drawn.begin(), drawn.end()) - drawn.begin()));
+  }
+  return drawn;
+}
+
+/// Whether every row of the slice is known to match.
+bool is_decided(const ScanPlan& plan, const Slice& slice) {
+  const PlannedGroup& group = plan.groups[slice.group];
+  return group.undecided.empty() && !group.file->deletes;
+}
+
+/// The matches of each slice, from one end of the table until there are `wanted`. The rest stay 0.
+std::vector<uint64_t> count_from_end(Runtime& runtime, const ScanPlan& plan, Limit limit, const MatchCounter& count) {
+  const bool backwards = limit.take == Limit::Take::kTail;
+  const size_t slices = plan.slices.size();
+  const auto slice_at = [&](size_t step) { return backwards ? slices - 1 - step : step; };
+  std::vector<uint64_t> matches(slices);
+  uint64_t found = 0;
+  size_t done = 0;
+  for (; done < slices && found < limit.rows && is_decided(plan, plan.slices[slice_at(done)]); ++done) {
+    found += matches[slice_at(done)] = plan.slices[slice_at(done)].rows.size();
+  }
+  if (found >= limit.rows) return matches;
+  run_ordered(runtime.pool(), slices - done, 2 * runtime.pool().width(), [&](size_t step) -> Delivery {
+    const size_t i = slice_at(done + step);
+    const Slice& slice = plan.slices[i];
+    const uint64_t in_slice =
+        is_decided(plan, slice) ? slice.rows.size() : count(slice, backwards ? kNeverEnough : limit.rows);
+    return [&, i, in_slice] {
+      found += matches[i] = in_slice;
+      return found < limit.rows;
+    };
+  });
+  return matches;
+}
+
+KeptMatches choose_matches(Limit limit, uint64_t total, size_t memory) {
+  if (limit.rows >= total) return KeptMatches({0, total});
+  if (limit.take == Limit::Take::kHead) return KeptMatches({0, limit.rows});
+  if (limit.take == Limit::Take::kTail) return KeptMatches({total - limit.rows, total});
+  if (limit.rows > memory / 2 / sizeof(uint64_t)) bad_data("a sample of {} rows needs a larger --memory", limit.rows);
+  return KeptMatches::sample(limit.rows, total);
+}
+
+}  // namespace
+
+KeptMatches KeptMatches::sample(uint64_t count, uint64_t total) {
+  KeptMatches kept({0, total});
+  kept.is_listed_ = true;
+  kept.listed_ = draw_distinct(count, total);
+  return kept;
+}
+
+std::span<const uint64_t> KeptMatches::listed_in(RowRange matches) const {
+  return {std::ranges::lower_bound(listed_, matches.begin), std::ranges::lower_bound(listed_, matches.end)};
+}
+
+uint64_t KeptMatches::count_in(RowRange matches) const {
+  return is_listed_ ? listed_in(matches).size() : range_.overlap(matches).size();
+}
+
+RowSelection KeptMatches::narrow(const RowSelection& rows, uint64_t first_match, Array<uint32_t>& picks) const {
+  const RowRange matches{first_match, first_match + rows.count};
+  if (count_in(matches) == rows.count) return rows;
+  picks.resize(0);
+  const auto pick = [&](uint64_t match) {
+    picks.push_back(static_cast<uint32_t>(rows.row(match - first_match) - rows.first));
+  };
+  if (is_listed_) {
+    std::ranges::for_each(listed_in(matches), pick);
+  } else {
+    for (RowRange kept = range_.overlap(matches); !kept.empty(); ++kept.begin) pick(kept.begin);
+  }
+  return {rows.first, picks.size(), picks.data()};
+}
+
+std::vector<uint64_t> count_all_matches(Runtime& runtime, const ScanPlan& plan, const MatchCounter& count_matches) {
+  std::vector<uint64_t> matches;
+  std::vector<size_t> undecided;
+  for (const Slice& slice : plan.slices) {
+    if (!is_decided(plan, slice)) undecided.push_back(matches.size());
+    matches.push_back(slice.rows.size());
+  }
+  parallel_for(runtime.pool(), undecided.size(),
+               [&](size_t i) { matches[undecided[i]] = count_matches(plan.slices[undecided[i]], kNeverEnough); });
+  return matches;
+}
+
+LimitedPlan apply_limit(Runtime& runtime, const ScanPlan& plan, Limit limit, const MatchCounter& count_matches) {
+  const std::vector<uint64_t> matches = limit.take == Limit::Take::kSample
+                                            ? count_all_matches(runtime, plan, count_matches)
+                                            : count_from_end(runtime, plan, limit, count_matches);
+  const uint64_t total = std::reduce(matches.begin(), matches.end());
+  LimitedPlan limited{{}, choose_matches(limit, total, runtime.options().memory), std::min(limit.rows, total)};
+  uint64_t before = 0;
+  for (size_t i = 0; i < matches.size(); before += matches[i++]) {
+    if (limited.kept.count_in({before, before + matches[i]}) == 0) continue;
+    limited.slices.push_back({plan.slices[i].group, plan.slices[i].rows, before});
+  }
+  return limited;
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "core/base/runtime.h"
+#include "core/parquet/meta/footer.h"
+#include "core/parquet/read/row_selection.h"
+#include "core/scan/plan/bound_query.h"
+#include "core/scan/plan/counters.h"
+#include "core/table/snapshot.h"
+
+namespace parquetfs {
+
+/// A row group that the snapshot and the footer could not rule out.
+struct PlannedGroup {
+  const DataFile* file = nullptr;
+  std::shared_ptr<const BoundQuery> bound;
+  std::weak_ptr<const Footer> footer;  ///< Weak, since all of a table's footers may not fit the budget.
+  size_t number = 0;                   ///< In its file.
+  uint64_t rows = 0;
+  uint64_t row_bytes = 0;           ///< About what a row takes, decoded or as text.
+  std::vector<uint32_t> undecided;  ///< The filters that its rows must still be held against.
+  bool uses_statistics = true;      ///< With the page index, dictionaries and Bloom filters.
+  std::vector<uint32_t> relied_on;  ///< The leaves whose statistics decided on rows anywhere in its file.
+  bool is_sliced = false;
+};
+
+/// The unit of work: rows of one row group.
+struct Slice {
+  size_t group = 0;
+  RowRange rows;
+  uint64_t matches_before = 0;  ///< Under a limit: the rows that pass the filters in earlier slices.
+};
+
+struct ScanPlan {
+  std::vector<PlannedGroup> groups;
+  std::vector<Slice> slices;
+  ScanCounters counters;  ///< What planning read and skipped.
+};
+
+/// Reads footers, and a few pages to spot-check the statistics of writers that are not known to be sound. If those
+/// fail, the plan does without all such statistics. The snapshot and the query must outlive the plan.
+ScanPlan plan_scan(Runtime& runtime, const Snapshot& snapshot, const Query& query, const std::stop_token& stop);
+
+/// Groups small slices into segments. Segment i has the slices from result[i] up to result[i + 1].
+std::vector<size_t> cut_segments(const ScanPlan& plan, const Store::Costs& costs);
+
+}  // namespace parquetfs

@@ -1,0 +1,94 @@
+#include "core/scan/prune/spot_check.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/parallel.h"
+#include "core/parquet/fetch/footer_loader.h"
+#include "core/parquet/meta/statistics.h"
+#include "core/parquet/read/audit.h"
+#include "core/parquet/read/leaf_reader.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr size_t kChunksChecked = 8;
+/// A chunk of up to this size is checked whole. A larger one is too, if its first batch of rows shows a dictionary that
+/// has entries outside the bounds.
+constexpr uint64_t kSmallChunkBytes = uint64_t{128} << 10;
+constexpr uint64_t kCheckedBatchRows = 4096;
+
+bool keeps_to_statistics(Runtime& runtime, Store& store, const ChunkInTable& place, ReadTally& tally) {
+  const std::shared_ptr<const Footer> footer = load_footer(runtime, store, place.file->info);
+  ChunkPages pages(*footer, place.row_group, place.leaf, {.memory = runtime.options().memory});
+  const Bounds bounds = chunk_bounds(*footer, place.leaf, pages.chunk());
+  RangeReader reader(store, place.file->info, *footer, &tally);
+  const uint64_t rows = footer->row_groups[place.row_group].rows;
+  const bool is_small = pages.bytes().size <= kSmallChunkBytes;
+  if (is_small) reader.prefetch({pages.bytes()});
+  LeafReader leaf(pages, reader, {.rows = {0, rows}});
+  Column values;
+  std::optional<std::string> found;
+  for (uint64_t row = 0; row < rows && !found; row += values.size) {
+    leaf.read({row, std::min(rows - row, kCheckedBatchRows)}, values);
+    found = find_outside(bounds, values);
+    if (row == 0 && !is_small && !(values.dictionary && find_outside(bounds, values.dictionary->entries))) break;
+  }
+  reader.check_unchanged();
+  if (!found) return true;
+  log(LogLevel::kWarning,
+      fmt::format("{}: column '{}': row group {}: it holds {}, which its statistics rule out; reading without them",
+                  place.file->info.path, pages.format().leaf.name(), place.row_group, *found));
+  return false;
+}
+
+std::vector<ChunkInTable> sample_of(std::span<const ChunkInTable> chunks) {
+  std::map<std::pair<size_t, uint32_t>, std::vector<ChunkInTable>> alike;
+  for (const ChunkInTable& chunk : chunks) alike[{chunk.writer, chunk.leaf}].push_back(chunk);
+  std::vector<ChunkInTable> sample;
+  for (const auto& [kind, some] : alike) {
+    const size_t count = std::min(some.size(), kChunksChecked);
+    for (size_t i = 0; i < count; ++i) sample.push_back(some[i * some.size() / count]);
+  }
+  return sample;
+}
+
+}  // namespace
+
+bool passes_spot_check(Runtime& runtime, Store& store, std::span<const ChunkInTable> chunks, ReadTally& tally) {
+  const std::vector<ChunkInTable> sample = sample_of(chunks);
+  std::atomic<bool> passes = true;
+  parallel_for(runtime.pool(), sample.size(), [&](size_t i) {
+    const ChunkInTable& place = sample[i];
+    try {
+      if (!keeps_to_statistics(runtime, store, place, tally)) passes = false;
+    } catch (Error& error) {
+      // Damage in pages that the query skips is none of its concern.
+      if (error.fault() != Fault::kBadData) throw error.in_file(place.file->info.path);
+    }
+  });
+  return passes;
+}
+
+std::optional<bool> keeps_to_page_bounds(const ChunkPages& chunk, std::vector<Bounds> bounds, RangeReader& reader) {
+  if (chunk.bytes().size > kSmallChunkBytes) return std::nullopt;
+  ChunkPages pages = chunk.unread_copy();
+  pages.audit().rely_on_pages(std::move(bounds));
+  LeafReader leaf(pages, reader, {.rows = {0, pages.rows()}});
+  Column values;
+  try {
+    for (uint64_t row = 0; row < pages.rows(); row += values.size) {
+      leaf.read({row, std::min(pages.rows() - row, kCheckedBatchRows)}, values);
+    }
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kBadData) throw;
+    return false;
+  }
+  return true;
+}
+
+}  // namespace parquetfs

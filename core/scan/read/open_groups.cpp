@@ -1,0 +1,134 @@
+#include "core/scan/read/open_groups.h"
+
+#include "core/parquet/fetch/footer_loader.h"
+#include "core/parquet/fetch/range_reader.h"
+
+namespace parquetfs {
+
+std::optional<uint64_t> short_head(const Query& query) {
+  constexpr uint64_t kMostRows = 10'000;
+  const bool is_short = query.limit.take == Limit::Take::kHead && query.limit.rows <= kMostRows;
+  return is_short ? std::optional(query.limit.rows) : std::nullopt;
+}
+
+std::shared_ptr<Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
+                                     RangeReader& reader) {
+  constexpr uint64_t kHeadBlock = uint64_t{512} << 10;
+  BlockLimits limits = BlockLimits::for_columns(runtime, bound.all_leaves.size());
+  if (short_head(query)) limits.size = std::min(limits.size, kHeadBlock);
+  return reader.start_blocks(runtime, limits);
+}
+
+void expect_indexes(const BoundQuery& bound, const RowGroupPages& pages, RangeReader& reader) {
+  constexpr uint64_t kCheaperWhole = uint64_t{64} << 10;
+  std::vector<ByteRange> indexes;
+  std::vector<ByteRange> tested;
+  const auto add_index = [&](const ChunkPages& chunk, ByteRange index) {
+    if (chunk.can_read_index(index)) indexes.push_back(index);
+  };
+  for (const ChunkPages* chunk : pages.readable_chunks(bound.all_leaves))
+    add_index(*chunk, chunk->chunk().offset_index);
+  for (const ChunkPages* chunk : pages.readable_chunks(bound.filter_leaves)) {
+    add_index(*chunk, chunk->chunk().column_index);
+    tested.push_back(chunk->bytes().size <= kCheaperWhole ? chunk->bytes() : chunk->dictionary_bytes());
+  }
+  reader.expect(std::move(indexes));
+  reader.expect(std::move(tested));
+}
+
+void expect_pages(const BoundQuery& bound, const RowGroupPages& pages, const RowRanges& candidates,
+                  RangeReader& reader) {
+  pages.expect(reader, bound.filter_leaves, candidates.ranges());
+  pages.expect(reader, bound.all_leaves, candidates.ranges());
+}
+
+OpenGroups::OpenGroups(Runtime& runtime, const Snapshot& snapshot, const Query& query, const ScanPlan& plan)
+    : runtime_(runtime), snapshot_(snapshot), query_(query), plan_(plan), records_(plan.groups.size()) {}
+
+std::shared_ptr<const Footer> OpenGroups::footer(size_t group) {
+  const PlannedGroup& planned = plan_.groups[group];
+  if (auto alive = planned.footer.lock()) return alive;
+  {
+    const std::lock_guard lock(kept_mutex_);
+    if (reloaded_file_ == planned.file) return reloaded_footer_;
+  }
+  auto reloaded = load_footer(runtime_, *snapshot_.store, planned.file->info);
+  const std::lock_guard lock(kept_mutex_);
+  reloaded_file_ = planned.file;
+  return reloaded_footer_ = std::move(reloaded);
+}
+
+RangeReader OpenGroups::reader(size_t group, const Footer& footer) {
+  return {*snapshot_.store, plan_.groups[group].file->info, footer, &tally_};
+}
+
+std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const Footer>& footer,
+                                                  RangeReader& reader) {
+  Record& record = records_[group];
+  const std::lock_guard lock(record.mutex);
+  if (record.skip) return nullptr;
+  if (auto shared = record.open.lock()) {
+    reader.share_blocks(shared->blocks);
+    return shared;
+  }
+
+  const PlannedGroup& planned = plan_.groups[group];
+  const ReadOptions& options = runtime_.options();
+  const bool jumps = planned.is_sliced || !planned.undecided.empty() || query_.limit.take != Limit::Take::kAll;
+  const PageAccess access{options.memory, planned.is_sliced ? runtime_.pool().width() + 1 : 1,
+                          options.skipping && jumps};
+  auto opened = std::make_shared<OpenGroup>(footer, planned, access);
+  opened->blocks = start_blocks(runtime_, query_, *planned.bound, reader);
+  if (opened->blocks && access.offset_index) expect_indexes(*planned.bound, opened->pages, reader);
+  opened->pages.rely_on_statistics(planned.relied_on);
+  if (planned.uses_statistics && !planned.undecided.empty()) {
+    IndexPruning pruning = prune_by_indexes({query_, *planned.bound, *planned.file, *footer, planned.number},
+                                            planned.undecided, opened->pages, reader);
+    reader.check_unchanged();
+    record.skip = pruning.skip;
+    record.rows_removed = std::move(pruning.rows_removed);
+    opened->candidates = std::move(pruning.candidates);
+  }
+  if (record.skip) return nullptr;
+  expect_pages(*planned.bound, opened->pages, opened->candidates, reader);
+  record.was_opened = true;
+  if (planned.is_sliced) {
+    record.open = opened;
+    keep(opened);
+  }
+  return opened;
+}
+
+void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
+  const std::lock_guard lock(kept_mutex_);
+  kept_[next_kept_++ % kept_.size()].swap(group);
+}
+
+void OpenGroups::finish(const Slice& slice, const OpenGroup& open, RangeReader& reader, uint64_t decoded) {
+  Record& record = records_[slice.group];
+  const std::lock_guard lock(record.mutex);
+  record.rows_decoded = std::min(record.rows_decoded + decoded, open.candidates.rows());
+  record.pages_read = std::max(record.pages_read, open.pages.pages_loaded());
+  if (counts_all_pages_ && record.pages_total == 0) record.pages_total = open.pages.count_data_pages(reader);
+}
+
+ScanCounters OpenGroups::counters() {
+  ScanCounters counters = plan_.counters;
+  counters.bytes_read += tally_.bytes;
+  counters.requests += tally_.requests;
+  for (Record& record : records_) {
+    const std::lock_guard lock(record.mutex);
+    if (record.skip) record.skip->count_in(counters);
+    if (!record.was_opened) continue;
+    ++counters.row_groups_read;
+    counters.rows_decoded += record.rows_decoded;
+    counters.pages_total += std::max(record.pages_total, record.pages_read);
+    counters.pages_read += record.pages_read;
+    for (size_t i = 0; i < record.rows_removed.size(); ++i) {
+      counters.filters[i].rows_skipped_by_page_index += record.rows_removed[i];
+    }
+  }
+  return counters;
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/parquet/read/chunk_pages.h"
+#include "core/parquet/read/row_selection.h"
+#include "core/scan/plan/bound_query.h"
+#include "core/scan/plan/plan.h"
+#include "core/scan/prune/by_indexes.h"
+#include "core/table/deletes/deleted_rows.h"
+
+namespace parquetfs {
+
+// What a scan tells a reader with blocks to expect of one row group. Parts that are expected together share requests,
+// so each call names only those that are likely to be needed together.
+
+/// The rows that a query is likely to read once it has found its first, if it wants only a few from there on.
+std::optional<uint64_t> short_head(const Query& query);
+
+/// Gives a reader of a remote file its blocks. Null for any other.
+std::shared_ptr<Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
+                                     RangeReader& reader);
+
+/// Before pruning: the page index, and what the filters may test of their own columns.
+void expect_indexes(const BoundQuery& bound, const RowGroupPages& pages, RangeReader& reader);
+
+/// After it: the pages of the candidates, with the filters' columns apart from the others.
+void expect_pages(const BoundQuery& bound, const RowGroupPages& pages, const RowRanges& candidates,
+                  RangeReader& reader);
+
+/// A row group that is being read. The readers of its slices share it.
+struct OpenGroup {
+  OpenGroup(std::shared_ptr<const Footer> footer, const PlannedGroup& planned, PageAccess access)
+      : pages(std::move(footer), planned.number, planned.bound->all_leaves, access), candidates({0, planned.rows}) {}
+
+  RowGroupPages pages;
+  RowRanges candidates;
+  std::shared_ptr<Blocks> blocks;  ///< Null unless the file is remote.
+};
+
+/// Opens a plan's row groups as slices come to them, and remembers what that took. Safe from any thread.
+class OpenGroups {
+ public:
+  /// All must outlive it.
+  OpenGroups(Runtime& runtime, const Snapshot& snapshot, const Query& query, const ScanPlan& plan);
+
+  Runtime& runtime() const { return runtime_; }
+  const Query& query() const { return query_; }
+  const ScanPlan& plan() const { return plan_; }
+  DeletedRows& deleted_rows() { return deleted_rows_; }
+
+  std::shared_ptr<const Footer> footer(size_t group);
+  /// The footer must outlive the reader.
+  RangeReader reader(size_t group, const Footer& footer);
+  /// Null if its indexes rule it out.
+  std::shared_ptr<const OpenGroup> open(size_t group, const std::shared_ptr<const Footer>& footer, RangeReader& reader);
+
+  /// From now on, also find out how many pages each row group has, even if that takes reading.
+  void count_all_pages() { counts_all_pages_ = true; }
+  /// Notes that a slice has been read, with `decoded` of its rows looked at.
+  void finish(const Slice& slice, const OpenGroup& open, RangeReader& reader, uint64_t decoded);
+  /// Those of the plan, and of all reading since.
+  ScanCounters counters();
+
+ private:
+  struct Record {
+    std::mutex mutex;
+    std::weak_ptr<const OpenGroup> open;
+    bool was_opened = false;
+    std::optional<Skip> skip;
+    std::vector<uint64_t> rows_removed;
+    uint64_t rows_decoded = 0;
+    uint64_t pages_total = 0;
+    uint64_t pages_read = 0;
+  };
+
+  /// Keeps the latest few alive, for the slice that comes next.
+  void keep(std::shared_ptr<const OpenGroup> group);
+
+  Runtime& runtime_;
+  const Snapshot& snapshot_;
+  const Query& query_;
+  const ScanPlan& plan_;
+  std::vector<Record> records_;
+  ReadTally tally_;
+  DeletedRows deleted_rows_{runtime_, snapshot_};
+  bool counts_all_pages_ = false;
+
+  std::mutex kept_mutex_;
+  std::array<std::shared_ptr<const OpenGroup>, 2> kept_;
+  size_t next_kept_ = 0;
+  const DataFile* reloaded_file_ = nullptr;
+  std::shared_ptr<const Footer> reloaded_footer_;  ///< The latest that the cache had dropped, and may refuse again.
+};
+
+}  // namespace parquetfs

@@ -1,0 +1,284 @@
+#include "core/scan/read/slice_reader.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/base/parallel.h"
+#include "core/scan/prune/by_snapshot.h"
+#include "core/scan/read/open_groups.h"
+
+namespace parquetfs {
+namespace {
+
+bool key_equals(const Column& keys, uint32_t slot, const Value& key) {
+  if (keys.is_null(slot) || is_null(key)) return false;
+  if (keys.type->kind == Kind::kString) return keys.at<std::string_view>(slot) == std::get<std::string>(key);
+  return std::is_eq(compare(*keys.type, value_at(keys, slot), key));
+}
+
+/// Replaces each slot of a map by the slot of its value for the key. Of equal keys, the last counts.
+void find_map_values(const Column& map, const Value& key, std::span<uint32_t> slots) {
+  for (uint32_t& slot : slots) {
+    if (slot == kNoSlot) continue;
+    const uint32_t first = map.offsets[slot];
+    uint32_t entry = map.offsets[slot + 1];
+    while (entry > first && !key_equals(map.children[0], entry - 1, key)) --entry;
+    slot = entry > first ? entry - 1 : kNoSlot;
+  }
+}
+
+}  // namespace
+
+RefReader::RefReader(const ColumnRef& ref, const BoundColumn& bound, const SliceSource& source)
+    : ref_(ref), bound_(bound), source_(source), constant_(constant_in(source.file, ref)) {
+  if (constant_ || ref.origin == ColumnRef::Origin::kRowNumber) return;
+  try {
+    stored_.emplace(bound.binding, source.pages, source.reader, source.rows);
+  } catch (Error& error) {
+    throw error.in_column(ref.label);
+  }
+}
+
+void RefReader::read(const ChosenRows& chosen, Column& out) {
+  if (constant_) return fill_column(ref_.type(), *constant_, chosen.rows.count, out);
+  if (!stored_) return read_row_numbers(chosen.rows, out);
+  try {
+    read_stored(chosen, out);
+  } catch (Error& error) {
+    throw error.in_column(ref_.label);
+  }
+}
+
+void RefReader::read_stored(const ChosenRows& chosen, Column& out) {
+  const RowSelection& rows = chosen.rows;
+  const bool reads_whole_run = !source_.skipping && rows.count < chosen.run.size();
+  if (!reads_whole_run && bound_.rest.empty()) return stored_->read(rows, out);
+
+  stored_->read(reads_whole_run ? RowSelection{chosen.run.begin, chosen.run.size()} : rows, whole_);
+  slots_.resize(rows.count);
+  if (reads_whole_run && rows.picks != nullptr) {
+    std::copy_n(rows.picks, rows.count, slots_.data());
+  } else {
+    std::iota(slots_.begin(), slots_.end(), 0);
+  }
+  const Column* column = &whole_;
+  for (const ColumnRef::Access& access : bound_.rest) {
+    if (column->type->kind == Kind::kMap) find_map_values(*column, access.key, slots_);
+    column = &column->children[access.child];
+  }
+  take(*column, slots_, out);
+}
+
+void RefReader::read_row_numbers(const RowSelection& rows, Column& out) const {
+  out.reset(ref_.type());
+  out.size = rows.count;
+  out.values.resize(rows.count * sizeof(int64_t));
+  const uint64_t first_row = source_.pages.row_group().first_row;
+  for (size_t i = 0; i < rows.count; ++i) out.data<uint64_t>()[i] = first_row + rows.row(i);
+}
+
+namespace {
+
+/// Writes the picks whose byte in `passes` is 1, and returns how many. `out` may be the selection's own picks.
+size_t keep_passing(const RowSelection& rows, uint8_t* passes, uint32_t* out) {
+  constexpr size_t kBlock = 64;
+  // Gathers the lowest bit of each of eight bytes into the top byte.
+  constexpr uint64_t kGather = 0x0102040810204080;
+  std::fill_n(passes + rows.count, kBlock, 0);
+  size_t kept = 0;
+  for (size_t block = 0; block < rows.count; block += kBlock) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < kBlock; i += 8) bits |= (load<uint64_t>(passes + block + i) * kGather) >> 56 << i;
+    for (; bits != 0; bits &= bits - 1) {
+      const auto at = static_cast<uint32_t>(block + static_cast<size_t>(std::countr_zero(bits)));
+      out[kept++] = rows.picks != nullptr ? rows.picks[at] : at;
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+RowFilter::RowFilter(const Query& query, const BoundQuery& bound, std::span<const uint32_t> filters,
+                     const SliceSource& source)
+    : skipping_(source.skipping) {
+  for (const uint32_t filter : filters) {
+    const std::vector<Condition>& conditions = query.filters[filter].any_of;
+    if (std::ranges::any_of(conditions, [&](const Condition& one) { return decided_in(source.file, one) == true; })) {
+      continue;
+    }
+    std::vector<Test>& tests = filters_.emplace_back();
+    for (size_t i = 0; i < conditions.size(); ++i) {
+      const auto& [column, predicate] = conditions[i];
+      if (!decided_in(source.file, conditions[i]))
+        tests.push_back({predicate, {column, bound.conditions[filter][i], source}});
+    }
+  }
+}
+
+ChosenRows RowFilter::apply(ChosenRows chosen) {
+  for (std::vector<Test>& any_of : filters_) {
+    if (chosen.rows.count == 0 && skipping_) break;
+    narrow(any_of, chosen);
+  }
+  return chosen;
+}
+
+void RowFilter::narrow(std::vector<Test>& any_of, ChosenRows& chosen) {
+  const size_t count = chosen.rows.count;
+  passes_.assign(count, 0);
+  passes_one_.resize(count);
+  for (Test& test : any_of) {
+    test.reader.read(chosen, column_);
+    if (&test == &any_of.front()) {
+      test.predicate.evaluate(column_, passes_.data());
+    } else {
+      test.predicate.evaluate(column_, passes_one_.data());
+      std::ranges::transform(passes_, passes_one_, passes_.begin(), std::bit_or<uint8_t>());
+    }
+  }
+  picks_.reserve(chosen.run.size());
+  const size_t kept = keep_passing(chosen.rows, passes_.data(), picks_.data());
+  if (kept < count) chosen.rows = {chosen.run.begin, kept, picks_.data()};
+}
+
+namespace {
+
+constexpr uint64_t kMostBatchRows = 4096;
+constexpr uint64_t kBatchBytes = uint64_t{1} << 20;
+
+double share_of(uint64_t part, uint64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
+
+}  // namespace
+
+SliceReader::SliceReader(OpenGroups& groups, const Slice& slice)
+    : groups_(groups),
+      slice_(slice),
+      planned_(groups.plan().groups[slice.group]),
+      footer_(groups.footer(slice.group)),
+      reader_(groups.reader(slice.group, *footer_)) {
+  try {
+    open();
+  } catch (Error& error) {
+    rethrow(error);
+  }
+}
+
+void SliceReader::open() {
+  group_ = groups_.open(slice_.group, footer_, reader_);
+  if (!group_) return;
+  const bool skipping = groups_.runtime().options().skipping;
+  // Such a file had no say in the table's types, so its pages may not convert to them.
+  if (!skipping && filter_that_excludes(*planned_.file, groups_.query().filters)) return;
+
+  const RowRanges runs = group_->candidates.intersection(RowRanges(slice_.rows));
+  runs_.assign(runs.ranges().rbegin(), runs.ranges().rend());
+  candidate_share_ = share_of(group_->candidates.rows(), planned_.rows);
+  if (const Limit limit = groups_.query().limit; limit.take != Limit::Take::kAll) {
+    candidate_share_ = std::min(candidate_share_, share_of(limit.rows, planned_.rows));
+  }
+  source_.emplace(SliceSource{*planned_.file, group_->pages, reader_, slice_.rows, skipping});
+  if (!planned_.undecided.empty() && !planned_.is_sliced && candidate_share_ == 1) {
+    group_->pages.prefetch(reader_, planned_.bound->filter_leaves);
+  }
+  filter_.emplace(groups_.query(), *planned_.bound, planned_.undecided, *source_);
+}
+
+RowSelection SliceReader::live_rows(RowRange run) {
+  if (!planned_.file->deletes) return {run.begin, run.size()};
+  if (!deleted_) deleted_ = groups_.deleted_rows().in_group(*planned_.file, footer_, planned_.number);
+  return deleted_->live_rows(run, live_picks_);
+}
+
+std::optional<ChosenRows> SliceReader::next_matches() {
+  if (runs_.empty()) return std::nullopt;
+  RowRange& rest = runs_.back();
+  const uint64_t batch_rows = std::clamp<uint64_t>(kBatchBytes / planned_.row_bytes, 1, kMostBatchRows);
+  const RowRange run{rest.begin, rest.begin + std::min(rest.size(), batch_rows)};
+  rest.begin = run.end;
+  if (rest.empty()) runs_.pop_back();
+  if (rows_seen_ == 0 && !planned_.undecided.empty()) fetch(planned_.bound->filter_leaves, run.begin);
+  rows_seen_ += run.size();
+  const RowSelection live = live_rows(run);
+  live_in_run_ = live.count;
+  return filter_->apply({run, live});
+}
+
+bool SliceReader::read(const KeptMatches& kept, Batch& batch) {
+  try {
+    const bool has_rows = read_next(kept, batch);
+    if (!has_rows) finish();
+    reader_.check_unchanged();
+    return has_rows;
+  } catch (Error& error) {
+    rethrow(error);
+  }
+}
+
+bool SliceReader::read_next(const KeptMatches& kept, Batch& batch) {
+  while (slice_.matches_before + matches_ < kept.end()) {
+    std::optional<ChosenRows> chosen = next_matches();
+    if (!chosen) break;
+    const uint64_t first_match = slice_.matches_before + std::exchange(matches_, matches_ + chosen->rows.count);
+    chosen->rows = kept.narrow(chosen->rows, first_match, kept_picks_);
+    if (chosen->rows.count > 0 || !source_->skipping) read_columns(*chosen, batch);
+    if (chosen->rows.count > 0) return true;
+  }
+  return false;
+}
+
+void SliceReader::read_columns(const ChosenRows& chosen, Batch& batch) {
+  const std::vector<ColumnRef>& refs = groups_.query().columns;
+  if (columns_.empty()) {
+    fetch(planned_.bound->output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
+    if (!planned_.is_sliced && candidate_share_ == 1) group_->pages.prefetch(reader_, planned_.bound->output_leaves);
+    if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
+      group_->pages.preload(reader_, planned_.bound->output_leaves, chosen.run.begin);
+    }
+    columns_.reserve(refs.size());
+    for (size_t i = 0; i < refs.size(); ++i) columns_.emplace_back(refs[i], planned_.bound->columns[i], *source_);
+  }
+  rows_kept_ += chosen.rows.count;
+  batch.rows = chosen.rows.count;
+  batch.density = candidate_share_ * share_of(rows_kept_, rows_seen_);
+  batch.columns.resize(refs.size());
+  for (size_t i = 0; i < refs.size(); ++i) columns_[i].read(chosen, batch.columns[i]);
+}
+
+void SliceReader::fetch(std::span<const uint32_t> leaves, uint64_t first_row) {
+  const uint64_t left = slice_.rows.end - first_row;
+  const uint64_t rows = std::clamp<uint64_t>(short_head(groups_.query()).value_or(left), 1, left);
+  group_->pages.fetch(reader_, leaves, {first_row, first_row + rows});
+}
+
+uint64_t SliceReader::count(uint64_t enough, const std::stop_token& stop) {
+  try {
+    while (matches_ < enough) {
+      check_stop(stop);
+      const std::optional<ChosenRows> chosen = next_matches();
+      if (!chosen) break;
+      matches_ += chosen->rows.count;
+    }
+    finish();
+    reader_.check_unchanged();
+    return matches_;
+  } catch (Error& error) {
+    rethrow(error);
+  }
+}
+
+void SliceReader::finish() {
+  if (group_) groups_.finish(slice_, *group_, reader_, planned_.undecided.empty() ? rows_kept_ : rows_seen_);
+}
+
+void SliceReader::rethrow(Error& error) {
+  if (error.fault() != Fault::kBadData) throw error.in_file(planned_.file->info.path);
+  // Bytes from another version of the file look like damage.
+  reader_.check_unchanged();
+  throw error.at(fmt::format("row group {}", planned_.number)).in_file(planned_.file->info.path);
+}
+
+}  // namespace parquetfs

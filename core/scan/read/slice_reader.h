@@ -1,0 +1,122 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/parquet/read/column_reader.h"
+#include "core/scan/plan/bound_query.h"
+#include "core/scan/plan/limit.h"
+#include "core/scan/read/open_groups.h"
+#include "core/table/snapshot.h"
+
+namespace parquetfs {
+
+/// Where a slice's rows come from.
+struct SliceSource {
+  const DataFile& file;
+  const RowGroupPages& pages;
+  RangeReader& reader;
+  RowRange rows;
+  bool skipping = true;  ///< If not, stored values are decoded whether or not their rows are chosen.
+};
+
+/// Some rows of a slice, chosen from a run of them.
+struct ChosenRows {
+  RowRange run;
+  RowSelection rows;  ///< Its `first` is the run's.
+};
+
+/// Reads what a ColumnRef names, whatever its origin, forwards through one slice. Its arguments must outlive it.
+class RefReader {
+ public:
+  RefReader(const ColumnRef& ref, const BoundColumn& bound, const SliceSource& source);
+
+  /// Replaces `out` by a slot for each chosen row, valid until the next call.
+  void read(const ChosenRows& chosen, Column& out);
+
+ private:
+  void read_stored(const ChosenRows& chosen, Column& out);
+  void read_row_numbers(const RowSelection& rows, Column& out) const;
+
+  const ColumnRef& ref_;
+  const BoundColumn& bound_;
+  const SliceSource& source_;
+  std::optional<Value> constant_;
+  std::optional<ColumnReader> stored_;
+  Column whole_;  ///< What was decoded, when only part of it is wanted.
+  Array<uint32_t> slots_;
+};
+
+/// The exact test of a slice's rows. Each filter decodes its columns only for the rows that passed the ones before.
+class RowFilter {
+ public:
+  /// Applies the query's filters that are numbered in `filters`. All arguments must outlive it.
+  RowFilter(const Query& query, const BoundQuery& bound, std::span<const uint32_t> filters, const SliceSource& source);
+
+  /// Those of the chosen rows that pass, valid until the next call. Runs must ascend.
+  ChosenRows apply(ChosenRows chosen);
+
+ private:
+  struct Test {
+    const Predicate& predicate;
+    RefReader reader;
+  };
+
+  void narrow(std::vector<Test>& any_of, ChosenRows& chosen);
+
+  bool skipping_;
+  std::vector<std::vector<Test>> filters_;
+  Column column_;
+  Array<uint8_t> passes_, passes_one_;
+  Array<uint32_t> picks_;
+};
+
+/// Reads one slice once, less its deleted rows, for one thread at a time. Errors name the file and the row group, and
+/// are Fault::kStale if the file has changed. Its arguments must outlive it.
+class SliceReader {
+ public:
+  SliceReader(OpenGroups& groups, const Slice& slice);
+
+  /// Whether indexes ruled out its whole row group.
+  bool is_skipped() const { return !group_; }
+  /// Replaces `batch` by the next rows that pass the filters and are kept. False at the end.
+  bool read(const KeptMatches& kept, Batch& batch);
+  /// Counts the rows that pass the filters, and may stop once it has `enough`. Decodes no other column.
+  uint64_t count(uint64_t enough, const std::stop_token& stop);
+
+ private:
+  void open();
+  RowSelection live_rows(RowRange run);
+  std::optional<ChosenRows> next_matches();
+  bool read_next(const KeptMatches& kept, Batch& batch);
+  void read_columns(const ChosenRows& chosen, Batch& batch);
+  void fetch(std::span<const uint32_t> leaves, uint64_t first_row);
+  void finish();
+  [[noreturn]] void rethrow(Error& error);
+
+  OpenGroups& groups_;
+  const Slice& slice_;
+  const PlannedGroup& planned_;
+  const std::shared_ptr<const Footer> footer_;
+  RangeReader reader_;
+
+  std::shared_ptr<const OpenGroup> group_;
+  std::optional<SliceSource> source_;
+  std::optional<RowFilter> filter_;
+  std::vector<RefReader> columns_;
+  std::shared_ptr<const RowMask> deleted_;
+
+  std::vector<RowRange> runs_;  ///< What is left to look at, last first.
+  double candidate_share_ = 1;
+  uint64_t rows_seen_ = 0;
+  uint64_t matches_ = 0;
+  uint64_t rows_kept_ = 0;
+  size_t live_in_run_ = 0;
+  Array<uint32_t> live_picks_, kept_picks_;
+};
+
+}  // namespace parquetfs

@@ -1,0 +1,160 @@
+#include "core/table/catalog/listing.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/table/plain/hive_names.h"
+#include "core/table/plain/partitions.h"
+#include "core/table/plain/sources.h"
+#include "core/table/schema/merged_schema.h"
+#include "core/value/parse/ddl.h"
+
+namespace parquetfs {
+namespace {
+
+template <typename Item, typename NameOf>
+const Item* find_sorted(const std::vector<Item>& items, std::string_view name, NameOf name_of) {
+  const auto found = std::ranges::lower_bound(items, name, std::less<>(), name_of);
+  return found != items.end() && std::invoke(name_of, *found) == name ? &*found : nullptr;
+}
+
+std::vector<TableFolder> folders_with_data(const std::vector<WalkedFolder>& walked) {
+  struct Summary {
+    TableFolder folder;
+    bool has_data = false;
+  };
+  std::map<std::string_view, Summary> summaries;
+  for (const WalkedFolder& folder : walked) {
+    int64_t newest = folder.info.mtime_ns;
+    for (const FileInfo& file : folder.holds.files) newest = std::max(newest, file.mtime_ns);
+    if (folder.holds.success) summaries[folder.name].folder.success = folder.holds.success;
+    for (std::string_view name = folder.name;; name = parent_of(name)) {
+      Summary& summary = summaries[name];
+      summary.folder.newest_ns = std::max(summary.folder.newest_ns, newest);
+      summary.has_data |= !folder.holds.files.empty();
+      if (name.empty()) break;
+    }
+  }
+  std::vector<TableFolder> folders;
+  for (auto& [name, summary] : summaries) {
+    if (summary.has_data || name.empty()) folders.emplace_back(std::move(summary.folder)).name = name;
+  }
+  return folders;
+}
+
+std::vector<DataFile> files_by_name(std::vector<WalkedFolder>& walked) {
+  std::vector<std::pair<std::string, FileInfo*>> named;
+  for (WalkedFolder& folder : walked) {
+    for (FileInfo& file : folder.holds.files) named.emplace_back(std::string(folder.name).append(file.name()), &file);
+  }
+  std::sort(named.begin(), named.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<DataFile> files;
+  files.reserve(named.size());
+  for (auto& [name, file] : named) files.push_back({std::move(*file), std::move(name)});
+  return files;
+}
+
+std::string version_of(const std::vector<DataFile>& files) {
+  VersionHash hash;
+  for (const DataFile& file : files) hash.add(file.name).add(file.info.path).add(file.info.version);
+  return fmt::format("{}-{:x}", files.size(), hash.value());
+}
+
+Listing assemble(Runtime& runtime, Listing::Of of, std::shared_ptr<Store> store, std::vector<WalkedFolder> walked) {
+  for (const WalkedFolder& folder : walked) refuse_if_logged(folder);
+  Listing listing{.of = of, .folders = folders_with_data(walked)};
+  for (const WalkedFolder& folder : walked) {
+    for (const FileInfo& partition : folder.left_out)
+      listing.left_out.push_back(std::string(folder.name).append(partition.name()));
+  }
+  Snapshot snapshot{.store = std::move(store), .files = files_by_name(walked)};
+  snapshot.mtime_ns = listing.folders.front().newest_ns;
+  snapshot.version = version_of(snapshot.files);
+  snapshot.is_hand_named = of == Listing::Of::kFolder && listing.folders.size() == 1 && snapshot.files.size() > 1 &&
+                           std::ranges::none_of(snapshot.files, is_engine_part, &DataFile::name);
+  if (runtime.options().field_ids) snapshot.matching.by = Matching::By::kId;
+  add_hive_partitions(runtime, snapshot);
+  if (!runtime.options().schema.empty()) declare_schema(snapshot, parse_ddl(runtime.options().schema));
+  listing.snapshot = std::make_shared<const Snapshot>(std::move(snapshot));
+  return listing;
+}
+
+Listing listing_of_version(std::shared_ptr<const Snapshot> snapshot) {
+  const TableFolder top{.newest_ns = snapshot->mtime_ns};
+  return {.of = Listing::Of::kLog, .snapshot = std::move(snapshot), .folders = {top}};
+}
+
+Listing list_logged(Runtime& runtime, const std::shared_ptr<Store>& store, LogFormat format, const FileInfo& source) {
+  const std::shared_ptr<const TableLog> log = open_log(runtime, store, format, source);
+  try {
+    return listing_of_version(snapshot_of(runtime, store, log, {}));
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kBadData) throw;
+    Listing listing = listing_of_version(std::make_shared<const Snapshot>(
+        Snapshot{.store = store, .mtime_ns = source.mtime_ns, .version = "unreadable", .log = log}));
+    listing.failure = error;
+    return listing;
+  }
+}
+
+}  // namespace
+
+const DataFile* Listing::find_file(std::string_view name) const {
+  return find_sorted(snapshot->files, name, &DataFile::name);
+}
+
+const TableFolder* Listing::find_folder(std::string_view name) const {
+  return find_sorted(folders, name, &TableFolder::name);
+}
+
+const FileInfo* Listing::find_other(std::string_view name) const { return find_sorted(others, name, &FileInfo::name); }
+
+Listing list_file(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& file) {
+  return assemble(runtime, Listing::Of::kFile, std::move(store), {{.holds = {.files = {file}}}});
+}
+
+Listing list_folder(Runtime& runtime, const std::shared_ptr<Store>& store, const FileInfo& folder, const Lineage& above,
+                    const PartitionChoice& choose) {
+  std::vector<WalkedFolder> walked = walk_table(runtime, *store, folder, above, Reach::kTable, choose);
+  if (const auto format = walked.front().holds.log_format) return list_logged(runtime, store, *format, folder);
+  std::vector<FileInfo> others = std::move(walked.front().holds.others);
+  Lineage lineage = std::move(walked.front().lineage);
+  std::ranges::sort(others, std::less<>(), &FileInfo::path);
+  Listing listing = assemble(runtime, Listing::Of::kFolder, store, std::move(walked));
+  if (!listing.left_out.empty() && listing.snapshot->files.empty()) return list_folder(runtime, store, folder, above);
+  listing.others = std::move(others);
+  listing.own_folder = folder;
+  listing.lineage = std::move(lineage);
+  return listing;
+}
+
+Listing list_recursively(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& folder, const Lineage& above) {
+  std::vector<WalkedFolder> walked = walk_table(runtime, *store, folder, above, Reach::kEverything);
+  return assemble(runtime, Listing::Of::kRecursive, std::move(store), std::move(walked));
+}
+
+Listing list_version(Runtime& runtime, const Listing& current, const VersionChoice& choice) {
+  return listing_of_version(snapshot_of(runtime, current.snapshot->store, current.snapshot->log, choice));
+}
+
+Listing list_sources(Runtime& runtime, std::shared_ptr<Store> store, std::span<const std::string> paths,
+                     const PartitionChoice& choose) {
+  if (paths.size() == 1 && !parse_source_glob(*store, paths.front())) {
+    const FileInfo source = stat_source(runtime, *store, paths.front());
+    if (is_iceberg_metadata(source)) return list_logged(runtime, store, LogFormat::kIceberg, source);
+    return source.is_folder ? list_folder(runtime, store, source, {}, choose)
+                            : list_file(runtime, std::move(store), source);
+  }
+  std::vector<WalkedFolder> walked = walk_sources(runtime, *store, paths);
+  return assemble(runtime, Listing::Of::kSeveralSources, std::move(store), std::move(walked));
+}
+
+bool is_table(Runtime& runtime, const Listing& listing) {
+  if (listing.failure) throw Error(*listing.failure);
+  if (listing.of == Listing::Of::kLog) return true;
+  if (!listing.snapshot->is_hand_named) return !listing.snapshot->files.empty();
+  const auto schema = merged_schema(runtime, *listing.snapshot);
+  return schema->shared_columns * 2 >= schema->fields.size();
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,108 @@
+#include "core/table/catalog/logged_table.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/table/delta/delta_log.h"
+#include "core/table/iceberg/iceberg_log.h"
+#include "core/table/plain/hive_names.h"
+#include "core/table/plain/sources.h"
+#include "core/table/plain/walk.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr std::string_view kDeltaLogFolder = "_delta_log";
+constexpr std::string_view kIcebergMetadataFolder = "metadata";
+constexpr std::string_view kIcebergDataFolder = "data";
+
+bool holds_iceberg_metadata(Store& store, const FileInfo& folder) {
+  return folder.is_folder && std::ranges::any_of(entries_of(store, folder), is_iceberg_metadata);
+}
+
+std::string version_name(const TableLog& log, const VersionChoice& choice) {
+  VersionHash hash;
+  for (const FileInfo& file : log.evidence()) hash.add(file.path).add(file.version);
+  hash.add(log.folder());
+  return fmt::format("log-{:x}-{}", hash.value(), choice.text());
+}
+
+/// A file that lies outside the table's folder goes by its whole path.
+std::string name_in_table(std::string_view folder, std::string_view path) {
+  if (folder.ends_with('/')) folder.remove_suffix(1);
+  if (path.starts_with(folder) && path.substr(folder.size()).starts_with('/')) {
+    return std::string(path.substr(folder.size() + 1));
+  }
+  const size_t scheme = path.starts_with('/') ? 0 : path.find('/');
+  return std::string(path.substr(std::min(path.find_first_not_of('/', scheme), path.size())));
+}
+
+}  // namespace
+
+std::string_view name_of(LogFormat format) { return format == LogFormat::kDelta ? "Delta" : "Iceberg"; }
+
+bool is_iceberg_metadata(const FileInfo& file) {
+  const std::string_view name = file.name();
+  return !file.is_folder && !name.starts_with('.') &&
+         (name.ends_with("metadata.json") || name.ends_with("metadata.json.gz"));
+}
+
+std::optional<LogFormat> log_format_of(Store& store, std::span<const FileInfo> entries) {
+  const auto delta = std::ranges::find(entries, kDeltaLogFolder, &FileInfo::name);
+  if (delta != entries.end() && delta->is_folder) return LogFormat::kDelta;
+  const auto metadata = std::ranges::find(entries, kIcebergMetadataFolder, &FileInfo::name);
+  if (metadata != entries.end() && holds_iceberg_metadata(store, *metadata)) return LogFormat::kIceberg;
+  return std::nullopt;
+}
+
+std::optional<LogFormat> log_format_at(Store& store, std::string_view folder) {
+  if (store.stat(fmt::format("{}{}", folder, kDeltaLogFolder))) return LogFormat::kDelta;
+  const std::optional<FileInfo> metadata = store.stat(fmt::format("{}{}", folder, kIcebergMetadataFolder));
+  return metadata && holds_iceberg_metadata(store, *metadata) ? std::optional(LogFormat::kIceberg) : std::nullopt;
+}
+
+bool is_inner_folder_name(std::string_view name) { return is_partition_name(name) || name == kIcebergDataFolder; }
+
+void refuse_part_of_logged_table(Store& store, const FileInfo& folder) {
+  for (std::string_view path = folder.path;;) {
+    const std::string_view above = parent_of(path);
+    const std::string_view name = path.substr(above.size());
+    const bool is_bucket = above.ends_with("://");
+    if (is_bucket || !is_inner_folder_name(name)) return;
+    if (const std::optional<LogFormat> format = log_format_at(store, above)) {
+      bad_data("{}: is inside the {} table {}, and may hold deleted rows; name the table, and filter it", folder.path,
+               name_of(*format), above);
+    }
+    path = above.substr(0, above.size() - 1);
+  }
+}
+
+std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<Store> store, LogFormat format,
+                                         const FileInfo& source) {
+  if (!runtime.options().schema.empty()) {
+    bad_data("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
+  }
+  return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(runtime, std::move(store), source);
+}
+
+std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<Store> store,
+                                            const std::shared_ptr<const TableLog>& log, const VersionChoice& choice) {
+  using Held = std::weak_ptr<const Snapshot>;
+  const std::string version = version_name(*log, choice);
+  const std::string key = "snapshot:" + version;
+  const auto held = runtime.cache().find<const Held>(key);
+  if (auto known = held ? held->lock() : nullptr) return known;
+
+  Snapshot snapshot = log->read(choice);
+  const std::string folder = log->folder();
+  for (DataFile& file : snapshot.files) file.name = name_in_table(folder, file.info.path);
+  std::ranges::stable_sort(snapshot.files, std::less<>(), &DataFile::name);
+  snapshot.store = std::move(store);
+  snapshot.version = version;
+  snapshot.log = log;
+  auto shared = std::make_shared<const Snapshot>(std::move(snapshot));
+  runtime.cache().insert(key, std::make_shared<const Held>(shared), sizeof(Snapshot));
+  return shared;
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,195 @@
+#include "core/table/deletes/position_deletes.h"
+
+#include <endian.h>
+#include <roaring/roaring.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/parquet/encoding/codec.h"
+#include "core/parquet/read/file_rows.h"
+#include "core/table/deletes/deleted_rows.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
+/// A file has each vector's size before it and its CRC-32 after it, both big-endian.
+constexpr uint64_t kFrameBytes = 2 * sizeof(uint32_t);
+
+struct VectorFile {
+  FileInfo info;
+
+  size_t memory_size() const { return sizeof(*this) + info.path.size() + info.version.size(); }
+};
+
+/// One file holds the vectors of many data files, and asking a remote store about it is a request.
+std::shared_ptr<const VectorFile> find_vector_file(Runtime& runtime, const Snapshot& snapshot,
+                                                   const std::string& path) {
+  return load_once(runtime.cache(), "vector-file " + path + '\0' + snapshot.version, [&] {
+    const std::optional<FileInfo> found = snapshot.store->stat(path);
+    if (!found || found->is_folder) bad_data("the file of a deletion vector is missing");
+    return VectorFile{recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
+  });
+}
+
+SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector) {
+  const FileInfo file = find_vector_file(runtime, snapshot, vector.path)->info;
+  if (vector.offset > file.size || vector.size > file.size || stored_size(vector) > file.size - vector.offset) {
+    bad_data("a deletion vector of {} bytes at {} cannot be in a file of {}", vector.size, vector.offset, file.size);
+  }
+  if (vector.size > runtime.options().memory) {
+    bad_data("a deletion vector of {} bytes needs a larger --memory", vector.size);
+  }
+  Buffer framed(stored_size(vector));
+  const std::unique_ptr<ByteSource> source = snapshot.store->open(file);
+  source->read(vector.offset, {framed.data(), framed.size()});
+  source->check_unchanged();
+
+  const uint32_t size = be32toh(load<uint32_t>(framed.data()));
+  const uint32_t checksum = be32toh(load<uint32_t>(framed.end() - sizeof(uint32_t)));
+  if (size != vector.size) bad_data("the deletion vector has {} bytes, but the table says {}", size, vector.size);
+  SharedBytes bytes = share(std::move(framed)).slice(sizeof(uint32_t), size);
+  if (page_checksum(bytes.view) != checksum) bad_data("the deletion vector does not match its checksum");
+  return bytes;
+}
+
+/// Reads a portable 64-bit Roaring bitmap: a count of buckets, each with its upper 32 bits and a bitmap of the lower.
+/// CRoaring's own reader of that form can overrun its input, and none checks that values ascend.
+class VectorDecoder {
+ public:
+  VectorDecoder(std::string_view bytes, uint64_t rows, RowMask& mask) : rest_(bytes), rows_(rows), mask_(mask) {}
+
+  void decode() {
+    if (!rest_.starts_with(kVectorMagic)) bad_data("the deletion vector has an unknown magic number");
+    rest_.remove_prefix(kVectorMagic.size());
+    for (auto buckets = take<uint64_t>(); buckets > 0; --buckets) decode_bucket();
+    if (!rest_.empty()) bad_data("the deletion vector has {} bytes after its bitmap", rest_.size());
+  }
+
+ private:
+  static constexpr std::string_view kCookieWithoutRuns = "\x3A\x30";
+  static constexpr uint64_t kRowsInContainer = 1 << 16;
+
+  [[noreturn]] static void refuse_bitmap() { bad_data("the deletion vector's bitmap is damaged"); }
+
+  template <typename T>
+  T take() {
+    if (rest_.size() < sizeof(T)) bad_data("the deletion vector is cut short");
+    return load<T>(std::exchange(rest_, rest_.substr(sizeof(T))).data());
+  }
+
+  void decode_bucket() {
+    const uint64_t upper = uint64_t{take<uint32_t>()} << 32;
+    // CRoaring takes the number of containers for signed, and checks only that it is not too large.
+    if (rest_.starts_with(kCookieWithoutRuns) && rest_.size() >= 8 && load<int32_t>(&rest_[4]) < 0) refuse_bitmap();
+    const size_t size = roaring_bitmap_portable_deserialize_size(rest_.data(), rest_.size());
+    if (size == 0 || size > rest_.size()) refuse_bitmap();
+    bitmap_.reset(roaring_bitmap_portable_deserialize_safe(rest_.data(), size));
+    if (!bitmap_) refuse_bitmap();
+    rest_.remove_prefix(size);
+    const auto mark = [](uint64_t row, void* self) { return static_cast<VectorDecoder*>(self)->mark(row); };
+    if (roaring_iterate64(bitmap_.get(), mark, upper, this)) return;
+    if (latest_ < rows_) bad_data("the deletion vector's rows are out of order");
+    bad_data("the deletion vector has row {}, but the data file has {} rows", latest_, rows_);
+  }
+
+  bool mark(uint64_t row) {
+    latest_ = row;
+    if (row < least_next_ || row >= rows_) return false;
+    // A run that overflows its container goes on with rows that the bitmap does not hold.
+    if (row % kRowsInContainer == 0 && !roaring_bitmap_contains(bitmap_.get(), static_cast<uint32_t>(row)))
+      return false;
+    mask_.set(row);
+    least_next_ = row + 1;
+    return true;
+  }
+
+  std::string_view rest_;
+  uint64_t rows_;
+  RowMask& mask_;
+  std::unique_ptr<roaring_bitmap_t, decltype(&roaring_bitmap_free)> bitmap_{nullptr, roaring_bitmap_free};
+  uint64_t latest_ = 0;
+  uint64_t least_next_ = 0;
+};
+
+}  // namespace
+
+uint64_t stored_size(const DeletionVector& vector) { return vector.path.empty() ? 0 : vector.size + kFrameBytes; }
+
+RowMask read_deletion_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector, uint64_t rows) {
+  try {
+    const SharedBytes bytes =
+        vector.path.empty() ? SharedBytes{vector.inline_bytes} : fetch_vector(runtime, snapshot, vector);
+    RowMask mask(rows, runtime.options().memory);
+    VectorDecoder(bytes.view, rows, mask).decode();
+    if (vector.cardinality && *vector.cardinality != mask.count()) {
+      bad_data("the deletion vector has {} rows, but the table says {}", mask.count(), *vector.cardinality);
+    }
+    return mask;
+  } catch (Error& error) {
+    throw error.in_file(vector.path);
+  }
+}
+
+std::string_view bare_path(std::string_view path) {
+  const size_t slash = path.find('/');
+  if (slash == std::string_view::npos || !path.substr(0, slash).ends_with(':')) return path;
+  path.remove_prefix(slash);
+  return path.starts_with("//") ? path.substr(std::min(path.find('/', 2), path.size())) : path;
+}
+
+bool names_file(std::string_view spelled, std::string_view recorded, std::span<const std::string> namesakes) {
+  if (spelled == recorded || namesakes.empty()) return true;
+  if (std::ranges::find(namesakes, spelled) != namesakes.end()) return false;
+  bad_data("rows are deleted from {}, which may be the table's {} or its {}", spelled, recorded, namesakes.front());
+}
+
+PositionDeletes::PositionDeletes(Runtime& runtime, Store& store, const FileInfo& file) {
+  const std::array<Field, 2> fields{{{"file_path", Type::of(Kind::kString)}, {"pos", Type::integer(64)}}};
+  read_file_rows(runtime, store, file, fields, {}, [&](const Batch& batch, uint64_t first_row) {
+    const Column& paths = batch.columns[0];
+    const Column& positions = batch.columns[1];
+    std::string_view path;
+    Array<uint64_t>* rows = nullptr;
+    for (size_t i = 0; i < batch.rows; ++i) {
+      if (paths.is_null(i) || positions.is_null(i) || positions.at<int64_t>(i) < 0) {
+        bad_data("row {} of the position delete file lacks a 'file_path', or a 'pos' of 0 or more", first_row + i);
+      }
+      if (rows == nullptr || paths.at<std::string_view>(i) != path) {
+        path = paths.at<std::string_view>(i);
+        rows = &rows_of(path);
+      }
+      rows->push_back(positions.at<uint64_t>(i));
+    }
+    memory_size_ += batch.rows * sizeof(uint64_t);
+    if (memory_size_ > runtime.options().memory) bad_data("its deleted positions need a larger --memory");
+  });
+  for (auto& [bare, spellings] : rows_) {
+    for (auto& [path, rows] : spellings) {
+      if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
+    }
+  }
+}
+
+Array<uint64_t>& PositionDeletes::rows_of(std::string_view path) {
+  constexpr size_t kBookkeeping = 320;
+  const auto [rows, is_new] = rows_[std::string(bare_path(path))].try_emplace(std::string(path));
+  if (is_new) memory_size_ += 2 * path.size() + kBookkeeping;
+  return rows->second;
+}
+
+void PositionDeletes::mark(const Deletes& deletes, const RowGroup& group, RowMask& mask) const {
+  const auto found = rows_.find(bare_path(deletes.recorded_path));
+  if (found == rows_.end()) return;
+  for (const auto& [path, rows] : found->second) {
+    if (!names_file(path, deletes.recorded_path, deletes.namesakes)) continue;
+    const std::span<const uint64_t> in_group(std::ranges::lower_bound(rows, group.first_row),
+                                             std::ranges::lower_bound(rows, group.first_row + group.rows));
+    for (const uint64_t row : in_group) mask.set(row - group.first_row);
+  }
+}
+
+}  // namespace parquetfs

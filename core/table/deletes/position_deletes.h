@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/base/runtime.h"
+#include "core/io/store.h"
+#include "core/parquet/meta/footer.h"
+#include "core/table/deletes/row_mask.h"
+#include "core/table/snapshot.h"
+
+namespace parquetfs {
+
+/// The bytes that reading the vector fetches.
+uint64_t stored_size(const DeletionVector& vector);
+
+/// The rows that the vector deletes from a file of `rows` rows. Throws if it is damaged or does not fit that file.
+RowMask read_deletion_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector, uint64_t rows);
+
+/// A recorded path less its scheme and host, which engines spell differently: `s3a://` and `s3://`, or a name node and
+/// its name service.
+std::string_view bare_path(std::string_view path);
+
+/// Whether deletes that spell a path so are for the data file at `recorded`, which has the same bare path. Throws if
+/// they could as well be for one of its namesakes.
+bool names_file(std::string_view spelled, std::string_view recorded, std::span<const std::string> namesakes);
+
+/// What an Iceberg position delete file lists: row numbers, for each data file.
+class PositionDeletes {
+ public:
+  /// Reads all of the file. Errors name it.
+  PositionDeletes(Runtime& runtime, Store& store, const FileInfo& file);
+
+  /// Sets the listed rows in the mask of one row group of the data file that has these deletes.
+  void mark(const Deletes& deletes, const RowGroup& group, RowMask& mask) const;
+
+  size_t memory_size() const { return memory_size_; }
+
+ private:
+  Array<uint64_t>& rows_of(std::string_view path);
+
+  using RowsByPath = std::map<std::string, Array<uint64_t>, std::less<>>;
+
+  std::map<std::string, RowsByPath, std::less<>> rows_;  ///< By bare path. The rows of each path ascend.
+  size_t memory_size_ = sizeof(*this);
+};
+
+}  // namespace parquetfs

@@ -1,0 +1,246 @@
+#include "core/table/plain/partitions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <ranges>
+#include <unordered_map>
+
+#include "core/base/error.h"
+#include "core/table/plain/hive_names.h"
+#include "core/table/schema/merged_schema.h"
+#include "core/value/parse/parse.h"
+#include "core/value/parse/text_cursor.h"
+
+namespace parquetfs {
+
+bool is_missing_marker(std::string_view text) {
+  constexpr auto kMarkers =
+      std::to_array<std::string_view>({"", "null", "nan", "-nan", "none", "nat", "na", "<na>", "n/a", "nil", "\\n"});
+  return std::ranges::any_of(kMarkers, [&](std::string_view marker) { return TextCursor(text).skip_last(marker); });
+}
+
+std::string in_iso_form(std::string_view text) {
+  TextCursor cursor(text);
+  const auto year = cursor.number(4, 4);
+  const auto month = cursor.skip("-") ? cursor.number(1, 2) : std::nullopt;
+  const auto day = cursor.skip("-") ? cursor.number(1, 2) : std::nullopt;
+  if (!year || !month || !day) return std::string(text);
+  const std::string date = fmt::format("{:04}-{:02}-{:02}", *year, *month, *day);
+  const std::string_view rest = cursor.rest();
+  const auto hour = cursor.skip("t") || cursor.skip(" ") || cursor.skip("-") ? cursor.number(1, 2) : std::nullopt;
+  return hour && cursor.done() ? fmt::format("{}T{}:00", date, *hour) : fmt::format("{}{}", date, rest);
+}
+
+bool is_date(std::string_view iso) {
+  return iso.find(':') == std::string_view::npos && parse_value(Type::of(Kind::kDate), iso).has_value();
+}
+
+bool is_padded(std::string_view text) {
+  constexpr size_t kDateSize = 10;
+  return text.find(':') != 1 && in_iso_form(text).starts_with(text.substr(0, kDateSize));
+}
+
+Type folder_timestamp_type() {
+  Type type = Type::timestamp(9, /*utc=*/false);
+  type.wide = true;
+  return type;
+}
+
+namespace {
+
+constexpr int kWidestDecimal = 38;
+
+/// How a text spells a number.
+struct Numeral {
+  bool is_number = false;
+  bool is_json = false;
+  bool has_exponent = false;
+  size_t scale = 0;
+};
+
+/// Takes one of `characters` off the front of `text`, if it is there.
+bool take_one_of(std::string_view& text, std::string_view characters) {
+  if (text.empty() || characters.find(text[0]) == std::string_view::npos) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+size_t take_digits(std::string_view& text) {
+  size_t count = 0;
+  while (take_one_of(text, "0123456789")) ++count;
+  return count;
+}
+
+Numeral read_numeral(std::string_view text) {
+  Numeral numeral;
+  const bool has_plus = text.starts_with('+');
+  take_one_of(text, "+-");
+  const bool starts_with_zero = text.starts_with('0');
+  const size_t whole_digits = take_digits(text);
+  if (whole_digits == 0) return {};
+  if (take_one_of(text, ".")) {
+    numeral.scale = take_digits(text);
+    if (numeral.scale == 0) return {};
+  }
+  if (take_one_of(text, "eE")) {
+    numeral.has_exponent = true;
+    take_one_of(text, "+-");
+    if (take_digits(text) == 0) return {};
+  }
+  numeral.is_number = text.empty();
+  numeral.is_json = numeral.is_number && !has_plus && (!starts_with_zero || whole_digits == 1);
+  return numeral;
+}
+
+/// The distinct spellings of one key's values, each with the value that it compares as.
+using Spellings = std::unordered_map<std::string, Value>;
+
+/// What holds for all the spellings.
+Numeral common_numeral(const Spellings& spellings) {
+  Numeral all{.is_number = true, .is_json = true};
+  for (const auto& [text, value] : spellings) {
+    const Numeral one = read_numeral(text);
+    all = {all.is_number && one.is_number, all.is_json && one.is_json, all.has_exponent || one.has_exponent,
+           std::max(all.scale, one.scale)};
+  }
+  return all;
+}
+
+/// The types to try, best first, for values that a date or a number spells in one way each.
+std::vector<Type> plain_types(const Numeral& all) {
+  if (!all.is_number) return {Type::of(Kind::kDate)};
+  if (all.has_exponent) return {Type::floating(64)};
+  if (all.scale == 0) return {Type::integer(64), Type::decimal(kWidestDecimal, 0)};
+  if (all.scale > kWidestDecimal) return {};
+  return {Type::decimal(kWidestDecimal, static_cast<int>(all.scale))};
+}
+
+/// The same for any values that have an order of their own.
+std::vector<Type> ordered_types(const Numeral& all) {
+  std::vector<Type> types = plain_types(all);
+  types.insert(types.end(), {Type::floating(64), folder_timestamp_type(), Type::time(9)});
+  return types;
+}
+
+/// Reads every spelling as `type`, once `respell` has had it. Fails if one is no such value.
+template <typename Respell>
+bool read_all_as(const Type& type, Spellings& spellings, Respell respell) {
+  return std::ranges::all_of(spellings, [&](auto& spelling) {
+    spelling.second = parse_value(type, respell(spelling.first)).value_or(Value());
+    return !is_null(spelling.second);
+  });
+}
+
+bool are_distinct(const Spellings& spellings) {
+  std::vector<Value> values;
+  values.reserve(spellings.size());
+  for (const auto& [text, value] : spellings) values.push_back(value);
+  std::sort(values.begin(), values.end());
+  return std::adjacent_find(values.begin(), values.end()) == values.end();
+}
+
+/// Beside `2026-05-01` itself, `2026-05-01-2` is more likely that day's second run than its two o'clock.
+bool are_numbered_days(const Spellings& spellings) {
+  const auto is_day = [](const std::string& text) { return is_date(in_iso_form(text)); };
+  const auto is_numbered = [&](const std::string& text) {
+    return text.find(':') == std::string::npos && is_day(text.substr(0, text.rfind('-')));
+  };
+  return std::ranges::any_of(std::views::keys(spellings), is_day) &&
+         std::ranges::any_of(std::views::keys(spellings), is_numbered);
+}
+
+/// The kind of the column that files which lack the key store under its name. Kind::kNull if there is none.
+Kind stored_kind(Runtime& runtime, const Snapshot& snapshot, size_t index) {
+  std::vector<size_t> lacking;
+  for (size_t i = 0; i < snapshot.files.size(); ++i) {
+    if (!snapshot.files[i].partition[index].present) lacking.push_back(i);
+  }
+  if (lacking.empty()) return Kind::kNull;
+  const auto schema = merged_schema(runtime, snapshot, lacking);
+  const auto stored = std::ranges::find(schema->fields, snapshot.partition_columns[index].field.name, &Field::name);
+  return stored == schema->fields.end() ? Kind::kNull : stored->type.kind;
+}
+
+/// Whether stored values of that kind can be compared with folders' values of the type.
+bool goes_with(Kind stored, const Type& type) {
+  switch (stored) {
+    case Kind::kNull: return true;
+    case Kind::kInt:
+    case Kind::kDecimal: return type.kind == Kind::kInt || type.kind == Kind::kDecimal || type.kind == Kind::kFloat;
+    case Kind::kDate: return type.kind == Kind::kDate || type.kind == Kind::kTimestamp;
+    default: return type.kind == stored;
+  }
+}
+
+/// A spelling that is left out compares as null.
+void compare_as(const Type& type, const Spellings& spellings, Snapshot& snapshot, size_t index) {
+  snapshot.partition_columns[index].compare_as = type;
+  for (DataFile& file : snapshot.files) {
+    PartitionValue& value = file.partition[index];
+    const auto* text = std::get_if<std::string>(&value.shown);
+    const auto known = text != nullptr ? spellings.find(*text) : spellings.end();
+    value.compared = known != spellings.end() ? known->second : Value();
+  }
+}
+
+void type_column(Runtime& runtime, Snapshot& snapshot, size_t index) {
+  Spellings spellings;
+  for (const DataFile& file : snapshot.files) {
+    if (const auto* text = std::get_if<std::string>(&file.partition[index].shown)) spellings.try_emplace(*text);
+  }
+  if (spellings.empty()) return;
+  PartitionColumn& column = snapshot.partition_columns[index];
+  const Kind stored = stored_kind(runtime, snapshot, index);
+  const Numeral all = common_numeral(spellings);
+  if (goes_with(stored, all.is_number ? Type::integer(64) : Type::of(Kind::kDate))) {
+    column.field.type.numeral = all.is_json;
+    for (const Type& type : plain_types(all)) {
+      if (!read_all_as(type, spellings, std::identity()) || !are_distinct(spellings)) continue;
+      column.by_spelling = false;
+      return compare_as(type, spellings, snapshot, index);
+    }
+  }
+  std::erase_if(spellings, [](const auto& spelling) { return is_missing_marker(spelling.first); });
+  if (spellings.empty() || are_numbered_days(spellings)) return;
+  for (const Type& type : ordered_types(common_numeral(spellings))) {
+    if (goes_with(stored, type) && read_all_as(type, spellings, in_iso_form)) {
+      return compare_as(type, spellings, snapshot, index);
+    }
+  }
+}
+
+size_t column_for(std::vector<PartitionColumn>& columns, const std::string& key) {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].field.name == key) return i;
+  }
+  columns.push_back({Field{key, Type::of(Kind::kString)}, Type::of(Kind::kString), /*by_spelling=*/true});
+  return columns.size() - 1;
+}
+
+/// Sets the file's values, as text, from the folders in its name.
+void read_folder_names(DataFile& file, std::vector<PartitionColumn>& columns) {
+  for (const std::string_view folder : folder_names(file.name)) {
+    const std::optional<PartitionName> name = parse_partition_name(folder);
+    if (!name) continue;
+    const size_t index = column_for(columns, name->key);
+    file.partition.resize(columns.size());
+    const Value value = name->value == kNullPartition ? Value() : Value(name->value);
+    if (file.partition[index].present && file.partition[index].shown != value) {
+      bad_data("{}: its folders give '{}' two values", file.info.path, name->key);
+    }
+    file.partition[index] = {true, value, value};
+  }
+}
+
+}  // namespace
+
+void add_hive_partitions(Runtime& runtime, Snapshot& snapshot) {
+  for (DataFile& file : snapshot.files) read_folder_names(file, snapshot.partition_columns);
+  for (DataFile& file : snapshot.files) file.partition.resize(snapshot.partition_columns.size());
+  for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(runtime, snapshot, i);
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,277 @@
+#include "core/table/plain/sources.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <clocale>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/base/error.h"
+#include "core/base/parallel.h"
+#include "core/table/plain/hive_names.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr size_t kNowhere = std::string::npos;
+
+/// The positions of the `{`, commas and `}` of the first group to close. Braces with no comma are ordinary characters.
+std::vector<size_t> first_brace_group(std::string_view pattern) {
+  std::vector<std::vector<size_t>> open;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '\\') {
+      ++i;
+    } else if (pattern[i] == '{') {
+      open.push_back({i});
+    } else if (!open.empty() && (pattern[i] == ',' || pattern[i] == '}')) {
+      open.back().push_back(i);
+      if (pattern[i] == ',') continue;
+      if (open.back().size() > 2) return open.back();
+      open.pop_back();
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> expand_braces(const SourceGlob& glob) {
+  std::vector<std::string> plain;
+  for (std::vector pending{glob.pattern}; !pending.empty();) {
+    const std::string pattern = std::move(pending.back());
+    pending.pop_back();
+    const std::vector<size_t> marks = first_brace_group(pattern);
+    if (marks.empty()) plain.push_back(pattern);
+    for (size_t i = 1; i < marks.size(); ++i) {
+      pending.push_back(pattern.substr(0, marks.front()) +
+                        pattern.substr(marks[i - 1] + 1, marks[i] - marks[i - 1] - 1) +
+                        pattern.substr(marks.back() + 1));
+    }
+    if (plain.size() + pending.size() > kMaxGlobAlternatives) {
+      bad_data("{}{}: its braces give more than {} patterns", glob.folder, glob.pattern, kMaxGlobAlternatives);
+    }
+  }
+  return plain;
+}
+
+/// Reads names as UTF-8, whatever the user's locale, so that `?` is one character.
+bool name_matches(const std::string& pattern, std::string_view name) {
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const before = uselocale(utf8);
+  const bool matches = fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+  uselocale(before);
+  return matches;
+}
+
+bool is_visible(const FileInfo& entry) {
+  return !is_hidden_name(entry.name()) || (entry.is_folder && is_partition_name(entry.name()));
+}
+
+class Expander {
+ public:
+  Expander(Runtime& runtime, Store& store, GlobFiles files) : runtime_(runtime), store_(store), files_(files) {}
+
+  std::vector<GlobMatch> match(const FileInfo& start, std::string_view pattern) {
+    std::vector<GlobMatch> reached{{start}};
+    while (!pattern.empty()) {
+      if (pattern == "**/*") pattern = "**";
+      const std::string name(pattern.substr(0, pattern.find('/')));
+      const bool folders_only = name.size() < pattern.size();
+      pattern.remove_prefix(std::min(pattern.find_first_not_of('/', name.size()), pattern.size()));
+      std::vector<std::vector<GlobMatch>> next(reached.size());
+      parallel_for(runtime_.pool(), reached.size(), [&](size_t i) {
+        if (name == "**" && files_ == GlobFiles::kAny) {
+          add_any_below(reached[i], folders_only, next[i]);
+        } else if (name == "**") {
+          add_all_below(reached[i], folders_only, next[i]);
+        } else {
+          add_named(reached[i], name, folders_only, next[i]);
+        }
+      });
+      reached.clear();
+      for (std::vector<GlobMatch>& matches : next) std::ranges::move(matches, std::back_inserter(reached));
+    }
+    return reached;
+  }
+
+ private:
+  /// The folder and those below it, or else their files.
+  void add_all_below(const GlobMatch& top, bool folders, std::vector<GlobMatch>& to) {
+    for (WalkedFolder& folder : walk_table(runtime_, store_, top.info, top.above, Reach::kEverything)) {
+      if (folders) {
+        folder.lineage.pop_back();
+        to.push_back({std::move(folder.info), std::move(folder.lineage)});
+      } else {
+        for (FileInfo& file : folder.holds.files) to.push_back({std::move(file)});
+      }
+    }
+  }
+
+  /// The same, without asking which files are Parquet.
+  void add_any_below(const GlobMatch& top, bool folders, std::vector<GlobMatch>& to) {
+    if (folders) to.push_back(top);
+    std::vector<GlobMatch> entries;
+    add_named(top, "*", folders, entries);
+    for (GlobMatch& entry : entries) {
+      if (entry.info.is_folder) {
+        add_any_below(entry, folders, to);
+      } else {
+        to.push_back(std::move(entry));
+      }
+    }
+  }
+
+  void add_named(const GlobMatch& folder, const std::string& name, bool folders_only, std::vector<GlobMatch>& to) {
+    Lineage lineage = folder.above;
+    lineage.push_back(folder.info.version);
+    for (FileInfo& entry : entries_named(folder.info, name, lineage)) {
+      if (entry.is_folder) {
+        to.push_back({std::move(entry), lineage});
+      } else if (!folders_only && (files_ == GlobFiles::kAny || is_data_file(runtime_, store_, entry))) {
+        to.push_back({std::move(entry)});
+      }
+    }
+  }
+
+  std::vector<FileInfo> entries_named(const FileInfo& folder, const std::string& name, const Lineage& lineage) {
+    const std::string path = folder.path + (folder.path.ends_with('/') ? "" : "/") + name;
+    if (std::optional<FileInfo> real = store_.stat(path)) return {std::move(*real)};
+    if (!has_glob_syntax(name)) return {};
+    std::vector<FileInfo> entries = entries_of(store_, folder);
+    std::erase_if(entries, [&](const FileInfo& entry) {
+      return !is_visible(entry) || !name_matches(name, entry.name()) || std::ranges::count(lineage, entry.version) > 0;
+    });
+    return entries;
+  }
+
+  Runtime& runtime_;
+  Store& store_;
+  GlobFiles files_;
+};
+
+}  // namespace
+
+bool has_glob_syntax(std::string_view text) { return text.find_first_of("*?[{\\") != kNowhere; }
+
+std::optional<SourceGlob> parse_source_glob(Store& store, const std::string& path) {
+  for (size_t start = 0; start < path.size();) {
+    const size_t end = std::min(path.find('/', start), path.size());
+    if (has_glob_syntax(path.substr(start, end - start)) && !store.stat(path.substr(0, end))) {
+      return SourceGlob{path.substr(0, start), path.substr(start)};
+    }
+    start = end + 1;
+  }
+  return std::nullopt;
+}
+
+std::vector<GlobMatch> expand(Runtime& runtime, Store& store, const SourceGlob& glob, GlobFiles files) {
+  const std::optional<FileInfo> start = store.stat(glob.folder);
+  if (!start) return {};
+  std::vector<GlobMatch> matches;
+  for (const std::string& pattern : expand_braces(glob)) {
+    std::ranges::move(Expander(runtime, store, files).match(*start, pattern), std::back_inserter(matches));
+  }
+  std::ranges::sort(matches, [](const GlobMatch& a, const GlobMatch& b) { return a.info.path < b.info.path; });
+  return matches;
+}
+
+namespace {
+
+class Gatherer {
+ public:
+  Gatherer(Runtime& runtime, Store& store, size_t base_size)
+      : runtime_(runtime), store_(store), base_size_(base_size) {}
+
+  void add_source(const std::string& path) {
+    if (const std::optional<SourceGlob> glob = parse_source_glob(store_, path)) {
+      if (!add(expand(runtime_, store_, *glob))) bad_data("{}: the pattern matches no Parquet file and no table", path);
+    } else if (!add({{stat_source(runtime_, store_, path)}})) {
+      bad_data("{}: holds no Parquet files of its own", path);
+    }
+  }
+
+  std::vector<WalkedFolder> take() { return std::move(walked_); }
+
+ private:
+  /// Returns whether there is data in them, new or not.
+  bool add(const std::vector<GlobMatch>& matches) {
+    bool has_data = false;
+    std::vector<WalkedFolder> roots;
+    for (const auto& [info, above] : matches) {
+      if (info.is_folder) {
+        roots.push_back({(info.path + "/").substr(base_size_), info, above});
+      } else if (is_iceberg_metadata(info)) {
+        refuse_if_logged({.info = info, .holds = {.log_format = LogFormat::kIceberg}});
+      } else {
+        has_data |= keep_new_files(folder_around(info));
+      }
+    }
+    for (WalkedFolder& folder : walk_folders(runtime_, store_, std::move(roots), Reach::kTable)) {
+      has_data |= keep_new_files(std::move(folder));
+    }
+    return has_data;
+  }
+
+  /// Returns whether the folder has any files.
+  bool keep_new_files(WalkedFolder folder) {
+    refuse_if_logged(folder);
+    const bool has_files = !folder.holds.files.empty();
+    const std::string identity = folder.identity();
+    std::erase_if(folder.holds.files, [&](const FileInfo& file) {
+      return !seen_.insert(std::string(identity).append(file.name())).second;
+    });
+    walked_.push_back(std::move(folder));
+    return has_files;
+  }
+
+  /// A file's folder, as if it held nothing else.
+  WalkedFolder folder_around(const FileInfo& file) {
+    const std::string path(parent_of(file.path));
+    const auto [known, is_new] = parents_.try_emplace(path);
+    if (is_new) known->second = store_.stat(path).value_or(FileInfo{.version = path});
+    return {.name = path.substr(base_size_), .info = known->second, .holds = {.files = {file}}};
+  }
+
+  Runtime& runtime_;
+  Store& store_;
+  size_t base_size_;
+  std::unordered_map<std::string, FileInfo> parents_;
+  std::unordered_set<std::string> seen_;
+  std::vector<WalkedFolder> walked_;
+};
+
+}  // namespace
+
+std::string_view parent_of(std::string_view path) {
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+std::string common_folder(Store& store, std::span<const std::string> paths) {
+  std::string folder(parent_of(paths.front()));
+  for (const std::string& path : paths) {
+    const std::optional<SourceGlob> glob = parse_source_glob(store, path);
+    while (!(glob ? glob->folder : path).starts_with(folder)) folder.resize(parent_of(folder).size());
+  }
+  while (is_partition_name(folder.substr(parent_of(folder).size()))) folder.resize(parent_of(folder).size());
+  return folder;
+}
+
+FileInfo stat_source(Runtime& runtime, Store& store, std::string path) {
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  std::optional<FileInfo> source = store.stat(path);
+  if (!source) bad_data("{}: no such file or folder", path);
+  if (source->is_folder) {
+    refuse_part_of_logged_table(store, *source);
+  } else if (!is_iceberg_metadata(*source) && !is_data_file(runtime, store, *source)) {
+    bad_data("{}: not a Parquet file", path);
+  }
+  return std::move(*source);
+}
+
+std::vector<WalkedFolder> walk_sources(Runtime& runtime, Store& store, std::span<const std::string> paths) {
+  Gatherer gatherer(runtime, store, common_folder(store, paths).size());
+  for (const std::string& path : paths) gatherer.add_source(path);
+  return gatherer.take();
+}
+
+}  // namespace parquetfs

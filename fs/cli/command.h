@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/base/log.h"
+#include "core/base/runtime.h"
+#include "views/write/write_options.h"
+
+namespace parquetfs {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+
+/// When a mount works out a view's size: once a program needs it, or as soon as the view is named.
+enum class Sizes { kLazy, kExact };
+
+/// What a command line asks for.
+struct Command {
+  void (*run)(const Command&) = nullptr;
+  std::vector<std::string> sources;
+  std::string target;  ///< The mount point, the path inside the tree, or DEST.
+  ReadOptions read;
+  WriteOptions write;
+  LogTarget log;
+  Sizes sizes = Sizes::kLazy;
+  bool foreground = false;
+  bool allow_other = false;
+};
+
+/// Throws Fault::kUsage. `--help` and `--version` are printed, and end the process.
+Command parse_command_line(const std::vector<std::string>& arguments);
+
+// Each command throws Error, and may end the process rather than take its threads and caches apart.
+void run_cat(const Command& command);
+void run_ls(const Command& command);
+void run_mount(const Command& command);
+void run_unmount(const Command& command);
+void run_write(const Command& command);
+
+struct OptionOutline {
+  std::string name;   ///< With its dashes.
+  std::string value;  ///< As the help shows it: `FILE`, `lazy|exact`. Empty for a flag.
+};
+
+struct CommandOutline {
+  std::string name;
+  std::vector<OptionOutline> options;
+};
+
+/// What parse_command_line() takes, read from its own definitions.
+std::vector<CommandOutline> outline_commands();
+
+/// `parquetfs complete WORDS...`, for the scripts in packaging/completions. The words are those after the program's
+/// name, unquoted, and the last is the one to complete. Prints `files` if the shell should offer file names, or else
+/// `words` and then a word to a line, with a tab after one that is finished. Says nothing on failure or after 2
+/// seconds.
+[[noreturn]] void run_complete(std::vector<std::string> words);
+
+}  // namespace parquetfs

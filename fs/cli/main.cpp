@@ -1,0 +1,49 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+
+#include "core/base/error.h"
+#include "fs/cli/command.h"
+#include "fs/cli/mount_helper.h"
+
+namespace parquetfs {
+namespace {
+
+struct Role {
+  void (*run)(const std::vector<std::string>& arguments);
+  int exit_usage;
+  int exit_failed;
+};
+
+void run_command_line(const std::vector<std::string>& arguments) {
+  if (!arguments.empty() && arguments.front() == "complete") run_complete({arguments.begin() + 1, arguments.end()});
+  const Command command = parse_command_line(arguments);
+  command.run(command);
+}
+
+constexpr Role kProgram = {run_command_line, kExitUsage, kExitFailed};
+constexpr Role kMountHelper = {run_mount_helper, kHelperExitUsage, kHelperExitFailed};
+
+int complain(const char* message, int status) {
+  std::fprintf(stderr, "parquetfs: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace parquetfs
+
+int main(int argc, char** argv) {
+  using namespace parquetfs;
+  std::signal(SIGPIPE, SIG_IGN);
+  const Role& role = is_mount_helper(argv[0]) ? kMountHelper : kProgram;
+  try {
+    role.run({argv + 1, argv + argc});
+    return kExitDone;
+  } catch (const Error& error) {
+    return complain(error.what(), error.fault() == Fault::kUsage ? role.exit_usage : role.exit_failed);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", role.exit_failed);
+  } catch (const std::exception& error) {
+    return complain(error.what(), role.exit_failed);
+  }
+}

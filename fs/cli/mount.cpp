@@ -1,0 +1,189 @@
+// The life of a mount, from its checks to its removal.
+
+#include <fcntl.h>
+#include <fuse3/fuse_lowlevel.h>
+#include <semaphore.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <thread>
+
+#include "core/base/heap.h"
+#include "core/base/system.h"
+#include "core/io/local/local_store.h"
+#include "core/table/catalog/source_names.h"
+#include "fs/cli/command.h"
+#include "fs/fuse/filesystem.h"
+#include "fs/fuse/mount_point.h"
+#include "fs/fuse/operations.h"
+#include "fs/fuse/session.h"
+
+namespace parquetfs {
+namespace {
+
+/// The background half of a process. Until it is ready it still has the terminal, so it can fail like any command.
+class Daemon {
+ public:
+  /// Forks, so it must come before any thread. Only the child returns. The parent ends with status 0 at
+  /// report_ready(), or with the child's status if that ends first.
+  Daemon();
+
+  /// Lets go of the terminal, the standard streams and the current folder.
+  void report_ready() const;
+
+ private:
+  int null_device_ = -1;
+};
+
+constexpr int kReadyPipe = STDERR_FILENO + 1;
+
+/// Also fills any standard stream that was closed, so that no real file takes its number and is later replaced.
+int open_null_device() {
+  int descriptor = 0;
+  while (descriptor <= STDERR_FILENO) {
+    descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (descriptor < 0) system_failure("/dev/null");
+  }
+  return descriptor;
+}
+
+[[noreturn]] void wait_for_daemon(pid_t child, int ready_pipe) {
+  char ready = 0;
+  if (read(ready_pipe, &ready, 1) == 1) std::_Exit(kExitDone);
+  int status = 0;
+  if (waitpid(child, &status, 0) < 0) system_failure("the mount's process was lost");
+  if (WIFSIGNALED(status)) bad_data("the mount's process was ended by signal {}", WTERMSIG(status));
+  std::_Exit(WEXITSTATUS(status));
+}
+
+Daemon::Daemon() {
+  close(open_null_device());
+  std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the child's status would be thrown away.
+  int ends[2];
+  if (pipe(ends) != 0) system_failure("cannot make a pipe");
+  const pid_t child = fork();
+  if (child < 0) system_failure("cannot start the mount's process");
+  if (child > 0) {
+    close(ends[1]);
+    wait_for_daemon(child, ends[0]);
+  }
+  // An inherited pipe or lock would be held for as long as the mount lasts.
+  dup2(ends[1], kReadyPipe);
+  closefrom(kReadyPipe + 1);
+  fcntl(kReadyPipe, F_SETFD, FD_CLOEXEC);
+  null_device_ = open_null_device();
+}
+
+void Daemon::report_ready() const {
+  setsid();
+  if (chdir("/") != 0) system_failure("/");
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null_device_, stream);
+  close(null_device_);
+  if (write(kReadyPipe, "", 1) != 1) system_failure("the mount command did not wait");
+  close(kReadyPipe);
+}
+
+/// Posted by a signal, or when the kernel ends the session.
+sem_t time_to_leave;
+
+void leave_on_signals() {
+  sem_init(&time_to_leave, 0, 0);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
+    // nohup has the last word.
+    if (signal == SIGHUP && std::signal(signal, SIG_IGN) == SIG_IGN) continue;
+    std::signal(signal, [](int /*signal*/) { sem_post(&time_to_leave); });
+  }
+}
+
+void log_for_libfuse(fuse_log_level level, const char* format, va_list arguments) {
+  char line[1024];
+  std::vsnprintf(line, sizeof line, format, arguments);
+  const std::string_view message = line;
+  log(level <= FUSE_LOG_WARNING ? LogLevel::kError : LogLevel::kDebug, message.substr(0, message.find('\n')));
+}
+
+std::string kernel_options(const Command& command) {
+  std::string options = command.allow_other ? "allow_other,default_permissions," : "";
+  options += "ro,noexec,subtype=parquetfs,fsname=";
+  for (const char c : real_path(command.sources.front())) {
+    if (c == ',' || c == '\\') options += '\\';
+    options += c;
+  }
+  return options;
+}
+
+/// With many readers at once, each arena grows to a peak of its own, so a mount affords fewer than one a thread.
+size_t arenas_for(const ReadOptions& options) {
+  constexpr size_t kMountBudgetPerArena = size_t{128} << 20;
+  return std::min(std::min(options.threads, usable_cores()) / 2, options.memory / kMountBudgetPerArena);
+}
+
+/// Serves a filesystem on a folder for as long as it lives. Its threads end only with the process.
+class Session {
+ public:
+  Session(Filesystem& filesystem, const std::string& folder, const std::string& options) {
+    const char* words[] = {"parquetfs", "-o", options.c_str()};
+    fuse_args arguments = FUSE_ARGS_INIT(std::size(words), const_cast<char**>(words));
+    fuse_lowlevel_ops operations{};
+    add_name_operations(operations);
+    add_file_operations(operations);
+    session_ = fuse_session_new(&arguments, &operations, sizeof operations, &filesystem);
+    fuse_opt_free_args(&arguments);
+    // libfuse or fusermount3 has printed why.
+    if (session_ == nullptr || fuse_session_mount(session_, folder.c_str()) != 0) bad_data("cannot mount {}", folder);
+    fuse_set_log_func(log_for_libfuse);
+    keep_out_of_mount(folder);
+    widen_read_ahead(folder);
+    filesystem.kernel.attach(session_, folder);
+    housekeeper_ =
+        std::jthread([&filesystem, this](const std::stop_token& stop) { filesystem.keep_house(session_, stop); });
+    start_workers(session_, [] { sem_post(&time_to_leave); });
+  }
+
+  ~Session() {
+    housekeeper_.request_stop();
+    housekeeper_.join();
+    fuse_session_exit(session_);
+    fuse_session_unmount(session_);
+  }
+
+ private:
+  fuse_session* session_ = nullptr;
+  std::jthread housekeeper_;
+};
+
+}  // namespace
+
+void run_mount(const Command& command) {
+  const std::string folder = real_path(command.target);
+  check_mount_point(folder, command.sources);
+  std::optional<Daemon> daemon;
+  if (!command.foreground) daemon.emplace();
+  configure_log({.level = command.log.level, .file = command.log.file, .syslog = daemon.has_value()});
+
+  Runtime runtime(options_for(command.sources, command.read));
+  tune_heap(arenas_for(runtime.options()));
+  use_huge_pages();
+  Tree tree(runtime, command.sources);
+  tree.check_source();
+  if (command.allow_other) tree.follow_permissions();
+  Filesystem filesystem(tree, command);
+  leave_on_signals();
+  {
+    const Session session(filesystem, folder, kernel_options(command));
+    log(LogLevel::kInfo, fmt::format("mounted {} on {}", command.sources.front(), folder));
+    if (daemon) daemon->report_ready();
+    while (sem_wait(&time_to_leave) != 0) continue;
+  }
+  log(LogLevel::kInfo, "unmounted " + folder);
+  std::_Exit(kExitDone);
+}
+
+void run_unmount(const Command& command) { unmount(real_path(command.target)); }
+
+}  // namespace parquetfs

@@ -1,0 +1,104 @@
+// The commands that read the tree with no mount.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/base/heap.h"
+#include "core/base/system.h"
+#include "core/table/catalog/source_names.h"
+#include "fs/cli/command.h"
+#include "views/tree/tree.h"
+
+namespace parquetfs {
+namespace {
+
+/// The most that an ordinary user may ask for. The default of 64 KiB costs a context switch for each.
+constexpr int kPipeBytes = 1 << 20;
+
+void prepare_heap(const ReadOptions& options) {
+  constexpr size_t kBudgetPerArena = size_t{32} << 20;
+  tune_heap(std::min({options.threads, usable_cores(), options.memory / kBudgetPerArena}));
+  use_huge_pages();
+}
+
+/// Takes `/`, `.` and `..` as the kernel would on its way to a mount.
+std::string tree_path(std::string_view typed) {
+  std::string path;
+  for (size_t start = 0; start < typed.size();) {
+    const std::string_view name = typed.substr(start, typed.find('/', start) - start);
+    start += name.size() + 1;
+    if (name == "..") {
+      if (path.empty()) not_found("{}: the path leads out of the source", typed);
+      path.erase(path.rfind('/'));
+    } else if (!name.empty() && name != ".") {
+      path.append("/").append(name);
+    }
+  }
+  return path.erase(0, 1);
+}
+
+/// False once nobody reads the output.
+bool print_bytes(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(STDOUT_FILENO, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EPIPE) {
+      return false;
+    } else if (errno == EAGAIN) {
+      pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+      poll(&output, 1, -1);
+    } else if (errno != EINTR) {
+      system_failure("cannot write the output");
+    }
+  }
+  return true;
+}
+
+[[noreturn]] void finish_printing() {
+  // Network filesystems report a full disk only now.
+  if (close(STDOUT_FILENO) != 0) system_failure("cannot write the output");
+  std::_Exit(kExitDone);
+}
+
+}  // namespace
+
+void run_cat(const Command& command) {
+  configure_log(command.log);
+  Runtime runtime(options_for(command.sources, command.read));
+  prepare_heap(runtime.options());
+  const std::string path = tree_path(command.target);
+  Tree tree(runtime, command.sources, nullptr, path);
+  const Entry entry = tree.resolve(path);
+  if (!entry.content) {
+    tree.check_folder(path);
+    not_found("'{}' is a folder; name a view in it, such as {}@all.csv", command.target,
+              path.empty() ? "" : path + "/");
+  }
+  fcntl(STDOUT_FILENO, F_SETPIPE_SZ, kPipeBytes);
+  entry.content->write_to(print_bytes);
+  finish_printing();
+}
+
+void run_ls(const Command& command) {
+  configure_log(command.log);
+  Runtime runtime(options_for(command.sources, command.read));
+  prepare_heap(runtime.options());
+  Tree tree(runtime, command.sources);
+  const std::string path = tree_path(command.target);
+  std::string lines;
+  if (tree.resolve(path).content) {
+    lines = command.target + "\n";
+  } else {
+    tree.check_folder(path);
+    for (const ListedName& listed : tree.list(path)) lines.append(listed.name).append(listed.is_folder ? "/\n" : "\n");
+  }
+  print_bytes(lines);
+  finish_printing();
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <fuse3/fuse_lowlevel.h>
+
+#include <exception>
+#include <stop_token>
+#include <string_view>
+
+#include "fs/cli/command.h"
+#include "fs/fuse/linux_kernel.h"
+#include "fs/fuse/nodes.h"
+#include "fs/fuse/requests.h"
+#include "fs/fuse/size_policy.h"
+#include "views/tree/tree.h"
+
+namespace parquetfs {
+
+/// What the operations of one mount share.
+struct Filesystem {
+  Filesystem(Tree& shown, const Command& command)
+      : tree(shown), sizes(command.sizes), kernel_checks_modes(command.allow_other) {}
+
+  /// Reports a failure at `path`, unless it is only that the caller left, and gives its errno.
+  int report(std::string_view path, const std::exception_ptr& failure) noexcept;
+
+  /// Until `stop`: ends abandoned requests, keeps the nodes few, and gives memory back whenever the mount goes idle.
+  void keep_house(fuse_session* session, const std::stop_token& stop);
+
+  Tree& tree;
+  const Sizes sizes;
+  /// If so, it sends no ACCESS, but a GETATTR before it opens a file or passes through a folder.
+  const bool kernel_checks_modes;
+  Nodes nodes;
+  Requests requests;
+  LinuxKernel kernel;
+  SizePolicy size_policy{kernel, kernel_checks_modes};
+};
+
+}  // namespace parquetfs

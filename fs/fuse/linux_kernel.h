@@ -1,0 +1,62 @@
+#pragma once
+
+#include <fuse3/fuse_lowlevel.h>
+#include <sys/types.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "fs/fuse/size_policy.h"
+
+namespace parquetfs {
+
+/// The kernel behind a real mount. Safe from any thread.
+///
+/// FUSE has no message that lowers an inode's size. So install_size() has the kernel look the node up, in the mount
+/// itself and under a name that only its own threads can use, and then reads the inode's size back. The lookup that
+/// lowers the size goes on to wait for the READ that we hold. There are therefore two, in folders of their own, and the
+/// other one returns.
+class LinuxKernel final : public Kernel {
+ public:
+  /// Both are called before any request for a file arrives.
+  void attach(fuse_session* session, std::string folder);
+  void set_protocol(unsigned minor_version);
+
+  SizeUse size_use_of(pid_t caller) override;
+  bool is_opening_to_read(pid_t caller) override;
+  bool heeds_short_reads() override { return heeds_short_reads_; }
+  bool outdate_replies(NodeId node, uint64_t larger_size) override;
+  bool can_install_size() override;
+  void install_size(const Node& node, const std::stop_token& stop) override;
+
+  /// The node that the caller looks for, if it is a thread of install_size().
+  std::optional<NodeId> sought_by(pid_t caller);
+  /// Waits for those threads to leave the mount, which they keep busy.
+  void await_lookups_of(NodeId node, const std::stop_token& stop);
+
+ private:
+  struct Lookup {
+    NodeId node = 0;
+    uint64_t size = 0;
+    std::shared_ptr<std::optional<int>> outcome;  ///< Of whichever of the pair ends first: an errno, or 0.
+    pid_t thread = 0;
+  };
+
+  void run(std::list<Lookup>::iterator lookup);
+
+  fuse_session* session_ = nullptr;
+  std::string folder_;
+  std::optional<dev_t> device_;
+  std::atomic<bool> heeds_short_reads_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any lookup_ended_;
+  std::list<Lookup> lookups_;
+};
+
+}  // namespace parquetfs

@@ -1,0 +1,87 @@
+#include "fs/fuse/nodes.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace parquetfs {
+
+Nodes::Nodes() { pin(look_up(kRoot, "", {})->id); }
+
+std::shared_ptr<Node> Nodes::at(NodeId id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = slots_.find(id);
+  if (found == slots_.end()) fail(Fault::kStale, "node {} is not known", id);
+  return found->second.node;
+}
+
+std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, Entry entry) {
+  const std::lock_guard lock(mutex_);
+  if (Slot* slot = find_shared(path, entry)) {
+    ++slot->lookups;
+    return slot->node;
+  }
+  auto node = std::make_shared<Node>(next_id_++, parent, std::move(path), std::move(entry));
+  node->settled = node->is_folder() || node->entry.content->known_size().has_value();
+  slots_.emplace(node->id, Slot{node});
+  if (node->is_folder() || !node->entry.version.empty()) {
+    shared_.erase(node->path);
+    shared_.emplace(node->path, node->id);
+  }
+  return node;
+}
+
+std::shared_ptr<Node> Nodes::look_up_again(NodeId id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = slots_.find(id);
+  if (found == slots_.end()) fail(Fault::kStale, "node {} is not known", id);
+  ++found->second.lookups;
+  return found->second.node;
+}
+
+bool Nodes::has_shared(std::string_view path, const Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  return find_shared(path, entry) != nullptr;
+}
+
+void Nodes::forget(NodeId id, uint64_t lookups) {
+  std::shared_ptr<Node> released_after_the_lock;
+  const std::lock_guard lock(mutex_);
+  const auto found = slots_.find(id);
+  if (found == slots_.end() || id == kRoot) return;
+  Slot& slot = found->second;
+  slot.lookups -= std::min(slot.lookups, lookups);
+  if (slot.lookups > 0) return;
+  if (const auto shared = shared_.find(slot.node->path); shared != shared_.end() && shared->second == id) {
+    shared_.erase(shared);
+  }
+  released_after_the_lock = std::move(slot.node);
+  slots_.erase(found);
+}
+
+void Nodes::pin(NodeId id) {
+  const std::lock_guard lock(mutex_);
+  for (auto at = slots_.find(id); at != slots_.end() && !at->second.pinned; at = slots_.find(at->second.node->parent)) {
+    at->second.pinned = true;
+  }
+}
+
+std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Node>> nodes;
+  auto oldest = slots_.begin();
+  for (size_t left = slots_.size(); left > kept; --left, ++oldest) {
+    if (!oldest->second.pinned && oldest->second.node->open_handles == 0) nodes.push_back(oldest->second.node);
+  }
+  return nodes;
+}
+
+Nodes::Slot* Nodes::find_shared(std::string_view path, const Entry& entry) {
+  const auto found = shared_.find(path);
+  if (found == shared_.end()) return nullptr;
+  Slot& slot = slots_.at(found->second);
+  const bool same = slot.node->is_folder() ? entry.content == nullptr
+                                           : entry.content != nullptr && entry.version == slot.node->entry.version;
+  return same ? &slot : nullptr;
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "views/tree/tree.h"
+
+namespace parquetfs {
+
+using NodeId = uint64_t;
+
+/// One inode of the kernel's: a folder, or one version of a file.
+struct Node {
+  const NodeId id, parent;
+  const std::string path;
+  const Entry entry;
+
+  /// The kernel's inode is known to have the true size, which it then keeps.
+  std::atomic<bool> settled = false;
+
+  /// Guards the rest, which is what the size policy remembers.
+  std::mutex mutex;
+  std::atomic<int> open_handles = 0;
+  std::weak_ptr<ContentReader> latest_reader;
+  std::set<pid_t> openers;  ///< Threads that have opened the file, and have closed no descriptor of it since.
+  std::set<pid_t> readers;  ///< Threads that have sent a READ since there were no handles.
+  /// The one thread that was told a made-up size, or 0 if any thread's requests may have crossed such a reply.
+  std::optional<pid_t> misled;
+  std::set<pid_t> misled_writers;  ///< Threads of programs that write files, until their next LOOKUP or OPEN.
+  uint64_t times_outdated = 0;
+
+  bool is_folder() const { return entry.content == nullptr; }
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+  std::string path_of(std::string_view child) const { return (path.empty() ? "" : path + "/").append(child); }
+};
+
+/// The nodes that the kernel knows. Safe from any thread.
+class Nodes {
+ public:
+  static constexpr NodeId kRoot = 1;
+
+  Nodes();
+
+  /// Throws Fault::kStale for a node that was forgotten.
+  std::shared_ptr<Node> at(NodeId id) const;
+
+  /// Counts one lookup. A path keeps its node for as long as its version lasts: to overlayfs, a name that has led to
+  /// another node is stale for good.
+  std::shared_ptr<Node> look_up(NodeId parent, std::string path, Entry entry);
+  /// Counts one more lookup of a node. Throws as at() does.
+  std::shared_ptr<Node> look_up_again(NodeId id);
+  /// Whether look_up() would give a node that exists.
+  bool has_shared(std::string_view path, const Entry& entry);
+  void forget(NodeId id, uint64_t lookups);
+
+  /// Keeps a folder and those above it out of surplus(): dropping a process's current folder would break getcwd().
+  void pin(NodeId id);
+  /// The oldest nodes, beyond the newest `kept`, except for open files.
+  std::vector<std::shared_ptr<Node>> surplus(size_t kept) const;
+
+ private:
+  struct Slot {
+    std::shared_ptr<Node> node;
+    uint64_t lookups = 1;
+    bool pinned = false;
+  };
+
+  Slot* find_shared(std::string_view path, const Entry& entry);
+
+  mutable std::mutex mutex_;
+  std::map<NodeId, Slot> slots_;
+  std::unordered_map<std::string_view, NodeId> shared_;  ///< Each key is the path inside its node.
+  NodeId next_id_ = kRoot;
+};
+
+}  // namespace parquetfs

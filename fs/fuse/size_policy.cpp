@@ -1,0 +1,169 @@
+#include "fs/fuse/size_policy.h"
+
+#include <mutex>
+#include <utility>
+
+namespace parquetfs {
+namespace {
+
+/// Renders what the kernel's first READ will wait for in any case. A view that ends there then has a true size, which
+/// spares the kernel from clearing megabytes of pages beyond its end.
+void start_streaming(Node& node, const std::stop_token& stop) {
+  constexpr size_t kLeastFirstRead = size_t{16} << 10;
+  std::unique_lock lock(node.mutex);
+  const std::shared_ptr<ContentReader> reader = node.latest_reader.lock();
+  lock.unlock();
+  if (!reader) return;
+  reader->expect_streaming();
+  try {
+    reader->read(0, kLeastFirstRead, stop);
+  } catch (const Error& error) {
+    // The program gets the rows before the damage, and then the error.
+    if (error.fault() == Fault::kCancelled) throw;
+  }
+}
+
+bool streams(SizeUse use) { return use == SizeUse::kStreams || use == SizeUse::kStreamsAndWrites; }
+
+/// Whether a program can do without the true size, given what it has done with the file so far.
+bool can_spare(Node& node, pid_t caller, SizeUse use) {
+  const std::lock_guard lock(node.mutex);
+  const bool may_stream = streams(use) && !node.readers.contains(caller);
+  // Even a cheap size would double the work of a program that has the view open to stream it.
+  if (node.entry.cheap && !(may_stream && node.open_handles > 0)) return false;
+  switch (use) {
+    case SizeUse::kStreams: return may_stream;
+    case SizeUse::kStreamsAndWrites: return may_stream && node.open_handles > 0;
+    case SizeUse::kTests:
+    case SizeUse::kLists: return !node.openers.contains(caller);
+    case SizeUse::kTrusts: break;
+  }
+  return false;
+}
+
+/// Whether the inode is sure to take the size from a reply to this caller. It ignores the reply if it has changed since
+/// the request was sent, and a made-up size changes it whenever the thread that asked for it gets to run.
+bool is_undisturbed(const Node& node, pid_t caller) { return !node.misled || (*node.misled == caller && caller != 0); }
+
+/// Notes that a made-up size is about to be sent. Hold the node's mutex, and see under it that the size is not known:
+/// whoever relies on the true size takes the mutex after finding it, and so knows of all such replies.
+void note_made_up_size(Node& node, pid_t caller, bool asks_before_reading) {
+  const bool may_be_reading = !node.readers.empty() || (node.open_handles > 0 && !asks_before_reading);
+  node.misled = is_undisturbed(node, caller) && !may_be_reading ? caller : 0;
+}
+
+}  // namespace
+
+ToldSize SizePolicy::size_at_once(Node& node, pid_t caller) {
+  if (node.is_folder()) return {};
+  const std::lock_guard lock(node.mutex);
+  node.misled_writers.erase(caller);
+  if (const std::optional<uint64_t> known = node.entry.content->known_size()) return {*known};
+  note_made_up_size(node, caller, false);
+  return {kPlaceholderSize, false};
+}
+
+ToldSize SizePolicy::size_for(Node& node, pid_t caller, bool through_handle, const std::stop_token& stop) {
+  if (const auto size = through_handle ? std::nullopt : made_up_size(node, caller, stop)) return {*size, false};
+  const uint64_t size = node.entry.content->size(stop);
+  std::unique_lock lock(node.mutex);
+  const bool will_take_it = is_undisturbed(node, caller);
+  lock.unlock();
+  // stat() passes the reply on, but the kernel's own questions are answered from the inode.
+  if (through_handle && !will_take_it) settle(node, stop);
+  return {size};
+}
+
+std::optional<uint64_t> SizePolicy::made_up_size(Node& node, pid_t caller, const std::stop_token& stop) {
+  Content& content = *node.entry.content;
+  if (content.known_size()) return std::nullopt;
+  std::optional<SizeUse> use;  // None if the kernel wants only the mode of a file that is being opened.
+  if (!checks_modes_ || !kernel_.is_opening_to_read(caller)) {
+    use = kernel_.size_use_of(caller);
+    if (!can_spare(node, caller, *use)) return std::nullopt;
+    if (streams(*use)) start_streaming(node, stop);
+    // A shell's `test -s` takes any size but 0 as proof of a first byte.
+    if (use != SizeUse::kLists && !content.has_bytes(stop)) return std::nullopt;
+  }
+
+  const std::lock_guard lock(node.mutex);
+  if (content.known_size()) return std::nullopt;
+  note_made_up_size(node, caller, use && streams(*use));
+  if (use == SizeUse::kStreamsAndWrites || use == SizeUse::kTests) node.misled_writers.insert(caller);
+  return use == SizeUse::kLists && outdate_replies(node) ? 0 : kPlaceholderSize;
+}
+
+/// Hold the node's mutex, and see under it that the size is not known.
+bool SizePolicy::outdate_replies(Node& node) {
+  return kernel_.outdate_replies(node.id, kPlaceholderSize + ++node.times_outdated);
+}
+
+uint64_t SizePolicy::end_for_seek(Node& node, pid_t caller, const std::stop_token& stop) {
+  std::unique_lock lock(node.mutex);
+  const bool gave_placeholder = node.misled.has_value();
+  lock.unlock();
+  // grep takes a hole before the size that it was told as a sign of a binary file.
+  if (gave_placeholder && kernel_.size_use_of(caller) == SizeUse::kStreams) return kPlaceholderSize;
+  return node.entry.content->size(stop);
+}
+
+SizePolicy::Opening SizePolicy::open(Node& node, pid_t caller, const std::stop_token& stop) {
+  std::unique_lock lock(node.mutex);
+  const bool was_misled = node.misled_writers.erase(caller) > 0;
+  // With no handle there is no READ to disturb, so this is the moment to be rid of the replies that are still out.
+  if (node.open_handles == 0 && !node.entry.content->known_size() && outdate_replies(node)) node.misled.reset();
+  lock.unlock();
+  // This may be overlayfs, which asks for the size in the name of a writer, and then copies that many bytes.
+  if (was_misled && !kernel_.is_opening_to_read(caller)) {
+    node.entry.content->size(stop);
+    return Opening::kAgain;
+  }
+  return node.settled || kernel_.can_install_size() ? Opening::kCached : Opening::kDirect;
+}
+
+bool SizePolicy::may_answer_short_read(Node& node, pid_t caller, uint64_t offset, bool is_read_ahead,
+                                       const std::stop_token& stop) {
+  const bool holds_true_end = offset <= node.entry.content->known_size().value();
+  if (!holds_true_end && is_read_ahead) return false;
+  std::unique_lock lock(node.mutex);
+  const bool will_take_it = holds_true_end && kernel_.heeds_short_reads() && is_undisturbed(node, caller);
+  lock.unlock();
+  if (!will_take_it) settle(node, stop);
+  return true;
+}
+
+void SizePolicy::settle(Node& node, const std::stop_token& stop) {
+  if (node.settled) return;
+  kernel_.install_size(node, stop);
+  node.settled = true;
+}
+
+OpenFile::OpenFile(std::shared_ptr<Node> node, pid_t opener)
+    : node_(std::move(node)), reader_(node_->entry.content->open()) {
+  const std::lock_guard lock(node_->mutex);
+  ++node_->open_handles;
+  node_->openers.insert(opener);
+  node_->latest_reader = reader_;
+}
+
+OpenFile::~OpenFile() {
+  const std::lock_guard lock(node_->mutex);
+  if (--node_->open_handles > 0) return;
+  node_->openers.clear();
+  node_->readers.clear();
+}
+
+std::vector<SharedBytes> OpenFile::read(pid_t caller, uint64_t offset, size_t size, const std::stop_token& stop) {
+  {
+    const std::lock_guard lock(node_->mutex);
+    node_->readers.insert(caller);
+  }
+  return reader_->read(offset, size, stop);
+}
+
+void OpenFile::flush(pid_t caller) {
+  const std::lock_guard lock(node_->mutex);
+  node_->openers.erase(caller);
+}
+
+}  // namespace parquetfs

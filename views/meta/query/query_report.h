@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/base/runtime.h"
+#include "core/scan/plan/counters.h"
+#include "core/scan/query.h"
+#include "core/table/snapshot.h"
+
+namespace parquetfs {
+
+/// What metadata says of one column, over the row groups that hold rows in the files that partition filters leave.
+struct ColumnSurvey {
+  const ColumnRef* column = nullptr;
+  std::vector<const Predicate*> tests;  ///< The query's, on this column.
+
+  Type type;                   ///< That filters compare.
+  size_t position = SIZE_MAX;  ///< Of its first leaf, in the first file that has it.
+  std::optional<uint64_t> nulls = 0;
+  Value min, max;             ///< Over the row groups that have bounds.
+  bool is_truncated = false;  ///< Some bound says that it is not a value itself.
+  std::string why_unbounded;  ///< For the first row group that has values and no bounds.
+
+  // Numbers of row groups.
+  uint64_t row_groups = 0;
+  uint64_t unbounded = 0;
+  uint64_t all_dictionary = 0;
+  uint64_t with_bloom_filter = 0;
+  uint64_t with_page_index = 0;
+  struct Verdicts {
+    uint64_t no_rows = 0;
+    uint64_t all_rows = 0;
+  };
+  std::vector<Verdicts> verdicts;  ///< Of each test, by bounds and null counts alone.
+};
+
+/// Whether the column is a scalar in the files, outside lists and maps: one that statistics describe row by row.
+bool is_flat_and_stored(const ColumnRef& column);
+
+/// Each column that the query selects or tests, once, in that order. They point into the query.
+std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const Snapshot& snapshot, const Query& query,
+                                         const std::stop_token& stop);
+
+struct FilterReport {
+  enum class Stage { kPartition, kPushed, kRow };
+
+  std::string text;
+  Stage stage = Stage::kRow;
+  FilterCounters counters;
+  /// Why it ran row by row, or why the metadata that it was pushed to ruled out little or nothing.
+  std::vector<std::string> reasons;
+
+  bool skipped_nothing() const {
+    return counters.skipped.total() + counters.files_skipped + counters.rows_skipped_by_page_index == 0;
+  }
+};
+
+/// What both forms of an explanation tell.
+struct QueryReport {
+  ScanCounters counters;
+  std::vector<ColumnSurvey> columns;
+  std::vector<FilterReport> filters;
+  std::vector<std::string> read_schema;  ///< The stored columns that the query touches, in the files' order.
+};
+
+/// Runs the query, which must outlive the report.
+QueryReport report_on(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, const Query& query,
+                      const std::stop_token& stop);
+
+}  // namespace parquetfs

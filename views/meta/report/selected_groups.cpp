@@ -1,0 +1,57 @@
+#include "views/meta/report/selected_groups.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/parquet/fetch/footer_loader.h"
+#include "core/scan/scan.h"
+
+namespace parquetfs {
+namespace {
+
+SelectedGroups whole_files(const Selection& selection, const std::stop_token& stop) {
+  SelectedGroups selected{selection.runtime, selection.snapshot};
+  for (const size_t file : selection.files()) selected.files.push_back({&selection.snapshot->files[file]});
+  parallel_for(selection.runtime->pool(), selected.files.size(), [&](size_t i) {
+    check_stop(stop);
+    SelectedFile& file = selected.files[i];
+    try {
+      file.row_groups.resize(selected.footer(file)->row_groups.size());
+      std::iota(file.row_groups.begin(), file.row_groups.end(), 0);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kBadData) throw;
+      file.failure = error;
+    }
+  });
+  return selected;
+}
+
+SelectedGroups left_by_skipping(const Selection& selection, const std::stop_token& stop) {
+  TableQuery bound = selection.bind();
+  SelectedGroups selected{selection.runtime, bound.snapshot};
+  const Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+  for (const auto& [file, row_group] : scan.row_groups_left(stop)) {
+    if (selected.files.empty() || selected.files.back().file != file) selected.files.push_back({file});
+    selected.files.back().row_groups.push_back(row_group);
+  }
+  return selected;
+}
+
+}  // namespace
+
+std::shared_ptr<const Footer> SelectedGroups::footer(const SelectedFile& file) const {
+  return load_footer(*runtime, *snapshot->store, file.file->info);
+}
+
+bool SelectedGroups::has_deletes() const {
+  return std::ranges::any_of(files, [](const SelectedFile& file) { return file.file->deletes != nullptr; });
+}
+
+std::shared_ptr<const SelectedGroups> select_groups(const Selection& selection, const std::stop_token& stop) {
+  const bool takes_whole_files = !selection.filters_rows() && !selection.steps.has_limit() && !selection.steps.shard;
+  return std::make_shared<const SelectedGroups>(takes_whole_files ? whole_files(selection, stop)
+                                                                  : left_by_skipping(selection, stop));
+}
+
+}  // namespace parquetfs

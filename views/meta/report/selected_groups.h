@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/parquet/meta/footer.h"
+#include "views/path/selection.h"
+
+namespace parquetfs {
+
+struct SelectedFile {
+  const DataFile* file = nullptr;
+  std::vector<size_t> row_groups;
+  std::optional<Error> failure;  ///< Why its footer cannot be read, in which case it has no row groups.
+};
+
+/// The files and row groups that skipping leaves of a path: what most of `.meta/` describes.
+struct SelectedGroups {
+  Runtime* runtime = nullptr;
+  std::shared_ptr<const Snapshot> snapshot;
+  std::vector<SelectedFile> files;
+
+  /// From the cache, mostly. For a file without a failure.
+  std::shared_ptr<const Footer> footer(const SelectedFile& file) const;
+  /// Whether their stored rows may include some that the table has deleted.
+  bool has_deletes() const;
+};
+
+/// Reads footers and, under filters, dictionaries and indexes. An unreadable footer fails it only if rows are filtered.
+std::shared_ptr<const SelectedGroups> select_groups(const Selection& selection, const std::stop_token& stop);
+
+}  // namespace parquetfs

@@ -1,0 +1,41 @@
+#include "views/meta/table/history.h"
+
+#include "views/meta/report/json_writer.h"
+
+namespace parquetfs {
+namespace {
+
+Cell text_or_null(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
+
+std::vector<Cell> commit_cells(const Commit& commit) {
+  std::string refs;
+  for (const std::string& ref : commit.refs) refs.append(refs.empty() ? "" : " ").append(ref);
+  return {commit.version,
+          {Type::timestamp(3, /*utc=*/true), Int128{commit.time_ms}},
+          text_or_null(commit.operation),
+          commit.parent,
+          text_or_null(refs),
+          text_or_null(commit.details)};
+}
+
+}  // namespace
+
+Records history_records(const TableLog& log) {
+  const auto commits = std::make_shared<const std::vector<Commit>>(log.history());
+  return {.labels = {"version", "timestamp", "operation", "parent", "refs", "details"},
+          .make_part = [commits](size_t /*part*/, const AddRecord& add) {
+            for (const Commit& commit : *commits) add(commit_cells(commit));
+          }};
+}
+
+std::string current_json(const TableLog& log) {
+  const CurrentVersion current = log.current();
+  JsonWriter json;
+  json.object([&] {
+    json.key("version").scalar(Type::integer(64, true), current.version ? Value(Int128{*current.version}) : Value());
+    if (!current.metadata_file.empty()) json.key("metadata_file").string(current.metadata_file);
+  });
+  return std::move(json).finish();
+}
+
+}  // namespace parquetfs

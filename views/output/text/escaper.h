@@ -1,0 +1,202 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <string_view>
+
+#include "core/base/bytes.h"
+#include "views/output/text/escape.h"
+
+namespace parquetfs::format {
+
+enum class Special { kCsv, kQuote, kTsv, kJson, kJsonOrNotAscii };
+
+constexpr bool is_special(Special set, unsigned char byte) {
+  switch (set) {
+    case Special::kCsv: return std::string_view(",\"\r\n\t;|").find(static_cast<char>(byte)) != std::string_view::npos;
+    case Special::kQuote: return byte == '"';
+    case Special::kTsv: return byte == '\\' || byte == '\t' || byte == '\n' || byte == '\r';
+    default: return byte < ' ' || byte == '"' || byte == '\\' || (set == Special::kJsonOrNotAscii && byte >= 0x80);
+  }
+}
+
+struct ByteEscape {
+  char text[7];
+  uint8_t size;
+
+  char* print(char* out) const {
+    store(out, *this);
+    return out + size;
+  }
+};
+
+/// For every byte that JSON or TSV escapes; they agree.
+inline constexpr auto kBackslashEscapes = [] {
+  constexpr std::string_view kNamed = "\b\f\n\r\t\"\\";
+  constexpr std::string_view kNames = "bfnrt\"\\";
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::array<ByteEscape, '\\' + 1> escapes{};
+  for (size_t byte = 0; byte < ' '; ++byte)
+    escapes[byte] = {{'\\', 'u', '0', '0', kHex[byte / 16], kHex[byte % 16]}, 6};
+  for (size_t i = 0; i < kNamed.size(); ++i) escapes[static_cast<uint8_t>(kNamed[i])] = {{'\\', kNames[i]}, 2};
+  return escapes;
+}();
+
+/// The inside of a JSON string, with U+FFFD for each stretch that is not UTF-8. Only measures when `out` is null.
+size_t print_repaired_json(char* out, std::string_view text);
+
+// How each format quotes and escapes text, given a Scanner, scalar or vector, that finds the bytes of note:
+//
+//   static constexpr size_t kBlock;
+//   template <Special kSet> static uint64_t find(const char* block, size_t size);
+//       A bit for each of the first `size` bytes, and at most kBlock, that is in the set.
+//   static void copy(char* out, const char* block);
+//   static bool is_utf8(std::string_view text);
+//
+// Only templates over the Scanner belong here: the vector kernels compile this header for their instruction set.
+
+template <typename Scanner, Escaping kEscaping>
+class Escaper {
+ public:
+  static constexpr size_t kBlock = Scanner::kBlock;
+
+  static char* print(char* out, std::string_view text) {
+    if constexpr (kEscaping == Escaping::kTsv) {
+      return print_escaping<Special::kTsv>(out, text);
+    } else if constexpr (kEscaping == Escaping::kJson) {
+      *out++ = '"';
+      if (copy_if_plain<Special::kJsonOrNotAscii>(out, text)) return close(out + text.size());
+      return close(Scanner::is_utf8(text) ? print_escaping<Special::kJson>(out, text)
+                                          : out + print_repaired_json(out, text));
+    } else {
+      if (!text.empty() && copy_if_plain<Special::kCsv>(guard(out, text), text))
+        return out + guard_size(text) + text.size();
+      *out++ = '"';
+      return close(print_escaping<Special::kQuote>(guard(out, text), text));
+    }
+  }
+
+  static size_t size(std::string_view text) {
+    if constexpr (kEscaping == Escaping::kTsv) {
+      return size_escaping<Special::kTsv>(text);
+    } else if constexpr (kEscaping == Escaping::kJson) {
+      if (is_plain<Special::kJsonOrNotAscii>(text)) return 2 + text.size();
+      return 2 + (Scanner::is_utf8(text) ? size_escaping<Special::kJson>(text) : print_repaired_json(nullptr, text));
+    } else {
+      const bool bare = !text.empty() && is_plain<Special::kCsv>(text);
+      return guard_size(text) + (bare ? text.size() : 2 + size_escaping<Special::kQuote>(text));
+    }
+  }
+
+  template <typename Cursor>
+  [[gnu::flatten]] static void print_run(const Run& run, const std::string_view* texts, Cursor cursor) {
+    print_each(run, cursor, [texts](char* out, size_t i) { return print(out, texts[i]); });
+  }
+
+  [[gnu::flatten]] static uint64_t measure_run(const Run& run, const std::string_view* texts) {
+    return measure_each(run, [texts](size_t i) { return size(texts[i]); });
+  }
+
+ private:
+  static char* close(char* out) {
+    *out = '"';
+    return out + 1;
+  }
+
+  /// A spreadsheet would run text that starts like a formula, unless an apostrophe comes first.
+  static size_t guard_size(std::string_view text) {
+    if (kEscaping != Escaping::kExcel || text.empty()) return 0;
+    const char first = text.front();
+    return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' || first == '\r' ? 1 : 0;
+  }
+
+  static char* guard(char* out, std::string_view text) {
+    if (kEscaping == Escaping::kExcel) *out = '\'';
+    return out + guard_size(text);
+  }
+
+  template <Special kSet>
+  static bool is_plain(std::string_view text) {
+    for (size_t at = 0; at < text.size(); at += kBlock) {
+      if (Scanner::template find<kSet>(text.data() + at, text.size() - at) != 0) return false;
+    }
+    return true;
+  }
+
+  template <Special kSet>
+  static bool copy_if_plain(char* out, std::string_view text) {
+    for (size_t at = 0; at < text.size(); at += kBlock) {
+      if (Scanner::template find<kSet>(text.data() + at, text.size() - at) != 0) return false;
+      Scanner::copy(out + at, text.data() + at);
+    }
+    return true;
+  }
+
+  template <Special kSet>
+  static ByteEscape escape_of(char byte) {
+    return kSet == Special::kQuote ? ByteEscape{{'"', '"'}, 2} : kBackslashEscapes[static_cast<uint8_t>(byte)];
+  }
+
+  /// Copies each block, and after each special byte copies the rest again, further on.
+  template <Special kSet>
+  static char* print_escaping(char* out, std::string_view text) {
+    for (size_t block = 0; block < text.size(); block += kBlock) {
+      uint64_t found = Scanner::template find<kSet>(text.data() + block, text.size() - block);
+      Scanner::copy(out + block, text.data() + block);
+      for (; found != 0; found &= found - 1) {
+        const size_t at = block + static_cast<size_t>(std::countr_zero(found));
+        char* rest = escape_of<kSet>(text[at]).print(out + at);
+        Scanner::copy(rest, text.data() + at + 1);
+        out = rest - (at + 1);
+      }
+    }
+    return out + text.size();
+  }
+
+  template <Special kSet>
+  static size_t size_escaping(std::string_view text) {
+    size_t total = text.size();
+    for (size_t block = 0; block < text.size(); block += kBlock) {
+      uint64_t found = Scanner::template find<kSet>(text.data() + block, text.size() - block);
+      for (; found != 0; found &= found - 1) total += escape_of<kSet>(text[block + std::countr_zero(found)]).size - 1U;
+    }
+    return total;
+  }
+};
+
+/// Gives each run to one of two escapers. The text is the same from both, so a look at the first values will do.
+template <typename ForShort, typename ForLong>
+struct EscaperByLength {
+  static bool looks_short(const Run& run, const std::string_view* texts) {
+    size_t all_bits = 0;
+    for (size_t i = 0; i < std::min<size_t>(run.count, 8); ++i) all_bits |= texts[i].size();
+    return all_bits < ForShort::kBlock;
+  }
+
+  template <typename Cursor>
+  static void print_run(const Run& run, const std::string_view* texts, Cursor cursor) {
+    return looks_short(run, texts) ? ForShort::print_run(run, texts, cursor) : ForLong::print_run(run, texts, cursor);
+  }
+
+  static uint64_t measure_run(const Run& run, const std::string_view* texts) {
+    return looks_short(run, texts) ? ForShort::measure_run(run, texts) : ForLong::measure_run(run, texts);
+  }
+};
+
+template <Escaping kEscaping, typename ShortScanner, typename LongScanner>
+EscapeKernels escape_kernels_of() {
+  using Chooser = EscaperByLength<Escaper<ShortScanner, kEscaping>, Escaper<LongScanner, kEscaping>>;
+  return {Chooser::template print_run<Apart>, Chooser::template print_run<Joined>, Chooser::measure_run};
+}
+
+template <typename ShortScanner, typename LongScanner = ShortScanner>
+EscapeKernels escape_kernels_of(Escaping escaping) {
+  switch (escaping) {
+    case Escaping::kCsv: return escape_kernels_of<Escaping::kCsv, ShortScanner, LongScanner>();
+    case Escaping::kExcel: return escape_kernels_of<Escaping::kExcel, ShortScanner, LongScanner>();
+    case Escaping::kTsv: return escape_kernels_of<Escaping::kTsv, ShortScanner, LongScanner>();
+    default: return escape_kernels_of<Escaping::kJson, ShortScanner, LongScanner>();
+  }
+}
+
+}  // namespace parquetfs::format

@@ -1,0 +1,97 @@
+#include "views/output/text/text_format.h"
+
+#include "views/output/text/escape.h"
+#include "views/output/text/record_printer.h"
+
+namespace parquetfs {
+namespace {
+
+using format::Dialect;
+using format::Escaping;
+
+/// A format of delimited fields.
+struct Delimiting {
+  Dialect dialect;
+  Escaping escaping;
+  std::string_view separator;
+  std::string_view line_end;
+
+  std::string_view after(size_t field, size_t fields) const { return field + 1 < fields ? separator : line_end; }
+};
+
+Delimiting delimiting_of(TextFormat format) {
+  switch (format) {
+    case TextFormat::kCsv: return {Dialect::kCsv, Escaping::kCsv, ",", "\n"};
+    case TextFormat::kExcelCsv: return {Dialect::kExcel, Escaping::kExcel, ",", "\r\n"};
+    default: return {Dialect::kTsv, Escaping::kTsv, "\t", "\n"};
+  }
+}
+
+}  // namespace
+
+std::string header_text(TextFormat format, std::span<const std::string> labels) {
+  if (format == TextFormat::kTxt || format == TextFormat::kJsonl) return {};
+  const Delimiting delimiting = delimiting_of(format);
+  std::string text = format == TextFormat::kExcelCsv ? "\xEF\xBB\xBF" : "";
+  for (size_t i = 0; i < labels.size(); ++i) {
+    text += format::escaped(delimiting.escaping, labels[i]);
+    text += delimiting.after(i, labels.size());
+  }
+  if (labels.empty()) text += delimiting.line_end;
+  return text;
+}
+
+struct RowPrinter::State {
+  format::RecordPrinter rows;
+  size_t usual_row_bytes = 256;
+
+  /// Enough rows to spread the cost of turning to each column, few enough for their lines to stay in the nearest cache,
+  /// and not many more than `wanted_bytes` need.
+  size_t rows_at_once(size_t wanted_bytes) const {
+    constexpr size_t kCacheBytes = size_t{16} * 1024;
+    constexpr size_t kFewestRows = 32;
+    return std::min(std::max(kCacheBytes / usual_row_bytes, kFewestRows), wanted_bytes / usual_row_bytes + 1);
+  }
+};
+
+RowPrinter::RowPrinter(TextFormat format, std::span<const std::string> labels) : state_(std::make_unique<State>()) {
+  format::RecordPrinter& rows = state_->rows;
+  if (format == TextFormat::kJsonl) {
+    rows.add_json_object(labels, "\n");
+    return;
+  }
+  const Delimiting delimiting = delimiting_of(format);
+  // Readers of CSV drop blank lines.
+  const format::Style style{.dialect = delimiting.dialect,
+                            .quotes_nulls = labels.size() == 1 && delimiting.dialect != Dialect::kTsv};
+  for (size_t i = 0; i < labels.size(); ++i) rows.add_column(style, delimiting.after(i, labels.size()));
+  if (labels.empty()) rows.add_text(delimiting.line_end);
+}
+
+RowPrinter::~RowPrinter() = default;
+
+size_t RowPrinter::print(const Batch& batch, size_t first_row, Buffer& out, size_t limit) {
+  if (first_row >= batch.rows) return batch.rows;
+  state_->rows.bind(batch.columns, batch.density);
+  size_t ends[format::kMostSlots];
+  size_t row = first_row;
+  do {
+    const size_t start = out.size();
+    const size_t wanted = std::min(batch.rows - row, state_->rows_at_once(limit - std::min(limit, start)));
+    size_t count = state_->rows.append_some({row, wanted}, out, ends);
+    state_->usual_row_bytes = (out.size() - start) / count;
+    // The row that reaches the limit is the last, however many were printed with it.
+    if (out.size() >= limit) count = static_cast<size_t>(std::lower_bound(ends, ends + count, limit) - ends) + 1;
+    out.resize(ends[count - 1]);
+    row += count;
+  } while (row < batch.rows && out.size() < limit);
+  return row;
+}
+
+uint64_t RowPrinter::measure(const Batch& batch) {
+  if (batch.rows == 0) return 0;
+  state_->rows.bind(batch.columns, batch.density);
+  return state_->rows.measure({0, batch.rows});
+}
+
+}  // namespace parquetfs

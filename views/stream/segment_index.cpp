@@ -1,0 +1,152 @@
+#include "views/stream/segment_index.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/parallel.h"
+#include "core/base/scope_exit.h"
+
+// One caller at a time holds a claim on making the producer or on measuring a segment. If it fails or is cancelled, it
+// just gives up the claim and the next caller tries, so nobody sees another's failure.
+
+namespace parquetfs::stream {
+
+std::shared_ptr<const Producer> Outline::producer(const std::stop_token& stop) {
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [&] { return !making_producer_; });
+    check_stop(stop);
+    if (auto held = producer_.lock()) return held;
+    making_producer_ = true;
+  }
+  const ScopeExit give_up_claim([&] {
+    const std::lock_guard lock(mutex_);
+    making_producer_ = false;
+    changed_.notify_all();
+  });
+  auto made = factory_(stop);
+  adopt(made);
+  return made;
+}
+
+void Outline::adopt(const std::shared_ptr<const Producer>& producer) {
+  const size_t count = producer->segment_count();
+  const std::lock_guard lock(mutex_);
+  if (counted_ && count != extents_.size()) {
+    bad_data("the view came out differently when made again: {} segments, not {}", count, extents_.size());
+  }
+  extents_.resize(count);
+  counted_ = true;
+  producer_ = producer;
+}
+
+void Outline::record(size_t segment, uint64_t length, bool complete) {
+  const std::lock_guard lock(mutex_);
+  Extent& extent = extents_[segment];
+  if ((extent.complete && length > extent.length) || (complete && length < extent.length)) {
+    bad_data("the view came out differently when made again: segment {} has {} bytes, not {}", segment, length,
+             extent.length);
+  }
+  extent.length = std::max(extent.length, length);
+  extent.complete |= complete;
+  seen_bytes_ |= length > 0;
+  for (size_t next = starts_.size() - 1; next < extents_.size() && extents_[next].complete; ++next) {
+    starts_.push_back(starts_.back() + extents_[next].length);
+  }
+}
+
+uint64_t Outline::measure(ThreadPool& pool, const std::stop_token& stop) {
+  std::shared_ptr<const Producer> source;
+  while (true) {
+    if (const auto known = size()) return *known;
+    if (!source) source = producer(stop);
+    const std::vector<size_t> segments = await_unmeasured(stop);
+    parallel_for(pool, segments.size(), [&](size_t i) {
+      check_stop(stop);
+      measure_segment(*source, segments[i], stop);
+    });
+  }
+}
+
+void Outline::measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, const std::stop_token& stop) {
+  while (is_far(offset, near)) {
+    const auto source = producer(stop);
+    const std::vector<size_t> segments = await_unmeasured(stop);
+    try {
+      parallel_for(pool, segments.size(), [&](size_t i) {
+        check_stop(stop);
+        if (is_far(offset, near)) measure_segment(*source, segments[i], stop);
+      });
+    } catch (const Error& error) {
+      // The damaged segment may lie beyond the offset. If not, rendering will meet it too.
+      if (error.fault() != Fault::kBadData) throw;
+      return;
+    }
+  }
+}
+
+/// Whether `offset` lies more than `near` beyond all that has been rendered or measured.
+bool Outline::is_far(uint64_t offset, uint64_t near) const {
+  const std::lock_guard lock(mutex_);
+  if (starts_.size() >= extents_.size()) return false;  // The last segment must be rendered in any case.
+  return offset > starts_.back() + extents_[starts_.size() - 1].length + near;
+}
+
+/// The incomplete segments that nobody is measuring. While others hold all of them, it waits.
+std::vector<size_t> Outline::await_unmeasured(const std::stop_token& stop) {
+  std::vector<size_t> segments;
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, stop, [&] {
+    for (size_t segment = starts_.size() - 1; segment < extents_.size(); ++segment) {
+      if (!extents_[segment].complete && !extents_[segment].being_measured) segments.push_back(segment);
+    }
+    return !segments.empty() || being_measured_ == 0;
+  });
+  check_stop(stop);
+  return segments;
+}
+
+void Outline::measure_segment(const Producer& producer, size_t segment, const std::stop_token& stop) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (extents_[segment].complete || std::exchange(extents_[segment].being_measured, true)) return;
+    ++being_measured_;
+  }
+  const ScopeExit give_up_claim([&] {
+    const std::lock_guard lock(mutex_);
+    extents_[segment].being_measured = false;
+    --being_measured_;
+    changed_.notify_all();
+  });
+  record(segment, producer.measure(segment, stop), true);
+}
+
+size_t Outline::segment_count() const {
+  const std::lock_guard lock(mutex_);
+  return extents_.size();
+}
+
+std::optional<uint64_t> Outline::length(size_t segment) const {
+  const std::lock_guard lock(mutex_);
+  if (!extents_[segment].complete) return std::nullopt;
+  return extents_[segment].length;
+}
+
+std::optional<uint64_t> Outline::size() const {
+  const std::lock_guard lock(mutex_);
+  if (!counted_ || starts_.size() <= extents_.size()) return std::nullopt;
+  return starts_.back();
+}
+
+bool Outline::has_seen_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return seen_bytes_;
+}
+
+Place Outline::locate(uint64_t offset) const {
+  const std::lock_guard lock(mutex_);
+  const auto start = std::ranges::upper_bound(starts_, offset) - 1;
+  return {static_cast<size_t>(start - starts_.begin()), offset - *start};
+}
+
+}  // namespace parquetfs::stream

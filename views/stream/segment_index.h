@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "core/base/parallel.h"
+#include "views/stream/producer.h"
+
+namespace parquetfs::stream {
+
+/// A byte's segment, and its offset in that segment.
+struct Place {
+  size_t segment = 0;
+  uint64_t offset = 0;
+};
+
+/// What is remembered of a file when nobody reads it: how to make it, and the lengths of its segments.
+/// Safe from any thread.
+class Outline {
+ public:
+  explicit Outline(ProducerFactory factory) : factory_(std::move(factory)) {}
+
+  /// The producer that somebody still holds, or else a new one.
+  std::shared_ptr<const Producer> producer(const std::stop_token& stop);
+
+  /// Records that a segment has at least `length` bytes, or exactly that many if `complete`.
+  /// Throws if that contradicts an earlier rendering, since offsets that were handed out would then be wrong.
+  void record(size_t segment, uint64_t length, bool complete);
+  /// Finds the lengths that are missing, together with any other caller.
+  uint64_t measure(ThreadPool& pool, const std::stop_token& stop);
+  /// Finds the lengths that are missing before `offset`, until what is left to render on the way is under `near` bytes.
+  void measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, const std::stop_token& stop);
+
+  /// 0 until there has been a producer.
+  size_t segment_count() const;
+  std::optional<uint64_t> length(size_t segment) const;
+  std::optional<uint64_t> size() const;
+  bool has_seen_bytes() const;
+  /// The first segment of unknown length is taken to be endless. Past the end, the segment is segment_count().
+  Place locate(uint64_t offset) const;
+
+ private:
+  struct Extent {
+    uint64_t length = 0;  ///< So far, unless complete.
+    bool complete = false;
+    bool being_measured = false;
+  };
+
+  void adopt(const std::shared_ptr<const Producer>& producer);
+  std::vector<size_t> await_unmeasured(const std::stop_token& stop);
+  bool is_far(uint64_t offset, uint64_t near) const;
+  void measure_segment(const Producer& producer, size_t segment, const std::stop_token& stop);
+
+  const ProducerFactory factory_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::weak_ptr<const Producer> producer_;
+  bool making_producer_ = false;
+  bool counted_ = false;
+  bool seen_bytes_ = false;
+  size_t being_measured_ = 0;
+  std::vector<Extent> extents_;
+  std::vector<uint64_t> starts_{0};  ///< Of each segment up to the first incomplete one, or else up to the end.
+};
+
+}  // namespace parquetfs::stream

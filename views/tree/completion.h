@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/runtime.h"
+
+namespace parquetfs {
+
+struct Completion {
+  std::string word;
+  bool is_finished = false;  ///< Nothing can follow in the same word.
+};
+
+/// Ways to carry on with the last name of a path, each as the whole path. The caller drops those that do not start with
+/// what was typed. Reads listings and footers, never rows. Throws Error as a Tree does.
+std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::string>& sources,
+                                      std::string_view typed);
+
+}  // namespace parquetfs

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace parquetfs {
+
+/// The latest failures, oldest first, a line each. Safe from any thread.
+class ErrorLog {
+ public:
+  static constexpr size_t kMaxLines = 200;
+  static constexpr size_t kMaxMessageSize = 2000;
+
+  /// A repeat of the latest message only renews its time.
+  void add(std::string_view message);
+  std::string text() const;
+
+ private:
+  struct Line {
+    std::string time;
+    std::string message;
+  };
+
+  mutable std::mutex mutex_;
+  std::deque<Line> lines_;
+};
+
+/// The kernel tries a failed read several times over, and once is enough for the log. Safe from any thread.
+class RepeatFilter {
+ public:
+  /// False for a repeat of the latest news within a second.
+  bool is_news(const std::string& message) {
+    const auto now = std::chrono::steady_clock::now();
+    const std::lock_guard lock(mutex_);
+    if (message == latest_ && now < quiet_until_) return false;
+    latest_ = message;
+    quiet_until_ = now + std::chrono::seconds(1);
+    return true;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string latest_;
+  std::chrono::steady_clock::time_point quiet_until_;
+};
+
+}  // namespace parquetfs

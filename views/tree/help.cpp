@@ -1,0 +1,149 @@
+#include "views/tree/help.h"
+
+#include <algorithm>
+
+#include "core/scan/scan.h"
+#include "core/value/print/print.h"
+#include "views/meta/report/plain_text.h"
+#include "views/path/columns.h"
+#include "views/path/names.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr size_t kColumnsTried = 16;
+constexpr uint64_t kRowsTried = 64;
+constexpr size_t kLongestExample = 48;
+
+constexpr std::string_view kIntroduction =
+    "This folder is a table. A file's name picks columns and a format; each folder name before it narrows the rows.\n"
+    "Names exist as soon as you use them, whether or not they are listed.\n";
+
+constexpr std::string_view kReference = R"(
+Formats     .csv  .tsv  .jsonl  .txt (no header, one line a row)  .parquet (types kept)
+Columns     a,b  struct.field  map.key  @all  @3 (the third)  @file  @row
+Filters     COLUMN=VALUE, or COLUMN~OPERATOR~VALUE; join filters with / for "and", with ~or~ for "or"
+Operators   eq ne lt le gt ge  between~A,B  in~A,B  notin~A,B  null notnull  has
+            prefix suffix contains ieq glob regex
+Limits      @head~N  @tail~N  @sample~N, after any filters
+Shares      @shard~K~N is the Kth of N shares of about equal bytes
+Escapes     %XX is a byte: write %25 for %, %2F for /, %7E for ~, and %2C for a comma in a list
+)";
+
+/// A column to show off, with a value from its first rows if one is short enough.
+struct Specimen {
+  std::string name;
+  Kind kind = Kind::kNull;
+  std::string value;
+};
+
+std::vector<Specimen> pick_columns(const Selection& selection) {
+  const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
+  const Columns columns(schema->fields, selection.snapshot->partition_columns);
+  const std::vector<std::string> names = columns.typed_names();
+  const std::vector<ColumnRef> all = columns.all();
+  std::vector<Specimen> specimens;
+  for (size_t i = 0; i < all.size() && specimens.size() < kColumnsTried; ++i) {
+    if (find_unreadable(all[i].type()) != nullptr) continue;
+    specimens.push_back({names[i].size() > kLongestExample ? fmt::format("@{}", i + 1) : names[i], all[i].type().kind});
+  }
+  return specimens;
+}
+
+std::string short_value(const Column& column) {
+  if (column.type->is_nested() || column.type->kind == Kind::kGeometry) return {};
+  for (size_t row = 0; row < column.size; ++row) {
+    if (column.is_null(row)) continue;
+    std::string text = escape(value_text(*column.type, value_at(column, row)));
+    if (!text.empty() && text.size() <= kLongestExample && text != "NaN") return text;
+  }
+  return {};
+}
+
+void find_values(Selection selection, std::vector<Specimen>& specimens, const std::stop_token& stop) {
+  std::vector<std::string> names;
+  names.reserve(specimens.size());
+  for (const Specimen& specimen : specimens) names.push_back(specimen.name);
+  selection.steps.limit = {Limit::Take::kHead, kRowsTried};
+  TableQuery bound = selection.bind(names);
+  const Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+  for (size_t segment = 0; segment < scan.segment_count(); ++segment) {
+    const auto batches = scan.open(segment);
+    if (const Batch* batch = batches->next()) {
+      for (size_t i = 0; i < specimens.size(); ++i) specimens[i].value = short_value(batch->columns[i]);
+      return;
+    }
+  }
+}
+
+/// The path as one word of a shell command, which no program takes for an option.
+std::string path_argument(std::string_view path) {
+  return shell_word(fmt::format("{}{}", path.starts_with('-') ? "./" : "", path), "~");
+}
+
+std::string example(std::string_view path, std::string_view meaning) {
+  return fmt::format("  cat {:<56}  # {}\n", path_argument(path), meaning);
+}
+
+/// The first column with a value, by preference one of these kinds.
+const Specimen* with_value(const std::vector<Specimen>& specimens, std::initializer_list<Kind> kinds) {
+  const Specimen* any = nullptr;
+  for (const Specimen& specimen : specimens) {
+    if (specimen.value.empty()) continue;
+    if (std::ranges::count(kinds, specimen.kind) > 0) return &specimen;
+    if (any == nullptr) any = &specimen;
+  }
+  return any;
+}
+
+std::string filter_examples(const std::vector<Specimen>& specimens, const std::string& columns) {
+  std::string text = "\nPick rows\n";
+  text += example(fmt::format("@head~10/{}.csv", columns), "the first ten; also @tail and @sample");
+  const Specimen* label = with_value(specimens, {Kind::kString});
+  const Specimen* number = with_value(specimens, {Kind::kFloat, Kind::kDecimal, Kind::kInt});
+  if (label == nullptr || number == nullptr) return text;
+  const std::string equal = fmt::format("{}={}", label->name, label->value);
+  const std::string at_least = fmt::format("{}~ge~{}", number->name, number->value);
+  text += example(fmt::format("{}/{}.csv", equal, columns), "equal");
+  text += example(fmt::format("{}/{}.txt", at_least, number->name), "at least");
+  text += example(fmt::format("{}/{}~notnull/{}.tsv", equal, number->name, columns), "both");
+  text += example(fmt::format("{}~or~{}/{}.jsonl", equal, at_least, columns), "either");
+  text += example(fmt::format("{}/.meta/count", equal), "how many rows match");
+  text += example(fmt::format("{}/{}.meta", equal, columns), "what that query reads and skips");
+  return text;
+}
+
+std::string read_examples(const Selection& selection, const std::vector<Specimen>& specimens) {
+  std::string columns = specimens.front().name;
+  if (specimens.size() > 1) columns += "," + specimens[1].name;
+  std::string text = "\nPick columns\n";
+  if (selection.check({{std::string(kAllColumns)}})) text += example("@all.csv", "every column");
+  text += example(specimens.front().name + ".txt", "one value a line");
+  text += example(columns + ".jsonl", "one object a line");
+  text += example(fmt::format("@excel/{}.csv", columns), "for a spreadsheet");
+  if (!selection.steps.has_limit() && !selection.steps.shard) text += filter_examples(specimens, columns);
+  return text;
+}
+
+}  // namespace
+
+std::string help_text(const Selection& selection, const std::stop_token& stop) {
+  std::string text(kIntroduction);
+  std::vector<Specimen> specimens = pick_columns(selection);
+  try {
+    if (!specimens.empty()) find_values(selection, specimens, stop);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kBadData) throw;
+    text += fmt::format("\nSome of it cannot be read: {}\n", one_line(error.what()));
+  }
+  if (!specimens.empty()) text += read_examples(selection, specimens);
+  text += "\nLook inside\n";
+  text += example(".meta/schema.txt", "columns and types");
+  text += example(".meta/count", "the number of rows");
+  if (selection.snapshot->log)
+    text += example(".meta/history.csv", "versions, for a first step @version~V or @asof~TIME");
+  text += example(".meta/errors.log", "why a name or a read failed");
+  return text.append(kReference);
+}
+
+}  // namespace parquetfs

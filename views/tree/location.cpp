@@ -1,0 +1,95 @@
+#include "views/tree/location.h"
+
+#include <algorithm>
+
+#include "core/table/plain/hive_names.h"
+#include "views/path/columns.h"
+#include "views/path/names.h"
+#include "views/path/steps.h"
+
+namespace parquetfs {
+
+Place::Place(Runtime& runtime, Catalog& catalog) : catalog_(catalog), selection_{&runtime} { start_at(catalog.root()); }
+
+void Place::start_at(const Catalog::Answer& answer) {
+  listing_ = answer.listing;
+  folder_ = &listing_->folders.front();
+  selection_.snapshot = listing_->snapshot;
+  selection_.steps = {};
+  fresh_for_ = std::min(fresh_for_, answer.fresh_for);
+}
+
+const FileInfo* Place::find_other(std::string_view name) const {
+  return is_top() ? listing_->find_other(name) : nullptr;
+}
+
+bool Place::enter(std::string_view name) {
+  if (enter_real(name)) return true;
+  if (name == kRecursiveStep) {
+    enter_recursive();
+    return true;
+  }
+  if (const std::optional<VersionChoice> choice = parse_version_step(name)) {
+    enter_version(*choice);
+    return true;
+  }
+  if (!is_step(name)) return false;
+  require_table(name);
+  selection_.steps.add(name);
+  all_real_ = false;
+  return true;
+}
+
+void Place::enter_recursive() {
+  if (listing_->of != Listing::Of::kFolder || !is_top()) {
+    not_found("{} must be the first step, in a real folder that is not a partition", kRecursiveStep);
+  }
+  start_at(catalog_.recursive(*listing_));
+}
+
+void Place::enter_version(const VersionChoice& choice) {
+  if (listing_->of != Listing::Of::kLog) not_found("only Delta and Iceberg tables have @version and @asof");
+  if (!is_top()) not_found("@version or @asof must be the first step");
+  start_at(catalog_.version(*listing_, choice));
+  all_real_ = false;
+}
+
+bool Place::enter_real(std::string_view name) {
+  if (listing_->of == Listing::Of::kFile) return false;
+  if (const FileInfo* other = find_other(name)) {
+    start_at(catalog_.below(*listing_, *other));
+    return true;
+  }
+  const std::string path = std::string(folder_->name).append(name);
+  if (const DataFile* file = listing_->find_file(path)) {
+    // Alone, a file of a Delta or Iceberg table would show its deleted rows.
+    if (all_real_ && listing_->of != Listing::Of::kLog) {
+      Listing alone = list_file(*selection_.runtime, selection_.snapshot->store, file->info);
+      start_at({std::make_shared<const Listing>(std::move(alone)), fresh_for_});
+    } else {
+      selection_.steps.add_filter({{std::string(kFileColumn), Operator::kEq, {path}}});
+      all_real_ = false;
+    }
+    return true;
+  }
+  const TableFolder* folder = listing_->find_folder(path + "/");
+  if (folder == nullptr) return false;
+  const std::optional<PartitionName> partition = parse_partition_name(name);
+  selection_.steps.add_filter({partition ? equality(escape(partition->key), partition->value)
+                                         : Comparison{std::string(kFileColumn), Operator::kPrefix, {folder->name}}});
+  folder_ = folder;
+  return true;
+}
+
+void Place::require_table(std::string_view name) const {
+  if (has_table()) return;
+  std::vector<std::string_view> known;
+  for (const DataFile& file : listing_->snapshot->files) known.emplace_back(file.name);
+  for (const FileInfo& other : listing_->others) known.push_back(other.name());
+  const bool has_files = !listing_->snapshot->files.empty();
+  not_found("no '{}' here: the folder is not a table, since {}{}", name,
+            has_files ? "its files share under half of their columns" : "it has no Parquet files of its own",
+            suggestion(name, known));
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,97 @@
+#include "views/tree/read_access.h"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <climits>
+#include <map>
+
+#include "core/table/catalog/listing.h"
+
+namespace parquetfs {
+namespace {
+
+constexpr mode_t kToRead = S_IROTH;
+constexpr mode_t kToPass = S_IXOTH;
+constexpr mode_t kToList = kToRead | kToPass;
+constexpr int kMaxLinksFollowed = 40;
+
+std::string folder_above(const std::string& path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
+
+/// Such a list can shut out a user whom the mode lets in.
+bool has_access_list(const std::string& path) {
+  return getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0 ||
+         getxattr(path.c_str(), "system.nfs4_acl", nullptr, 0) > 0;
+}
+
+/// Starts with everyone, and keeps those who have each right that is demanded.
+class AudienceFinder {
+ public:
+  /// Also demands passage through every folder on the way, and on the way to the target of every link.
+  void demand(const std::string& path, mode_t rights, int links = 0) {
+    mode_t& demanded = demanded_[path];
+    if (audience_.of == Audience::Of::kNobody || (demanded & rights) == rights) return;
+    demanded |= rights;
+    if (path != "/") demand(folder_above(path), kToPass, links);
+    struct stat status {};
+    if (lstat(path.c_str(), &status) != 0) return shut();
+    if (S_ISLNK(status.st_mode)) return follow(path, rights, links);
+    if (has_access_list(path)) return shut();
+    narrow(status, rights);
+  }
+
+  Audience audience() const { return audience_; }
+
+ private:
+  void follow(const std::string& link, mode_t rights, int links) {
+    std::string target(PATH_MAX, '\0');
+    const ssize_t size = readlink(link.c_str(), target.data(), target.size());
+    if (size <= 0 || links == kMaxLinksFollowed) return shut();
+    target.resize(static_cast<size_t>(size));
+    demand(target.starts_with('/') ? target : folder_above(link) + "/" + target, rights, links + 1);
+  }
+
+  /// A member of the group gets the group's rights even where others have more.
+  void narrow(const struct stat& status, mode_t rights) {
+    if ((status.st_mode >> 3 & rights) != rights) return shut();
+    if ((status.st_mode & rights) == rights || audience_.of == Audience::Of::kNobody) return;
+    if (audience_.of == Audience::Of::kGroup && audience_.group != status.st_gid) return shut();
+    audience_ = {Audience::Of::kGroup, status.st_gid};
+  }
+
+  void shut() { audience_ = {Audience::Of::kNobody}; }
+
+  Audience audience_;
+  std::map<std::string, mode_t> demanded_;
+};
+
+}  // namespace
+
+Audience audience_of(const Listing& listing) {
+  // Whoever mounts an object store reads it with credentials that nobody else has.
+  if (listing.snapshot->store->costs().remote) return {Audience::Of::kNobody};
+  AudienceFinder finder;
+  for (const DataFile& file : listing.snapshot->files) {
+    finder.demand(file.info.path, kToRead);
+    if (listing.of == Listing::Of::kFile || listing.of == Listing::Of::kLog) continue;
+    std::string folder = file.info.path;
+    for (auto levels = std::ranges::count(file.name, '/'); levels >= 0; --levels) {
+      folder = folder_above(folder);
+      finder.demand(folder, kToList);
+    }
+  }
+  if (const auto& log = listing.snapshot->log) {
+    for (const FileInfo& file : log->evidence()) {
+      finder.demand(file.path, kToRead);
+      finder.demand(folder_above(file.path), kToList);
+    }
+  }
+  for (const TableFolder& folder : listing.folders) {
+    if (folder.success) finder.demand(folder.success->path, kToRead);
+  }
+  for (const FileInfo& other : listing.others) finder.demand(folder_above(other.path), kToList);
+  return finder.audience();
+}
+
+}  // namespace parquetfs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "views/path/selection.h"
+#include "views/stream/producer.h"
+#include "views/tree/location.h"
+#include "views/tree/tree.h"
+
+namespace parquetfs {
+
+struct NameBelow {
+  std::string_view name;  ///< Borrowed from the snapshot.
+  bool is_data_file = false;
+};
+
+/// The selected files, and the folders that lead to others, directly inside a folder of the table. `folder` is empty or
+/// ends in `/`.
+std::vector<NameBelow> names_below(const Selection& selection, std::string_view folder);
+
+/// The `key=value` steps that divide the selected files by the first partition column that the path leaves open. They
+/// stand for the folders of a Delta or Iceberg table, whose real names mean nothing.
+std::vector<std::string> partition_steps(const Selection& selection);
+
+/// A view, `@help.txt` or `_SUCCESS`, in a place that has a table. Throws Fault::kNotFound for any other name.
+FileSpec table_file(const Place& place, std::string_view name);
+
+/// The names that a place shows, in no order. It may give one twice.
+std::vector<ListedName> list_place(const Place& place);
+
+}  // namespace parquetfs

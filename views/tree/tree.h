@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/base/runtime.h"
+#include "core/io/store.h"
+#include "views/stream/content.h"
+#include "views/tree/read_access.h"
+
+namespace parquetfs {
+
+/// What a path is at this moment.
+struct Entry {
+  std::shared_ptr<Content> content;  ///< Null for a folder.
+  int64_t mtime_ns = 0;
+  /// Files: equal for one path exactly while its bytes are. Empty for one that may differ on every open.
+  std::string version;
+  /// Files: sizing it reads little or no data, so even a listing may ask.
+  bool cheap = false;
+  /// How much longer the answer may be trusted without asking again.
+  std::chrono::milliseconds fresh_for{0};
+  /// Everyone, unless the tree follows permissions.
+  Audience audience;
+};
+
+struct ListedName {
+  std::string name;
+  bool is_folder = false;
+};
+
+/// The names that a mount shows and what they hold. Paths are relative, with `/` between names; the root is "".
+/// Safe from any thread. Everything throws Error, and nothing here scans rows.
+class Tree {
+ public:
+  /// Throws if a source is missing or holds no Parquet. Relative sources are fixed against the current folder.
+  /// `store` stands in for the one that the sources name. A tree with an `only_path` is for one thread and for that
+  /// path alone, and may list less of a remote table.
+  Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<Store> store = nullptr,
+       std::string_view only_path = {});
+  ~Tree();
+
+  /// Throws if the source is a Delta or Iceberg table whose current version cannot be read.
+  void check_source();
+
+  /// Gives each entry the audience of the files behind it. To be called before any other thread has the tree.
+  void follow_permissions();
+
+  /// A file's whole path is checked. A folder's filters may be taken on trust, since checking their columns could open
+  /// files that a later partition step rules out.
+  Entry resolve(std::string_view path);
+  /// Throws Fault::kNotFound for the mistakes in a folder's path that resolve() let through.
+  void check_folder(std::string_view path);
+  std::vector<ListedName> list(std::string_view path);
+
+  /// Logs a failure and adds it to `.meta/errors.log`. After Fault::kStale, sources are listed anew.
+  void report(std::string_view path, const Error& error);
+  /// Drops what is cached, for a mount that has gone idle.
+  void rest();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace parquetfs
