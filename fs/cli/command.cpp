@@ -330,18 +330,18 @@ Command parse_command_line(const std::vector<std::string>& arguments) {
   return command;
 }
 
-std::vector<CommandOutline> outline_commands() {
-  std::vector<CommandOutline> outlines;
+std::vector<CommandSpec> describe_commands() {
+  std::vector<CommandSpec> specs;
   for (const CommandSyntax& syntax : kCommands) {
     Command unused;
     CLI::App app;
     if (syntax.add_options != nullptr) syntax.add_options(app, unused);
-    CommandOutline& outline = outlines.emplace_back(CommandOutline{syntax.name});
+    CommandSpec& spec = specs.emplace_back(CommandSpec{syntax.name});
     for (const CLI::Option* option : app.get_options()) {
-      outline.options.push_back({option->get_name(), option->get_items_expected() > 0 ? option->get_type_name() : ""});
+      spec.options.push_back({option->get_name(), option->get_items_expected() > 0 ? option->get_type_name() : ""});
     }
   }
-  return outlines;
+  return specs;
 }
 
 }  // namespace parquetfs

@@ -39,18 +39,18 @@ void run_mount(const Command& command);
 void run_unmount(const Command& command);
 void run_write(const Command& command);
 
-struct OptionOutline {
+struct OptionSpec {
   std::string name;   ///< With its dashes.
   std::string value;  ///< As the help shows it: `FILE`, `lazy|exact`. Empty for a flag.
 };
 
-struct CommandOutline {
+struct CommandSpec {
   std::string name;
-  std::vector<OptionOutline> options;
+  std::vector<OptionSpec> options;
 };
 
 /// What parse_command_line() takes, read from its own definitions.
-std::vector<CommandOutline> outline_commands();
+std::vector<CommandSpec> describe_commands();
 
 /// `parquetfs complete WORDS...`, for the scripts in packaging/completions. The words are those after the program's
 /// name, unquoted, and the last is the one to complete. Prints `files` if the shell should offer file names, or else

@@ -30,8 +30,8 @@ std::vector<Completion> fitting(std::vector<Completion> offers, std::string_view
   return offers;
 }
 
-std::string value_of(const CommandOutline& command, std::string_view option) {
-  const auto found = std::ranges::find(command.options, option, &OptionOutline::name);
+std::string value_of(const CommandSpec& command, std::string_view option) {
+  const auto found = std::ranges::find(command.options, option, &OptionSpec::name);
   return found != command.options.end() ? found->value : option == "-o" ? "OPTIONS" : "";
 }
 
@@ -45,13 +45,13 @@ Offers offer_values(std::string_view form, const std::string& before) {
   return offers;
 }
 
-Offers offer_options(const CommandOutline& command, const std::string& typed) {
+Offers offer_options(const CommandSpec& command, const std::string& typed) {
   if (const size_t equals = typed.find('='); equals != std::string::npos) {
     return offer_values(value_of(command, typed.substr(0, equals)), typed.substr(0, equals + 1));
   }
   std::vector<Completion> offers;
   offers.reserve(command.options.size());
-  for (const OptionOutline& option : command.options) offers.push_back({option.name, true});
+  for (const OptionSpec& option : command.options) offers.push_back({option.name, true});
   return offers;
 }
 
@@ -72,13 +72,13 @@ Offers offer_paths(std::vector<std::string> words, const std::string& typed) {
 }
 
 Offers offer(const std::vector<std::string>& words, const std::string& typed) {
-  const std::vector<CommandOutline> commands = outline_commands();
+  const std::vector<CommandSpec> commands = describe_commands();
   if (words.empty()) {
     std::vector<Completion> offers{{"--help", true}, {"--version", true}};
-    for (const CommandOutline& command : commands) offers.push_back({command.name, true});
+    for (const CommandSpec& command : commands) offers.push_back({command.name, true});
     return offers;
   }
-  const auto command = std::ranges::find(commands, words.front(), &CommandOutline::name);
+  const auto command = std::ranges::find(commands, words.front(), &CommandSpec::name);
   if (command == commands.end()) return std::vector<Completion>();
   if (std::ranges::count(words, "--") == 0) {
     if (const std::string form = value_of(*command, words.back()); !form.empty()) return offer_values(form, "");

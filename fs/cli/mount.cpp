@@ -140,21 +140,21 @@ class Session {
     keep_out_of_mount(folder);
     widen_read_ahead(folder);
     filesystem.kernel.attach(session_, folder);
-    housekeeper_ =
-        std::jthread([&filesystem, this](const std::stop_token& stop) { filesystem.keep_house(session_, stop); });
+    maintenance_ =
+        std::jthread([&filesystem, this](const std::stop_token& stop) { filesystem.run_maintenance(session_, stop); });
     start_workers(session_, [] { sem_post(&time_to_leave); });
   }
 
   ~Session() {
-    housekeeper_.request_stop();
-    housekeeper_.join();
+    maintenance_.request_stop();
+    maintenance_.join();
     fuse_session_exit(session_);
     fuse_session_unmount(session_);
   }
 
  private:
   fuse_session* session_ = nullptr;
-  std::jthread housekeeper_;
+  std::jthread maintenance_;
 };
 
 }  // namespace

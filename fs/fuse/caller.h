@@ -18,9 +18,9 @@ enum class SizeUse {
 SizeUse size_use_of(pid_t caller);
 
 /// The system call that a thread waits in.
-enum class Errand { kOpenToRead, kChangeFolder, kOtherOrHidden };
+enum class Syscall { kOpenToRead, kChangeFolder, kOtherOrHidden };
 
-Errand errand_of(pid_t caller);
+Syscall syscall_of(pid_t caller);
 
 /// Whether the thread is seen to have gone, or to have been sent a signal that asks a program to stop.
 bool is_leaving(pid_t caller);

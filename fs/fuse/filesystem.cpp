@@ -9,7 +9,7 @@
 namespace parquetfs {
 namespace {
 
-constexpr std::chrono::milliseconds kHousekeepingPeriod{50};
+constexpr std::chrono::milliseconds kMaintenancePeriod{50};
 constexpr std::chrono::seconds kIdleAfter{5};
 constexpr size_t kNodesKept = 1024;
 
@@ -56,11 +56,11 @@ int Filesystem::report(std::string_view path, const std::exception_ptr& failure)
   }
 }
 
-void Filesystem::keep_house(fuse_session* session, const std::stop_token& stop) {
+void Filesystem::run_maintenance(fuse_session* session, const std::stop_token& stop) {
   // Shedding a node waits for the lookups in its folder, so those must end before this thread can.
   const std::stop_callback on_stop(stop, [this] { requests.close(); });
   while (!stop.stop_requested()) {
-    std::this_thread::sleep_for(kHousekeepingPeriod);
+    std::this_thread::sleep_for(kMaintenancePeriod);
     requests.stop_abandoned();
     shed_old_nodes(session, nodes);
     if (requests.idle_for() < kIdleAfter) continue;

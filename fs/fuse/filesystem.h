@@ -24,7 +24,7 @@ struct Filesystem {
   int report(std::string_view path, const std::exception_ptr& failure) noexcept;
 
   /// Until `stop`: ends abandoned requests, keeps the nodes few, and gives memory back whenever the mount goes idle.
-  void keep_house(fuse_session* session, const std::stop_token& stop);
+  void run_maintenance(fuse_session* session, const std::stop_token& stop);
 
   Tree& tree;
   const Sizes sizes;

@@ -46,7 +46,7 @@ void LinuxKernel::set_protocol(unsigned minor_version) {
 
 SizeUse LinuxKernel::size_use_of(pid_t caller) { return parquetfs::size_use_of(caller); }
 
-bool LinuxKernel::is_opening_to_read(pid_t caller) { return errand_of(caller) == Errand::kOpenToRead; }
+bool LinuxKernel::is_opening_to_read(pid_t caller) { return syscall_of(caller) == Syscall::kOpenToRead; }
 
 bool LinuxKernel::outdate_replies(NodeId node, uint64_t larger_size) {
   // Each advances the inode's attr_version: the first since Linux 5.8, and the second in the kernels before.

@@ -184,24 +184,24 @@ ino_t inode_number(std::string_view path) {
   return path.empty() ? Nodes::kRoot : (std::hash<std::string_view>{}(path) >> 1) + Nodes::kRoot + 1;
 }
 
-mode_t mode_of(const Node& node, Audience audience) {
+mode_t mode_of(const Node& node, ReadAccess access) {
   mode_t users = S_IRWXU;
-  if (audience.of != Audience::Of::kNobody) users |= S_IRWXG;
-  if (audience.of == Audience::Of::kEveryone) users |= S_IRWXO;
+  if (access.of != ReadAccess::Of::kNobody) users |= S_IRWXG;
+  if (access.of == ReadAccess::Of::kEveryone) users |= S_IRWXO;
   return node.is_folder() ? S_IFDIR | (0555 & users) : S_IFREG | (0444 & users);
 }
 
-struct stat attributes_of(const Node& node, const Entry& entry, ToldSize size) {
+struct stat attributes_of(const Node& node, const Entry& entry, ReportedSize size) {
   static const uid_t owner = getuid();
   static const gid_t group = getgid();
   const std::chrono::nanoseconds mtime(entry.mtime_ns);
   const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
   struct stat status {};
   status.st_ino = inode_number(node.path);
-  status.st_mode = mode_of(node, entry.audience);
+  status.st_mode = mode_of(node, entry.access);
   status.st_nlink = 1;  // For a folder: the number of its subfolders is not known.
   status.st_uid = owner;
-  status.st_gid = entry.audience.of == Audience::Of::kGroup ? entry.audience.group : group;
+  status.st_gid = entry.access.of == ReadAccess::Of::kGroup ? entry.access.group : group;
   status.st_size = static_cast<off_t>(size.bytes);
   status.st_blksize = kPreferredReadBytes;
   status.st_blocks = (status.st_size + S_BLKSIZE - 1) / S_BLKSIZE;  // With fewer, cp and tar would look for holes.
@@ -229,7 +229,7 @@ void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
     const bool sizes_now = entry.content && call.fs.sizes == Sizes::kExact;
     if (sizes_now && !call.fs.nodes.has_shared(path, entry)) entry.content->size(call.stop);
     const std::shared_ptr<Node> node = call.fs.nodes.look_up(parent, path, entry);
-    const ToldSize size = SizePolicy::size_at_once(*node, call.caller);
+    const ReportedSize size = SizePolicy::size_at_once(*node, call.caller);
     const bool lasts = node->is_folder() || (size.exact && !entry.version.empty());
     const fuse_entry_param reply{
         .ino = node->id,
@@ -260,14 +260,14 @@ void reply_with_folder_attributes(fuse_req_t request, const Call& call) {
   call.fs.tree.check_folder(call.node.path);
   const struct stat status = attributes_of(call.node, entry, {});
   // Where no ACCESS comes, this is the only sign of a chdir(), so it must not be cached.
-  if (call.fs.kernel_checks_modes && errand_of(call.caller) == Errand::kChangeFolder) call.fs.nodes.pin(call.node.id);
+  if (call.fs.kernel_checks_modes && syscall_of(call.caller) == Syscall::kChangeFolder) call.fs.nodes.pin(call.node.id);
   fuse_reply_attr(request, &status, call.fs.kernel_checks_modes ? 0 : fresh_seconds(entry));
 }
 
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* handle) {
   answer(request, id, [&](const Call& call) {
     if (call.node.is_folder()) return reply_with_folder_attributes(request, call);
-    const ToldSize size = call.fs.size_policy.size_for(call.node, call.caller, handle != nullptr, call.stop);
+    const ReportedSize size = call.fs.size_policy.size_for(call.node, call.caller, handle != nullptr, call.stop);
     const struct stat status = attributes_of(call.node, call.node.entry, size);
     fuse_reply_attr(request, &status, size.exact ? kForever : 0);
   });

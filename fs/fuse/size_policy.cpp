@@ -54,7 +54,7 @@ void note_made_up_size(Node& node, pid_t caller, bool asks_before_reading) {
 
 }  // namespace
 
-ToldSize SizePolicy::size_at_once(Node& node, pid_t caller) {
+ReportedSize SizePolicy::size_at_once(Node& node, pid_t caller) {
   if (node.is_folder()) return {};
   const std::lock_guard lock(node.mutex);
   node.misled_writers.erase(caller);
@@ -63,7 +63,7 @@ ToldSize SizePolicy::size_at_once(Node& node, pid_t caller) {
   return {kPlaceholderSize, false};
 }
 
-ToldSize SizePolicy::size_for(Node& node, pid_t caller, bool through_handle, const std::stop_token& stop) {
+ReportedSize SizePolicy::size_for(Node& node, pid_t caller, bool through_handle, const std::stop_token& stop) {
   if (const auto size = through_handle ? std::nullopt : made_up_size(node, caller, stop)) return {*size, false};
   const uint64_t size = node.entry.content->size(stop);
   std::unique_lock lock(node.mutex);

@@ -52,7 +52,7 @@ class Kernel {
   virtual void install_size(const Node& node, const std::stop_token& stop) = 0;
 };
 
-struct ToldSize {
+struct ReportedSize {
   uint64_t bytes = 0;
   bool exact = true;
 };
@@ -65,10 +65,10 @@ class SizePolicy {
   SizePolicy(Kernel& kernel, bool checks_modes) : kernel_(kernel), checks_modes_(checks_modes) {}
 
   /// For LOOKUP, which never waits.
-  static ToldSize size_at_once(Node& node, pid_t caller);
+  static ReportedSize size_at_once(Node& node, pid_t caller);
   /// For GETATTR: the true size, however long it takes, unless the caller is known to have no need of it.
   /// `through_handle` is set when the kernel itself asks, as for lseek(SEEK_END).
-  ToldSize size_for(Node& node, pid_t caller, bool through_handle, const std::stop_token& stop);
+  ReportedSize size_for(Node& node, pid_t caller, bool through_handle, const std::stop_token& stop);
   /// For SEEK_HOLE and SEEK_DATA.
   uint64_t end_for_seek(Node& node, pid_t caller, const std::stop_token& stop);
 

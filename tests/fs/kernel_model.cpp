@@ -222,7 +222,7 @@ class KernelModel final : public Kernel {
   // ---- Attributes
 
   /// fuse_change_attributes(), which waits for the pages that it cuts off.
-  void change_attributes(Inode& inode, ToldSize told, uint64_t version_when_sent, Then then) {
+  void change_attributes(Inode& inode, ReportedSize told, uint64_t version_when_sent, Then then) {
     if (inode.attr_version > version_when_sent) return steps_.later(std::move(then));
     inode.attr_version = ++attr_version_;
     inode.attributes_are_valid = told.exact;
@@ -273,7 +273,7 @@ class KernelModel final : public Kernel {
     Inode& inode = *process.inode;
     if (inode.attributes_are_valid) return steps_.later([=, &inode] { then(inode.size); });
     send([=, this, &process, &inode, version = attr_version_] {
-      const ToldSize told = mount_->get_size(inode.node, process.pid, through_handle);
+      const ReportedSize told = mount_->get_size(inode.node, process.pid, through_handle);
       steps_.later([=, this, &inode] {
         change_attributes(inode, told, version, [=, &inode] { then(through_handle ? inode.size : told.bytes); });
       });

@@ -18,13 +18,13 @@ class ModelledMount {
  public:
   struct Found {
     NodeId node;
-    ToldSize size;
+    ReportedSize size;
   };
 
   virtual ~ModelledMount() = default;
 
   virtual Found look_up(pid_t caller) = 0;
-  virtual ToldSize get_size(NodeId node, pid_t caller, bool through_handle) = 0;
+  virtual ReportedSize get_size(NodeId node, pid_t caller, bool through_handle) = 0;
   virtual SizePolicy::Opening open(NodeId node, pid_t caller, int handle) = 0;
   /// False if it refuses the READ. One that `is_short` reaches past the end, through the page cache.
   virtual bool read(NodeId node, int handle, pid_t caller, uint64_t offset, bool is_short, bool is_read_ahead) = 0;

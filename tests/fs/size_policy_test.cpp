@@ -24,7 +24,7 @@ class PolicyMount : public ModelledMount {
     const std::shared_ptr<Node> node = nodes_.look_up(Nodes::kRoot, "view", entry_);
     return {node->id, SizePolicy::size_at_once(*node, caller)};
   }
-  ToldSize get_size(NodeId node, pid_t caller, bool through_handle) override {
+  ReportedSize get_size(NodeId node, pid_t caller, bool through_handle) override {
     return policy_.size_for(*nodes_.at(node), caller, through_handle, {});
   }
   SizePolicy::Opening open(NodeId node, pid_t caller, int handle) override {
@@ -59,7 +59,7 @@ class PrivateNodeMount final : public ModelledMount {
     const std::optional<uint64_t> known = content_->known_size();
     return {++last_node_, {known.value_or(kPlaceholderSize), known.has_value()}};
   }
-  ToldSize get_size(NodeId node, pid_t caller, bool through_handle) override {
+  ReportedSize get_size(NodeId node, pid_t caller, bool through_handle) override {
     if (!through_handle && !nodes_[node].was_read && !content_->known_size()) {
       const SizeUse use = kernel_.size_use_of(caller);
       if (use == SizeUse::kLists && nodes_[node].handles == 0) return {0, false};

@@ -19,7 +19,7 @@ void check_page(const ListingPage& page) {
 }  // namespace
 
 void s3_xml(std::string_view input) {
-  if (ContentRange::parse(input) || !ServerComplaint::parse(input).code.empty()) return;
+  if (ContentRange::parse(input) || !S3ErrorBody::parse(input).code.empty()) return;
   const std::optional<ListingPage> page = ListingPage::parse(input, kListedPrefix);
   if (!page) bad_data("it is not an answer");
   check_page(*page);

@@ -12,7 +12,7 @@
 #include "core/parquet/write/file_tail.h"
 #include "core/parquet/write/file_writer.h"
 #include "core/scan/scan.h"
-#include "views/output/kept_meaning.h"
+#include "views/output/kept_metadata.h"
 #include "views/output/written_fields.h"
 
 namespace parquetfs {
@@ -93,7 +93,7 @@ class ParquetProducer final : public Producer {
 
  private:
   WriterPlan make_plan(const Snapshot& snapshot, const std::stop_token& stop) {
-    const KeptMeaning kept = keep_meaning(runtime_, snapshot, scan_, fields_, KeepLayout::kNo, stop);
+    const KeptMetadata kept = keep_metadata(runtime_, snapshot, scan_, fields_, KeepLayout::kNo, stop);
     for (const std::string& loss : kept.losses) log(LogLevel::kWarning, loss);
     return {std::move(fields_), {.keys = kept.keys}};
   }

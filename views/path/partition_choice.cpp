@@ -20,7 +20,7 @@ std::shared_ptr<const Snapshot> table_of_folders(Runtime& runtime, const std::ve
   return std::make_shared<const Snapshot>(std::move(snapshot));
 }
 
-/// The filters of the path on that key alone. As in Place, a real name is never a step.
+/// The filters of the path on that key alone. As in Location, a real name is never a step.
 Steps filters_on(const std::string& key, const std::vector<std::string>& path,
                  const std::vector<std::string_view>& folders) {
   Steps steps;
@@ -107,8 +107,8 @@ PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path) {
   }
 }
 
-bool is_settled(const Place& place, std::string_view name) {
-  const Selection& selection = place.selection();
+bool is_settled(const Location& location, std::string_view name) {
+  const Selection& selection = location.selection();
   const Snapshot& snapshot = *selection.snapshot;
   const ViewName view = parse_view_name(name);
   if (selection.files().empty()) return false;
@@ -119,7 +119,7 @@ bool is_settled(const Place& place, std::string_view name) {
     if (column.origin != ColumnRef::Origin::kPartition) return true;
     const auto has_value = [&](const DataFile& file) { return file.partition[column.partition].present; };
     return std::ranges::all_of(snapshot.files, has_value) &&
-           (needs_no_type() || has_sure_type(*selection.runtime, place.listing(), column.partition, aspect));
+           (needs_no_type() || has_sure_type(*selection.runtime, location.listing(), column.partition, aspect));
   };
   for (const ColumnRef& column : bound->query.columns) {
     // The type that it is written with depends on the spelling of every folder.
@@ -132,7 +132,7 @@ bool is_settled(const Place& place, std::string_view name) {
       const ColumnRef& column = bound->query.filters[i].any_of[j].column;
       const Comparison& comparison = selection.steps.filters[i][j];
       if (!is_sure(column, as_compared,
-                   [&] { return is_same_for_any_type(place.listing(), column.partition, comparison); }))
+                   [&] { return is_same_for_any_type(location.listing(), column.partition, comparison); }))
         return false;
     }
   }

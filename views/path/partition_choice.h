@@ -19,6 +19,6 @@ PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path);
 
 /// Whether the view of that name, in a listing that left partitions out, is sure to be what the whole table gives.
 /// May throw the mistakes of the path, which the whole table may not find so.
-bool is_settled(const Place& place, std::string_view name);
+bool is_settled(const Location& location, std::string_view name);
 
 }  // namespace parquetfs

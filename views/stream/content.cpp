@@ -18,7 +18,7 @@ namespace stream {
 namespace {
 
 /// What was made of a segment before its turn came.
-struct HeadStart {
+struct EarlyPieces {
   std::vector<Buffer> pieces;
   std::unique_ptr<SegmentWriter> writer;  ///< Null once the segment has ended or failed.
   std::exception_ptr failure;
@@ -32,9 +32,9 @@ class OrderedWriter {
       : pool_(runtime.pool()),
         producer_(producer),
         sink_(sink),
-        budget_(runtime),
-        buffers_(budget_),
-        window_(std::min(2 * budget_.threads + 2, std::max<size_t>(budget_.memory / 2 / kUsualSegment, 2))) {}
+        limits_(runtime),
+        buffers_(limits_),
+        window_(std::min(2 * limits_.threads + 2, std::max<size_t>(limits_.memory / 2 / kUsualSegment, 2))) {}
 
   void run() {
     run_ordered(pool_, producer_.segment_count(), window_, [this](size_t segment) -> Delivery {
@@ -43,14 +43,14 @@ class OrderedWriter {
   }
 
  private:
-  std::shared_ptr<HeadStart> render_early(size_t segment) {
-    auto start = std::make_shared<HeadStart>();
-    const size_t share = budget_.memory / 2 / window_;
+  std::shared_ptr<EarlyPieces> render_early(size_t segment) {
+    auto start = std::make_shared<EarlyPieces>();
+    const size_t share = limits_.memory / 2 / window_;
     try {
       start->writer = producer_.open(segment);
-      for (size_t held = 0; start->writer && held < share && turn_ < segment && budget_.has_room();) {
+      for (size_t held = 0; start->writer && held < share && turn_ < segment && limits_.has_room();) {
         Buffer piece = buffers_.take();
-        if (!start->writer->write(piece, budget_.piece())) start->writer.reset();
+        if (!start->writer->write(piece, limits_.piece())) start->writer.reset();
         held += piece.capacity();
         start->pieces.push_back(std::move(piece));
       }
@@ -61,7 +61,7 @@ class OrderedWriter {
     return start;
   }
 
-  bool deliver(size_t segment, HeadStart& start) {
+  bool deliver(size_t segment, EarlyPieces& start) {
     bool go_on = false;
     try {
       go_on = emit_stored(start) && (!start.writer || emit_rest(segment, *start.writer));
@@ -73,7 +73,7 @@ class OrderedWriter {
     return go_on;
   }
 
-  bool emit_stored(HeadStart& start) {
+  bool emit_stored(EarlyPieces& start) {
     for (Buffer& piece : start.pieces) {
       if (!emit(piece)) return false;
       buffers_.give_back(std::move(piece));
@@ -86,7 +86,7 @@ class OrderedWriter {
     Buffer piece = buffers_.take();
     uint64_t offset = 0;
     for (bool more = true; more; piece.clear()) {
-      more = writer.write(piece, budget_.piece_at(segment, offset));
+      more = writer.write(piece, limits_.piece_at(segment, offset));
       if (!emit(piece)) return false;
       offset += piece.size();
     }
@@ -102,7 +102,7 @@ class OrderedWriter {
   ThreadPool& pool_;
   const Producer& producer_;
   const std::function<bool(std::string_view)>& sink_;
-  Budget budget_;
+  StreamLimits limits_;
   PieceBuffers buffers_;
   size_t window_;
   std::atomic<size_t> turn_{0};  ///< The first segment that is not fully delivered.
@@ -140,20 +140,20 @@ class OpenFileReader final : public ContentReader {
 
 struct Content::State {
   State(Runtime& shared_runtime, ProducerFactory factory)
-      : runtime(shared_runtime), outline(std::make_shared<stream::Outline>(std::move(factory))) {}
+      : runtime(shared_runtime), index(std::make_shared<stream::SegmentIndex>(std::move(factory))) {}
 
   std::shared_ptr<stream::OpenFile> share_open_file() {
     const std::lock_guard lock(mutex);
     auto file = open_file.lock();
     if (!file) {
-      open_file = file = std::make_shared<stream::OpenFile>(runtime, outline);
+      open_file = file = std::make_shared<stream::OpenFile>(runtime, index);
       stream::offer_for_reclaim(file);
     }
     return file;
   }
 
   Runtime& runtime;
-  const std::shared_ptr<stream::Outline> outline;
+  const std::shared_ptr<stream::SegmentIndex> index;
   std::mutex mutex;
   std::weak_ptr<stream::OpenFile> open_file;
 };
@@ -164,12 +164,12 @@ Content::Content(Runtime& runtime, ProducerFactory factory)
 Content::~Content() = default;
 
 void Content::write_to(const std::function<bool(std::string_view)>& sink) {
-  stream::write_in_order(state_->runtime, *state_->outline->producer({}), sink);
+  stream::write_in_order(state_->runtime, *state_->index->producer({}), sink);
 }
 
 std::unique_ptr<ContentReader> Content::open() { return std::make_unique<OpenFileReader>(state_->share_open_file()); }
 
-std::optional<uint64_t> Content::known_size() const { return state_->outline->size(); }
+std::optional<uint64_t> Content::known_size() const { return state_->index->size(); }
 
 uint64_t Content::size(const std::stop_token& stop) {
   if (const auto known = known_size()) return *known;
@@ -177,11 +177,11 @@ uint64_t Content::size(const std::stop_token& stop) {
   // Whoever has the file open is about to read it, and should not have to plan again.
   const auto file = state_->share_open_file();
   file->hold_producer(stop);
-  return state_->outline->measure(state_->runtime.pool(), stop);
+  return state_->index->measure(state_->runtime.pool(), stop);
 }
 
 bool Content::has_bytes(const std::stop_token& stop) {
-  return state_->outline->has_seen_bytes() || !open()->read(0, 1, stop).empty();
+  return state_->index->has_seen_bytes() || !open()->read(0, 1, stop).empty();
 }
 
 }  // namespace parquetfs

@@ -13,32 +13,32 @@ using Priority = ThreadPool::Priority;
 /// Further than the kernel's read-ahead reaches, so nobody wants the bytes on the way.
 constexpr uint64_t kFarSeek = 32 * kMegabyte;
 
-OpenFile::OpenFile(Runtime& runtime, std::shared_ptr<Outline> outline)
+OpenFile::OpenFile(Runtime& runtime, std::shared_ptr<SegmentIndex> index)
     : runtime_(runtime),
-      budget_(runtime),
-      outline_(std::move(outline)),
-      buffers_(std::make_shared<PieceBuffers>(budget_)),
-      trails_(*outline_, budget_) {}
+      limits_(runtime),
+      index_(std::move(index)),
+      buffers_(std::make_shared<PieceBuffers>(limits_)),
+      tracker_(*index_, limits_) {}
 
 ReaderId OpenFile::add_reader() {
   const Lock lock(mutex_);
-  return trails_.add_reader();
+  return tracker_.add_reader();
 }
 
 void OpenFile::remove_reader(ReaderId reader) {
   Lock lock(mutex_);
-  trails_.remove_reader(reader);
+  tracker_.remove_reader(reader);
   discard_unwanted(lock);
 }
 
 void OpenFile::expect_streaming(ReaderId reader) {
   const Lock lock(mutex_);
-  trails_.expect_streaming(reader);
+  tracker_.expect_streaming(reader);
 }
 
-void OpenFile::give_up(Sacrifice sacrifice) {
+void OpenFile::give_up(ReclaimLevel level) {
   Lock lock(mutex_);
-  trails_.give_up(sacrifice);
+  tracker_.give_up(level);
   discard_unwanted(lock);
   lock.unlock();
   buffers_->free_spares();
@@ -48,12 +48,12 @@ std::vector<SharedBytes> OpenFile::read(ReaderId reader, uint64_t offset, size_t
   std::vector<SharedBytes> parts;
   if (size == 0 || is_past_end(offset)) return parts;
   hold_producer(stop);
-  outline_->measure_towards(offset, kFarSeek, runtime_.pool(), stop);
+  index_->measure_towards(offset, kFarSeek, runtime_.pool(), stop);
 
   Lock lock(mutex_);
-  Trails::Read& read = trails_.begin(reader, offset);
+  ReadAheadTracker::Read& read = tracker_.begin(reader, offset);
   const ScopeExit end_read([&, asked = size] {
-    trails_.end(read);
+    tracker_.end(read);
     discard_when_due(lock, asked);
   });
   while (size > 0) {
@@ -63,42 +63,42 @@ std::vector<SharedBytes> OpenFile::read(ReaderId reader, uint64_t offset, size_t
     offset += parts.back().view.size();
     size -= parts.back().view.size();
   }
-  trails_.advance(read, offset);
+  tracker_.advance(read, offset);
   start_read_ahead();
   return parts;
 }
 
 bool OpenFile::is_past_end(uint64_t offset) const {
-  const auto size = outline_->size();
+  const auto size = index_->size();
   return size && offset >= *size;
 }
 
 void OpenFile::hold_producer(const std::stop_token& stop) {
-  auto producer = outline_->producer(stop);
+  auto producer = index_->producer(stop);
   const Lock lock(mutex_);
   if (!producer_) producer_ = std::move(producer);
 }
 
 /// The bytes from `offset` to the end of their piece. None at the end of the file.
-std::optional<SharedBytes> OpenFile::bytes_at(Lock& lock, Trails::Read& read, uint64_t offset,
+std::optional<SharedBytes> OpenFile::bytes_at(Lock& lock, ReadAheadTracker::Read& read, uint64_t offset,
                                               const std::stop_token& stop) {
   while (true) {
-    const Place place = trails_.advance(read, offset);
-    if (place.segment == outline_->segment_count()) return std::nullopt;
-    if (auto bytes = shelf_.find(place)) return bytes;
+    const Position position = tracker_.advance(read, offset);
+    if (position.segment == index_->segment_count()) return std::nullopt;
+    if (auto bytes = pieces_.find(position)) return bytes;
     check_stop(stop);
-    if (shelf_.is_coming(place)) {
+    if (pieces_.is_coming(position)) {
       start_read_ahead();
-      piece_ended_.wait(lock, stop, [&] { return !shelf_.is_coming(place) || shelf_.find(place); });
+      piece_ended_.wait(lock, stop, [&] { return !pieces_.is_coming(position) || pieces_.find(position); });
     } else {
-      render(lock, shelf_.claim(place), Priority::kWaitedFor);
+      render(lock, pieces_.claim(position), Priority::kWaitedFor);
     }
   }
 }
 
 /// Makes the next piece of a claimed cursor.
 void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority) {
-  const size_t segment = cursor.place.segment;
+  const size_t segment = cursor.position.segment;
   start_read_ahead();
   lock.unlock();
   SharedBytes piece;
@@ -112,7 +112,7 @@ void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority) {
   }
   const size_t made = piece.view.size();
   lock.lock();
-  shelf_.put(cursor, std::move(piece));
+  pieces_.put(cursor, std::move(piece));
   piece_ended_.notify_all();
   if (failure) {
     failed_segments_.insert(segment);
@@ -124,29 +124,29 @@ void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority) {
 }
 
 SharedBytes OpenFile::write_piece(Cursor& cursor) {
-  const auto [segment, start] = cursor.place;
+  const auto [segment, start] = cursor.position;
   if (!cursor.writer) cursor.writer = producer_->open(segment);
   Buffer out = buffers_->take();
-  bool more = cursor.writer->write(out, budget_.piece_at(segment, start));
+  bool more = cursor.writer->write(out, limits_.piece_at(segment, start));
   // Nobody will ask for bytes past the remembered length, so this is the moment to see that there are none.
-  while (more && outline_->length(segment) == start + out.size()) more = cursor.writer->write(out, out.size() + 1);
-  outline_->record(segment, start + out.size(), !more);
+  while (more && index_->length(segment) == start + out.size()) more = cursor.writer->write(out, out.size() + 1);
+  index_->record(segment, start + out.size(), !more);
   if (!more) cursor.writer.reset();
   return buffers_->seal(std::move(out));
 }
 
-/// A table of small files puts thousands of segments on the shelf. Looking through them all after each one would take
-/// quadratic time, so it waits until the work done since is of the same order.
+/// A table of small files puts thousands of segments on the piece cache. Looking through them all after each one would
+/// take quadratic time, so it waits until the work done since is of the same order.
 void OpenFile::discard_when_due(Lock& lock, size_t bytes_moved) {
   constexpr size_t kEffortOfAStep = 4;
   constexpr size_t kBytesPerEffort = 256;
   effort_since_discard_ += kEffortOfAStep + bytes_moved / kBytesPerEffort;
-  if (effort_since_discard_ >= shelf_.segment_count()) discard_unwanted(lock);
+  if (effort_since_discard_ >= pieces_.segment_count()) discard_unwanted(lock);
 }
 
 void OpenFile::discard_unwanted(Lock& lock) {
   effort_since_discard_ = 0;
-  Shelf::Discards discards = shelf_.keep_only(trails_.to_keep());
+  PieceCache::Discards discards = pieces_.keep_only(tracker_.to_keep());
   if (discards.empty()) return;
   lock.unlock();
   discards = {};
@@ -167,29 +167,29 @@ void OpenFile::start_read_ahead() {
 void OpenFile::read_ahead() {
   Lock lock(mutex_);
   read_ahead_queued_ = false;
-  const auto place = next_to_read_ahead();
-  if (!place) return;
-  render(lock, shelf_.claim(*place), Priority::kAhead);
+  const auto position = next_to_read_ahead();
+  if (!position) return;
+  render(lock, pieces_.claim(*position), Priority::kAhead);
   start_read_ahead();
 }
 
-std::optional<Place> OpenFile::next_to_read_ahead() {
-  if (!budget_.has_room()) return std::nullopt;
-  for (const Interest& interest : trails_.to_render()) {
-    if (const auto place = first_missing(interest)) return place;
+std::optional<Position> OpenFile::next_to_read_ahead() {
+  if (!limits_.has_room()) return std::nullopt;
+  for (const Window& window : tracker_.to_render()) {
+    if (const auto position = first_missing(window)) return position;
   }
   return std::nullopt;
 }
 
-std::optional<Place> OpenFile::first_missing(const Interest& interest) {
-  const size_t end = std::min(interest.last_segment + 1, outline_->segment_count());
+std::optional<Position> OpenFile::first_missing(const Window& window) {
+  const size_t end = std::min(window.last_segment + 1, index_->segment_count());
   uint64_t ready = 0;
-  for (Place from = interest.at; from.segment < end; from = {from.segment + 1, 0}) {
-    const Place gap = shelf_.first_gap(from);
+  for (Position from = window.at; from.segment < end; from = {from.segment + 1, 0}) {
+    const Position gap = pieces_.first_gap(from);
     ready += gap.offset - from.offset;
-    if (ready >= interest.bytes || failed_segments_.contains(from.segment)) break;
-    const bool is_whole = gap.offset >= outline_->length(from.segment).value_or(UINT64_MAX);
-    if (!is_whole && !shelf_.is_coming(gap)) return gap;
+    if (ready >= window.bytes || failed_segments_.contains(from.segment)) break;
+    const bool is_whole = gap.offset >= index_->length(from.segment).value_or(UINT64_MAX);
+    if (!is_whole && !pieces_.is_coming(gap)) return gap;
   }
   return std::nullopt;
 }
@@ -211,7 +211,7 @@ std::vector<std::weak_ptr<OpenFile>> offered_files() {
 
 struct Remedy {
   size_t above_eighths = 0;  ///< Of the budget.
-  Sacrifice sacrifice;
+  ReclaimLevel level;
 };
 
 /// The least harmful first. The first two keep stalled readers from using up the room for others' read-ahead.
@@ -236,7 +236,7 @@ void reclaim_memory(Runtime& runtime) {
     const auto is_needed = [&] { return memory_in_use() > runtime.options().memory / 8 * remedy.above_eighths; };
     if (!is_needed()) return;
     for (const auto& weak : offered_files()) {
-      if (const auto file = weak.lock()) file->give_up(remedy.sacrifice);
+      if (const auto file = weak.lock()) file->give_up(remedy.level);
       if (!is_needed()) break;
     }
   }

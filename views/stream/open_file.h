@@ -22,7 +22,7 @@ namespace parquetfs::stream {
 /// never depends on the pool, and every failure that it reports is its own.
 class OpenFile : public std::enable_shared_from_this<OpenFile> {
  public:
-  OpenFile(Runtime& runtime, std::shared_ptr<Outline> outline);
+  OpenFile(Runtime& runtime, std::shared_ptr<SegmentIndex> index);
 
   ReaderId add_reader();
   void remove_reader(ReaderId reader);
@@ -31,14 +31,15 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   std::vector<SharedBytes> read(ReaderId reader, uint64_t offset, size_t size, const std::stop_token& stop);
   /// Makes the producer if need be, and keeps it for as long as this lives.
   void hold_producer(const std::stop_token& stop);
-  void give_up(Sacrifice sacrifice);
+  void give_up(ReclaimLevel level);
 
  private:
   /// Functions that take the lock may release it for a while. They hold it again when they return or throw.
   using Lock = std::unique_lock<std::mutex>;
 
   bool is_past_end(uint64_t offset) const;
-  std::optional<SharedBytes> bytes_at(Lock& lock, Trails::Read& read, uint64_t offset, const std::stop_token& stop);
+  std::optional<SharedBytes> bytes_at(Lock& lock, ReadAheadTracker::Read& read, uint64_t offset,
+                                      const std::stop_token& stop);
   void render(Lock& lock, Cursor& cursor, ThreadPool::Priority priority);
   SharedBytes write_piece(Cursor& cursor);
   void discard_when_due(Lock& lock, size_t bytes_moved);
@@ -46,19 +47,19 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
 
   void start_read_ahead();
   void read_ahead();
-  std::optional<Place> next_to_read_ahead();
-  std::optional<Place> first_missing(const Interest& interest);
+  std::optional<Position> next_to_read_ahead();
+  std::optional<Position> first_missing(const Window& window);
 
   Runtime& runtime_;
-  const Budget budget_;
-  const std::shared_ptr<Outline> outline_;
+  const StreamLimits limits_;
+  const std::shared_ptr<SegmentIndex> index_;
   const std::shared_ptr<PieceBuffers> buffers_;
 
   std::mutex mutex_;
   std::condition_variable_any piece_ended_;
-  std::shared_ptr<const Producer> producer_;  ///< Set once, before any rendering. Outlives the shelf's writers.
-  Shelf shelf_;
-  Trails trails_;
+  std::shared_ptr<const Producer> producer_;  ///< Set once, before any rendering. Outlives the piece cache's writers.
+  PieceCache pieces_;
+  ReadAheadTracker tracker_;
   std::set<size_t> failed_segments_;  ///< Read-ahead stops at these; only a read tries them again.
   size_t effort_since_discard_ = 0;
   bool read_ahead_queued_ = false;

@@ -9,16 +9,16 @@ Buffer PieceBuffers::take() {
     spares_.pop_back();
   }
   // Writers finish the rows that they began, so they run a little over.
-  buffer.reserve(budget_.piece() + budget_.piece() / 4);
+  buffer.reserve(limits_.piece() + limits_.piece() / 4);
   return buffer;
 }
 
 void PieceBuffers::give_back(Buffer buffer) {
-  const bool swollen = buffer.capacity() > 4 * budget_.piece();
-  if (swollen || !budget_.has_room()) return;
+  const bool swollen = buffer.capacity() > 4 * limits_.piece();
+  if (swollen || !limits_.has_room()) return;
   buffer.clear();
   const std::lock_guard lock(mutex_);
-  if (spares_.size() * budget_.piece() < 2 * budget_.threads * kUsualSegment) spares_.push_back(std::move(buffer));
+  if (spares_.size() * limits_.piece() < 2 * limits_.threads * kUsualSegment) spares_.push_back(std::move(buffer));
 }
 
 SharedBytes PieceBuffers::seal(Buffer buffer) {

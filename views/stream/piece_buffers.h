@@ -16,8 +16,8 @@ inline constexpr size_t kMegabyte = size_t{1} << 20;
 inline constexpr size_t kUsualSegment = 4 * kMegabyte;
 
 /// How `--memory` and `--threads` translate into the sizes of a stream.
-struct Budget {
-  explicit Budget(Runtime& runtime) : memory(runtime.options().memory), threads(runtime.pool().width()) {}
+struct StreamLimits {
+  explicit StreamLimits(Runtime& runtime) : memory(runtime.options().memory), threads(runtime.pool().width()) {}
 
   /// A piece is what one call of a SegmentWriter makes. It is small enough to stay in a core's own cache.
   size_t piece() const { return std::clamp(memory / 128, kFirstPiece, kMegabyte); }
@@ -36,7 +36,7 @@ struct Budget {
 /// Output buffers, used again and again: faulting in a fresh page costs more than filling it. Safe from any thread.
 class PieceBuffers : public std::enable_shared_from_this<PieceBuffers> {
  public:
-  explicit PieceBuffers(Budget budget) : budget_(budget) {}
+  explicit PieceBuffers(StreamLimits limits) : limits_(limits) {}
 
   /// An empty buffer with room for a piece.
   Buffer take();
@@ -46,7 +46,7 @@ class PieceBuffers : public std::enable_shared_from_this<PieceBuffers> {
   void free_spares();
 
  private:
-  Budget budget_;
+  StreamLimits limits_;
   std::mutex mutex_;
   std::vector<Buffer> spares_;
 };

@@ -5,55 +5,56 @@
 
 namespace parquetfs::stream {
 
-std::optional<SharedBytes> Shelf::find(Place place) const {
-  const auto segment = segments_.find(place.segment);
+std::optional<SharedBytes> PieceCache::find(Position position) const {
+  const auto segment = segments_.find(position.segment);
   if (segment == segments_.end()) return std::nullopt;
-  const auto found = segment->second.pieces.upper_bound(place.offset);
+  const auto found = segment->second.pieces.upper_bound(position.offset);
   if (found == segment->second.pieces.end()) return std::nullopt;
   const SharedBytes& bytes = found->second.bytes;
   const uint64_t start = found->first - bytes.view.size();
-  if (start > place.offset) return std::nullopt;
-  return bytes.slice(place.offset - start);
+  if (start > position.offset) return std::nullopt;
+  return bytes.slice(position.offset - start);
 }
 
-Place Shelf::first_gap(Place place) const {
-  while (const auto bytes = find(place)) place.offset += bytes->view.size();
-  return place;
+Position PieceCache::first_gap(Position position) const {
+  while (const auto bytes = find(position)) position.offset += bytes->view.size();
+  return position;
 }
 
-Cursor* Shelf::nearest_cursor(Place place) {
-  const auto segment = segments_.find(place.segment);
+Cursor* PieceCache::nearest_cursor(Position position) {
+  const auto segment = segments_.find(position.segment);
   if (segment == segments_.end()) return nullptr;
   Cursor* nearest = nullptr;
   for (Cursor& cursor : segment->second.cursors) {
-    if (cursor.place.offset > place.offset) continue;
-    if (nearest == nullptr || cursor.place.offset > nearest->place.offset) nearest = &cursor;
+    if (cursor.position.offset > position.offset) continue;
+    if (nearest == nullptr || cursor.position.offset > nearest->position.offset) nearest = &cursor;
   }
   return nearest;
 }
 
-bool Shelf::is_coming(Place place) {
-  const Cursor* cursor = nearest_cursor(place);
+bool PieceCache::is_coming(Position position) {
+  const Cursor* cursor = nearest_cursor(position);
   return cursor != nullptr && cursor->busy;
 }
 
-Cursor& Shelf::claim(Place place) {
-  Cursor* cursor = nearest_cursor(place);
-  if (cursor == nullptr) cursor = &segments_[place.segment].cursors.emplace_back(Cursor{.place = {place.segment, 0}});
+Cursor& PieceCache::claim(Position position) {
+  Cursor* cursor = nearest_cursor(position);
+  if (cursor == nullptr)
+    cursor = &segments_[position.segment].cursors.emplace_back(Cursor{.position = {position.segment, 0}});
   cursor->busy = true;
   return *cursor;
 }
 
-void Shelf::put(Cursor& cursor, SharedBytes piece) {
-  Segment& segment = segments_[cursor.place.segment];
+void PieceCache::put(Cursor& cursor, SharedBytes piece) {
+  Segment& segment = segments_[cursor.position.segment];
   cursor.busy = false;
-  cursor.place.offset += piece.view.size();
-  if (!piece.view.empty()) segment.pieces.insert_or_assign(cursor.place.offset, Piece{std::move(piece)});
+  cursor.position.offset += piece.view.size();
+  if (!piece.view.empty()) segment.pieces.insert_or_assign(cursor.position.offset, Piece{std::move(piece)});
   if (!cursor.writer) segment.cursors.remove_if([&](const Cursor& other) { return &other == &cursor; });
 }
 
-Shelf::Discards Shelf::keep_only(std::span<const Interest> interests) {
-  for (const Interest& interest : interests) mark(interest);
+PieceCache::Discards PieceCache::keep_only(std::span<const Window> windows) {
+  for (const Window& window : windows) mark(window);
   Discards discards;
   for (auto& [index, segment] : segments_) sweep(segment, discards);
   std::erase_if(segments_,
@@ -61,20 +62,20 @@ Shelf::Discards Shelf::keep_only(std::span<const Interest> interests) {
   return discards;
 }
 
-void Shelf::mark(const Interest& interest) {
+void PieceCache::mark(const Window& window) {
   uint64_t ahead = 0;
-  for (auto entry = segments_.lower_bound(interest.from.segment);
-       entry != segments_.end() && entry->first <= interest.last_segment && ahead < interest.bytes; ++entry) {
+  for (auto entry = segments_.lower_bound(window.from.segment);
+       entry != segments_.end() && entry->first <= window.last_segment && ahead < window.bytes; ++entry) {
     auto& [index, segment] = *entry;
-    const bool behind = index < interest.at.segment;
-    const uint64_t first = index == interest.from.segment ? interest.from.offset : 0;
-    const uint64_t next = index == interest.at.segment ? interest.at.offset : 0;
+    const bool behind = index < window.at.segment;
+    const uint64_t first = index == window.from.segment ? window.from.offset : 0;
+    const uint64_t next = index == window.at.segment ? window.at.offset : 0;
     uint64_t reach = 0;
     for (auto piece = segment.pieces.upper_bound(first); piece != segment.pieces.end(); ++piece) {
       const uint64_t end = piece->first;
       if (!behind && end > next) {
         const uint64_t start = std::max(next, end - piece->second.bytes.view.size());
-        if (ahead + (start - next) >= interest.bytes) break;
+        if (ahead + (start - next) >= window.bytes) break;
         reach = end - next;
       }
       piece->second.wanted = true;
@@ -85,7 +86,7 @@ void Shelf::mark(const Interest& interest) {
   }
 }
 
-void Shelf::sweep(Segment& segment, Discards& discards) {
+void PieceCache::sweep(Segment& segment, Discards& discards) {
   for (auto piece = segment.pieces.begin(); piece != segment.pieces.end();) {
     if (std::exchange(piece->second.wanted, false)) {
       ++piece;

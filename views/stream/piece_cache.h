@@ -15,16 +15,16 @@
 namespace parquetfs::stream {
 
 /// The part of a file that a reader has a use for.
-struct Interest {
-  Place from;               ///< Reads that come out of order may still ask for bytes from here on.
-  Place at;                 ///< The next byte to be read.
+struct Window {
+  Position from;            ///< Reads that come out of order may still ask for bytes from here on.
+  Position at;              ///< The next byte to be read.
   size_t last_segment = 0;  ///< Read-ahead goes no further,
   uint64_t bytes = 1;       ///< nor does it keep pieces that start this many bytes or more after `at`.
 };
 
 /// A segment's writer and how far it has come.
 struct Cursor {
-  Place place;
+  Position position;
   std::unique_ptr<SegmentWriter> writer;  ///< Null before the first piece.
   bool busy = false;                      ///< If so, the writer belongs to the thread that claimed it.
   bool wanted = false;
@@ -32,9 +32,9 @@ struct Cursor {
 
 /// The rendered pieces and the parked writers of an open file. Readers far apart in one long segment each get a writer.
 /// Not synchronised.
-class Shelf {
+class PieceCache {
  public:
-  /// What was taken off the shelf, for the caller to destroy outside its lock.
+  /// What was taken off the piece cache, for the caller to destroy outside its lock.
   struct Discards {
     std::vector<SharedBytes> pieces;
     std::list<Cursor> cursors;
@@ -42,20 +42,20 @@ class Shelf {
     bool empty() const { return pieces.empty() && cursors.empty(); }
   };
 
-  /// The bytes from `place` to the end of its piece, if that is here.
-  std::optional<SharedBytes> find(Place place) const;
-  /// The first place in the same segment, from `place` on, that is not here.
-  Place first_gap(Place place) const;
+  /// The bytes from `position` to the end of its piece, if that is here.
+  std::optional<SharedBytes> find(Position position) const;
+  /// The first position in the same segment, from `position` on, that is not here.
+  Position first_gap(Position position) const;
 
-  /// Whether the cursor that is nearest before `place` is at work.
-  bool is_coming(Place place);
-  /// That cursor, or a new one at the start of the segment. For a place that is not coming.
-  Cursor& claim(Place place);
+  /// Whether the cursor that is nearest before `position` is at work.
+  bool is_coming(Position position);
+  /// That cursor, or a new one at the start of the segment. For a position that is not coming.
+  Cursor& claim(Position position);
   /// Stores what a claimed cursor made, and parks the cursor unless its writer is gone.
   void put(Cursor& cursor, SharedBytes piece);
 
   /// Takes time in proportion to segment_count().
-  Discards keep_only(std::span<const Interest> interests);
+  Discards keep_only(std::span<const Window> windows);
   size_t segment_count() const { return segments_.size(); }
 
  private:
@@ -68,8 +68,8 @@ class Shelf {
     std::list<Cursor> cursors;
   };
 
-  Cursor* nearest_cursor(Place place);
-  void mark(const Interest& interest);
+  Cursor* nearest_cursor(Position position);
+  void mark(const Window& window);
   static void sweep(Segment& segment, Discards& discards);
 
   std::map<size_t, Segment> segments_;

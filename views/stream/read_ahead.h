@@ -16,7 +16,7 @@ using ReaderId = uint64_t;
 using Clock = std::chrono::steady_clock;
 
 /// A series of reads that go forward, give or take the disorder that the kernel adds.
-struct Trail {
+struct ReadStream {
   ReaderId reader = 0;
   uint64_t front = 0;  ///< The furthest offset that was asked for.
   size_t depth = 0;    ///< How many segments to render ahead.
@@ -27,24 +27,24 @@ struct Trail {
 };
 
 /// What readers are asked to give up when memory is short.
-struct Sacrifice {
+struct ReclaimLevel {
   bool only_if_stalled = false;
-  bool only_read_ahead = false;  ///< Otherwise also the pieces and the writer at the reader's own place.
+  bool only_read_ahead = false;  ///< Otherwise also the pieces and the writer at the reader's own position.
 };
 
-/// Where the readers of one file are, and so what is worth rendering and keeping. One reader may leave several trails,
+/// Where the readers of one file are, and so what is worth rendering and keeping. One reader may leave several streams,
 /// as when threads share a descriptor or a mapping. Not synchronised.
-class Trails {
+class ReadAheadTracker {
  public:
   /// One read, from begin() to end().
   struct Read {
-    Trail* trail = nullptr;
+    ReadStream* stream = nullptr;
     uint64_t start = 0;
     uint64_t offset = 0;  ///< Of the next byte that it needs.
     size_t segment = 0;
   };
 
-  Trails(const Outline& outline, Budget budget) : outline_(outline), budget_(budget) {}
+  ReadAheadTracker(const SegmentIndex& index, StreamLimits limits) : index_(index), limits_(limits) {}
 
   ReaderId add_reader();
   void remove_reader(ReaderId reader);
@@ -52,26 +52,26 @@ class Trails {
 
   Read& begin(ReaderId reader, uint64_t offset);
   /// Moves a read on, and tells where that is as far as lengths are known.
-  Place advance(Read& read, uint64_t offset);
+  Position advance(Read& read, uint64_t offset);
   void end(const Read& read);
 
   /// What to render ahead, for the latest reader first.
-  std::vector<Interest> to_render() const;
-  std::vector<Interest> to_keep() const;
-  void give_up(Sacrifice sacrifice);
+  std::vector<Window> to_render() const;
+  std::vector<Window> to_keep() const;
+  void give_up(ReclaimLevel level);
 
  private:
-  Trail& trail_near(ReaderId reader, uint64_t offset);
+  ReadStream& stream_near(ReaderId reader, uint64_t offset);
   void forget_oldest_if_many(ReaderId reader);
-  void deepen(Trail& trail, size_t segments) const;
-  void settle(Trail& trail) const;
+  void deepen(ReadStream& stream, size_t segments) const;
+  void settle(ReadStream& stream) const;
   uint64_t disorder() const;
-  Interest interest_of(const Trail& trail) const;
+  Window window_of(const ReadStream& stream) const;
 
-  const Outline& outline_;
-  Budget budget_;
+  const SegmentIndex& index_;
+  StreamLimits limits_;
   ReaderId last_reader_ = 0;
-  std::list<Trail> trails_;  ///< Latest first.
+  std::list<ReadStream> streams_;  ///< Latest first.
   std::list<Read> reads_;
 };
 

@@ -11,7 +11,7 @@
 
 namespace parquetfs::stream {
 
-std::shared_ptr<const Producer> Outline::producer(const std::stop_token& stop) {
+std::shared_ptr<const Producer> SegmentIndex::producer(const std::stop_token& stop) {
   {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, stop, [&] { return !making_producer_; });
@@ -29,7 +29,7 @@ std::shared_ptr<const Producer> Outline::producer(const std::stop_token& stop) {
   return made;
 }
 
-void Outline::adopt(const std::shared_ptr<const Producer>& producer) {
+void SegmentIndex::adopt(const std::shared_ptr<const Producer>& producer) {
   const size_t count = producer->segment_count();
   const std::lock_guard lock(mutex_);
   if (counted_ && count != extents_.size()) {
@@ -40,7 +40,7 @@ void Outline::adopt(const std::shared_ptr<const Producer>& producer) {
   producer_ = producer;
 }
 
-void Outline::record(size_t segment, uint64_t length, bool complete) {
+void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
   const std::lock_guard lock(mutex_);
   Extent& extent = extents_[segment];
   if ((extent.complete && length > extent.length) || (complete && length < extent.length)) {
@@ -55,7 +55,7 @@ void Outline::record(size_t segment, uint64_t length, bool complete) {
   }
 }
 
-uint64_t Outline::measure(ThreadPool& pool, const std::stop_token& stop) {
+uint64_t SegmentIndex::measure(ThreadPool& pool, const std::stop_token& stop) {
   std::shared_ptr<const Producer> source;
   while (true) {
     if (const auto known = size()) return *known;
@@ -68,7 +68,7 @@ uint64_t Outline::measure(ThreadPool& pool, const std::stop_token& stop) {
   }
 }
 
-void Outline::measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, const std::stop_token& stop) {
+void SegmentIndex::measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, const std::stop_token& stop) {
   while (is_far(offset, near)) {
     const auto source = producer(stop);
     const std::vector<size_t> segments = await_unmeasured(stop);
@@ -86,14 +86,14 @@ void Outline::measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, 
 }
 
 /// Whether `offset` lies more than `near` beyond all that has been rendered or measured.
-bool Outline::is_far(uint64_t offset, uint64_t near) const {
+bool SegmentIndex::is_far(uint64_t offset, uint64_t near) const {
   const std::lock_guard lock(mutex_);
   if (starts_.size() >= extents_.size()) return false;  // The last segment must be rendered in any case.
   return offset > starts_.back() + extents_[starts_.size() - 1].length + near;
 }
 
 /// The incomplete segments that nobody is measuring. While others hold all of them, it waits.
-std::vector<size_t> Outline::await_unmeasured(const std::stop_token& stop) {
+std::vector<size_t> SegmentIndex::await_unmeasured(const std::stop_token& stop) {
   std::vector<size_t> segments;
   std::unique_lock lock(mutex_);
   changed_.wait(lock, stop, [&] {
@@ -106,7 +106,7 @@ std::vector<size_t> Outline::await_unmeasured(const std::stop_token& stop) {
   return segments;
 }
 
-void Outline::measure_segment(const Producer& producer, size_t segment, const std::stop_token& stop) {
+void SegmentIndex::measure_segment(const Producer& producer, size_t segment, const std::stop_token& stop) {
   {
     const std::lock_guard lock(mutex_);
     if (extents_[segment].complete || std::exchange(extents_[segment].being_measured, true)) return;
@@ -121,29 +121,29 @@ void Outline::measure_segment(const Producer& producer, size_t segment, const st
   record(segment, producer.measure(segment, stop), true);
 }
 
-size_t Outline::segment_count() const {
+size_t SegmentIndex::segment_count() const {
   const std::lock_guard lock(mutex_);
   return extents_.size();
 }
 
-std::optional<uint64_t> Outline::length(size_t segment) const {
+std::optional<uint64_t> SegmentIndex::length(size_t segment) const {
   const std::lock_guard lock(mutex_);
   if (!extents_[segment].complete) return std::nullopt;
   return extents_[segment].length;
 }
 
-std::optional<uint64_t> Outline::size() const {
+std::optional<uint64_t> SegmentIndex::size() const {
   const std::lock_guard lock(mutex_);
   if (!counted_ || starts_.size() <= extents_.size()) return std::nullopt;
   return starts_.back();
 }
 
-bool Outline::has_seen_bytes() const {
+bool SegmentIndex::has_seen_bytes() const {
   const std::lock_guard lock(mutex_);
   return seen_bytes_;
 }
 
-Place Outline::locate(uint64_t offset) const {
+Position SegmentIndex::locate(uint64_t offset) const {
   const std::lock_guard lock(mutex_);
   const auto start = std::ranges::upper_bound(starts_, offset) - 1;
   return {static_cast<size_t>(start - starts_.begin()), offset - *start};

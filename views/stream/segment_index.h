@@ -14,16 +14,16 @@
 namespace parquetfs::stream {
 
 /// A byte's segment, and its offset in that segment.
-struct Place {
+struct Position {
   size_t segment = 0;
   uint64_t offset = 0;
 };
 
 /// What is remembered of a file when nobody reads it: how to make it, and the lengths of its segments.
 /// Safe from any thread.
-class Outline {
+class SegmentIndex {
  public:
-  explicit Outline(ProducerFactory factory) : factory_(std::move(factory)) {}
+  explicit SegmentIndex(ProducerFactory factory) : factory_(std::move(factory)) {}
 
   /// The producer that somebody still holds, or else a new one.
   std::shared_ptr<const Producer> producer(const std::stop_token& stop);
@@ -42,7 +42,7 @@ class Outline {
   std::optional<uint64_t> size() const;
   bool has_seen_bytes() const;
   /// The first segment of unknown length is taken to be endless. Past the end, the segment is segment_count().
-  Place locate(uint64_t offset) const;
+  Position locate(uint64_t offset) const;
 
  private:
   struct Extent {

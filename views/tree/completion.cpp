@@ -67,14 +67,14 @@ void offer_columns(const Selection& selection, const std::string& folder, std::s
   }
 }
 
-std::vector<std::string> steps_from(const Place& place) {
+std::vector<std::string> steps_from(const Location& location) {
   std::vector<std::string> steps;
-  if (place.has_table()) steps = step_words();
-  if (const Steps& taken = place.selection().steps; taken.has_limit() || taken.shard) {
+  if (location.has_table()) steps = step_words();
+  if (const Steps& taken = location.selection().steps; taken.has_limit() || taken.shard) {
     std::erase_if(steps, [](const std::string& step) { return step.ends_with('~'); });
   }
-  if (place.is_top() && place.listing().of == Listing::Of::kFolder) steps.emplace_back(kRecursiveStep);
-  if (place.is_top() && place.listing().of == Listing::Of::kLog) {
+  if (location.is_top() && location.listing().of == Listing::Of::kFolder) steps.emplace_back(kRecursiveStep);
+  if (location.is_top() && location.listing().of == Listing::Of::kLog) {
     std::ranges::move(version_words(), std::back_inserter(steps));
   }
   return steps;
@@ -87,25 +87,25 @@ bool is_view_name(std::string_view name) { return name.ends_with(".csv") || name
 std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::string>& sources,
                                       std::string_view typed) {
   const std::vector<std::string> paths = absolute_sources(sources);
-  Catalog catalog(runtime, store_of(paths.front(), runtime.options()), paths);
-  Place place(runtime, catalog);
+  ListingCache listings(runtime, store_of(paths.front(), runtime.options()), paths);
+  Location location(runtime, listings);
   const std::string folder = through_last(typed, "/");
   const std::vector<std::string_view> names = split_path(folder);
   std::span left(names);
-  while (!left.empty() && place.enter(left.front())) left = left.subspan(1);
+  while (!left.empty() && location.enter(left.front())) left = left.subspan(1);
 
   std::vector<Completion> offers;
   const auto offer = [&](const ListedName& listed) {
     offers.push_back({folder + listed.name + (listed.is_folder ? "/" : ""), !listed.is_folder});
   };
   if (left.empty()) {
-    for (const ListedName& listed : list_place(place)) {
+    for (const ListedName& listed : list_location(location)) {
       if (listed.is_folder || !is_view_name(listed.name)) offer(listed);
     }
-    for (const std::string& step : steps_from(place)) offers.push_back(as_step(folder, step));
-    if (place.has_table()) offer_columns(place.selection(), folder, typed.substr(folder.size()), offers);
-  } else if (left.front() == kMetaFolder && place.has_table()) {
-    std::ranges::for_each(list_meta(place.selection(), left.subspan(1)), offer);
+    for (const std::string& step : steps_from(location)) offers.push_back(as_step(folder, step));
+    if (location.has_table()) offer_columns(location.selection(), folder, typed.substr(folder.size()), offers);
+  } else if (left.front() == kMetaFolder && location.has_table()) {
+    std::ranges::for_each(list_meta(location.selection(), left.subspan(1)), offer);
   }
   return offers;
 }

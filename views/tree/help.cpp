@@ -31,23 +31,23 @@ Escapes     %XX is a byte: write %25 for %, %2F for /, %7E for ~, and %2C for a 
 )";
 
 /// A column to show off, with a value from its first rows if one is short enough.
-struct Specimen {
+struct ColumnSample {
   std::string name;
   Kind kind = Kind::kNull;
   std::string value;
 };
 
-std::vector<Specimen> pick_columns(const Selection& selection) {
+std::vector<ColumnSample> pick_columns(const Selection& selection) {
   const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
   const Columns columns(schema->fields, selection.snapshot->partition_columns);
   const std::vector<std::string> names = columns.typed_names();
   const std::vector<ColumnRef> all = columns.all();
-  std::vector<Specimen> specimens;
-  for (size_t i = 0; i < all.size() && specimens.size() < kColumnsTried; ++i) {
+  std::vector<ColumnSample> samples;
+  for (size_t i = 0; i < all.size() && samples.size() < kColumnsTried; ++i) {
     if (find_unreadable(all[i].type()) != nullptr) continue;
-    specimens.push_back({names[i].size() > kLongestExample ? fmt::format("@{}", i + 1) : names[i], all[i].type().kind});
+    samples.push_back({names[i].size() > kLongestExample ? fmt::format("@{}", i + 1) : names[i], all[i].type().kind});
   }
-  return specimens;
+  return samples;
 }
 
 std::string short_value(const Column& column) {
@@ -60,17 +60,17 @@ std::string short_value(const Column& column) {
   return {};
 }
 
-void find_values(Selection selection, std::vector<Specimen>& specimens, const std::stop_token& stop) {
+void find_values(Selection selection, std::vector<ColumnSample>& samples, const std::stop_token& stop) {
   std::vector<std::string> names;
-  names.reserve(specimens.size());
-  for (const Specimen& specimen : specimens) names.push_back(specimen.name);
+  names.reserve(samples.size());
+  for (const ColumnSample& sample : samples) names.push_back(sample.name);
   selection.steps.limit = {Limit::Take::kHead, kRowsTried};
   TableQuery bound = selection.bind(names);
   const Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
   for (size_t segment = 0; segment < scan.segment_count(); ++segment) {
     const auto batches = scan.open(segment);
     if (const Batch* batch = batches->next()) {
-      for (size_t i = 0; i < specimens.size(); ++i) specimens[i].value = short_value(batch->columns[i]);
+      for (size_t i = 0; i < samples.size(); ++i) samples[i].value = short_value(batch->columns[i]);
       return;
     }
   }
@@ -86,21 +86,21 @@ std::string example(std::string_view path, std::string_view meaning) {
 }
 
 /// The first column with a value, by preference one of these kinds.
-const Specimen* with_value(const std::vector<Specimen>& specimens, std::initializer_list<Kind> kinds) {
-  const Specimen* any = nullptr;
-  for (const Specimen& specimen : specimens) {
-    if (specimen.value.empty()) continue;
-    if (std::ranges::count(kinds, specimen.kind) > 0) return &specimen;
-    if (any == nullptr) any = &specimen;
+const ColumnSample* with_value(const std::vector<ColumnSample>& samples, std::initializer_list<Kind> kinds) {
+  const ColumnSample* any = nullptr;
+  for (const ColumnSample& sample : samples) {
+    if (sample.value.empty()) continue;
+    if (std::ranges::count(kinds, sample.kind) > 0) return &sample;
+    if (any == nullptr) any = &sample;
   }
   return any;
 }
 
-std::string filter_examples(const std::vector<Specimen>& specimens, const std::string& columns) {
+std::string filter_examples(const std::vector<ColumnSample>& samples, const std::string& columns) {
   std::string text = "\nPick rows\n";
   text += example(fmt::format("@head~10/{}.csv", columns), "the first ten; also @tail and @sample");
-  const Specimen* label = with_value(specimens, {Kind::kString});
-  const Specimen* number = with_value(specimens, {Kind::kFloat, Kind::kDecimal, Kind::kInt});
+  const ColumnSample* label = with_value(samples, {Kind::kString});
+  const ColumnSample* number = with_value(samples, {Kind::kFloat, Kind::kDecimal, Kind::kInt});
   if (label == nullptr || number == nullptr) return text;
   const std::string equal = fmt::format("{}={}", label->name, label->value);
   const std::string at_least = fmt::format("{}~ge~{}", number->name, number->value);
@@ -113,15 +113,15 @@ std::string filter_examples(const std::vector<Specimen>& specimens, const std::s
   return text;
 }
 
-std::string read_examples(const Selection& selection, const std::vector<Specimen>& specimens) {
-  std::string columns = specimens.front().name;
-  if (specimens.size() > 1) columns += "," + specimens[1].name;
+std::string read_examples(const Selection& selection, const std::vector<ColumnSample>& samples) {
+  std::string columns = samples.front().name;
+  if (samples.size() > 1) columns += "," + samples[1].name;
   std::string text = "\nPick columns\n";
   if (selection.check({{std::string(kAllColumns)}})) text += example("@all.csv", "every column");
-  text += example(specimens.front().name + ".txt", "one value a line");
+  text += example(samples.front().name + ".txt", "one value a line");
   text += example(columns + ".jsonl", "one object a line");
   text += example(fmt::format("@excel/{}.csv", columns), "for a spreadsheet");
-  if (!selection.steps.has_limit() && !selection.steps.shard) text += filter_examples(specimens, columns);
+  if (!selection.steps.has_limit() && !selection.steps.shard) text += filter_examples(samples, columns);
   return text;
 }
 
@@ -129,14 +129,14 @@ std::string read_examples(const Selection& selection, const std::vector<Specimen
 
 std::string help_text(const Selection& selection, const std::stop_token& stop) {
   std::string text(kIntroduction);
-  std::vector<Specimen> specimens = pick_columns(selection);
+  std::vector<ColumnSample> samples = pick_columns(selection);
   try {
-    if (!specimens.empty()) find_values(selection, specimens, stop);
+    if (!samples.empty()) find_values(selection, samples, stop);
   } catch (const Error& error) {
     if (error.fault() != Fault::kBadData) throw;
     text += fmt::format("\nSome of it cannot be read: {}\n", one_line(error.what()));
   }
-  if (!specimens.empty()) text += read_examples(selection, specimens);
+  if (!samples.empty()) text += read_examples(selection, samples);
   text += "\nLook inside\n";
   text += example(".meta/schema.txt", "columns and types");
   text += example(".meta/count", "the number of rows");

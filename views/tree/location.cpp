@@ -9,9 +9,11 @@
 
 namespace parquetfs {
 
-Place::Place(Runtime& runtime, Catalog& catalog) : catalog_(catalog), selection_{&runtime} { start_at(catalog.root()); }
+Location::Location(Runtime& runtime, ListingCache& listings) : listings_(listings), selection_{&runtime} {
+  start_at(listings.root());
+}
 
-void Place::start_at(const Catalog::Answer& answer) {
+void Location::start_at(const ListingCache::Answer& answer) {
   listing_ = answer.listing;
   folder_ = &listing_->folders.front();
   selection_.snapshot = listing_->snapshot;
@@ -19,11 +21,11 @@ void Place::start_at(const Catalog::Answer& answer) {
   fresh_for_ = std::min(fresh_for_, answer.fresh_for);
 }
 
-const FileInfo* Place::find_other(std::string_view name) const {
+const FileInfo* Location::find_other(std::string_view name) const {
   return is_top() ? listing_->find_other(name) : nullptr;
 }
 
-bool Place::enter(std::string_view name) {
+bool Location::enter(std::string_view name) {
   if (enter_real(name)) return true;
   if (name == kRecursiveStep) {
     enter_recursive();
@@ -40,24 +42,24 @@ bool Place::enter(std::string_view name) {
   return true;
 }
 
-void Place::enter_recursive() {
+void Location::enter_recursive() {
   if (listing_->of != Listing::Of::kFolder || !is_top()) {
     not_found("{} must be the first step, in a real folder that is not a partition", kRecursiveStep);
   }
-  start_at(catalog_.recursive(*listing_));
+  start_at(listings_.recursive(*listing_));
 }
 
-void Place::enter_version(const VersionChoice& choice) {
+void Location::enter_version(const VersionChoice& choice) {
   if (listing_->of != Listing::Of::kLog) not_found("only Delta and Iceberg tables have @version and @asof");
   if (!is_top()) not_found("@version or @asof must be the first step");
-  start_at(catalog_.version(*listing_, choice));
+  start_at(listings_.version(*listing_, choice));
   all_real_ = false;
 }
 
-bool Place::enter_real(std::string_view name) {
+bool Location::enter_real(std::string_view name) {
   if (listing_->of == Listing::Of::kFile) return false;
   if (const FileInfo* other = find_other(name)) {
-    start_at(catalog_.below(*listing_, *other));
+    start_at(listings_.below(*listing_, *other));
     return true;
   }
   const std::string path = std::string(folder_->name).append(name);
@@ -81,7 +83,7 @@ bool Place::enter_real(std::string_view name) {
   return true;
 }
 
-void Place::require_table(std::string_view name) const {
+void Location::require_table(std::string_view name) const {
   if (has_table()) return;
   std::vector<std::string_view> known;
   for (const DataFile& file : listing_->snapshot->files) known.emplace_back(file.name);

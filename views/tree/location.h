@@ -11,10 +11,10 @@
 namespace parquetfs {
 
 /// A folder of the tree, outside `.meta/`: a real file or folder, and the steps taken from it.
-class Place {
+class Location {
  public:
   /// The root.
-  Place(Runtime& runtime, Catalog& catalog);
+  Location(Runtime& runtime, ListingCache& listings);
 
   /// Goes into the folder of that name. Returns false, and stays, if the name is neither a real one nor a step.
   bool enter(std::string_view name);
@@ -36,12 +36,12 @@ class Place {
   std::chrono::milliseconds fresh_for() const { return fresh_for_; }
 
  private:
-  void start_at(const Catalog::Answer& answer);
+  void start_at(const ListingCache::Answer& answer);
   void enter_recursive();
   void enter_version(const VersionChoice& choice);
   bool enter_real(std::string_view name);
 
-  Catalog& catalog_;
+  ListingCache& listings_;
   std::shared_ptr<const Listing> listing_;
   const TableFolder* folder_ = nullptr;
   Selection selection_;

@@ -26,12 +26,12 @@ bool has_access_list(const std::string& path) {
 }
 
 /// Starts with everyone, and keeps those who have each right that is demanded.
-class AudienceFinder {
+class AccessFinder {
  public:
   /// Also demands passage through every folder on the way, and on the way to the target of every link.
   void demand(const std::string& path, mode_t rights, int links = 0) {
     mode_t& demanded = demanded_[path];
-    if (audience_.of == Audience::Of::kNobody || (demanded & rights) == rights) return;
+    if (access_.of == ReadAccess::Of::kNobody || (demanded & rights) == rights) return;
     demanded |= rights;
     if (path != "/") demand(folder_above(path), kToPass, links);
     struct stat status {};
@@ -41,7 +41,7 @@ class AudienceFinder {
     narrow(status, rights);
   }
 
-  Audience audience() const { return audience_; }
+  ReadAccess access() const { return access_; }
 
  private:
   void follow(const std::string& link, mode_t rights, int links) {
@@ -55,23 +55,23 @@ class AudienceFinder {
   /// A member of the group gets the group's rights even where others have more.
   void narrow(const struct stat& status, mode_t rights) {
     if ((status.st_mode >> 3 & rights) != rights) return shut();
-    if ((status.st_mode & rights) == rights || audience_.of == Audience::Of::kNobody) return;
-    if (audience_.of == Audience::Of::kGroup && audience_.group != status.st_gid) return shut();
-    audience_ = {Audience::Of::kGroup, status.st_gid};
+    if ((status.st_mode & rights) == rights || access_.of == ReadAccess::Of::kNobody) return;
+    if (access_.of == ReadAccess::Of::kGroup && access_.group != status.st_gid) return shut();
+    access_ = {ReadAccess::Of::kGroup, status.st_gid};
   }
 
-  void shut() { audience_ = {Audience::Of::kNobody}; }
+  void shut() { access_ = {ReadAccess::Of::kNobody}; }
 
-  Audience audience_;
+  ReadAccess access_;
   std::map<std::string, mode_t> demanded_;
 };
 
 }  // namespace
 
-Audience audience_of(const Listing& listing) {
+ReadAccess read_access_of(const Listing& listing) {
   // Whoever mounts an object store reads it with credentials that nobody else has.
-  if (listing.snapshot->store->costs().remote) return {Audience::Of::kNobody};
-  AudienceFinder finder;
+  if (listing.snapshot->store->costs().remote) return {ReadAccess::Of::kNobody};
+  AccessFinder finder;
   for (const DataFile& file : listing.snapshot->files) {
     finder.demand(file.info.path, kToRead);
     if (listing.of == Listing::Of::kFile || listing.of == Listing::Of::kLog) continue;
@@ -91,7 +91,7 @@ Audience audience_of(const Listing& listing) {
     if (folder.success) finder.demand(folder.success->path, kToRead);
   }
   for (const FileInfo& other : listing.others) finder.demand(folder_above(other.path), kToList);
-  return finder.audience();
+  return finder.access();
 }
 
 }  // namespace parquetfs

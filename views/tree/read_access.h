@@ -7,7 +7,7 @@ namespace parquetfs {
 struct Listing;
 
 /// Who may read something, besides the user who runs parquetfs.
-struct Audience {
+struct ReadAccess {
   enum class Of { kNobody, kGroup, kEveryone };
 
   Of of = Of::kEveryone;
@@ -15,6 +15,6 @@ struct Audience {
 };
 
 /// Users who can list every folder and read every file of a local listing. It may leave some out, but never adds one.
-Audience audience_of(const Listing& listing);
+ReadAccess read_access_of(const Listing& listing);
 
 }  // namespace parquetfs

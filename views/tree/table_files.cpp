@@ -106,12 +106,12 @@ ProducerFactory view_factory(const Selection& selection, const ViewName& view) {
   return rows_as(selection.steps.excel ? TextFormat::kExcelCsv : TextFormat::kCsv);
 }
 
-void list_views(const Place& place, std::vector<ListedName>& names) {
-  const Selection& selection = place.selection();
+void list_views(const Location& location, std::vector<ListedName>& names) {
+  const Selection& selection = location.selection();
   names.push_back({std::string(kMetaFolder), true});
   names.push_back({std::string(kAllColumns) + ".csv"});
   names.push_back({std::string(kHelpFile)});
-  if (place.folder().success) names.push_back({std::string(kSuccessFile)});
+  if (location.folder().success) names.push_back({std::string(kSuccessFile)});
   const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
   for (const std::string& column : Columns(schema->fields, selection.snapshot->partition_columns).typed_names()) {
     names.push_back({column + ".csv"});
@@ -121,9 +121,9 @@ void list_views(const Place& place, std::vector<ListedName>& names) {
 
 }  // namespace
 
-FileSpec table_file(const Place& place, std::string_view name) {
-  const Selection& selection = place.selection();
-  if (const std::optional<FileInfo>& success = place.folder().success; success && name == kSuccessFile) {
+FileSpec table_file(const Location& location, std::string_view name) {
+  const Selection& selection = location.selection();
+  if (const std::optional<FileInfo>& success = location.folder().success; success && name == kSuccessFile) {
     if (selection.filters_rows()) selection.check();
     return success_file(selection.snapshot->store, *success);
   }
@@ -135,20 +135,20 @@ FileSpec table_file(const Place& place, std::string_view name) {
   return {view_factory(selection, view), selection.check(view.columns) && is_cheap_to_size(selection)};
 }
 
-std::vector<ListedName> list_place(const Place& place) {
+std::vector<ListedName> list_location(const Location& location) {
   std::vector<ListedName> names;
-  if (place.is_top()) {
-    for (const FileInfo& other : place.listing().others) names.push_back({std::string(other.name()), true});
+  if (location.is_top()) {
+    for (const FileInfo& other : location.listing().others) names.push_back({std::string(other.name()), true});
   }
-  const bool takes_filters = !place.selection().steps.has_limit();
-  if (takes_filters && place.listing().of == Listing::Of::kLog) {
-    for (std::string& name : partition_steps(place.selection())) names.push_back({std::move(name), true});
-  } else if (takes_filters && place.listing().of != Listing::Of::kFile) {
-    for (const NameBelow& below : names_below(place.selection(), place.folder().name)) {
+  const bool takes_filters = !location.selection().steps.has_limit();
+  if (takes_filters && location.listing().of == Listing::Of::kLog) {
+    for (std::string& name : partition_steps(location.selection())) names.push_back({std::move(name), true});
+  } else if (takes_filters && location.listing().of != Listing::Of::kFile) {
+    for (const NameBelow& below : names_below(location.selection(), location.folder().name)) {
       if (!below.is_data_file || !is_engine_part(below.name)) names.push_back({std::string(below.name), true});
     }
   }
-  if (place.has_table()) list_views(place, names);
+  if (location.has_table()) list_views(location, names);
   return names;
 }
 

@@ -25,9 +25,9 @@ std::vector<NameBelow> names_below(const Selection& selection, std::string_view 
 std::vector<std::string> partition_steps(const Selection& selection);
 
 /// A view, `@help.txt` or `_SUCCESS`, in a place that has a table. Throws Fault::kNotFound for any other name.
-FileSpec table_file(const Place& place, std::string_view name);
+FileSpec table_file(const Location& location, std::string_view name);
 
 /// The names that a place shows, in no order. It may give one twice.
-std::vector<ListedName> list_place(const Place& place);
+std::vector<ListedName> list_location(const Location& location);
 
 }  // namespace parquetfs

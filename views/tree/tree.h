@@ -25,7 +25,7 @@ struct Entry {
   /// How much longer the answer may be trusted without asking again.
   std::chrono::milliseconds fresh_for{0};
   /// Everyone, unless the tree follows permissions.
-  Audience audience;
+  ReadAccess access;
 };
 
 struct ListedName {

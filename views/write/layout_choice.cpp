@@ -114,7 +114,7 @@ std::vector<size_t> choose_partitions(const WriteOptions& options, std::span<con
 
 /// Files that are each sorted need not be sorted together. A compaction sorts them again; a copy moves no row.
 void keep_order(const WriteOptions& options, std::span<const Field> fields, Layout& layout, const TakeNote& note) {
-  const KeptMeaning& source = options.source;
+  const KeptMetadata& source = options.source;
   // Where partitions come to share files, sorting would mix their rows.
   for (const std::string& key : source.partition_keys) {
     if (std::ranges::none_of(layout.partition_by, [&](size_t place) { return fields[place].name == key; })) return;
@@ -157,7 +157,7 @@ void check_layout_options(const WriteOptions& options, bool is_one_file) {
 
 Layout choose_layout(const WriteOptions& options, std::span<const Field> fields, const Destination& destination,
                      const TakeNote& note) {
-  const KeptMeaning& source = options.source;
+  const KeptMetadata& source = options.source;
   Layout layout{options.file};
   layout.file.sorted_by = sort_columns(fields, options.sort_by.value_or(""));
   layout.file.bloom = options.bloom ? routes_for("--bloom", fields, *options.bloom, Needs::kAnyType) : source.bloom;

@@ -82,15 +82,15 @@ class EarlyBatches {
 
 TableSource::TableSource(Runtime& runtime, const std::vector<std::string>& sources, std::string_view select) {
   const std::vector<std::string> paths = absolute_sources(sources);
-  Catalog catalog(runtime, store_of(paths.front(), runtime.options()), paths);
-  if (!catalog.has_data()) bad_data("{}: holds no Parquet files", sources.front());
-  Place place(runtime, catalog);
+  ListingCache listings(runtime, store_of(paths.front(), runtime.options()), paths);
+  if (!listings.has_data()) bad_data("{}: holds no Parquet files", sources.front());
+  Location location(runtime, listings);
   const std::vector<std::string> columns =
-      follow_select(select, [&](std::string_view name) { return place.enter(name); });
-  if (!place.has_table()) {
+      follow_select(select, [&](std::string_view name) { return location.enter(name); });
+  if (!location.has_table()) {
     bad_data("{}: is a folder of tables; name one of them, or join them with --select @recursive", sources.front());
   }
-  selection_ = place.selection();
+  selection_ = location.selection();
   bind(runtime, columns);
 }
 
@@ -107,7 +107,7 @@ void TableSource::bind(Runtime& runtime, std::span<const std::string> columns) {
   TableQuery bound = selection_.bind_with_full_types(columns);
   fields_ = prepare_written_fields(bound);
   scan_.emplace(runtime, bound.snapshot, std::move(bound.query));
-  meaning_ = keep_meaning(runtime, *bound.snapshot, *scan_, fields_, KeepLayout::kYes);
+  metadata_ = keep_metadata(runtime, *bound.snapshot, *scan_, fields_, KeepLayout::kYes);
 }
 
 bool TableSource::read(const TakeBatch& take) {

@@ -7,7 +7,7 @@
 
 #include "core/exec/row_source.h"
 #include "core/scan/scan.h"
-#include "views/output/kept_meaning.h"
+#include "views/output/kept_metadata.h"
 #include "views/path/selection.h"
 
 namespace parquetfs {
@@ -25,7 +25,7 @@ class TableSource final : public RowSource {
   std::optional<double> progress() const override;
 
   const Selection& selection() const { return selection_; }
-  const KeptMeaning& meaning() const { return meaning_; }
+  const KeptMetadata& metadata() const { return metadata_; }
   /// The readable columns of the selected files, whether they are selected or not.
   std::vector<Field> table_columns() const;
   uint64_t count() const { return scan_->count(); }
@@ -36,7 +36,7 @@ class TableSource final : public RowSource {
   Selection selection_;
   std::vector<Field> fields_;
   std::optional<Scan> scan_;
-  KeptMeaning meaning_;
+  KeptMetadata metadata_;
   std::atomic<size_t> segments_done_ = 0;
 };
 

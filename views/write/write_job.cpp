@@ -115,7 +115,7 @@ void WriteJob::open_table() {
   destination_.kept = keep_for_lost_columns(*source, destination_);
   options_.replaces_source = replaces_source(*source, destination_);
   options_.file.source_columns = source->table_columns();
-  options_.source = source->meaning();
+  options_.source = source->metadata();
   std::ranges::for_each(options_.source.losses, note_);
   read_from(std::move(source));
 }

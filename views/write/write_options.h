@@ -7,7 +7,7 @@
 #include "core/import/text_source.h"
 #include "core/parquet/write/file_options.h"
 #include "core/write/commit/destination.h"
-#include "views/output/kept_meaning.h"
+#include "views/output/kept_metadata.h"
 
 namespace parquetfs {
 
@@ -20,7 +20,7 @@ struct WriteOptions {
   FileOptions file;                           ///< All but its columns.
   std::optional<uint64_t> file_size, file_rows;
   WriteMode mode = WriteMode::kError;
-  KeptMeaning source;  ///< What stands in for the options that are unset, once the source is open.
+  KeptMetadata source;  ///< What stands in for the options that are unset, once the source is open.
   bool replaces_source = false;
   TextOptions text;
   std::string text_option;  ///< The name of an option that was given and is for text alone.

@@ -73,7 +73,7 @@ void Evidence::observe(const Cells& cells, size_t column) {
 void Evidence::merge(const Evidence& later) {
   guess.merge(later.guess);
   backslashes.merge(later.backslashes);
-  strays.merge(later.strays);
+  outliers.merge(later.outliers);
   without_strays.merge(later.without_strays);
   versions.merge(later.versions);
 }
@@ -88,34 +88,34 @@ void Evidence::count_strays(const Cells& cells, size_t column) {
     without_strays = std::move(with_cell);
     return true;
   };
-  // Strays gather at the ends, so the middle says best what the others are.
+  // Outliers gather at the ends, so the middle says best what the others are.
   const std::string_view middle = cells.rows() > 0 ? without_spaces_around(cells.at(cells.rows() / 2, column)) : "";
   const bool has_others = has_strays && !middle.empty() && joins_the_others(middle);
   for (size_t row = 0; row < cells.rows(); ++row) {
     const std::string_view cell = without_spaces_around(cells.at(row, column));
     if (cell.empty()) continue;
-    if (!has_strays || ((has_others || !strays.are_many()) && joins_the_others(cell))) {
-      ++strays.others;
+    if (!has_strays || ((has_others || !outliers.are_many()) && joins_the_others(cell))) {
+      ++outliers.others;
     } else {
-      if (strays.count == 0) strays.place = fmt::format("{}: line {}", cells.file().name, cells.line_of(row));
-      strays.add(cell);
+      if (outliers.count == 0) outliers.place = fmt::format("{}: line {}", cells.file().name, cells.line_of(row));
+      outliers.add(cell);
     }
   }
 }
 
 std::string Evidence::note_on_strays(std::string_view column) const {
-  if (!strays.are_few() || without_strays.is_surely_text()) return {};
+  if (!outliers.are_few() || without_strays.is_surely_text()) return {};
   const Reading reading = without_strays.reading();
-  const std::string shown = excerpt_of(strays.first);
+  const std::string shown = excerpt_of(outliers.first);
   std::string advice;
-  if (reading.type.kind != Kind::kString && read_value(reading, strays.first)) {
+  if (reading.type.kind != Kind::kString && read_value(reading, outliers.first)) {
     advice = fmt::format("; --schema {} reads it as one", schema_argument(column, reading.type));
-  } else if (shown == strays.first) {
+  } else if (shown == outliers.first) {
     advice = fmt::format("; --null {} reads it as null", single_quoted(shown));
   }
-  const std::string more = strays.count > 1 ? fmt::format(" and {} more", strays.count - 1) : "";
-  return fmt::format("{}: column '{}' stays text: it holds '{}'{} among {} {}{}", strays.place, column, shown, more,
-                     strays.others, without_strays.kind_of_values(), advice);
+  const std::string more = outliers.count > 1 ? fmt::format(" and {} more", outliers.count - 1) : "";
+  return fmt::format("{}: column '{}' stays text: it holds '{}'{} among {} {}{}", outliers.place, column, shown, more,
+                     outliers.others, without_strays.kind_of_values(), advice);
 }
 
 void ColumnPlan::settle() {
@@ -144,7 +144,7 @@ std::string ColumnPlan::note() const {
       return fmt::format("column '{}' stays text: it holds {}, as versions do; --schema {} reads both as one number",
                          name, evidence.versions.clash(), schema_argument(name, Type::floating(64)));
     }
-    if (std::string strays = evidence.note_on_strays(name); !strays.empty()) return strays;
+    if (std::string outliers = evidence.note_on_strays(name); !outliers.empty()) return outliers;
   }
   if (reading.type.kind != Kind::kString) return {};
   switch (evidence.backslashes.use()) {

@@ -37,7 +37,7 @@ class Versions {
 struct Evidence {
   TypeGuess guess;
   Backslashes backslashes;
-  Strays strays;
+  Outliers outliers;
   TypeGuess without_strays;
   Versions versions;
 

@@ -70,7 +70,7 @@ JsonBlock RowSplitter::next() {
       rest_ = text->substr(taken);
     }
   } while (block.rows.empty() && !input_ended_);
-  if (block.rows.empty() && place_ != Place::kOutside) refuse("the text ends inside its array");
+  if (block.rows.empty() && state_ != State::kOutside) refuse("the text ends inside its array");
   return block;
 }
 
@@ -94,13 +94,13 @@ size_t RowSplitter::split(std::string_view text, std::vector<JsonRow>& rows) {
       ++line_;
     } else if (line_ <= skip_lines_ || kJsonSpaces.find(rest.front()) != std::string_view::npos) {
       // Nothing to keep.
-    } else if (rest.front() == '{' && place_ != Place::kAfterRow) {
+    } else if (rest.front() == '{' && state_ != State::kAfterRow) {
       const std::optional<size_t> found = object_size(rest);
       if (!found && !input_ended_) break;
       size = found.value_or(rest.size());
       rows.push_back({less_last_spaces(rest.substr(0, size)), line_});
       line_ += static_cast<uint64_t>(std::ranges::count(rest.substr(0, size), '\n'));
-      if (place_ != Place::kOutside) place_ = Place::kAfterRow;
+      if (state_ != State::kOutside) state_ = State::kAfterRow;
     } else if (rest.starts_with(kMarkOfJoinedFile)) {
       size = kMarkOfJoinedFile.size();
     } else if (kMarkOfJoinedFile.starts_with(rest) && !input_ended_) {
@@ -116,12 +116,12 @@ size_t RowSplitter::split(std::string_view text, std::vector<JsonRow>& rows) {
 }
 
 bool RowSplitter::pass_punctuation(char mark) {
-  if (mark == '[' && place_ == Place::kOutside) {
-    place_ = Place::kAfterBracket;
-  } else if (mark == ',' && place_ == Place::kAfterRow) {
-    place_ = Place::kAfterComma;
-  } else if (mark == ']' && (place_ == Place::kAfterBracket || place_ == Place::kAfterRow)) {
-    place_ = Place::kOutside;
+  if (mark == '[' && state_ == State::kOutside) {
+    state_ = State::kAfterBracket;
+  } else if (mark == ',' && state_ == State::kAfterRow) {
+    state_ = State::kAfterComma;
+  } else if (mark == ']' && (state_ == State::kAfterBracket || state_ == State::kAfterRow)) {
+    state_ = State::kOutside;
   } else {
     return false;
   }
@@ -130,7 +130,7 @@ bool RowSplitter::pass_punctuation(char mark) {
 
 void RowSplitter::refuse_between_rows(std::string_view text) const {
   const std::string_view wanted =
-      place_ == Place::kAfterRow ? "a comma or ']' must follow a row in an array" : "a row must be a JSON object";
+      state_ == State::kAfterRow ? "a comma or ']' must follow a row in an array" : "a row must be a JSON object";
   refuse(fmt::format("{}, but there is '{}'", wanted, start_of_line(text)));
 }
 

@@ -38,12 +38,12 @@ class RowSplitter {
   RowSplitter(std::unique_ptr<TextInput> input, size_t skip_lines);
 
   const TextInput& input() const { return *input_; }
-  bool done() const { return input_ended_ && rest_.empty() && place_ == Place::kOutside; }
+  bool done() const { return input_ended_ && rest_.empty() && state_ == State::kOutside; }
   /// Throws, with the line, at anything between the rows that does not belong there.
   JsonBlock next();
 
  private:
-  enum class Place : uint8_t { kOutside, kAfterBracket, kAfterRow, kAfterComma };
+  enum class State : uint8_t { kOutside, kAfterBracket, kAfterRow, kAfterComma };
 
   void read_more(std::string& text);
   /// Returns how many bytes it took.
@@ -56,7 +56,7 @@ class RowSplitter {
   size_t skip_lines_;
   bool input_ended_ = false;
   std::string rest_;  ///< Read, but not yet split.
-  Place place_ = Place::kOutside;
+  State state_ = State::kOutside;
   uint64_t line_ = 1;
 };
 

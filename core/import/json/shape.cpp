@@ -28,15 +28,15 @@ void ScalarShape::observe(const Json& scalar) {
     (scalar.is_string() ? has_float_name_ : has_number_) = true;
     has_digits_ |= !is_float_name(scalar.text);
     numbers_.observe(scalar.text);
-    ++strays_.others;
+    ++outliers_.others;
   } else {
     has_string_ = true;
     has_blank_ |= without_spaces_around(scalar.text).empty();
     strings_.observe(scalar.text);
-    if (!strays_.are_many() && is_moment(scalar.text)) {
-      ++strays_.others;
+    if (!outliers_.are_many() && is_moment(scalar.text)) {
+      ++outliers_.others;
     } else {
-      strays_.add(scalar.text);
+      outliers_.add(scalar.text);
     }
   }
 }
@@ -51,7 +51,7 @@ bool ScalarShape::is_moment(std::string_view text) const {
 void ScalarShape::merge(const ScalarShape& other) {
   numbers_.merge(other.numbers_);
   strings_.merge(other.strings_);
-  strays_.merge(other.strays_);
+  outliers_.merge(other.outliers_);
   has_bool_ |= other.has_bool_;
   has_number_ |= other.has_number_;
   has_digits_ |= other.has_digits_;
@@ -87,9 +87,10 @@ std::string ScalarShape::doubt(std::string_view column) const {
   return doubt.find("--date-format") == std::string::npos ? std::string() : doubt;
 }
 
-std::string ScalarShape::strays() const {
-  if (has_bool_ || !strays_.are_few()) return {};
-  return fmt::format("it holds the string '{}' among {}", excerpt_of(strays_.first), has_number_ ? "numbers" : "dates");
+std::string ScalarShape::outliers() const {
+  if (has_bool_ || !outliers_.are_few()) return {};
+  return fmt::format("it holds the string '{}' among {}", excerpt_of(outliers_.first),
+                     has_number_ ? "numbers" : "dates");
 }
 
 bool keeps(const Reading& reading, const Json& scalar) {
@@ -325,8 +326,9 @@ void JsonShape::explain(const std::string& path, bool is_column, const TakeNote&
     const bool is_mixed = has_array_ || has_object_ || scalars_.is_mixed();
     if (!is_mixed) scalars_.check_zones(path);
     std::string why = is_mixed ? "its values are of different kinds" : scalars_.doubt(path);
-    if (const std::string strays = scalars_.strays(); !strays.empty() && scalar_reading().type.kind == Kind::kString)
-      why += why.empty() ? strays : is_mixed ? ": " + strays : "";
+    if (const std::string outliers = scalars_.outliers();
+        !outliers.empty() && scalar_reading().type.kind == Kind::kString)
+      why += why.empty() ? outliers : is_mixed ? ": " + outliers : "";
     // The --schema that a doubt suggests is for a whole column.
     const size_t shown = is_column ? why.size() : why.find("; --schema");
     if (!why.empty()) note(fmt::format("column '{}' stays text: {}", path, why.substr(0, shown)));

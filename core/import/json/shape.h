@@ -28,7 +28,7 @@ class ScalarShape {
   /// As TypeGuess::doubt(), for dates and for numbers that are not in quotes.
   std::string doubt(std::string_view column) const;
   /// Names the first of a few strings among numbers or dates, or is empty.
-  std::string strays() const;
+  std::string outliers() const;
   void check_zones(std::string_view column) const { strings_.check_zones(column); }
 
  private:
@@ -37,7 +37,7 @@ class ScalarShape {
 
   const Spelling* spelling_;
   TypeGuess numbers_, strings_;
-  Strays strays_;
+  Outliers outliers_;
   bool has_bool_ = false, has_number_ = false, has_float_name_ = false, has_string_ = false;
   bool has_blank_ = false, has_digits_ = false;
 };

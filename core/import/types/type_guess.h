@@ -9,7 +9,7 @@
 namespace parquetfs {
 
 /// Counts the cells, such as `Total`, that keep a column of numbers or dates as text, and the cells that do not.
-struct Strays {
+struct Outliers {
   uint64_t count = 0, others = 0;
   std::string first;
   std::string place;  ///< Of the first, where that is known.
@@ -18,7 +18,7 @@ struct Strays {
     if (count++ == 0) first = cell;
   }
 
-  void merge(const Strays& later) {
+  void merge(const Outliers& later) {
     if (count == 0) {
       first = later.first;
       place = later.place;

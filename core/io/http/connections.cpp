@@ -114,22 +114,22 @@ class Transfer {
     if (!credentials.session_token.empty()) add_header("x-amz-security-token: " + credentials.session_token);
   }
 
-  HttpAnswer run() {
+  HttpResponse run() {
     set(CURLOPT_HTTPHEADER, headers_.get());
     const CURLcode code = curl().easy_perform(handle_);
-    answer_.end = end_for(code);
-    if (answer_.end == HttpAnswer::End::kStalled) {
-      answer_.failure = fmt::format("timed out: it sent nothing for {} s", request_.patience.count());
-    } else if (!answer_.arrived()) {
-      answer_.failure = message_.front() != '\0' ? message_.data() : curl().easy_strerror(code);
+    response_.end = end_for(code);
+    if (response_.end == HttpResponse::End::kStalled) {
+      response_.failure = fmt::format("timed out: it sent nothing for {} s", request_.patience.count());
+    } else if (!response_.arrived()) {
+      response_.failure = message_.front() != '\0' ? message_.data() : curl().easy_strerror(code);
     }
-    answer_.status = info<long>(CURLINFO_RESPONSE_CODE);
-    answer_.content_length = info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
-    answer_.modified_s = std::max<curl_off_t>(info<curl_off_t>(CURLINFO_FILETIME_T), 0);
-    answer_.etag = header("ETag");
-    answer_.content_range = header("Content-Range");
-    answer_.bucket_region = header("x-amz-bucket-region");
-    return std::move(answer_);
+    response_.status = info<long>(CURLINFO_RESPONSE_CODE);
+    response_.content_length = info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+    response_.modified_s = std::max<curl_off_t>(info<curl_off_t>(CURLINFO_FILETIME_T), 0);
+    response_.etag = header("ETag");
+    response_.content_range = header("Content-Range");
+    response_.bucket_region = header("x-amz-bucket-region");
+    return std::move(response_);
   }
 
  private:
@@ -159,26 +159,26 @@ class Transfer {
     if (!headers_) headers_.reset(first);
   }
 
-  static HttpAnswer::End end_for(CURLcode code) {
+  static HttpResponse::End end_for(CURLcode code) {
     switch (code) {
-      case CURLE_OK: return HttpAnswer::End::kComplete;
-      case CURLE_WRITE_ERROR: return HttpAnswer::End::kTooLong;
-      case CURLE_ABORTED_BY_CALLBACK: return HttpAnswer::End::kStalled;
+      case CURLE_OK: return HttpResponse::End::kComplete;
+      case CURLE_WRITE_ERROR: return HttpResponse::End::kTooLong;
+      case CURLE_ABORTED_BY_CALLBACK: return HttpResponse::End::kStalled;
       case CURLE_PEER_FAILED_VERIFICATION:
-      case CURLE_SSL_CACERT_BADFILE: return HttpAnswer::End::kUntrusted;
-      default: return HttpAnswer::End::kBroken;
+      case CURLE_SSL_CACERT_BADFILE: return HttpResponse::End::kUntrusted;
+      default: return HttpResponse::End::kBroken;
     }
   }
 
   bool keep(std::string_view bytes) {
     last_heard_ = Clock::now();
     if (request_.into.empty() || info<long>(CURLINFO_RESPONSE_CODE) / 100 != 2) {
-      if (answer_.body.size() + bytes.size() > kLongestBody) return false;
-      answer_.body += bytes;
+      if (response_.body.size() + bytes.size() > kLongestBody) return false;
+      response_.body += bytes;
     } else {
-      if (answer_.filled + bytes.size() > request_.into.size()) return false;
-      std::ranges::copy(bytes, request_.into.data() + answer_.filled);
-      answer_.filled += bytes.size();
+      if (response_.filled + bytes.size() > request_.into.size()) return false;
+      std::ranges::copy(bytes, request_.into.data() + response_.filled);
+      response_.filled += bytes.size();
     }
     return true;
   }
@@ -203,10 +203,10 @@ class Transfer {
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl().slist_free_all};
   std::array<char, CURL_ERROR_SIZE> message_{};
   Clock::time_point last_heard_ = Clock::now();
-  HttpAnswer answer_;
+  HttpResponse response_;
 };
 
-HttpAnswer exchange_on(CURL* handle, const S3Settings& settings, const HttpRequest& request) {
+HttpResponse exchange_on(CURL* handle, const S3Settings& settings, const HttpRequest& request) {
   Transfer transfer(handle, request);
   transfer.trust(settings.ca_bundle);
   if (!settings.credentials.empty()) transfer.sign(settings.credentials);
@@ -215,19 +215,19 @@ HttpAnswer exchange_on(CURL* handle, const S3Settings& settings, const HttpReque
 
 }  // namespace
 
-HttpAnswer Connections::exchange(const S3Settings& settings, const HttpRequest& request) {
+HttpResponse ConnectionPool::exchange(const S3Settings& settings, const HttpRequest& request) {
   Handle handle = take();
-  HttpAnswer answer = exchange_on(handle.get(), settings, request);
+  HttpResponse response = exchange_on(handle.get(), settings, request);
   const std::lock_guard lock(mutex_);
-  if (answer.end == HttpAnswer::End::kStalled) {
+  if (response.end == HttpResponse::End::kStalled) {
     idle_.clear();  // What silenced one connection, such as a change of network, has likely silenced the rest.
   } else {
     idle_.push_back(std::move(handle));
   }
-  return answer;
+  return response;
 }
 
-Connections::Handle Connections::take() {
+ConnectionPool::Handle ConnectionPool::take() {
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     Handle handle = std::move(idle_.back());
     idle_.pop_back();

@@ -17,11 +17,11 @@ struct HttpRequest {
   std::string region;  ///< To sign for.
   bool is_head = false;
   std::vector<std::string> headers;
-  std::span<char> into;             ///< Takes the body of a success. If it is empty, HttpAnswer::body does.
+  std::span<char> into;             ///< Takes the body of a success. If it is empty, HttpResponse::body does.
   std::chrono::seconds patience{};  ///< How long the server may send nothing.
 };
 
-struct HttpAnswer {
+struct HttpResponse {
   enum class End {
     kComplete,
     kTooLong,    ///< The status and the headers are good, but the body did not fit.
@@ -31,7 +31,7 @@ struct HttpAnswer {
   };
 
   End end = End::kComplete;
-  std::string failure;  ///< Why there is no answer.
+  std::string failure;  ///< Why there is no response.
   long status = 0;
   std::string etag, content_range, bucket_region;
   int64_t content_length = -1;
@@ -45,9 +45,9 @@ struct HttpAnswer {
 
 /// Signs and sends requests, once each, over connections that it keeps: one for each request under way.
 /// It follows no redirect. Safe from any thread, and starts none of its own but to look up a host.
-class Connections {
+class ConnectionPool {
  public:
-  HttpAnswer exchange(const S3Settings& settings, const HttpRequest& request);
+  HttpResponse exchange(const S3Settings& settings, const HttpRequest& request);
 
  private:
   using Handle = std::unique_ptr<void, void (*)(void*)>;

@@ -83,7 +83,7 @@ std::optional<ListingPage> ListingPage::parse(std::string_view xml, std::string_
   return page;
 }
 
-ServerComplaint ServerComplaint::parse(std::string_view xml) {
+S3ErrorBody S3ErrorBody::parse(std::string_view xml) {
   pugi::xml_document document;
   document.load_buffer(xml.data(), xml.size());
   const pugi::xml_node root = document.child("Error");
@@ -120,7 +120,7 @@ constexpr std::chrono::seconds kPatienceStep{2};
 constexpr int kMostStalls = 3;
 /// The requests that follow at once from a failure, such as the kernel's second try, need not wait it out again.
 constexpr milliseconds kOutageMemory{500};
-constexpr size_t kLongestComplaint = 400;
+constexpr size_t kLongestErrorText = 400;
 
 void pause_after(int tries) {
   thread_local std::minstd_rand random(std::random_device{}());
@@ -129,58 +129,58 @@ void pause_after(int tries) {
   std::this_thread::sleep_for(milliseconds(jitter(random)));
 }
 
-bool may_pass(const HttpAnswer& answer) {
-  const long status = answer.status;
-  if (status == 400) return ServerComplaint::parse(answer.body).code == "RequestTimeout";
+bool may_pass(const HttpResponse& response) {
+  const long status = response.status;
+  if (status == 400) return S3ErrorBody::parse(response.body).code == "RequestTimeout";
   return status == 408 || status == 429 || (status >= 500 && status != 501);
 }
 
 std::string_view server_of(std::string_view url) { return url.substr(0, url.find('/', url.find("//") + 2)); }
 
-std::string_view meaning_of(const HttpAnswer& answer, bool is_signed) {
-  const std::string code = ServerComplaint::parse(answer.body).code;
+std::string_view meaning_of(const HttpResponse& response, bool is_signed) {
+  const std::string code = S3ErrorBody::parse(response.body).code;
   if (code == "NoSuchBucket") return "no such bucket";
   if (code == "InvalidAccessKeyId") return "access denied: the server does not know the access key";
   if (code == "SignatureDoesNotMatch") return "access denied: the secret key is wrong";
   if (code == "ExpiredToken") return "access denied: the credentials have expired";
-  if (answer.status == 401 || answer.status == 403) {
+  if (response.status == 401 || response.status == 403) {
     return is_signed ? "access denied" : "access denied to a request with no credentials";
   }
-  return answer.status / 100 == 3 ? "the server redirects elsewhere, so check the endpoint and the region"
-                                  : "the server refused the request";
+  return response.status / 100 == 3 ? "the server redirects elsewhere, so check the endpoint and the region"
+                                    : "the server refused the request";
 }
 
 }  // namespace
 
-HttpAnswer S3Client::send(const S3Request& request) {
+HttpResponse S3Client::send(const S3Request& request) {
   fail_if_unreachable(request.path);
   const uint64_t answers_before = answers_;
   bool redirected = false;
   for (int tries = 1, stalls = 0;; ++tries) {
     HttpRequest sent = address(request);
     sent.patience = kPatienceStep * (stalls + 1);
-    HttpAnswer answer = connections_.exchange(settings_, sent);
-    if (answer.arrived()) ++answers_;
-    if (answer.arrived() && !redirected && learn_region(request.path.bucket, sent.region, answer)) {
+    HttpResponse response = connections_.exchange(settings_, sent);
+    if (response.arrived()) ++answers_;
+    if (response.arrived() && !redirected && learn_region(request.path.bucket, sent.region, response)) {
       redirected = true;
       continue;
     }
-    const std::string trouble = find_trouble(request, sent, answer);
-    if (trouble.empty()) return answer;
-    if (answer.end == HttpAnswer::End::kUntrusted) give_up(request.path, trouble, false);
-    if (answer.end == HttpAnswer::End::kStalled) ++stalls;
+    const std::string trouble = find_trouble(request, sent, response);
+    if (trouble.empty()) return response;
+    if (response.end == HttpResponse::End::kUntrusted) give_up(request.path, trouble, false);
+    if (response.end == HttpResponse::End::kStalled) ++stalls;
     const bool answers_nobody = answers_ == answers_before;
     if (tries >= kMostTries || (stalls >= kMostStalls && answers_nobody)) {
-      give_up(request.path, fmt::format("{} (tried {} times)", trouble, tries), answers_nobody && answer.status == 0);
+      give_up(request.path, fmt::format("{} (tried {} times)", trouble, tries), answers_nobody && response.status == 0);
     }
     log(LogLevel::kDebug, fmt::format("{}: {}; trying again", request.path.text(), trouble));
     pause_after(tries);
   }
 }
 
-Error S3Client::refusal(const S3Path& path, const HttpAnswer& answer) const {
-  const std::string_view meaning = meaning_of(answer, !settings_.credentials.empty());
-  return Error(Fault::kUnavailable, fmt::format("{} ({})", meaning, describe(answer))).in_file(path.text());
+Error S3Client::refusal(const S3Path& path, const HttpResponse& response) const {
+  const std::string_view meaning = meaning_of(response, !settings_.credentials.empty());
+  return Error(Fault::kUnavailable, fmt::format("{} ({})", meaning, describe(response))).in_file(path.text());
 }
 
 HttpRequest S3Client::address(const S3Request& request) {
@@ -194,9 +194,10 @@ HttpRequest S3Client::address(const S3Request& request) {
   return sent;
 }
 
-bool S3Client::learn_region(const std::string& bucket, const std::string& tried, const HttpAnswer& answer) {
-  if (answer.status != 301 && answer.status != 307 && answer.status != 400) return false;
-  std::string region = answer.bucket_region.empty() ? ServerComplaint::parse(answer.body).region : answer.bucket_region;
+bool S3Client::learn_region(const std::string& bucket, const std::string& tried, const HttpResponse& response) {
+  if (response.status != 301 && response.status != 307 && response.status != 400) return false;
+  std::string region =
+      response.bucket_region.empty() ? S3ErrorBody::parse(response.body).region : response.bucket_region;
   if (region == tried || !is_region_name(region)) return false;
   const std::lock_guard lock(mutex_);
   regions_[bucket] = std::move(region);
@@ -204,9 +205,9 @@ bool S3Client::learn_region(const std::string& bucket, const std::string& tried,
 }
 
 /// A server may repeat the credentials that it was sent.
-std::string S3Client::describe(const HttpAnswer& answer) const {
-  const ServerComplaint complaint = ServerComplaint::parse(answer.body);
-  std::string words = complaint.code + (complaint.message.empty() ? "" : ": ") + complaint.message;
+std::string S3Client::describe(const HttpResponse& response) const {
+  const S3ErrorBody body = S3ErrorBody::parse(response.body);
+  std::string words = body.code + (body.message.empty() ? "" : ": ") + body.message;
   const S3Credentials& credentials = settings_.credentials;
   for (const std::string* secret : {&credentials.session_token, &credentials.secret, &credentials.key_id}) {
     if (secret->empty()) continue;
@@ -214,25 +215,26 @@ std::string S3Client::describe(const HttpAnswer& answer) const {
       std::fill_n(words.data() + at, secret->size(), '*');
     }
   }
-  words.resize(std::min(words.size(), kLongestComplaint));
+  words.resize(std::min(words.size(), kLongestErrorText));
   std::ranges::replace_if(
       words, [](unsigned char c) { return c < ' '; }, ' ');
-  return fmt::format("HTTP {}{}{}", answer.status, words.empty() ? "" : " ", words);
+  return fmt::format("HTTP {}{}{}", response.status, words.empty() ? "" : " ", words);
 }
 
 /// Empty if the answer is definite.
-std::string S3Client::find_trouble(const S3Request& request, const HttpRequest& sent, const HttpAnswer& answer) const {
+std::string S3Client::find_trouble(const S3Request& request, const HttpRequest& sent,
+                                   const HttpResponse& response) const {
   const std::string_view server = server_of(sent.url);
-  if (answer.end == HttpAnswer::End::kUntrusted) {
+  if (response.end == HttpResponse::End::kUntrusted) {
     return fmt::format("cannot verify the certificate of {}: {}; AWS_CA_BUNDLE names the certificates to trust", server,
-                       answer.failure);
+                       response.failure);
   }
-  if (!answer.arrived()) {
-    return fmt::format("{} {}: {}", answer.status == 0 ? "cannot reach" : "lost the connection to", server,
-                       answer.failure);
+  if (!response.arrived()) {
+    return fmt::format("{} {}: {}", response.status == 0 ? "cannot reach" : "lost the connection to", server,
+                       response.failure);
   }
-  if (may_pass(answer)) return fmt::format("{} keeps failing: {}", server, describe(answer));
-  const std::string flaw = answer.succeeded() && request.find_flaw ? request.find_flaw(answer) : "";
+  if (may_pass(response)) return fmt::format("{} keeps failing: {}", server, describe(response));
+  const std::string flaw = response.succeeded() && request.find_flaw ? request.find_flaw(response) : "";
   return flaw.empty() ? flaw : fmt::format("{} sent {}", server, flaw);
 }
 

@@ -33,10 +33,10 @@ struct ListingPage {
 };
 
 /// An `<Error>`. What the body lacks is empty.
-struct ServerComplaint {
+struct S3ErrorBody {
   std::string code, message, region;
 
-  static ServerComplaint parse(std::string_view xml);
+  static S3ErrorBody parse(std::string_view xml);
 };
 
 /// `bytes FIRST-LAST/TOTAL`.
@@ -59,7 +59,7 @@ struct S3Request {
   std::vector<std::string> headers;
   std::span<char> into;
   /// Looks at a success, and says what is wrong with it if it should be asked for again.
-  std::function<std::string(const HttpAnswer&)> find_flaw;
+  std::function<std::string(const HttpResponse&)> find_flaw;
 };
 
 /// Asks S3 until it gives a definite answer, in whichever region the bucket is. Safe from any thread.
@@ -68,20 +68,20 @@ class S3Client {
   explicit S3Client(S3Settings settings) : settings_(std::move(settings)) {}
 
   /// A success with no flaw, or a refusal such as 403 or 404. Throws when the tries run out.
-  HttpAnswer send(const S3Request& request);
+  HttpResponse send(const S3Request& request);
   /// What to tell the user about a refusal.
-  Error refusal(const S3Path& path, const HttpAnswer& answer) const;
+  Error refusal(const S3Path& path, const HttpResponse& response) const;
 
  private:
   HttpRequest address(const S3Request& request);
-  bool learn_region(const std::string& bucket, const std::string& tried, const HttpAnswer& answer);
-  std::string describe(const HttpAnswer& answer) const;
-  std::string find_trouble(const S3Request& request, const HttpRequest& sent, const HttpAnswer& answer) const;
+  bool learn_region(const std::string& bucket, const std::string& tried, const HttpResponse& response);
+  std::string describe(const HttpResponse& response) const;
+  std::string find_trouble(const S3Request& request, const HttpRequest& sent, const HttpResponse& response) const;
   void fail_if_unreachable(const S3Path& path);
   [[noreturn]] void give_up(const S3Path& path, const std::string& cause, bool is_unreachable);
 
   const S3Settings settings_;
-  Connections connections_;
+  ConnectionPool connections_;
   std::atomic<uint64_t> answers_ = 0;
 
   std::mutex mutex_;

@@ -39,16 +39,16 @@ KeyListing list_keys(S3Client& client, const S3Path& folder, KeysWanted wanted) 
   KeyListing listing;
   ListingPage page;
   S3Request request{.path = folder};
-  request.find_flaw = [&](const HttpAnswer& answer) -> std::string {
-    std::optional<ListingPage> parsed = ListingPage::parse(answer.body, prefix);
+  request.find_flaw = [&](const HttpResponse& response) -> std::string {
+    std::optional<ListingPage> parsed = ListingPage::parse(response.body, prefix);
     if (!parsed) return "a listing that cannot be read";
     page = std::move(*parsed);
     return {};
   };
   for (std::unordered_set<std::string> tokens; tokens.insert(page.next_token).second;) {
     request.query = listing_query(prefix, wanted, page.next_token);
-    const HttpAnswer answer = client.send(request);
-    if (!answer.succeeded()) return {.refusal = client.refusal(folder, answer)};
+    const HttpResponse response = client.send(request);
+    if (!response.succeeded()) return {.refusal = client.refusal(folder, response)};
     std::ranges::move(page.objects, std::back_inserter(listing.objects));
     std::ranges::move(page.prefixes, std::back_inserter(listing.prefixes));
     if (page.next_token.empty() || (wanted == KeysWanted::kAny && !listing.empty())) return listing;
@@ -57,10 +57,10 @@ KeyListing list_keys(S3Client& client, const S3Path& folder, KeysWanted wanted) 
 }
 
 /// What part of the object a success holds. A server may answer a range with the whole.
-std::optional<ContentRange> range_in(const HttpAnswer& answer) {
-  if (answer.status == 206) return ContentRange::parse(answer.content_range);
-  if (answer.status != 200 || answer.content_length < 0) return std::nullopt;
-  const auto size = static_cast<uint64_t>(answer.content_length);
+std::optional<ContentRange> range_in(const HttpResponse& response) {
+  if (response.status == 206) return ContentRange::parse(response.content_range);
+  if (response.status != 200 || response.content_length < 0) return std::nullopt;
+  const auto size = static_cast<uint64_t>(response.content_length);
   return ContentRange{0, size - 1, size};
 }
 
@@ -83,16 +83,16 @@ class S3Object final : public ByteSource {
     if (const std::lock_guard lock(mutex_); !etag_.empty()) {
       request.headers.push_back(fmt::format("If-Match: \"{}\"", etag_));
     }
-    request.find_flaw = [&](const HttpAnswer& answer) -> std::string {
-      const std::optional<ContentRange> range = range_in(answer);
+    request.find_flaw = [&](const HttpResponse& response) -> std::string {
+      const std::optional<ContentRange> range = range_in(response);
       if (!range) return "an answer that does not say which bytes it holds";
-      check_version(bare_etag(answer.etag), range->total);
+      check_version(bare_etag(response.etag), range->total);
       if (range->first != offset || range->last != last) return "other bytes than the range that was asked for";
-      const bool is_exact = answer.end == HttpAnswer::End::kComplete && answer.filled == out.size();
+      const bool is_exact = response.end == HttpResponse::End::kComplete && response.filled == out.size();
       return is_exact ? "" : "a body of the wrong length";
     };
-    const HttpAnswer answer = client_->send(request);
-    if (!answer.succeeded()) explain(answer);
+    const HttpResponse response = client_->send(request);
+    if (!response.succeeded()) explain(response);
   }
 
   /// Every answer was checked as it came.
@@ -115,16 +115,16 @@ class S3Object final : public ByteSource {
     etag_ = etag;
   }
 
-  [[noreturn]] void explain(const HttpAnswer& answer) const {
-    if (answer.status == 416 && is_recorded_) {
+  [[noreturn]] void explain(const HttpResponse& response) const {
+    if (response.status == 416 && is_recorded_) {
       fail_as(Fault::kBadData, fmt::format("it has fewer bytes than the {} that the table says", size_));
     }
-    if (answer.status == 412 || answer.status == 416) fail_as_changed();
-    if (answer.status == 404 && ServerComplaint::parse(answer.body).code != "NoSuchBucket") {
+    if (response.status == 412 || response.status == 416) fail_as_changed();
+    if (response.status == 404 && S3ErrorBody::parse(response.body).code != "NoSuchBucket") {
       if (is_recorded_) fail_as(Fault::kBadData, "the table names this file, but it is not there");
       fail_as(Fault::kStale, "the file was removed after it was listed");
     }
-    throw client_->refusal(path_, answer);
+    throw client_->refusal(path_, response);
   }
 
   const std::shared_ptr<S3Client> client_;
@@ -259,12 +259,12 @@ class S3Store final : public Store {
   }
 
   Probe find_object(const S3Path& path) {
-    const auto find_flaw = [](const HttpAnswer& answer) { return answer.content_length < 0 ? "no size" : ""; };
-    const HttpAnswer answer = client_->send({.path = path, .is_head = true, .find_flaw = find_flaw});
-    if (answer.status == 404) return {};
-    if (!answer.succeeded()) return {.refusal = client_->refusal(path, answer)};
-    return {s3_file(path.bucket, {path.key, bare_etag(answer.etag), static_cast<uint64_t>(answer.content_length),
-                                  seconds_as_ns(answer.modified_s)})};
+    const auto find_flaw = [](const HttpResponse& response) { return response.content_length < 0 ? "no size" : ""; };
+    const HttpResponse response = client_->send({.path = path, .is_head = true, .find_flaw = find_flaw});
+    if (response.status == 404) return {};
+    if (!response.succeeded()) return {.refusal = client_->refusal(path, response)};
+    return {s3_file(path.bucket, {path.key, bare_etag(response.etag), static_cast<uint64_t>(response.content_length),
+                                  seconds_as_ns(response.modified_s)})};
   }
 
   /// Returns whether any key is there, if only the folder's marker. What follows a doubled `/` counts as in the folder.

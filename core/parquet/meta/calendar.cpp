@@ -303,7 +303,7 @@ struct RebasedSchema {
 }  // namespace
 
 std::shared_ptr<const FileSchema> schema_with_calendar(const Footer& footer, Calendar fallback) {
-  static Recent<RebasedSchema> recent;
+  static Interner<RebasedSchema> recent;
   FileCalendar calendar = calendar_of(footer, fallback);
   const auto is_as_stored = [&](const Leaf& leaf) { return calendar.of(leaf.type) == Calendar::kCorrected; };
   if (std::ranges::all_of(footer.schema->leaves, is_as_stored)) return footer.schema;

@@ -9,7 +9,7 @@ namespace parquetfs {
 /// The latest distinct values of a type, for as long as something else holds them. A table's files share their schema
 /// through it, which is what keeps planning and memory from growing with their number. Safe from any thread.
 template <typename T>
-class Recent {
+class Interner {
  public:
   /// One that `fits`, or else what `make` gives.
   template <typename Fits, typename Make>

@@ -60,15 +60,15 @@ class SchemaBuilder {
 
  private:
   /// A place in the tree: its levels, and the names that lead there.
-  struct Place {
+  struct Nesting {
     uint8_t definition = 0;
     uint8_t exists_from = 0;
     uint8_t repetition = 0;
-    const Place* parent = nullptr;
+    const Nesting* parent = nullptr;
     std::string_view name;
 
-    Place enter(const SchemaNode& node) const {
-      Place inner{definition, exists_from, repetition, this, node.element.name};
+    Nesting enter(const SchemaNode& node) const {
+      Nesting inner{definition, exists_from, repetition, this, node.element.name};
       if (node.element.repetition != Repetition::kRequired) ++inner.definition;
       if (node.is_repeated()) {
         inner.exists_from = inner.definition;
@@ -89,7 +89,7 @@ class SchemaBuilder {
     }
   };
 
-  Built start(const Place& at, Type&& type) const {
+  Built start(const Nesting& at, Type&& type) const {
     return {{.type = std::move(type)},
             {at.definition, at.exists_from, at.repetition, static_cast<uint32_t>(leaves_.size())}};
   }
@@ -102,17 +102,17 @@ class SchemaBuilder {
   }
 
   /// A child of the group at `parent`. A repeated one is a list of itself.
-  Built field(const Place& parent, const SchemaNode& node) {
+  Built field(const Nesting& parent, const SchemaNode& node) {
     return named(node.is_repeated() ? list_of(parent, node) : value(parent.enter(node), node), node);
   }
 
-  Built list_of(const Place& at, const SchemaNode& repeated) {
+  Built list_of(const Nesting& at, const SchemaNode& repeated) {
     Built list = start(at, Type::of(Kind::kList));
     list.adopt(named(value(at.enter(repeated), repeated), repeated));
     return list;
   }
 
-  Built group(const Place& at, Kind kind, std::span<const SchemaNode> nodes, const Place* entries = nullptr) {
+  Built group(const Nesting& at, Kind kind, std::span<const SchemaNode> nodes, const Nesting* entries = nullptr) {
     Built built = start(at, Type::of(kind));
     built.field.type.children.reserve(nodes.size());
     built.shape.children.reserve(nodes.size());
@@ -121,7 +121,7 @@ class SchemaBuilder {
   }
 
   /// One occurrence of the node that `at` has entered.
-  Built value(const Place& at, const SchemaNode& node) {
+  Built value(const Nesting& at, const SchemaNode& node) {
     if (!node.element.is_group()) return leaf(at, node.element);
     if (node.children.empty()) return refused(at, node, "it is a group with no fields");
     switch (const Annotation::Name name = node.element.annotation.name) {
@@ -133,7 +133,7 @@ class SchemaBuilder {
     }
   }
 
-  Built collection(const Place& at, const SchemaNode& node) {
+  Built collection(const Nesting& at, const SchemaNode& node) {
     const Annotation::Name name = node.element.annotation.name;
     const SchemaNode& repeated = node.children[0];
     if (node.children.size() != 1 || !repeated.is_repeated()) {
@@ -142,11 +142,11 @@ class SchemaBuilder {
     if (name == Annotation::Name::kList && is_own_element(repeated, node.element.name)) return list_of(at, repeated);
     const size_t parts = repeated.children.size();
     if (parts != 1 && parts != 2) return refused(at, node, "a MAP must hold a key and at most one value");
-    const Place entries = at.enter(repeated);
+    const Nesting entries = at.enter(repeated);
     return group(at, parts == 1 ? Kind::kList : Kind::kMap, repeated.children, &entries);
   }
 
-  Built variant(const Place& at, const SchemaNode& node) {
+  Built variant(const Nesting& at, const SchemaNode& node) {
     // Binary in a variant is binary, whether or not it was shredded.
     const bool outside = std::exchange(binary_as_string_, false);
     Built built = group(at, Kind::kStruct, node.children);
@@ -158,7 +158,7 @@ class SchemaBuilder {
   }
 
   /// The group's leaves still take their places among the file's.
-  Built refused(const Place& at, const SchemaNode& node, std::string why) {
+  Built refused(const Nesting& at, const SchemaNode& node, std::string why) {
     return refused(group(at, Kind::kStruct, node.children), std::move(why));
   }
 
@@ -168,7 +168,7 @@ class SchemaBuilder {
     return built;
   }
 
-  Built leaf(const Place& at, const SchemaElement& element) {
+  Built leaf(const Nesting& at, const SchemaElement& element) {
     Built built = start(at, leaf_type(element, binary_as_string_));
     built.shape.leaf_count = 1;
     const Physical physical = element.physical.value_or(Physical{});
@@ -178,7 +178,7 @@ class SchemaBuilder {
     return built;
   }
 
-  std::vector<std::string> path_to(const Place& at) {
+  std::vector<std::string> path_to(const Nesting& at) {
     if (at.parent == nullptr) return {};
     path_bytes_ += sizeof(std::string) + at.name.size();
     if (path_bytes_ > kMaxPathBytes) bad_data("its columns' names are past the limit of {} MiB", kMaxPathBytes >> 20);
@@ -258,7 +258,7 @@ struct RetypedSchema {
 std::shared_ptr<const FileSchema> retyped_schema(std::shared_ptr<const FileSchema> stored,
                                                  std::vector<RetypedLeaf> leaves) {
   if (leaves.empty()) return stored;
-  static Recent<RetypedSchema> recent;
+  static Interner<RetypedSchema> recent;
   const std::shared_ptr<const RetypedSchema> retyped =
       recent.get([&](const RetypedSchema& known) { return known.stored == stored && known.leaves == leaves; },
                  [&] { return std::make_shared<const RetypedSchema>(std::move(stored), std::move(leaves)); });

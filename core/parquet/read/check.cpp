@@ -62,7 +62,7 @@ class FlawList {
 };
 
 /// What decoding found in a page or a chunk.
-struct Observed {
+struct PageSummary {
   uint64_t rows = 0;
   uint64_t present = 0;
   uint64_t nulls = 0;  ///< With null parents and empty lists.
@@ -71,11 +71,11 @@ struct Observed {
 
   /// The column has neither nulls nor a dictionary.
   void add(const Column& values);
-  void add(const Type& type, const Observed& other);
+  void add(const Type& type, const PageSummary& other);
 };
 
 template <typename T, typename Less = std::less<>>
-void find_extremes(const Column& column, Observed& found, Less less = {}) {
+void find_extremes(const Column& column, PageSummary& found, Less less = {}) {
   const T* values = column.data<T>();
   const T* least = nullptr;
   const T* greatest = nullptr;
@@ -94,7 +94,7 @@ void find_extremes(const Column& column, Observed& found, Less less = {}) {
   found.max = value_at(column, static_cast<size_t>(greatest - values));
 }
 
-void find_extremes_by_type(const Column& column, Observed& found) {
+void find_extremes_by_type(const Column& column, PageSummary& found) {
   const Type& type = *column.type;
   const auto less_decimal = [](std::string_view a, std::string_view b) {
     return std::is_lt(compare_signed_bytes(a, b));
@@ -121,7 +121,8 @@ bool is_stored_as_number(const Leaf& leaf) {
          leaf.physical != Physical::kInt96;
 }
 
-void hold_bounds(const Leaf& leaf, const Statistics& stored, const Observed& observed, std::vector<std::string>& out) {
+void hold_bounds(const Leaf& leaf, const Statistics& stored, const PageSummary& observed,
+                 std::vector<std::string>& out) {
   // The old fields promise signed order, which says nothing of other types.
   const bool takes_old = !stored.min && !stored.max && is_stored_as_number(leaf) && leaf.type.is_signed;
   const auto decode = [&](std::optional<std::string_view> bytes) -> Value {
@@ -153,13 +154,13 @@ bool null_count_is_wrong(const Leaf& leaf, int64_t stored, uint64_t nulls) {
 
 std::string distrust_note(std::string_view why) { return why.empty() ? "" : fmt::format(" (not trusted: {})", why); }
 
-void Observed::add(const Column& values) {
-  Observed batch{.present = values.size};
+void PageSummary::add(const Column& values) {
+  PageSummary batch{.present = values.size};
   find_extremes_by_type(values, batch);
   add(*values.type, batch);
 }
 
-void Observed::add(const Type& type, const Observed& other) {
+void PageSummary::add(const Type& type, const PageSummary& other) {
   rows += other.rows;
   present += other.present;
   nulls += other.nulls;
@@ -172,7 +173,7 @@ void Observed::add(const Type& type, const Observed& other) {
 /// How statistics contradict the data, a phrase for each. Loose, truncated, NaN and absent ones contradict nothing.
 /// A phrase says so if scans do not believe that figure anyway.
 std::vector<std::string> contradictions(const Footer& footer, size_t leaf, const Statistics& stored,
-                                        const Observed& observed, std::string_view why_bounds_distrusted) {
+                                        const PageSummary& observed, std::string_view why_bounds_distrusted) {
   const Leaf& column = footer.schema->leaves[leaf];
   std::vector<std::string> found;
   if (!is_null(observed.min) && has_defined_order(footer, leaf)) hold_bounds(column, stored, observed, found);
@@ -198,7 +199,7 @@ class IndexChecker {
   /// `first_row` is empty if damage before this page has lost the count.
   void check_location(std::string_view place, size_t number, const PageHeader& header,
                       std::optional<uint64_t> first_row);
-  void check_contents(std::string_view place, size_t number, const DataPage& page, const Observed& observed);
+  void check_contents(std::string_view place, size_t number, const DataPage& page, const PageSummary& observed);
 
  private:
   const Footer& footer_;
@@ -247,7 +248,7 @@ void IndexChecker::check_location(std::string_view place, size_t number, const P
 }
 
 void IndexChecker::check_contents(std::string_view place, size_t number, const DataPage& page,
-                                  const Observed& observed) {
+                                  const PageSummary& observed) {
   if (!locations_.empty() && !page.repetitions.empty() && page.repetitions[0] != 0) {
     flaws_.add(place, "offset index: the page starts in the middle of a row");
   }
@@ -385,7 +386,7 @@ class ChunkChecker {
     if (number == 0 && !page->repetitions.empty() && page->repetitions[0] != 0) {
       bad_data("the column chunk starts in the middle of a row");
     }
-    const Observed observed = decode(place, *page);
+    const PageSummary observed = decode(place, *page);
     if (header.type == PageType::kDataV2 && header.row_count != observed.rows) {
       flaws_.add(place, fmt::format("its header counts {} rows, but there are {}", header.row_count, observed.rows));
     }
@@ -393,9 +394,9 @@ class ChunkChecker {
     total_.add(leaf_.type, observed);
   }
 
-  Observed decode(std::string_view place, const DataPage& page) {
+  PageSummary decode(std::string_view place, const DataPage& page) {
     const uint64_t present = count_present(leaf_, page);
-    Observed observed{.rows = page.rows, .nulls = page.value_count - present};
+    PageSummary observed{.rows = page.rows, .nulls = page.value_count - present};
     bool probes = bloom_blocks_.owner != nullptr;
     values_.open(page);
     while (observed.present < present) {
@@ -459,7 +460,7 @@ class ChunkChecker {
   std::vector<PageHeader> headers_;  ///< Of the data pages.
   SharedBytes bloom_blocks_;
   Column batch_;
-  Observed total_;
+  PageSummary total_;
 };
 
 /// Walks the chunk's page headers, trusting no index, and goes on past a page whose body is damaged.

@@ -88,10 +88,10 @@ void PageValues::skip(size_t count) {
 
 void PageValues::catch_up() {
   if (page_->encoding == Encoding::kPlain && leaf_.physical == Physical::kByteArray &&
-      position_ - decoded_ > Landmarks::kSpacing && pages_.is_shared()) {
-    const size_t landmark = position_ / Landmarks::kSpacing;
-    start_decoder(page_->landmarks.from(page_->values.view, landmark));
-    decoded_ = landmark * Landmarks::kSpacing;
+      position_ - decoded_ > ByteArrayOffsets::kSpacing && pages_.is_shared()) {
+    const size_t mark = position_ / ByteArrayOffsets::kSpacing;
+    start_decoder(page_->byte_array_offsets.from(page_->values.view, mark));
+    decoded_ = mark * ByteArrayOffsets::kSpacing;
   }
   if (decoder_) {
     decoder_->skip(position_ - decoded_);

@@ -152,12 +152,12 @@ ByteRange pages_of(const Footer& footer, const Chunk& chunk) {
   return range;
 }
 
-std::string_view Landmarks::from(std::string_view values, size_t landmark) const {
+std::string_view ByteArrayOffsets::from(std::string_view values, size_t mark) const {
   // Each length is needed to find the next, so the processor cannot look ahead by itself.
   constexpr size_t kLookAhead = 4096;
   const std::lock_guard lock(mutex_);
   if (offsets_.empty()) offsets_.push_back(0);
-  while (offsets_.size() <= landmark) {
+  while (offsets_.size() <= mark) {
     size_t offset = offsets_.back();
     size_t fetched = offset;
     for (size_t i = 0; i < kSpacing; ++i) {
@@ -170,7 +170,7 @@ std::string_view Landmarks::from(std::string_view values, size_t landmark) const
     }
     offsets_.push_back(offset);
   }
-  return values.substr(offsets_[landmark]);
+  return values.substr(offsets_[mark]);
 }
 
 namespace {

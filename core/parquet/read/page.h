@@ -62,12 +62,12 @@ ByteRange pages_of(const Footer& footer, const Chunk& chunk);
 
 /// Where some of a page's PLAIN byte arrays start. One is found only by passing all before it, so the readers that
 /// share a huge page would otherwise each walk it from the start. Safe from any thread.
-class Landmarks {
+class ByteArrayOffsets {
  public:
   static constexpr size_t kSpacing = 512;
 
   /// The values from number `landmark * kSpacing` on. `values` are all of the page's. Throws if they end before it.
-  std::string_view from(std::string_view values, size_t landmark) const;
+  std::string_view from(std::string_view values, size_t mark) const;
 
  private:
   mutable std::mutex mutex_;
@@ -92,7 +92,7 @@ struct DataPage {
   uint32_t rows = 0;         ///< That start in it.
   Encoding encoding = Encoding::kPlain;
   SharedBytes values;
-  Landmarks landmarks;
+  ByteArrayOffsets byte_array_offsets;
 
   /// Outside lists: data for an RleDecoder, if the leaf has definition levels.
   SharedBytes packed_definitions;

@@ -24,15 +24,15 @@ bool has_own_data(const Listing& listing) { return listing.snapshot->log || !lis
 
 }  // namespace
 
-struct Catalog::Slot {
+struct ListingCache::Slot {
   std::mutex mutex;  ///< Held while listing, so that those who ask at once share the work.
   std::shared_ptr<const Listing> listing;
   Clock::time_point trusted_until;
   uint64_t generation = 0;
 };
 
-Catalog::Catalog(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std::string> sources,
-                 PartitionChoice choose)
+ListingCache::ListingCache(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std::string> sources,
+                           PartitionChoice choose)
     : runtime_(runtime),
       store_(std::move(store)),
       sources_(std::move(sources)),
@@ -40,11 +40,11 @@ Catalog::Catalog(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std
       refresh_(runtime.options().refresh.value_or(store_->costs().remote ? kRemoteRefresh : kLocalRefresh)),
       root_(std::make_shared<Slot>()) {}
 
-Catalog::Answer Catalog::root() {
+ListingCache::Answer ListingCache::root() {
   return read("listing:", root_, [&] { return list_sources(runtime_, store_, sources_, choose_); });
 }
 
-Catalog::Answer Catalog::below(const Listing& parent, const FileInfo& folder) {
+ListingCache::Answer ListingCache::below(const Listing& parent, const FileInfo& folder) {
   const std::string key = "listing:" + folder.path;
   return read(key, slot_for(key), [&] {
     // A remote folder has no time or identity of its own to ask for again.
@@ -53,31 +53,31 @@ Catalog::Answer Catalog::below(const Listing& parent, const FileInfo& folder) {
   });
 }
 
-Catalog::Answer Catalog::recursive(const Listing& top) {
+ListingCache::Answer ListingCache::recursive(const Listing& top) {
   const std::string key = "recursive:" + top.own_folder.path;
   return read(key, slot_for(key), [&] {
     return list_recursively(runtime_, store_, top.own_folder, Lineage(top.lineage.begin(), top.lineage.end() - 1));
   });
 }
 
-Catalog::Answer Catalog::version(const Listing& current, const VersionChoice& choice) {
+ListingCache::Answer ListingCache::version(const Listing& current, const VersionChoice& choice) {
   const Snapshot& snapshot = *current.snapshot;
   const std::string key = fmt::format("version:{}:{}:{}", snapshot.version, choice.text(), snapshot.log->folder());
   return read(key, slot_for(key), [&] { return list_version(runtime_, current, choice); });
 }
 
-void Catalog::widen() {
+void ListingCache::widen() {
   choose_ = nullptr;
   expire();
 }
 
-std::shared_ptr<Catalog::Slot> Catalog::slot_for(const std::string& key) {
+std::shared_ptr<ListingCache::Slot> ListingCache::slot_for(const std::string& key) {
   const auto known = runtime_.cache().find<Slot>(key);
   return known ? known : std::make_shared<Slot>();
 }
 
-Catalog::Answer Catalog::read(const std::string& key, const std::shared_ptr<Slot>& slot,
-                              const std::function<Listing()>& list) {
+ListingCache::Answer ListingCache::read(const std::string& key, const std::shared_ptr<Slot>& slot,
+                                        const std::function<Listing()>& list) {
   const std::lock_guard lock(slot->mutex);
   const uint64_t generation = generation_;
   const auto left = std::chrono::floor<std::chrono::milliseconds>(slot->trusted_until - Clock::now());
@@ -100,7 +100,7 @@ Catalog::Answer Catalog::read(const std::string& key, const std::shared_ptr<Slot
   return {slot->listing, refresh_};
 }
 
-bool Catalog::has_data() {
+bool ListingCache::has_data() {
   std::deque<std::shared_ptr<const Listing>> parents{root().listing};
   if (has_own_data(*parents.front())) return true;
   std::unordered_set<std::string> seen;

@@ -13,7 +13,7 @@ namespace parquetfs {
 
 /// The listings of some sources and of the plain folders in them, each trusted for `--refresh`. Listing anew keeps the
 /// Snapshot object if no file has changed. Safe from any thread.
-class Catalog {
+class ListingCache {
  public:
   struct Answer {
     std::shared_ptr<const Listing> listing;
@@ -21,8 +21,8 @@ class Catalog {
   };
 
   /// The paths are absolute. With `choose`, listings of tables may leave partitions out, until widen().
-  Catalog(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std::string> sources,
-          PartitionChoice choose = nullptr);
+  ListingCache(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std::string> sources,
+               PartitionChoice choose = nullptr);
 
   Answer root();
   /// `folder` is one of the parent's `others`.

@@ -150,7 +150,7 @@ TEST_F(ListingTest, UnrelatedFilesNamedByPeopleAreNotOneTable) {
 TEST_F(ListingTest, TheCatalogTrustsAListingAndKeepsAnUnchangedSnapshot) {
   put("t/part-0.parquet");
   Runtime patient({.refresh = std::chrono::hours(1)});
-  Catalog catalog(patient, store_, {path("t")});
+  ListingCache catalog(patient, store_, {path("t")});
   const auto first = catalog.root().listing->snapshot;
   write("t/_SUCCESS", "");
   catalog.expire();

@@ -43,11 +43,11 @@ uint64_t bytes_for(uint64_t values) {
   return std::bit_ceil(std::max(kBlockBytes, static_cast<uint64_t>(static_cast<double>(values) * kBytesPerValue)));
 }
 
-BloomSample sample_filters(const SelectedGroups& groups, const std::vector<ChunkPlace>& places, size_t most) {
+BloomSample sample_filters(const SelectedGroups& groups, const std::vector<ChunkRef>& places, size_t most) {
   const size_t wanted = std::min(places.size(), most);
   BloomSample sum;
   for (size_t i = 0; i < wanted; ++i) {
-    const ChunkPlace& place = places[i * places.size() / wanted];
+    const ChunkRef& place = places[i * places.size() / wanted];
     const auto footer = groups.footer(*place.file);
     RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
     const std::optional<BloomSurvey> survey = survey_bloom_filter(reader, footer->chunk(place.row_group, place.leaf));
@@ -187,7 +187,7 @@ struct DictionaryReach {
 };
 
 /// From page headers alone. Empty unless some page follows that does without the dictionary.
-std::optional<DictionaryReach> dictionary_reach(const SelectedGroups& groups, const ChunkPlace& place) {
+std::optional<DictionaryReach> dictionary_reach(const SelectedGroups& groups, const ChunkRef& place) {
   const auto footer = groups.footer(*place.file);
   const Chunk chunk = footer->chunk(place.row_group, place.leaf);
   RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
@@ -258,7 +258,7 @@ Finding int96_finding(const Subject& subject, const Affected& affected) {
 }
 
 Finding unbounded_finding(const Subject& subject, const Affected& affected) {
-  const ChunkPlace& place = affected.columns.front()->unbounded.first;
+  const ChunkRef& place = affected.columns.front()->unbounded.first;
   const auto footer = subject.facts.groups->footer(*place.file);
   return {affected.bytes,
           fmt::format("No usable min/max statistics on {}", affected.names()),

@@ -32,7 +32,7 @@ bool has_fallen_back(const Chunk& chunk) {
 }
 
 /// Returns the chunk's bytes.
-uint64_t note_chunk(ColumnFacts& column, const Footer& footer, const ChunkPlace& place) {
+uint64_t note_chunk(ColumnFacts& column, const Footer& footer, const ChunkRef& place) {
   const Chunk chunk = footer.chunk(place.row_group, place.leaf);
   const uint64_t bytes = std::min(static_cast<uint64_t>(chunk.compressed_size), footer.file_size);
   const auto count_in = [&](ChunkTally& tally) {
@@ -63,7 +63,7 @@ void note_declared_order(TableFacts& facts, const Footer& footer, const RowGroup
   facts.declared_order = std::move(order);
 }
 
-void note_row_group(TableFacts& facts, const Footer& footer, ChunkPlace place, const std::vector<size_t>& columns) {
+void note_row_group(TableFacts& facts, const Footer& footer, ChunkRef place, const std::vector<size_t>& columns) {
   const RowGroup& group = footer.row_groups[place.row_group];
   uint64_t bytes = 0;
   for (; place.leaf < columns.size(); ++place.leaf)

@@ -10,7 +10,7 @@
 
 namespace parquetfs {
 
-struct ChunkPlace {
+struct ChunkRef {
   const SelectedFile* file = nullptr;
   size_t row_group = 0;
   size_t leaf = 0;
@@ -20,7 +20,7 @@ struct ChunkPlace {
 struct ChunkTally {
   uint64_t count = 0;
   uint64_t bytes = 0;
-  ChunkPlace first;
+  ChunkRef first;
 };
 
 /// What the footers say of one stored column.
@@ -31,7 +31,7 @@ struct ColumnFacts : LeafColumn {
   ChunkTally unbounded;  ///< With no min/max that may be trusted, though a writer could have given one.
   ChunkTally unindexed;  ///< Of several pages, with no page index.
   ChunkTally fallen_back;
-  std::vector<ChunkPlace> bloom_filters;
+  std::vector<ChunkRef> bloom_filters;
   uint64_t values = 0;  ///< Not null.
 
   /// The share of the row groups that min/max leaves for one value. Empty if unknown, or if there is only one value.

@@ -11,7 +11,7 @@
 namespace parquetfs {
 
 /// What the footers of a scan's files say that a rewrite keeps, beside the types.
-struct KeptMeaning {
+struct KeptMetadata {
   std::shared_ptr<const KeptKeys> keys;
   std::vector<FieldRoute> bloom;      ///< The leaves that have a Bloom filter in any row group.
   std::vector<SortColumn> sorted_by;  ///< The order that every row group declares.
@@ -25,7 +25,7 @@ enum class KeepLayout : bool { kNo, kYes };
 /// Reads the footers, and the dictionaries of categories. `fields` are those under which the scan's columns are
 /// written: they get Arrow's traits, and what `--schema` cannot spell of their types. A Delta or Iceberg table is
 /// described by its log alone, and so keeps nothing here.
-KeptMeaning keep_meaning(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields,
-                         KeepLayout layout, const std::stop_token& stop = {});
+KeptMetadata keep_metadata(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields,
+                           KeepLayout layout, const std::stop_token& stop = {});
 
 }  // namespace parquetfs

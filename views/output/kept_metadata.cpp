@@ -1,4 +1,4 @@
-#include "views/output/kept_meaning.h"
+#include "views/output/kept_metadata.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -145,9 +145,9 @@ struct FileColumns {
   KeyValues arrow_metadata;
 };
 
-class MeaningKeeper {
+class MetadataKeeper {
  public:
-  MeaningKeeper(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields)
+  MetadataKeeper(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields)
       : runtime_(runtime), snapshot_(snapshot), scan_(scan) {
     parts_.reserve(fields.size());
     for (const ColumnRef& column : scan.query().columns) {
@@ -158,7 +158,7 @@ class MeaningKeeper {
     }
   }
 
-  KeptMeaning run(KeepLayout layout, const std::stop_token& stop) && {
+  KeptMetadata run(KeepLayout layout, const std::stop_token& stop) && {
     const std::vector<const DataFile*> files = source_files();
     for_each_footer(files, stop, [&](const DataFile& file, const Footer& footer) {
       const FileColumns& columns = add_file(footer);
@@ -449,14 +449,14 @@ class MeaningKeeper {
   std::unordered_map<const DataFile*, const FileColumns*> by_file_;
   std::shared_ptr<KeptKeys> keys_ = std::make_shared<KeptKeys>();
   bool has_same_columns_ = true;
-  KeptMeaning kept_;
+  KeptMetadata kept_;
 };
 
 }  // namespace
 
-KeptMeaning keep_meaning(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields,
-                         KeepLayout layout, const std::stop_token& stop) {
-  return snapshot.log ? KeptMeaning() : MeaningKeeper(runtime, snapshot, scan, fields).run(layout, stop);
+KeptMetadata keep_metadata(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields,
+                           KeepLayout layout, const std::stop_token& stop) {
+  return snapshot.log ? KeptMetadata() : MetadataKeeper(runtime, snapshot, scan, fields).run(layout, stop);
 }
 
 }  // namespace parquetfs
