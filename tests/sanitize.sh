@@ -6,8 +6,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case ${1:-} in
-  address) sanitizers=address,undefined suites=(base value io parquet table scan write format stream views fs replay) ;;
-  thread) sanitizers=thread suites=(base io table write stream views) ;;
+  address) sanitizers=address,undefined suites=(base value io parquet table scan exec format stream views fs replay) ;;
+  thread) sanitizers=thread suites=(base io table exec stream views) ;;
   *) sed -n 's/^# usage/usage/p' "$0" >&2 && exit 2 ;;
 esac
 suites=("${suites[@]/%/_test}")

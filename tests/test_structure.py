@@ -47,7 +47,7 @@ def linked_types(text):
     """The full names of the types that a file defines outside anonymous namespaces."""
     scopes = []
     for line in text.splitlines():
-        if opened := re.match(r"namespace ([\w:]*) ?\{$", line):
+        if opened := re.match(r"namespace ([\w: ]*?) ?\{$", line):
             scopes.append(opened[1])
         elif line.startswith("}  // namespace"):
             scopes.pop()
@@ -61,5 +61,11 @@ def test_no_type_is_defined_twice():
     for path, text in SOURCES.items():
         for name in linked_types(text):
             files[name].append(path)
-    assert "parquetfs::Snapshot" in files
+    assert "parquetfs::table::Snapshot" in files
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
+
+
+def test_each_room_has_a_namespace_of_its_own():
+    opened = {path: re.findall(r"^namespace parquetfs::(?:inline )?(\w+)", text, re.M) for path, text in SOURCES.items()}
+    assert {path: names for path, names in opened.items() if names and names[-1] != Path(room_of(path)).name} == {}
+    assert [path for path, text in SOURCES.items() if "namespace parquetfs {" in text] == []

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 static_assert(std::endian::native == std::endian::little, "Parquet's integers are read in place");
 
@@ -31,4 +31,4 @@ void append_varint(uint64_t value, Bytes& out) {
   out.push_back(static_cast<char>(value));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

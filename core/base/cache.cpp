@@ -11,7 +11,7 @@
 
 #include "core/base/memory.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 /// Uses are ordered by the clock, since a shared counter would be one cache line that every core writes.
@@ -140,4 +140,4 @@ void Cache::trim() {
 
 size_t Cache::charged() const { return state_->charged; }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Least-recently-used objects of any type, charged by bytes. Safe from any thread.
 /// It holds at most half of the budget, and less while memory_in_use() is near the whole of it.
@@ -33,4 +33,4 @@ class Cache {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -1,6 +1,6 @@
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 Error::Error(Fault fault, std::string cause) : fault_(fault), cause_(std::move(cause)) { compose(); }
 
@@ -34,4 +34,4 @@ void throw_error(Fault fault, fmt::string_view format, fmt::format_args args) {
   throw Error(fault, fmt::vformat(format, args));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Who is at fault. Decides the errno in a mount and the exit status of a command.
 enum class Fault {
@@ -59,4 +59,4 @@ template <typename... Args>
   throw_error(Fault::kNotFound, format, fmt::make_format_args(args...));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -15,7 +15,7 @@
 #include <thread>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
@@ -108,4 +108,4 @@ void wake_heap() {
   std::free(allocate_advised());
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -4,7 +4,7 @@
 
 // Settings of malloc, which hold for the whole process.
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Makes malloc keep what is freed. Threads in different arenas never wait for each other, but cannot reuse each
 /// other's freed memory either. Call it before any thread starts.
@@ -22,4 +22,4 @@ void rest_heap();
 /// Goes back to huge pages after rest_heap.
 void wake_heap();
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

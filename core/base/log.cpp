@@ -13,7 +13,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 std::unique_ptr<spdlog::logger> make_logger(spdlog::sink_ptr sink, const char* pattern) {
@@ -70,4 +70,4 @@ TakeNote each_once(TakeNote note) {
   };
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 enum class LogLevel { kDebug, kInfo, kWarning, kError, kOff };
 
@@ -25,4 +25,4 @@ using TakeNote = std::function<void(const std::string&)>;
 /// A pass may be repeated, and its notes should not be. Drops empty ones too.
 TakeNote each_once(TakeNote note);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

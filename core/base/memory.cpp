@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <new>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 std::atomic<int64_t> counted_bytes{0};
@@ -64,4 +64,4 @@ void Arena::add_block(size_t size) {
   blocks_.emplace_back().reserve(std::max(size, usual));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

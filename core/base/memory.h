@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Bytes past the capacity of every Array, and so past anything in an Arena, that may be read and written.
 /// Kernels rely on it to move whole vectors instead of handling tails.
@@ -131,4 +131,4 @@ class Arena {
   std::vector<Buffer> blocks_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

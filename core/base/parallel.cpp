@@ -15,7 +15,7 @@
 #include "core/base/error.h"
 #include "core/base/heap.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Threads are detached and share this, so one that ends leaves no stack behind and nobody need join it.
 struct ThreadPool::State {
@@ -266,4 +266,4 @@ void run_ordered(ThreadPool& pool, size_t count, size_t window, const std::funct
   if (count > 0) std::make_shared<OrderedRun>(pool, count, window, produce)->run();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -5,7 +5,7 @@
 #include <memory>
 #include <stop_token>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Up to `width` threads, started when there is work and ended after a moment without any.
 /// It starts none until it is used, so a process may fork after making one.
@@ -43,4 +43,4 @@ using Delivery = std::function<bool()>;
 /// that ends early has wasted little. A failure is rethrown in its turn, after every delivery before it.
 void run_ordered(ThreadPool& pool, size_t count, size_t window, const std::function<Delivery(size_t)>& produce);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -2,7 +2,7 @@
 
 #include "core/base/system.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 Runtime::Runtime(ReadOptions options)
     : options_(std::move(options)),
@@ -11,4 +11,4 @@ Runtime::Runtime(ReadOptions options)
   options_.threads = pool_.width();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -8,7 +8,7 @@
 #include "core/base/cache.h"
 #include "core/base/parallel.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// How to read old dates and timestamps in a file that does not say which calendar its writer used.
 enum class Calendar { kAuto, kLegacy, kCorrected, kException };
@@ -48,4 +48,4 @@ class Runtime {
   ThreadPool pool_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

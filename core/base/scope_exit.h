@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace parquetfs::stream {
+namespace parquetfs::inline base {
 
 /// Runs an action however the scope is left.
 template <typename Action>
@@ -17,4 +17,4 @@ class ScopeExit {
   Action action_;
 };
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::inline base

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <thread>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 std::string read_kernel_file(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -87,4 +87,4 @@ size_t threads_for_remote(size_t memory) {
   return std::max(usable_cores(), std::min(memory / kMemoryPerThread, kMost));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

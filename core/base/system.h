@@ -12,7 +12,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Throws "`subject`: what `code` means".
 [[noreturn]] inline void system_failure(std::string_view subject, int code = errno) {
@@ -54,4 +54,4 @@ size_t threads_for_remote(size_t memory);
 /// their ancestors. `root` is where control groups are mounted.
 std::optional<size_t> quota_in_cores(std::string_view membership, const std::string& root);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 AnyCase::AnyCase(std::string_view name) {
   RE2::Options options(RE2::Quiet);
@@ -23,4 +23,4 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -13,7 +13,7 @@ namespace re2 {
 class RE2;
 }
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Empty unless all of the text is a decimal number that T holds.
 template <typename T>
@@ -83,4 +83,4 @@ inline bool continues_character(char byte) { return (static_cast<uint8_t>(byte) 
 /// The parts between separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 /// Whether this processor can run code that was compiled under core/base/vector_target.h.
 inline bool vectors_supported() {
@@ -12,4 +12,4 @@ inline bool vectors_supported() {
 #endif
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -14,8 +14,8 @@
 
 #include "core/base/vector_support.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -7,7 +7,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 /// Takes rows that are valid during the call. Calls come in order and one at a time, but from any thread.
 using TakeBatch = std::function<void(const Batch&)>;
@@ -26,4 +26,4 @@ class RowSource {
   virtual std::optional<double> progress() const = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

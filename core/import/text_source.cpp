@@ -12,19 +12,19 @@
 #include "core/table/plain/sources.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 namespace files = std::filesystem;
 
 /// The paths that a pattern matches, in order, or else the source itself. A name that exists is never a pattern.
 std::vector<std::string> paths_named_by(Runtime& runtime, const std::string& source) {
-  if (!has_glob_syntax(source) || source.find("://") != std::string::npos) return {source};
-  const std::shared_ptr<Store> store = local_store();
-  const std::optional<SourceGlob> glob = parse_source_glob(*store, files::absolute(source));
+  if (!table::has_glob_syntax(source) || source.find("://") != std::string::npos) return {source};
+  const std::shared_ptr<io::Store> store = io::local_store();
+  const std::optional<table::SourceGlob> glob = table::parse_source_glob(*store, files::absolute(source));
   if (!glob) return {source};
   std::vector<std::string> paths;
-  for (GlobMatch& match : expand(runtime, *store, *glob, GlobFiles::kAny)) {
+  for (table::GlobMatch& match : table::expand(runtime, *store, *glob, table::GlobFiles::kAny)) {
     if (paths.empty() || paths.back() != match.info.path) paths.push_back(std::move(match.info.path));
   }
   return paths.empty() ? std::vector{source} : paths;
@@ -61,7 +61,7 @@ bool is_text_path(const std::string& path) {
   std::array<char, 4> magic{};
   std::ifstream(path).read(magic.data(), magic.size());
   const std::string_view start(magic.data(), magic.size());
-  return start != "PAR1" && start != "PARE" && !is_iceberg_metadata({.path = path});
+  return start != "PAR1" && start != "PARE" && !table::is_iceberg_metadata({.path = path});
 }
 
 }  // namespace
@@ -101,4 +101,4 @@ std::unique_ptr<TextSource> open_text(Runtime& runtime, const std::vector<std::s
   return open_csv(runtime, std::move(first), std::move(paths), std::move(options), std::move(note));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -12,7 +12,7 @@
 #include "core/base/runtime.h"
 #include "core/exec/row_source.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 enum class InputFormat { kCsv, kTsv, kJsonl };
 
@@ -40,7 +40,7 @@ struct TextOptions {
 };
 
 /// Rows that know their file.
-class TextSource : public RowSource {
+class TextSource : public exec::RowSource {
  public:
   /// Takes rows of one of the text_paths(), by its place among them. It may move their columns away.
   using TakeFileBatch = std::function<void(size_t file, Batch&)>;
@@ -50,7 +50,7 @@ class TextSource : public RowSource {
   /// Whether the text read so far has the column itself, in any letter case. fields() may have others that were given.
   virtual bool has_column(std::string_view name) const = 0;
 
-  bool read(const TakeBatch& take) final {
+  bool read(const exec::TakeBatch& take) final {
     return read_files([&](size_t /*file*/, const Batch& batch) { take(batch); });
   }
 };
@@ -65,4 +65,4 @@ std::vector<std::string> text_paths(Runtime& runtime, const std::vector<std::str
 std::unique_ptr<TextSource> open_text(Runtime& runtime, const std::vector<std::string>& sources, TextOptions options,
                                       TakeNote note);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

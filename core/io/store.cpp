@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 FileInfo recorded_file(std::string path, uint64_t size, int64_t mtime_ns, std::string_view stamp) {
   return {.path = std::move(path),
@@ -30,4 +30,4 @@ std::string read_whole(Store& store, const FileInfo& file, uint64_t limit) {
   return bytes;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

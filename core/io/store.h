@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 /// One version of a file or folder. Symbolic links are already followed.
 struct FileInfo {
@@ -81,4 +81,4 @@ std::string read_whole(Store& store, const FileInfo& file, uint64_t limit);
 /// The machine's own filesystems, read with pread: a mapped file that its owner truncated would kill the process.
 std::shared_ptr<Store> local_store();
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -11,7 +11,7 @@
 #include "core/value/print/json_text.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::json {
 namespace {
 
 template <typename Integer>
@@ -266,4 +266,4 @@ Json parse_json(std::string_view text, std::string_view name) {
   return json;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::json

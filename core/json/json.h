@@ -9,7 +9,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::json {
 
 /// A JSON value whose numbers keep their digits, so that no long or decimal passes through a double.
 struct Json {
@@ -70,4 +70,4 @@ std::optional<JsonFlaw> try_parse_json(std::string_view text, Json& out);
 /// Throws if the text is not one JSON value. `name` stands for the whole of it in messages.
 Json parse_json(std::string_view text, std::string_view name = {});
 
-}  // namespace parquetfs
+}  // namespace parquetfs::json

@@ -8,7 +8,7 @@
 #include "core/scan/filter/predicate.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// A column of the table, or a part of one, that a query selects or filters on.
 struct ColumnRef {
@@ -71,4 +71,4 @@ struct Query {
   TypedBy typed_by = TypedBy::kFilesLeft;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -17,7 +17,7 @@
 #include "core/table/plain/walk.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 class SegmentReader : public BatchReader {
@@ -44,13 +44,14 @@ class SegmentReader : public BatchReader {
 };
 
 /// Adds what was read before there was a plan: magic numbers, and footers that gave only their schema.
-void count_opening_reads(Runtime& runtime, const Snapshot& snapshot, const Query& query, ScanCounters& counters) {
+void count_opening_reads(Runtime& runtime, const table::Snapshot& snapshot, const Query& query,
+                         ScanCounters& counters) {
   const auto count = [&](uint64_t bytes, uint64_t requests) {
     counters.bytes_read += bytes;
     counters.requests += requests;
   };
-  for (const DataFile& file : snapshot.files) {
-    if (const uint64_t bytes = bytes_to_recognise(file.info); bytes > 0) count(bytes, 1);
+  for (const table::DataFile& file : snapshot.files) {
+    if (const uint64_t bytes = table::bytes_to_recognise(file.info); bytes > 0) count(bytes, 1);
   }
   if (snapshot.declared) return;
   if (counters.files_skipped_by_partition + counters.files_of_other_shards == 0) return;
@@ -62,7 +63,7 @@ void count_opening_reads(Runtime& runtime, const Snapshot& snapshot, const Query
     if (std::ranges::binary_search(planned, i, {}, &FileShare::file)) continue;
     if (typed_by == Query::TypedBy::kFilesLeft && !std::ranges::binary_search(left, i)) continue;
     try {
-      const auto footer = load_footer(runtime, *snapshot.store, snapshot.files[i].info);
+      const auto footer = parquet::load_footer(runtime, *snapshot.store, snapshot.files[i].info);
       count(footer->bytes_read, footer->requests);
     } catch (const Error& error) {
       if (error.fault() != Fault::kBadData) throw;  // Damage in a file that the query skips is none of its concern.
@@ -70,22 +71,22 @@ void count_opening_reads(Runtime& runtime, const Snapshot& snapshot, const Query
   }
 }
 
-void count_deletes(const Snapshot& snapshot, const DeletedRows::Totals& deleted, ScanCounters& counters) {
+void count_deletes(const table::Snapshot& snapshot, const table::DeletedRows::Totals& deleted, ScanCounters& counters) {
   counters.rows_deleted = deleted.rows;
   counters.bytes_read_for_deletes = deleted.reads.bytes;
   counters.bytes_read += deleted.reads.bytes;
   counters.requests += deleted.reads.requests;
-  std::vector<const DataFile*> with_deletes;
-  for (const DataFile& file : snapshot.files) {
+  std::vector<const table::DataFile*> with_deletes;
+  for (const table::DataFile& file : snapshot.files) {
     if (file.deletes) with_deletes.push_back(&file);
   }
-  counters.bytes_total += delete_storage_of(with_deletes).bytes;
+  counters.bytes_total += table::delete_storage_of(with_deletes).bytes;
 }
 
 }  // namespace
 
 struct Scan::State {
-  State(Runtime& runtime, std::shared_ptr<const Snapshot> table, Query asked, const std::stop_token& stop)
+  State(Runtime& runtime, std::shared_ptr<const table::Snapshot> table, Query asked, const std::stop_token& stop)
       : snapshot(std::move(table)),
         query(std::move(asked)),
         plan(plan_scan(runtime, *snapshot, query, stop)),
@@ -104,7 +105,7 @@ struct Scan::State {
         [this, &stop](const Slice& slice, uint64_t enough) { return SliceReader(groups, slice).count(enough, stop); };
   }
 
-  const std::shared_ptr<const Snapshot> snapshot;
+  const std::shared_ptr<const table::Snapshot> snapshot;
   const Query query;
   ScanPlan plan;
   OpenGroups groups;
@@ -113,7 +114,7 @@ struct Scan::State {
   std::vector<size_t> cuts;
 };
 
-Scan::Scan(Runtime& runtime, std::shared_ptr<const Snapshot> snapshot, Query query, const std::stop_token& stop)
+Scan::Scan(Runtime& runtime, std::shared_ptr<const table::Snapshot> snapshot, Query query, const std::stop_token& stop)
     : state_(std::make_unique<State>(runtime, std::move(snapshot), std::move(query), stop)) {}
 
 Scan::~Scan() = default;
@@ -149,7 +150,7 @@ std::vector<uint64_t> Scan::segment_weights(const std::stop_token& stop) const {
   return weights;
 }
 
-std::vector<std::pair<const DataFile*, size_t>> Scan::row_groups_left(const std::stop_token& stop) const {
+std::vector<std::pair<const table::DataFile*, size_t>> Scan::row_groups_left(const std::stop_token& stop) const {
   const ScanPlan& plan = state_->plan;
   std::vector<Slice> firsts;
   std::ranges::unique_copy(plan.slices, std::back_inserter(firsts), {}, &Slice::group);
@@ -159,7 +160,7 @@ std::vector<std::pair<const DataFile*, size_t>> Scan::row_groups_left(const std:
     if (!plan.groups[firsts[i].group].undecided.empty() && SliceReader(state_->groups, firsts[i]).is_skipped())
       is_left[i] = 0;
   });
-  std::vector<std::pair<const DataFile*, size_t>> left;
+  std::vector<std::pair<const table::DataFile*, size_t>> left;
   for (size_t i = 0; i < firsts.size(); ++i) {
     const PlannedGroup& group = plan.groups[firsts[i].group];
     if (is_left[i] != 0) left.emplace_back(group.file, group.number);
@@ -187,17 +188,17 @@ ScanCounters Scan::analyze(const std::stop_token& stop) const {
 
 namespace {
 
-std::optional<uint64_t> recorded_live_rows(const DataFile& file) {
+std::optional<uint64_t> recorded_live_rows(const table::DataFile& file) {
   const std::optional<uint64_t> stored = file.facts ? file.facts->rows() : std::nullopt;
   if (!stored || !file.deletes) return stored;
-  const std::optional<DeletionVector>& vector = file.deletes->vector;
+  const std::optional<table::DeletionVector>& vector = file.deletes->vector;
   if (!file.deletes->files.empty() || !vector || !vector->cardinality || *vector->cardinality > *stored) {
     return std::nullopt;
   }
   return *stored - *vector->cardinality;
 }
 
-bool passes_whole(const DataFile& file, std::span<const Filter> filters) {
+bool passes_whole(const table::DataFile& file, std::span<const Filter> filters) {
   const auto is_true = [&](const Condition& condition) { return decided_in(file, condition) == true; };
   return std::ranges::all_of(filters,
                              [&](const Filter& filter) { return std::ranges::any_of(filter.any_of, is_true); });
@@ -205,15 +206,15 @@ bool passes_whole(const DataFile& file, std::span<const Filter> filters) {
 
 }  // namespace
 
-uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, Query query,
+uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot, Query query,
                     const std::stop_token& stop) {
   const bool trusts_log = snapshot->log && runtime.options().skipping && !runtime.options().ignore_corrupt_files;
   if (!trusts_log || query.shard || query.limit.take != Limit::Take::kAll) {
     return Scan(runtime, snapshot, std::move(query), stop).count(stop);
   }
   uint64_t settled = 0;
-  auto rest = std::make_shared<Snapshot>(*snapshot);
-  std::erase_if(rest->files, [&](const DataFile& file) {
+  auto rest = std::make_shared<table::Snapshot>(*snapshot);
+  std::erase_if(rest->files, [&](const table::DataFile& file) {
     const std::optional<uint64_t> rows = passes_whole(file, query.filters) ? recorded_live_rows(file) : std::nullopt;
     settled += rows.value_or(0);
     return rows.has_value();
@@ -221,4 +222,4 @@ uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const Snapshot>& sna
   return settled + Scan(runtime, std::move(rest), std::move(query), stop).count(stop);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

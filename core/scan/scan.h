@@ -12,10 +12,10 @@
 #include "core/table/snapshot.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// The files, as indices into the snapshot's, that partition values and `@file` leave. Opens none of them.
-std::vector<size_t> select_files(const Snapshot& snapshot, std::span<const Filter> filters);
+std::vector<size_t> select_files(const table::Snapshot& snapshot, std::span<const Filter> filters);
 
 /// The batches of one segment, for one thread at a time.
 class BatchReader {
@@ -32,7 +32,8 @@ class BatchReader {
 class Scan {
  public:
   /// Reads the footers and plans. With a limit it also runs the filters as far as it must, which `stop` can end.
-  Scan(Runtime& runtime, std::shared_ptr<const Snapshot> snapshot, Query query, const std::stop_token& stop = {});
+  Scan(Runtime& runtime, std::shared_ptr<const table::Snapshot> snapshot, Query query,
+       const std::stop_token& stop = {});
   ~Scan();
 
   const Query& query() const;
@@ -45,7 +46,7 @@ class Scan {
   /// About how many bytes each segment's rows take once decoded; 0 exactly if it has none. Costs what count() does.
   std::vector<uint64_t> segment_weights(const std::stop_token& stop = {}) const;
   /// The row groups that skipping and the limit leave, in order. Reads indexes and dictionaries, but no data page.
-  std::vector<std::pair<const DataFile*, size_t>> row_groups_left(const std::stop_token& stop = {}) const;
+  std::vector<std::pair<const table::DataFile*, size_t>> row_groups_left(const std::stop_token& stop = {}) const;
   /// Decodes every segment once, in parallel, and tells what that took. For a scan that has read nothing yet.
   ScanCounters analyze(const std::stop_token& stop = {}) const;
 
@@ -55,7 +56,7 @@ class Scan {
 };
 
 /// What Scan::count() gives, without opening the files whose share the table's own metadata settles.
-uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, Query query,
+uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot, Query query,
                     const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

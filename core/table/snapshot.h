@@ -11,7 +11,7 @@
 #include "core/parquet/read/binding.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// A scalar column of a table: one of its declared fields, then the fields of structs that lead down from it.
 using FieldPath = std::span<const Field* const>;
@@ -56,7 +56,7 @@ struct DeletionVector {
 
 /// An Iceberg Parquet file that deletes rows of many data files.
 struct DeleteFile {
-  FileInfo info;
+  io::FileInfo info;
   /// The columns whose values it lists, with their ids and the table's types. A column inside a struct comes as that
   /// struct with only the listed fields. Empty if it lists paths and row numbers.
   std::vector<Field> equal_on;
@@ -90,13 +90,13 @@ struct PartitionValue {
 };
 
 struct DataFile {
-  FileInfo info;
+  io::FileInfo info;
   std::string name;                        ///< Its path inside the table.
   std::vector<PartitionValue> partition;   ///< One for each partition column.
   std::shared_ptr<const FileFacts> facts;  ///< Null if the table's metadata says nothing.
   std::shared_ptr<const Deletes> deletes;  ///< Null if none of its rows was deleted.
   /// Its values of partition fields that `partition` does not hold, such as nested ones. Null if there are none.
-  std::shared_ptr<const Defaults> defaults;
+  std::shared_ptr<const parquet::Defaults> defaults;
 };
 
 /// Folds the names and versions of files into a snapshot's version.
@@ -115,7 +115,7 @@ class VersionHash {
 
 /// A table at one moment. It never changes; whoever holds it reads that version or gets Fault::kStale.
 struct Snapshot {
-  std::shared_ptr<Store> store;
+  std::shared_ptr<io::Store> store;
   std::vector<DataFile> files;  ///< In the order of their rows.
   std::vector<PartitionColumn> partition_columns;
   int64_t mtime_ns = 0;        ///< Of the newest file or folder.
@@ -123,8 +123,8 @@ struct Snapshot {
   bool is_hand_named = false;  ///< A folder of files that people named: only their footers tell if they are a table.
   /// The columns, where the table or `--schema` states them. Null where the files' footers decide.
   std::shared_ptr<const std::vector<Field>> declared;
-  Matching matching;
+  parquet::Matching matching;
   std::shared_ptr<const TableLog> log;  ///< Of a Delta or Iceberg table.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -7,7 +7,7 @@
 
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// Which version of a table to read. With neither, the current one.
 struct VersionChoice {
@@ -43,7 +43,7 @@ class TableLog {
   /// The table's own folder, from which its files are named.
   virtual std::string folder() const = 0;
   /// The files of metadata that were listed and decide what read() gives, with the store's versions of them.
-  virtual std::vector<FileInfo> evidence() const = 0;
+  virtual std::vector<io::FileInfo> evidence() const = 0;
 
   /// Sets the snapshot's `files`, unnamed and in any order, `partition_columns`, `declared`, `matching` and `mtime_ns`.
   /// Opens no data file. Throws Fault::kNotFound for a version that does not exist, and refuses by name what is not
@@ -54,4 +54,4 @@ class TableLog {
   virtual std::vector<Commit> history() const = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

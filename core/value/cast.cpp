@@ -9,7 +9,7 @@
 #include "core/value/print/json_text.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 /// How much of a value a message quotes.
@@ -237,4 +237,4 @@ void cast_column(Column& column, const Type& to) {
   column = std::move(cast);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

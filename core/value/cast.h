@@ -4,7 +4,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// Whether a Column of scalar type `from` is already, bit for bit, one of type `to`: int to bigint, float to double.
 bool same_representation(const Type& from, const Type& to);
@@ -18,4 +18,4 @@ std::optional<Value> cast_value(const Type& from, const Value& value, const Type
 /// Converts scalars in place, or nested values to strings. Throws, naming the value, if one does not convert exactly.
 void cast_column(Column& column, const Type& to);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 bool has_offsets(const Type& type) { return type.kind == Kind::kList || type.kind == Kind::kMap; }
@@ -203,4 +203,4 @@ void take(const Column& from, std::span<const uint32_t> slots, Column& out) {
   take_picks(from, {slots, has_gaps(slots)}, out);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

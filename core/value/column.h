@@ -12,7 +12,7 @@
 #include "core/value/type.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 class Dictionary;
 
@@ -108,4 +108,4 @@ inline constexpr uint32_t kNoSlot = UINT32_MAX;
 /// Makes `out` hold the given slots of `from`, of any type; kNoSlot gives a null. Text still belongs to `from`.
 void take(const Column& from, std::span<const uint32_t> slots, Column& out);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

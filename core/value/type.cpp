@@ -10,7 +10,7 @@
 
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 std::string integer_name(const Type& type) {
@@ -169,4 +169,4 @@ std::optional<Type> widen(const Type& a, const Type& b) {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

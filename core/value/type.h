@@ -6,7 +6,11 @@
 #include <string>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::parquet {
+struct ArrowTraits;
+}  // namespace parquetfs::parquet
+
+namespace parquetfs::inline value {
 
 enum class Kind : uint8_t {
   kNull,  ///< Holds only nulls, and widens to any other type.
@@ -38,7 +42,6 @@ enum class Storage : uint8_t {
   kNested,
 };
 
-struct ArrowTraits;
 struct Field;
 
 /// A column's type as users see it, whatever its form in a file.
@@ -96,7 +99,8 @@ struct Field {
   Type type;
   std::optional<int32_t> id;
   bool nullable = true;
-  std::shared_ptr<const ArrowTraits> arrow;  ///< Only of a field that is being rewritten, and then it may be null.
+  std::shared_ptr<const parquet::ArrowTraits>
+      arrow;  ///< Only of a field that is being rewritten, and then it may be null.
 
   bool operator==(const Field& other) const = default;
 };
@@ -119,4 +123,4 @@ const Type* find_unreadable(const Type& type);
 /// not hold a whole number, nor a finer duration a coarser one: casting those fails.
 std::optional<Type> widen(const Type& a, const Type& b);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

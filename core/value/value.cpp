@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 double round_to_half(double value) {
@@ -60,4 +60,4 @@ double round_to_width(double value, int bits) {
   return bits == 32 ? static_cast<float>(value) : value;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

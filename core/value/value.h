@@ -10,7 +10,7 @@
 #include "core/base/bytes.h"
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 // Integers of any length in big-endian two's complement, as the digits of decimals are stored.
 
@@ -74,4 +74,4 @@ struct Bounds {
   bool may_have_nan = true;    ///< Ignored unless the column is a float.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -18,25 +18,25 @@
 #include "core/value/parse/ddl.h"
 #include "fs/cli/mount_helper.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 // The values of `write` options that have a form of their own. Each throws Fault::kUsage.
 
 struct CodecName {
   std::string_view name;
-  Codec codec;
+  parquet::Codec codec;
 };
 
-constexpr auto kCodecNames = std::to_array<CodecName>({{"zstd", Codec::kZstd},
-                                                       {"snappy", Codec::kSnappy},
-                                                       {"gzip", Codec::kGzip},
-                                                       {"lz4", Codec::kLz4Raw},
-                                                       {"brotli", Codec::kBrotli},
-                                                       {"none", Codec::kUncompressed}});
+constexpr auto kCodecNames = std::to_array<CodecName>({{"zstd", parquet::Codec::kZstd},
+                                                       {"snappy", parquet::Codec::kSnappy},
+                                                       {"gzip", parquet::Codec::kGzip},
+                                                       {"lz4", parquet::Codec::kLz4Raw},
+                                                       {"brotli", parquet::Codec::kBrotli},
+                                                       {"none", parquet::Codec::kUncompressed}});
 
 /// `zstd`, `gzip:9`.
-Compression parse_compression(std::string_view text) {
+parquet::Compression parse_compression(std::string_view text) {
   const std::string_view name = text.substr(0, text.find(':'));
   const auto* known =
       std::ranges::find_if(kCodecNames, [&](const CodecName& one) { return same_letters(one.name, name); });
@@ -47,8 +47,8 @@ Compression parse_compression(std::string_view text) {
   const std::string_view digits = text.substr(name.size() + 1);
   const std::optional<int> level = whole_number<int>(digits);
   if (!level) fail(Fault::kUsage, "--compression: '{}' is not a level", digits);
-  const Compression compression{known->codec, *level};
-  check_compression(compression);
+  const parquet::Compression compression{known->codec, *level};
+  parquet::check_compression(compression);
   return compression;
 }
 
@@ -174,7 +174,7 @@ void add_parsed(CLI::App& app, const char* name, const char* form, const std::fu
   app.add_option_function<std::string>(name, set, help)->type_name(form);
 }
 
-void add_layout_options(CLI::App& app, WriteOptions& write) {
+void add_layout_options(CLI::App& app, views::WriteOptions& write) {
   add_parsed(
       app, "--sort-by", "A,B:desc", [&write](const std::string& list) { write.sort_by = list; },
       "Sort the rows, nulls last (a table that replaces itself stays sorted)");
@@ -185,7 +185,7 @@ void add_layout_options(CLI::App& app, WriteOptions& write) {
   add_parsed(
       app, "--bloom", "A,B", [&write](const std::string& list) { write.bloom = list; },
       "Give these columns Bloom filters (default: those of the source)");
-  FileOptions& file = write.file;
+  parquet::FileOptions& file = write.file;
   const auto set_fpp = [&file](double rate) {
     const bool in_range = rate > 0 && rate < 1;
     if (!in_range) throw CLI::ValidationError("--bloom-fpp", "needs a rate above 0 and below 1");
@@ -203,17 +203,20 @@ void add_layout_options(CLI::App& app, WriteOptions& write) {
   add_count(app, "--file-rows", write.file_rows, kMostRows, "Rows in a file (default: no limit)");
 }
 
-void add_text_options(CLI::App& app, WriteOptions& write) {
+void add_text_options(CLI::App& app, views::WriteOptions& write) {
   const size_t before = app.get_options().size();
-  TextOptions& text = write.text;
-  add_choice(app, "--format", text.format,
-             {{"csv", InputFormat::kCsv}, {"tsv", InputFormat::kTsv}, {"jsonl", InputFormat::kJsonl}},
-             "The form of the text (default: by its name and content)");
+  import::TextOptions& text = write.text;
+  add_choice(
+      app, "--format", text.format,
+      {{"csv", import::InputFormat::kCsv}, {"tsv", import::InputFormat::kTsv}, {"jsonl", import::InputFormat::kJsonl}},
+      "The form of the text (default: by its name and content)");
   add_parsed(
       app, "--delimiter", "CHARACTER", [&text](const std::string& typed) { text.delimiter = parse_delimiter(typed); },
       "What separates the values, such as ; or tab");
   add_choice(app, "--quotes", text.quoting,
-             {{"doubled", Quoting::kDoubled}, {"backslash", Quoting::kBackslash}, {"none", Quoting::kNone}},
+             {{"doubled", import::Quoting::kDoubled},
+              {"backslash", import::Quoting::kBackslash},
+              {"none", import::Quoting::kNone}},
              R"(A quote inside quotes is "" or \", or no value is in quotes (default: by the text))");
   app.add_option("--encoding", text.encoding, "As iconv names it (default: UTF-8)")->type_name("NAME");
   add_negative_flag(app, "--no-header", text.has_header, "The first row holds values, not names");
@@ -235,13 +238,13 @@ void add_text_options(CLI::App& app, WriteOptions& write) {
 }
 
 void add_write_options(CLI::App& app, Command& command) {
-  WriteOptions& write = command.write;
+  views::WriteOptions& write = command.write;
   app.add_option("--select", write.select, "Steps and columns, such as country=IE/user_id,amount")->type_name("PATH");
   add_choice(app, "--mode", write.mode,
-             {{"error", WriteMode::kError},
-              {"append", WriteMode::kAppend},
-              {"overwrite", WriteMode::kOverwrite},
-              {"overwrite-partitions", WriteMode::kOverwritePartitions}},
+             {{"error", write::WriteMode::kError},
+              {"append", write::WriteMode::kAppend},
+              {"overwrite", write::WriteMode::kOverwrite},
+              {"overwrite-partitions", write::WriteMode::kOverwritePartitions}},
              "What to do when DEST exists (default: error)");
   add_layout_options(app, write);
   add_text_options(app, write);
@@ -344,4 +347,4 @@ std::vector<CommandSpec> describe_commands() {
   return specs;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

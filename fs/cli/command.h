@@ -7,7 +7,7 @@
 #include "core/base/runtime.h"
 #include "views/write/write_options.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
@@ -22,7 +22,7 @@ struct Command {
   std::vector<std::string> sources;
   std::string target;  ///< The mount point, the path inside the tree, or DEST.
   ReadOptions read;
-  WriteOptions write;
+  views::WriteOptions write;
   LogTarget log;
   Sizes sizes = Sizes::kLazy;
   bool foreground = false;
@@ -58,4 +58,4 @@ std::vector<CommandSpec> describe_commands();
 /// seconds.
 [[noreturn]] void run_complete(std::vector<std::string> words);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -13,18 +13,18 @@
 #include "views/path/names.h"
 #include "views/tree/completion.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 constexpr unsigned kPatienceSeconds = 2;
 
 /// Empty where the shell should offer file names.
-using Offers = std::optional<std::vector<Completion>>;
+using Offers = std::optional<std::vector<views::Completion>>;
 
 /// Less those that do not fit, and those that would break the line or drive the terminal.
-std::vector<Completion> fitting(std::vector<Completion> offers, std::string_view typed) {
+std::vector<views::Completion> fitting(std::vector<views::Completion> offers, std::string_view typed) {
   const auto is_control = [](unsigned char c) { return c < ' ' || c == '\x7f'; };
-  std::erase_if(offers, [&](const Completion& offer) {
+  std::erase_if(offers, [&](const views::Completion& offer) {
     return !offer.word.starts_with(typed) || std::ranges::any_of(offer.word, is_control);
   });
   return offers;
@@ -37,7 +37,7 @@ std::string value_of(const CommandSpec& command, std::string_view option) {
 
 Offers offer_values(std::string_view form, const std::string& before) {
   if (form == "FILE" && before.empty()) return std::nullopt;
-  std::vector<Completion> offers;
+  std::vector<views::Completion> offers;
   if (form.find('|') == std::string_view::npos) return offers;
   for (const std::string_view value : split(form.substr(0, form.find('[')), "|")) {
     offers.push_back({before + std::string(value), true});
@@ -49,7 +49,7 @@ Offers offer_options(const CommandSpec& command, const std::string& typed) {
   if (const size_t equals = typed.find('='); equals != std::string::npos) {
     return offer_values(value_of(command, typed.substr(0, equals)), typed.substr(0, equals + 1));
   }
-  std::vector<Completion> offers;
+  std::vector<views::Completion> offers;
   offers.reserve(command.options.size());
   for (const OptionSpec& option : command.options) offers.push_back({option.name, true});
   return offers;
@@ -65,8 +65,8 @@ Offers offer_paths(std::vector<std::string> words, const std::string& typed) {
   words.emplace_back(".");
   const Command command = parse_command_line(words);
   if (command.target.empty()) return std::nullopt;
-  Runtime runtime(options_for(command.sources, command.read));
-  std::vector<Completion> offers = fitting(complete_path(runtime, command.sources, typed), typed);
+  Runtime runtime(table::options_for(command.sources, command.read));
+  std::vector<views::Completion> offers = fitting(views::complete_path(runtime, command.sources, typed), typed);
   const bool may_be_source = offers.empty() && command.run == run_cat;
   return may_be_source ? Offers() : offers;
 }
@@ -74,12 +74,12 @@ Offers offer_paths(std::vector<std::string> words, const std::string& typed) {
 Offers offer(const std::vector<std::string>& words, const std::string& typed) {
   const std::vector<CommandSpec> commands = describe_commands();
   if (words.empty()) {
-    std::vector<Completion> offers{{"--help", true}, {"--version", true}};
+    std::vector<views::Completion> offers{{"--help", true}, {"--version", true}};
     for (const CommandSpec& command : commands) offers.push_back({command.name, true});
     return offers;
   }
   const auto command = std::ranges::find(commands, words.front(), &CommandSpec::name);
-  if (command == commands.end()) return std::vector<Completion>();
+  if (command == commands.end()) return std::vector<views::Completion>();
   if (std::ranges::count(words, "--") == 0) {
     if (const std::string form = value_of(*command, words.back()); !form.empty()) return offer_values(form, "");
     if (typed.starts_with('-')) return offer_options(*command, typed);
@@ -104,7 +104,7 @@ void run_complete(std::vector<std::string> words) {
 
   const Offers offers = offer(words, typed);
   std::string lines = offers ? "words\n" : "files\n";
-  for (const Completion& it : fitting(offers.value_or(std::vector<Completion>()), typed)) {
+  for (const views::Completion& it : fitting(offers.value_or(std::vector<views::Completion>()), typed)) {
     lines.append(it.word).append(it.is_finished ? "\t\n" : "\n");
   }
   alarm(0);
@@ -113,4 +113,4 @@ void run_complete(std::vector<std::string> words) {
   std::_Exit(kExitDone);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -6,7 +6,7 @@
 #include "fs/cli/command.h"
 #include "fs/cli/mount_helper.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 struct Role {
@@ -30,10 +30,11 @@ int complain(const char* message, int status) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::fs
 
 int main(int argc, char** argv) {
   using namespace parquetfs;
+  using namespace parquetfs::fs;
   std::signal(SIGPIPE, SIG_IGN);
   const Role& role = is_mount_helper(argv[0]) ? kMountHelper : kProgram;
   try {

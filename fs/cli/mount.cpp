@@ -23,7 +23,7 @@
 #include "fs/fuse/operations.h"
 #include "fs/fuse/session.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// The background half of a process. Until it is ready it still has the terminal, so it can fail like any command.
@@ -84,7 +84,7 @@ void Daemon::report_ready() const {
   if (chdir("/") != 0) system_failure("/");
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null_device_, stream);
   close(null_device_);
-  if (write(kReadyPipe, "", 1) != 1) system_failure("the mount command did not wait");
+  if (::write(kReadyPipe, "", 1) != 1) system_failure("the mount command did not wait");
   close(kReadyPipe);
 }
 
@@ -137,7 +137,7 @@ class Session {
     // libfuse or fusermount3 has printed why.
     if (session_ == nullptr || fuse_session_mount(session_, folder.c_str()) != 0) bad_data("cannot mount {}", folder);
     fuse_set_log_func(log_for_libfuse);
-    keep_out_of_mount(folder);
+    io::keep_out_of_mount(folder);
     widen_read_ahead(folder);
     filesystem.kernel.attach(session_, folder);
     maintenance_ =
@@ -166,10 +166,10 @@ void run_mount(const Command& command) {
   if (!command.foreground) daemon.emplace();
   configure_log({.level = command.log.level, .file = command.log.file, .syslog = daemon.has_value()});
 
-  Runtime runtime(options_for(command.sources, command.read));
+  Runtime runtime(table::options_for(command.sources, command.read));
   tune_heap(arenas_for(runtime.options()));
   use_huge_pages();
-  Tree tree(runtime, command.sources);
+  views::Tree tree(runtime, command.sources);
   tree.check_source();
   if (command.allow_other) tree.follow_permissions();
   Filesystem filesystem(tree, command);
@@ -186,4 +186,4 @@ void run_mount(const Command& command) {
 
 void run_unmount(const Command& command) { unmount(real_path(command.target)); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

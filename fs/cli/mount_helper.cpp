@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "fs/cli/command.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 std::string_view name_of_option(std::string_view option) { return option.substr(0, option.find('=')); }
@@ -111,4 +111,4 @@ void run_mount_helper(const std::vector<std::string>& arguments) {
   if (!fake) command.run(command);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

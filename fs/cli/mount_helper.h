@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// Rewrites each `-o name=value,flag` as `--name=value --flag`, less the words that are meant for mount(8).
 /// A comma stays in a value when what follows it does not look like an option, as in `schema=a int, b decimal(9,2)`.
@@ -20,4 +20,4 @@ bool is_mount_helper(std::string_view program);
 /// Mounts as mount(8) asks a helper to: `SOURCE DIR [-sfnv] [-o OPTIONS] [-t TYPE]`.
 void run_mount_helper(const std::vector<std::string>& arguments);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -13,7 +13,7 @@
 #include "fs/cli/command.h"
 #include "views/tree/tree.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// The most that an ordinary user may ask for. The default of 64 KiB costs a context switch for each.
@@ -44,7 +44,7 @@ std::string tree_path(std::string_view typed) {
 /// False once nobody reads the output.
 bool print_bytes(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = write(STDOUT_FILENO, bytes.data(), bytes.size());
+    const ssize_t written = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(static_cast<size_t>(written));
     } else if (errno == EPIPE) {
@@ -69,11 +69,11 @@ bool print_bytes(std::string_view bytes) {
 
 void run_cat(const Command& command) {
   configure_log(command.log);
-  Runtime runtime(options_for(command.sources, command.read));
+  Runtime runtime(table::options_for(command.sources, command.read));
   prepare_heap(runtime.options());
   const std::string path = tree_path(command.target);
-  Tree tree(runtime, command.sources, nullptr, path);
-  const Entry entry = tree.resolve(path);
+  views::Tree tree(runtime, command.sources, nullptr, path);
+  const views::Entry entry = tree.resolve(path);
   if (!entry.content) {
     tree.check_folder(path);
     not_found("'{}' is a folder; name a view in it, such as {}@all.csv", command.target,
@@ -86,19 +86,20 @@ void run_cat(const Command& command) {
 
 void run_ls(const Command& command) {
   configure_log(command.log);
-  Runtime runtime(options_for(command.sources, command.read));
+  Runtime runtime(table::options_for(command.sources, command.read));
   prepare_heap(runtime.options());
-  Tree tree(runtime, command.sources);
+  views::Tree tree(runtime, command.sources);
   const std::string path = tree_path(command.target);
   std::string lines;
   if (tree.resolve(path).content) {
     lines = command.target + "\n";
   } else {
     tree.check_folder(path);
-    for (const ListedName& listed : tree.list(path)) lines.append(listed.name).append(listed.is_folder ? "/\n" : "\n");
+    for (const views::ListedName& listed : tree.list(path))
+      lines.append(listed.name).append(listed.is_folder ? "/\n" : "\n");
   }
   print_bytes(lines);
   finish_printing();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -17,7 +17,7 @@
 #include "views/meta/report/plain_text.h"
 #include "views/write/write_job.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// Tells the watcher that the job has ended.
@@ -33,7 +33,7 @@ class Console {
     const std::lock_guard lock(mutex_);
     if (!said_.insert(text).second) return;
     erase_bar();
-    std::fputs(fmt::format("parquetfs: note: {}\n", one_line(text)).c_str(), stderr);
+    std::fputs(fmt::format("parquetfs: note: {}\n", views::one_line(text)).c_str(), stderr);
   }
 
   void draw_bar(std::optional<double> progress) {
@@ -81,7 +81,7 @@ sigset_t block_signals() {
 }
 
 /// A thread that draws the bar, and that clears up and ends the process on a signal, whatever the others wait for.
-std::jthread watch(WriteJob& job, Console& console, const sigset_t& signals) {
+std::jthread watch(views::WriteJob& job, Console& console, const sigset_t& signals) {
   return std::jthread([&job, &console, signals](const std::stop_token& stop) {
     const std::stop_callback wake(stop, [self = pthread_self()] { pthread_kill(self, kWakeSignal); });
     while (!stop.stop_requested()) {
@@ -99,10 +99,10 @@ std::jthread watch(WriteJob& job, Console& console, const sigset_t& signals) {
   });
 }
 
-WriteTotals run_job(Runtime& runtime, const Command& command, Console& console) {
+views::WriteTotals run_job(Runtime& runtime, const Command& command, Console& console) {
   const sigset_t signals = block_signals();
-  WriteJob job(runtime, command.sources, command.target, command.write,
-               [&console](const std::string& text) { console.note(text); });
+  views::WriteJob job(runtime, command.sources, command.target, command.write,
+                      [&console](const std::string& text) { console.note(text); });
   const std::jthread watcher = watch(job, console, signals);
   return job.run();
 }
@@ -114,12 +114,13 @@ void run_write(const Command& command) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on a file's size is then an error like a full disk.
   std::signal(SIGPIPE, SIG_IGN);  // The status must say what became of DEST, even if no one reads the notes.
   Console console;
-  Runtime runtime(options_for(command.sources, command.read));
+  Runtime runtime(table::options_for(command.sources, command.read));
   tune_heap(1);  // Rows are made by one thread and freed by another, and each arena would keep its own peak.
-  const WriteTotals totals = run_job(runtime, command, console);
-  const std::string line = fmt::format("wrote {} in {}, {}, in {:.1f} s\n", counted(totals.rows, "row"),
-                                       counted(totals.files, "file"), size_text(totals.bytes), console.seconds());
+  const views::WriteTotals totals = run_job(runtime, command, console);
+  const std::string line =
+      fmt::format("wrote {} in {}, {}, in {:.1f} s\n", views::counted(totals.rows, "row"),
+                  views::counted(totals.files, "file"), views::size_text(totals.bytes), console.seconds());
   std::fputs(line.c_str(), stderr);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

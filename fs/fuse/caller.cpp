@@ -19,7 +19,7 @@
 
 #include "core/base/system.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 struct KnownProgram {
@@ -145,4 +145,4 @@ bool is_leaving(pid_t caller) {
 
 bool is_own_thread(pid_t caller) { return tgkill(getpid(), caller, 0) == 0; }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 // What /proc tells of the thread behind a request.
 
@@ -27,4 +27,4 @@ bool is_leaving(pid_t caller);
 
 bool is_own_thread(pid_t caller);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

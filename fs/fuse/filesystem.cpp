@@ -6,7 +6,7 @@
 
 #include "core/base/heap.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 constexpr std::chrono::milliseconds kMaintenancePeriod{50};
@@ -71,4 +71,4 @@ void Filesystem::run_maintenance(fuse_session* session, const std::stop_token& s
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -13,11 +13,11 @@
 #include "fs/fuse/size_policy.h"
 #include "views/tree/tree.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// What the operations of one mount share.
 struct Filesystem {
-  Filesystem(Tree& shown, const Command& command)
+  Filesystem(views::Tree& shown, const Command& command)
       : tree(shown), sizes(command.sizes), kernel_checks_modes(command.allow_other) {}
 
   /// Reports a failure at `path`, unless it is only that the caller left, and gives its errno.
@@ -26,7 +26,7 @@ struct Filesystem {
   /// Until `stop`: ends abandoned requests, keeps the nodes few, and gives memory back whenever the mount goes idle.
   void run_maintenance(fuse_session* session, const std::stop_token& stop);
 
-  Tree& tree;
+  views::Tree& tree;
   const Sizes sizes;
   /// If so, it sends no ACCESS, but a GETATTR before it opens a file or passes through a folder.
   const bool kernel_checks_modes;
@@ -36,4 +36,4 @@ struct Filesystem {
   SizePolicy size_policy{kernel, kernel_checks_modes};
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -15,7 +15,7 @@
 #include "core/base/parallel.h"
 #include "fs/fuse/mount_point.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// Looks a file up until its inode has the size, and gives an errno or 0. The inode ignores a lookup's reply if a late
@@ -44,7 +44,7 @@ void LinuxKernel::set_protocol(unsigned minor_version) {
   heeds_short_reads_ = minor_version >= kFirstToHeedShortReads;
 }
 
-SizeUse LinuxKernel::size_use_of(pid_t caller) { return parquetfs::size_use_of(caller); }
+SizeUse LinuxKernel::size_use_of(pid_t caller) { return fs::size_use_of(caller); }
 
 bool LinuxKernel::is_opening_to_read(pid_t caller) { return syscall_of(caller) == Syscall::kOpenToRead; }
 
@@ -104,4 +104,4 @@ void LinuxKernel::await_lookups_of(NodeId node, const std::stop_token& stop) {
   lookup_ended_.wait(lock, stop, [&] { return std::ranges::count(lookups_, node, &Lookup::node) == 0; });
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -13,7 +13,7 @@
 
 #include "fs/fuse/size_policy.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// The kernel behind a real mount. Safe from any thread.
 ///
@@ -59,4 +59,4 @@ class LinuxKernel final : public Kernel {
   std::list<Lookup> lookups_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -18,7 +18,7 @@
 
 #include "core/base/system.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// Whether the topmost mount on `folder` is one of ours.
@@ -114,4 +114,4 @@ void unmount(const std::string& folder) {
   unmount_as_user(folder, lazily);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

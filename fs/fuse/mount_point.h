@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 inline constexpr uint32_t kReadAheadBytes = 4 << 20;
 
@@ -26,4 +26,4 @@ void widen_read_ahead(const std::string& folder);
 /// Removes the parquetfs mount on the real path `folder`, alive or dead.
 void unmount(const std::string& folder);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

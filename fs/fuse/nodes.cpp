@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 Nodes::Nodes() { pin(look_up(kRoot, "", {})->id); }
 
@@ -14,7 +14,7 @@ std::shared_ptr<Node> Nodes::at(NodeId id) const {
   return found->second.node;
 }
 
-std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, Entry entry) {
+std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Entry entry) {
   const std::lock_guard lock(mutex_);
   if (Slot* slot = find_shared(path, entry)) {
     ++slot->lookups;
@@ -38,7 +38,7 @@ std::shared_ptr<Node> Nodes::look_up_again(NodeId id) {
   return found->second.node;
 }
 
-bool Nodes::has_shared(std::string_view path, const Entry& entry) {
+bool Nodes::has_shared(std::string_view path, const views::Entry& entry) {
   const std::lock_guard lock(mutex_);
   return find_shared(path, entry) != nullptr;
 }
@@ -75,7 +75,7 @@ std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
   return nodes;
 }
 
-Nodes::Slot* Nodes::find_shared(std::string_view path, const Entry& entry) {
+Nodes::Slot* Nodes::find_shared(std::string_view path, const views::Entry& entry) {
   const auto found = shared_.find(path);
   if (found == shared_.end()) return nullptr;
   Slot& slot = slots_.at(found->second);
@@ -84,4 +84,4 @@ Nodes::Slot* Nodes::find_shared(std::string_view path, const Entry& entry) {
   return same ? &slot : nullptr;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -16,7 +16,7 @@
 
 #include "views/tree/tree.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 using NodeId = uint64_t;
 
@@ -24,7 +24,7 @@ using NodeId = uint64_t;
 struct Node {
   const NodeId id, parent;
   const std::string path;
-  const Entry entry;
+  const views::Entry entry;
 
   /// The kernel's inode is known to have the true size, which it then keeps.
   std::atomic<bool> settled = false;
@@ -32,7 +32,7 @@ struct Node {
   /// Guards the rest, which is what the size policy remembers.
   std::mutex mutex;
   std::atomic<int> open_handles = 0;
-  std::weak_ptr<ContentReader> latest_reader;
+  std::weak_ptr<views::ContentReader> latest_reader;
   std::set<pid_t> openers;  ///< Threads that have opened the file, and have closed no descriptor of it since.
   std::set<pid_t> readers;  ///< Threads that have sent a READ since there were no handles.
   /// The one thread that was told a made-up size, or 0 if any thread's requests may have crossed such a reply.
@@ -57,11 +57,11 @@ class Nodes {
 
   /// Counts one lookup. A path keeps its node for as long as its version lasts: to overlayfs, a name that has led to
   /// another node is stale for good.
-  std::shared_ptr<Node> look_up(NodeId parent, std::string path, Entry entry);
+  std::shared_ptr<Node> look_up(NodeId parent, std::string path, views::Entry entry);
   /// Counts one more lookup of a node. Throws as at() does.
   std::shared_ptr<Node> look_up_again(NodeId id);
   /// Whether look_up() would give a node that exists.
-  bool has_shared(std::string_view path, const Entry& entry);
+  bool has_shared(std::string_view path, const views::Entry& entry);
   void forget(NodeId id, uint64_t lookups);
 
   /// Keeps a folder and those above it out of surplus(): dropping a process's current folder would break getcwd().
@@ -76,7 +76,7 @@ class Nodes {
     bool pinned = false;
   };
 
-  Slot* find_shared(std::string_view path, const Entry& entry);
+  Slot* find_shared(std::string_view path, const views::Entry& entry);
 
   mutable std::mutex mutex_;
   std::map<NodeId, Slot> slots_;
@@ -84,4 +84,4 @@ class Nodes {
   NodeId next_id_ = kRoot;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

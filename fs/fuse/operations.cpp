@@ -19,7 +19,7 @@
 #include "fs/fuse/mount_point.h"
 #include "fs/fuse/size_policy.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// One request, as its operation sees it.
@@ -177,21 +177,21 @@ constexpr blksize_t kPreferredReadBytes = 1 << 20;
 /// How long the kernel may keep an exact size: the bytes behind a node never change.
 constexpr double kForever = 1e9;
 
-double fresh_seconds(const Entry& entry) { return std::chrono::duration<double>(entry.fresh_for).count(); }
+double fresh_seconds(const views::Entry& entry) { return std::chrono::duration<double>(entry.fresh_for).count(); }
 
 /// The same for every node of one path, and never 0, which would hide a name from listings.
 ino_t inode_number(std::string_view path) {
   return path.empty() ? Nodes::kRoot : (std::hash<std::string_view>{}(path) >> 1) + Nodes::kRoot + 1;
 }
 
-mode_t mode_of(const Node& node, ReadAccess access) {
+mode_t mode_of(const Node& node, views::ReadAccess access) {
   mode_t users = S_IRWXU;
-  if (access.of != ReadAccess::Of::kNobody) users |= S_IRWXG;
-  if (access.of == ReadAccess::Of::kEveryone) users |= S_IRWXO;
+  if (access.of != views::ReadAccess::Of::kNobody) users |= S_IRWXG;
+  if (access.of == views::ReadAccess::Of::kEveryone) users |= S_IRWXO;
   return node.is_folder() ? S_IFDIR | (0555 & users) : S_IFREG | (0444 & users);
 }
 
-struct stat attributes_of(const Node& node, const Entry& entry, ReportedSize size) {
+struct stat attributes_of(const Node& node, const views::Entry& entry, ReportedSize size) {
   static const uid_t owner = getuid();
   static const gid_t group = getgid();
   const std::chrono::nanoseconds mtime(entry.mtime_ns);
@@ -201,7 +201,7 @@ struct stat attributes_of(const Node& node, const Entry& entry, ReportedSize siz
   status.st_mode = mode_of(node, entry.access);
   status.st_nlink = 1;  // For a folder: the number of its subfolders is not known.
   status.st_uid = owner;
-  status.st_gid = entry.access.of == ReadAccess::Of::kGroup ? entry.access.group : group;
+  status.st_gid = entry.access.of == views::ReadAccess::Of::kGroup ? entry.access.group : group;
   status.st_size = static_cast<off_t>(size.bytes);
   status.st_blksize = kPreferredReadBytes;
   status.st_blocks = (status.st_size + S_BLKSIZE - 1) / S_BLKSIZE;  // With fewer, cp and tar would look for holes.
@@ -225,7 +225,7 @@ void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
     if (const auto sought = call.fs.kernel.sought_by(call.caller))
       return reply_with_way_to(*sought, request, call, name);
     const std::string path = call.node.path_of(name);
-    const Entry entry = call.fs.tree.resolve(path);
+    const views::Entry entry = call.fs.tree.resolve(path);
     const bool sizes_now = entry.content && call.fs.sizes == Sizes::kExact;
     if (sizes_now && !call.fs.nodes.has_shared(path, entry)) entry.content->size(call.stop);
     const std::shared_ptr<Node> node = call.fs.nodes.look_up(parent, path, entry);
@@ -255,7 +255,7 @@ void on_forget_many(fuse_req_t request, size_t count, fuse_forget_data* forgotte
 }
 
 void reply_with_folder_attributes(fuse_req_t request, const Call& call) {
-  const Entry entry = call.fs.tree.resolve(call.node.path);
+  const views::Entry entry = call.fs.tree.resolve(call.node.path);
   if (entry.content) fail(Fault::kStale, "the folder has become a file");
   call.fs.tree.check_folder(call.node.path);
   const struct stat status = attributes_of(call.node, entry, {});
@@ -286,7 +286,7 @@ void on_access(fuse_req_t request, fuse_ino_t id, int wanted) {
 }
 
 /// A folder's names as they were when it was opened, so that offsets into them hold.
-using OpenFolder = std::vector<ListedName>;
+using OpenFolder = std::vector<views::ListedName>;
 
 void on_opendir(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
   answer(request, id, [&](const Call& call) {
@@ -345,4 +345,4 @@ void add_name_operations(fuse_lowlevel_ops& operations) {
   operations.statfs = on_statfs;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -2,7 +2,7 @@
 
 #include <fuse3/fuse_lowlevel.h>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 // The session's user data must be a Filesystem.
 
@@ -11,4 +11,4 @@ void add_name_operations(fuse_lowlevel_ops& operations);
 /// Opening and reading files, and the settings of the page cache.
 void add_file_operations(fuse_lowlevel_ops& operations);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -4,7 +4,7 @@
 
 #include "fs/fuse/caller.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 Requests::Pending::Pending(Requests& requests, fuse_req_t request, const void* read_ahead_of) : requests_(requests) {
   {
@@ -68,4 +68,4 @@ void Requests::wait_for_work(const std::stop_token& stop) {
   work_arrived_.wait(lock, stop, [&] { return !records_.empty() || last_answer_ != seen; });
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

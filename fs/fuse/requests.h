@@ -8,7 +8,7 @@
 #include <mutex>
 #include <stop_token>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// The requests that are being answered, so that each can be stopped when nobody wants its answer any more.
 class Requests {
@@ -63,4 +63,4 @@ class Requests {
   bool closed_ = false;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -10,7 +10,7 @@
 
 #include "core/base/heap.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 constexpr int kFirstWorkers = 3;
@@ -74,4 +74,4 @@ void start_workers(fuse_session* session, void (*on_end)()) {
   for (int started = 1; started < kFirstWorkers; ++started) workers.add();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

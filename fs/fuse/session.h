@@ -2,7 +2,7 @@
 
 #include <fuse3/fuse_lowlevel.h>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// Starts answering a session's requests, for the rest of the process. A request that waits for a scan holds a thread,
 /// so there is always one more for its INTERRUPT or FLUSH. `on_end` is called, by any number of threads, once the
@@ -12,4 +12,4 @@ namespace parquetfs {
 /// mostly freed buffers that are resident, so a crowd of readers would double the size of the process.
 void start_workers(fuse_session* session, void (*on_end)());
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 /// Renders what the kernel's first READ will wait for in any case. A view that ends there then has a true size, which
@@ -11,7 +11,7 @@ namespace {
 void start_streaming(Node& node, const std::stop_token& stop) {
   constexpr size_t kLeastFirstRead = size_t{16} << 10;
   std::unique_lock lock(node.mutex);
-  const std::shared_ptr<ContentReader> reader = node.latest_reader.lock();
+  const std::shared_ptr<views::ContentReader> reader = node.latest_reader.lock();
   lock.unlock();
   if (!reader) return;
   reader->expect_streaming();
@@ -75,7 +75,7 @@ ReportedSize SizePolicy::size_for(Node& node, pid_t caller, bool through_handle,
 }
 
 std::optional<uint64_t> SizePolicy::made_up_size(Node& node, pid_t caller, const std::stop_token& stop) {
-  Content& content = *node.entry.content;
+  views::Content& content = *node.entry.content;
   if (content.known_size()) return std::nullopt;
   std::optional<SizeUse> use;  // None if the kernel wants only the mode of a file that is being opened.
   if (!checks_modes_ || !kernel_.is_opening_to_read(caller)) {
@@ -166,4 +166,4 @@ void OpenFile::flush(pid_t caller) {
   node_->openers.erase(caller);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

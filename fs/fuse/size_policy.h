@@ -28,7 +28,7 @@
 //
 // tests/fs checks this against a model of the kernel.
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// Stands in for a size that is not known.
 inline constexpr uint64_t kPlaceholderSize = uint64_t{1} << 50;
@@ -106,7 +106,7 @@ class OpenFile {
 
  private:
   const std::shared_ptr<Node> node_;
-  const std::shared_ptr<ContentReader> reader_;
+  const std::shared_ptr<views::ContentReader> reader_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

@@ -7,21 +7,22 @@
 #include <random>
 #include <utility>
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 constexpr uint64_t kPage = 4;
 
 /// Its first byte does not give its size away.
-class TwoSegments final : public Producer {
+class TwoSegments final : public views::Producer {
  public:
-  explicit TwoSegments(uint64_t size) : parts_{text_producer("ab"), text_producer(std::string(size - 2, 'c'))} {}
+  explicit TwoSegments(uint64_t size)
+      : parts_{views::text_producer("ab"), views::text_producer(std::string(size - 2, 'c'))} {}
 
   size_t segment_count() const override { return 2; }
-  std::unique_ptr<SegmentWriter> open(size_t segment) const override { return parts_[segment]->open(0); }
+  std::unique_ptr<views::SegmentWriter> open(size_t segment) const override { return parts_[segment]->open(0); }
 
  private:
-  std::shared_ptr<const Producer> parts_[2];
+  std::shared_ptr<const views::Producer> parts_[2];
 };
 
 /// Runs the steps that are ready, in a random order. Some are put off for long, like a thread that has lost its core.
@@ -60,7 +61,7 @@ class KernelModel final : public Kernel {
   KernelModel(const Scenario& scenario, unsigned seed, const MountFactory& make_mount)
       : scenario_(scenario), random_(seed), true_size_(3 * kPage + random_() % (6 * kPage)) {
     const auto producer = [size = true_size_](const std::stop_token&) { return std::make_shared<TwoSegments>(size); };
-    entry_ = {.content = std::make_shared<Content>(runtime_, producer), .version = "1"};
+    entry_ = {.content = std::make_shared<views::Content>(runtime_, producer), .version = "1"};
     mount_ = make_mount(*this, entry_, scenario.checks_modes);
   }
 
@@ -397,7 +398,7 @@ class KernelModel final : public Kernel {
   std::mt19937 random_;
   const uint64_t true_size_;
   Runtime runtime_{{.threads = 1}};
-  Entry entry_;
+  views::Entry entry_;
   std::unique_ptr<ModelledMount> mount_;
   Scheduler steps_{random_};
   Outcome outcome_;
@@ -417,4 +418,4 @@ Outcome run_model(const Scenario& scenario, unsigned seed, const MountFactory& m
   return KernelModel(scenario, seed, make_mount).run();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

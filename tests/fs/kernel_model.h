@@ -11,7 +11,7 @@
 // A model of Linux's fs/fuse, its page cache and overlayfs' copy-up, for one view. Several programs use the view at
 // once. Every request is sent, answered and acted on in separate steps, which a seed puts in order.
 
-namespace parquetfs {
+namespace parquetfs::fs {
 
 /// The FUSE operations of a mount that has one file. They throw Error as the real ones do.
 class ModelledMount {
@@ -49,8 +49,8 @@ struct Outcome {
   bool scanned = false;
 };
 
-using MountFactory = std::function<std::unique_ptr<ModelledMount>(Kernel&, const Entry&, bool checks_modes)>;
+using MountFactory = std::function<std::unique_ptr<ModelledMount>(Kernel&, const views::Entry&, bool checks_modes)>;
 
 Outcome run_model(const Scenario& scenario, unsigned seed, const MountFactory& make_mount);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

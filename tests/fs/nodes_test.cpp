@@ -4,16 +4,16 @@
 
 #include "fs/fuse/size_policy.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 class NodesTest : public testing::Test {
  protected:
-  Entry file(const char* version) {
-    const auto producer = [](const std::stop_token&) { return text_producer("rows"); };
-    return {.content = std::make_shared<Content>(runtime, producer), .version = version};
+  views::Entry file(const char* version) {
+    const auto producer = [](const std::stop_token&) { return views::text_producer("rows"); };
+    return {.content = std::make_shared<views::Content>(runtime, producer), .version = version};
   }
-  std::shared_ptr<Node> look_up(const char* name, const Entry& entry) {
+  std::shared_ptr<Node> look_up(const char* name, const views::Entry& entry) {
     return nodes.look_up(Nodes::kRoot, name, entry);
   }
 
@@ -31,7 +31,7 @@ TEST_F(NodesTest, APathKeepsItsNodeWhileItsVersionLasts) {
 }
 
 TEST_F(NodesTest, OnlyANodeThatNeverHadThePlaceholderStartsSettled) {
-  const Entry entry = file("1");
+  const views::Entry entry = file("1");
   EXPECT_FALSE(look_up("a", entry)->settled);
   entry.content->size({});
   EXPECT_FALSE(look_up("a", entry)->settled);
@@ -58,4 +58,4 @@ TEST_F(NodesTest, OpenFilesAndPinnedFoldersAreNeverSurplus) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

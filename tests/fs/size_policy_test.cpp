@@ -7,7 +7,7 @@
 
 #include "tests/fs/kernel_model.h"
 
-namespace parquetfs {
+namespace parquetfs::fs {
 namespace {
 
 using enum Program;
@@ -17,7 +17,7 @@ using testing::IsEmpty;
 /// The node table and the size policy, joined as the FUSE operations join them.
 class PolicyMount : public ModelledMount {
  public:
-  PolicyMount(Kernel& kernel, Entry entry, bool checks_modes)
+  PolicyMount(Kernel& kernel, views::Entry entry, bool checks_modes)
       : entry_(std::move(entry)), policy_(kernel, checks_modes) {}
 
   Found look_up(pid_t caller) override {
@@ -42,7 +42,7 @@ class PolicyMount : public ModelledMount {
   void release(NodeId /*node*/, int handle) override { files_.erase(handle); }
 
  private:
-  Entry entry_;
+  views::Entry entry_;
   Nodes nodes_;
   SizePolicy policy_;
   std::map<int, OpenFile> files_;
@@ -52,7 +52,7 @@ class PolicyMount : public ModelledMount {
 /// its own, and relies on the kernel to cut the placeholder down.
 class PrivateNodeMount final : public ModelledMount {
  public:
-  PrivateNodeMount(Kernel& kernel, const Entry& entry, bool /*checks_modes*/)
+  PrivateNodeMount(Kernel& kernel, const views::Entry& entry, bool /*checks_modes*/)
       : kernel_(kernel), content_(entry.content) {}
 
   Found look_up(pid_t /*caller*/) override {
@@ -91,14 +91,14 @@ class PrivateNodeMount final : public ModelledMount {
   };
 
   Kernel& kernel_;
-  std::shared_ptr<Content> content_;
+  std::shared_ptr<views::Content> content_;
   NodeId last_node_ = Nodes::kRoot;
   std::map<NodeId, State> nodes_;
 };
 
 template <typename Mount>
 std::vector<Outcome> outcomes_of(const Scenario& scenario, unsigned seeds = 500) {
-  const auto make = [](Kernel& kernel, const Entry& entry, bool checks_modes) {
+  const auto make = [](Kernel& kernel, const views::Entry& entry, bool checks_modes) {
     return std::make_unique<Mount>(kernel, entry, checks_modes);
   };
   std::vector<Outcome> outcomes;
@@ -194,7 +194,7 @@ class LapsingKernel : public Kernel {
 
 template <Lapse kLapse>
 struct LapsingMount : LapsingKernel<kLapse>, PolicyMount {
-  LapsingMount(Kernel& kernel, const Entry& entry, bool checks_modes)
+  LapsingMount(Kernel& kernel, const views::Entry& entry, bool checks_modes)
       : LapsingKernel<kLapse>(kernel), PolicyMount(static_cast<Kernel&>(*this), entry, checks_modes) {}
 };
 
@@ -223,4 +223,4 @@ TEST(SizePolicy, AnOrphanedBindMountIsReadDirectly) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::fs

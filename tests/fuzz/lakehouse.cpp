@@ -22,7 +22,7 @@ std::string avro_sized(std::string_view bytes) {
 }
 
 /// Asks a value for each type in turn, and copies what it gives, so that ASan sees every byte.
-void walk(const iceberg::AvroValue& value) {
+void walk(const table::iceberg::AvroValue& value) {
   if (value.is_null()) return;
   if (accepted([&] { value.scalar(); })) return;
   size_t count = 0;
@@ -112,21 +112,21 @@ void avro(std::string_view input) {
   const std::string container = avro_container(input);
   const std::vector<char> exact(container.begin(), container.end());  // So that ASan guards its end.
   const std::string_view bytes(exact.data(), exact.size());
-  iceberg::AvroFile(bytes).for_each_record(walk);
-  accepted([&] { iceberg::parse_manifest_list(bytes); });
+  table::iceberg::AvroFile(bytes).for_each_record(walk);
+  accepted([&] { table::iceberg::parse_manifest_list(bytes); });
 }
 
 void deletion_vector(std::string_view input) {
   if (input.size() < 4) return;
   const uint64_t rows = load<uint32_t>(input.data()) % (1 << 19);
   const std::string bitmap(input.substr(3));
-  const std::string framed = '\1' + big_endian(bitmap.size()) + bitmap + big_endian(page_checksum(bitmap));
-  const Snapshot snapshot{.store = std::make_shared<MemoryFiles>(MemoryFiles::Contents{{"/v", framed}})};
+  const std::string framed = '\1' + big_endian(bitmap.size()) + bitmap + big_endian(parquet::page_checksum(bitmap));
+  const table::Snapshot snapshot{.store = std::make_shared<MemoryFiles>(MemoryFiles::Contents{{"/v", framed}})};
   Runtime runtime(one_thread());
-  const DeletionVector vector = input.size() % 4 == 0
-                                    ? DeletionVector{.inline_bytes = bitmap}
-                                    : DeletionVector{.path = "/v", .offset = 1, .size = bitmap.size()};
-  const RowMask mask = read_deletion_vector(runtime, snapshot, vector, rows);
+  const table::DeletionVector vector = input.size() % 4 == 0
+                                           ? table::DeletionVector{.inline_bytes = bitmap}
+                                           : table::DeletionVector{.path = "/v", .offset = 1, .size = bitmap.size()};
+  const table::RowMask mask = table::read_deletion_vector(runtime, snapshot, vector, rows);
 
   const RoaringModel model(bitmap);
   require(mask.count() == model.rows.size(), "the number of deleted rows is wrong");

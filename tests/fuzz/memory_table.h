@@ -13,23 +13,23 @@ namespace parquetfs::fuzz {
 inline ReadOptions one_thread() { return {.threads = 1, .memory = size_t{64} << 20, .refresh = std::chrono::hours(1)}; }
 
 /// Files in memory, by absolute path. No path in an input can lead to a real file.
-class MemoryFiles final : public Store {
+class MemoryFiles final : public io::Store {
  public:
   using Contents = std::map<std::string, std::string>;
 
   explicit MemoryFiles(Contents files) : files_(std::move(files)) {}
 
-  std::optional<FileInfo> stat(const std::string& path) override {
+  std::optional<io::FileInfo> stat(const std::string& path) override {
     if (const auto file = files_.find(path); file != files_.end()) {
-      return FileInfo{.path = path, .size = file->second.size(), .version = "1"};
+      return io::FileInfo{.path = path, .size = file->second.size(), .version = "1"};
     }
     const auto below = files_.lower_bound(path + '/');
     if (below == files_.end() || !below->first.starts_with(path + '/')) return std::nullopt;
-    return FileInfo{.path = path, .is_folder = true, .version = path};
+    return io::FileInfo{.path = path, .is_folder = true, .version = path};
   }
 
-  std::vector<FileInfo> list(const std::string& folder) override {
-    std::vector<FileInfo> entries;
+  std::vector<io::FileInfo> list(const std::string& folder) override {
+    std::vector<io::FileInfo> entries;
     for (const auto& [path, bytes] : files_) {
       if (!path.starts_with(folder + '/')) continue;
       const std::string entry = path.substr(0, path.find('/', folder.size() + 1));
@@ -39,14 +39,14 @@ class MemoryFiles final : public Store {
     return entries;
   }
 
-  std::unique_ptr<ByteSource> open(const FileInfo& file) override {
+  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
     const auto found = files_.find(file.path);
     if (found == files_.end() || found->second.size() != file.size) fail(Fault::kStale, "{}: has changed", file.path);
     return std::make_unique<Source>(found->second);
   }
 
  private:
-  struct Source final : ByteSource {
+  struct Source final : io::ByteSource {
     explicit Source(std::string_view file) : bytes(file) {}
 
     void read(uint64_t offset, std::span<char> out) override {
@@ -71,7 +71,7 @@ class MemoryTable {
 
   /// Lists a folder, or reads the start of a view: a few bytes of Parquet can rightly hold billions of rows.
   void visit(std::string_view path) {
-    const Entry entry = tree_.resolve(path);
+    const views::Entry entry = tree_.resolve(path);
     if (!entry.content) {
       tree_.check_folder(path);
       tree_.list(path);
@@ -85,7 +85,7 @@ class MemoryTable {
   static constexpr size_t kEnoughBytes = size_t{64} * 1024;
 
   Runtime runtime_;
-  Tree tree_;
+  views::Tree tree_;
 };
 
 }  // namespace parquetfs::fuzz

@@ -20,18 +20,18 @@ void read_file(std::string_view input) {
 }
 
 /// Copies out every byte that the decoder vouches for, so that ASan sees them.
-void touch_values(const EncodedValues& encoded, const char* values, size_t count) {
+void touch_values(const parquet::EncodedValues& encoded, const char* values, size_t count) {
   constexpr std::array<size_t, 6> kWidths{1, 4, 8, 12, 4, 8};
   Arena copies;
-  if (encoded.physical < Physical::kByteArray) {
+  if (encoded.physical < parquet::Physical::kByteArray) {
     copies.copy({values, count * kWidths.at(static_cast<size_t>(encoded.physical))});
     return;
   }
   for (size_t i = 0; i < count; ++i) copies.copy(load<std::string_view>(values + i * sizeof(std::string_view)));
 }
 
-void decode_values(const EncodedValues& encoded, size_t batch) {
-  const std::unique_ptr<ValueDecoder> decoder = make_decoder(encoded);
+void decode_values(const parquet::EncodedValues& encoded, size_t batch) {
+  const std::unique_ptr<parquet::ValueDecoder> decoder = parquet::make_decoder(encoded);
   for (size_t done = 0; done + batch + 1 <= kMostValues; done += batch + 1) {
     Arena arena;
     touch_values(encoded, decoder->read(batch, arena), batch);
@@ -40,7 +40,7 @@ void decode_values(const EncodedValues& encoded, size_t batch) {
 }
 
 void decode_runs(std::string_view data, int bit_width, size_t batch) {
-  RleDecoder decoder(data, bit_width);
+  parquet::RleDecoder decoder(data, bit_width);
   Array<uint32_t> indices(batch);
   Array<uint8_t> levels(batch);
   for (size_t done = 0; done < kMostValues; done += batch) {
@@ -58,13 +58,13 @@ void pages(std::string_view input) {
   const auto [encoding, physical, width, size] = load<std::array<uint8_t, 4>>(input.data());
   const size_t batch = size + size_t{1};
   SharedBytes data = padded(input.substr(4));
-  if (uses_dictionary(static_cast<Encoding>(encoding))) return decode_runs(data.view, width, batch);
-  if (static_cast<Encoding>(encoding) == Encoding::kBitPacked) {
+  if (parquet::uses_dictionary(static_cast<parquet::Encoding>(encoding))) return decode_runs(data.view, width, batch);
+  if (static_cast<parquet::Encoding>(encoding) == parquet::Encoding::kBitPacked) {
     const int bit_width = width % 8 + 1;
-    return decode_runs(view_of(bit_packed_levels_as_rle(data.view, bit_width, batch)), bit_width, batch);
+    return decode_runs(view_of(parquet::bit_packed_levels_as_rle(data.view, bit_width, batch)), bit_width, batch);
   }
-  decode_values({.encoding = static_cast<Encoding>(encoding),
-                 .physical = static_cast<Physical>(physical % 8),
+  decode_values({.encoding = static_cast<parquet::Encoding>(encoding),
+                 .physical = static_cast<parquet::Physical>(physical % 8),
                  .type_length = width + size_t{1},
                  .data = data.view,
                  .max_count = kMostValues,

@@ -34,12 +34,12 @@ class TemporaryFiles {
   std::string folder_ = std::filesystem::temp_directory_path() / "parquetfs-fuzz-XXXXXX";
 };
 
-void set_option(std::string_view name, std::string_view value, TextOptions& text, ReadOptions& read) {
+void set_option(std::string_view name, std::string_view value, import::TextOptions& text, ReadOptions& read) {
   if (name == "schema") read.schema = value;
   if (name == "expected") text.expected = parse_ddl(value);
   if (name == "delimiter" && value.size() == 1 && value.find_first_of(",;\t|: ") == 0) text.delimiter = value[0];
   if (name == "encoding" && (value == "utf-16" || value == "windows-1252")) text.encoding = value;
-  if (name == "quoting") text.quoting = static_cast<Quoting>(value.size() % 3);
+  if (name == "quoting") text.quoting = static_cast<import::Quoting>(value.size() % 3);
   if (name == "no-header") text.has_header = false;
   if (name == "skip-lines") text.skip_lines = whole_number<size_t>(value);
   if (name == "null") text.nulls.emplace_back(value);
@@ -54,7 +54,7 @@ void check_batch(std::span<const Field> fields, const Batch& batch) {
     const Column& column = batch.columns[i];
     require(column.size == batch.rows && *column.type == fields[i].type, "a column does not fit its batch");
     for (size_t row = 0; row < batch.rows; ++row) {
-      const Json value = json_of(column, row);
+      const json::Json value = json::json_of(column, row);
       require(!value.is_string() || is_valid_utf8(value.text), "a string is not UTF-8");
     }
   }
@@ -64,7 +64,7 @@ void read_text(const Bundle& bundle, std::string_view suffix) {
   constexpr int kMostPasses = 100;
   static const TemporaryFiles files;
   if (bundle.files.empty()) return;
-  TextOptions text;
+  import::TextOptions text;
   ReadOptions read = one_thread();
   for (std::string_view lines = bundle.head; !lines.empty();) {
     std::string_view value = take_until(lines, "\n");
@@ -72,30 +72,30 @@ void read_text(const Bundle& bundle, std::string_view suffix) {
     set_option(name, value, text, read);
   }
   Runtime runtime(read);
-  const auto source = open_text(runtime, files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
+  const auto source = import::open_text(runtime, files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
   for (int pass = 0; !source->read([&](const Batch& batch) { check_batch(source->fields(), batch); }); ++pass) {
     require(pass < kMostPasses, "the write starts again without end");
   }
 }
 
-std::string printed(const Json& json) {
+std::string printed(const json::Json& json) {
   std::string text;
-  append_json(json, text);
+  json::append_json(json, text);
   return text;
 }
 
-size_t bytes_of_text(const Json& json) {
+size_t bytes_of_text(const json::Json& json) {
   size_t bytes = json.key.size() + json.text.size();
-  for (const Json& item : json.items) bytes += bytes_of_text(item);
+  for (const json::Json& item : json.items) bytes += bytes_of_text(item);
   return bytes;
 }
 
 void check_round_trip(std::string_view text) {
-  const Json parsed = parse_json(text);
+  const json::Json parsed = json::parse_json(text);
   require(bytes_of_text(parsed) <= 200 * text.size(), "parsed JSON is out of all proportion to its text");
   const std::string once = printed(parsed);
-  Json reused = parse_json(R"({"a": [1, {"b": "c"}, []], "d": {"e": null}})");
-  require(!try_parse_json(once, reused) && printed(reused) == once, "printed JSON reads as another value");
+  json::Json reused = json::parse_json(R"({"a": [1, {"b": "c"}, []], "d": {"e": null}})");
+  require(!json::try_parse_json(once, reused) && printed(reused) == once, "printed JSON reads as another value");
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ class SkippingTable {
  public:
   explicit SkippingTable(const ReadOptions& options) : runtime_(options), tree_(runtime_, {TEST_DATA "/skipping"}) {}
 
-  std::shared_ptr<Content> content(const std::string& path) { return tree_.resolve(path).content; }
+  std::shared_ptr<views::Content> content(const std::string& path) { return tree_.resolve(path).content; }
 
   std::string read(const std::string& path) {
     std::string text;
@@ -28,7 +28,7 @@ class SkippingTable {
 
  private:
   Runtime runtime_;
-  Tree tree_;
+  views::Tree tree_;
 };
 
 size_t choose(size_t count) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(0, count)); }
@@ -85,7 +85,7 @@ TEST_F(Property, ReadsAtAnyOffsetsAreSlicesOfTheWhole) {
     const std::string whole = table_.read(path);
     // With little memory, what was rendered is dropped and must be rendered again.
     SkippingTable fresh({.threads = 1 + choose(3), .memory = size_t{1} << (16 + 4 * choose(3))});
-    const std::shared_ptr<Content> content = fresh.content(path);
+    const std::shared_ptr<views::Content> content = fresh.content(path);
     const std::array readers{content->open(), content->open()};
     for (size_t left = 1 + choose(8); left > 0; --left) {
       const size_t offset = choose(whole.size() + 2);

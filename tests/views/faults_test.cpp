@@ -2,11 +2,11 @@
 
 #include "tests/views/scratch_tree.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// The local store, but for one call of it or of its files, which fails.
-class FaultyStore final : public Store {
+class FaultyStore final : public io::Store {
  public:
   void fail_once(int after_calls, Fault fault) {
     fault_ = fault;
@@ -15,18 +15,18 @@ class FaultyStore final : public Store {
   /// Returns whether the fault was still to come.
   bool disarm() { return calls_left_.exchange(-1) >= 0; }
 
-  std::optional<FileInfo> stat(const std::string& path) override { return next_call().stat(path); }
-  std::vector<FileInfo> list(const std::string& folder) override { return next_call().list(folder); }
-  std::unique_ptr<ByteSource> open(const FileInfo& file) override {
+  std::optional<io::FileInfo> stat(const std::string& path) override { return next_call().stat(path); }
+  std::vector<io::FileInfo> list(const std::string& folder) override { return next_call().list(folder); }
+  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
     return std::make_unique<File>(*this, next_call().open(file));
   }
   /// So small that no file is read whole with its footer.
   Costs costs() const override { return {.footer_guess = 8}; }
 
  private:
-  class File final : public ByteSource {
+  class File final : public io::ByteSource {
    public:
-    File(FaultyStore& store, std::unique_ptr<ByteSource> real) : store_(store), real_(std::move(real)) {}
+    File(FaultyStore& store, std::unique_ptr<io::ByteSource> real) : store_(store), real_(std::move(real)) {}
 
     void read(uint64_t offset, std::span<char> out) override {
       std::ranges::fill(out, '7');  // A failed read may leave anything behind.
@@ -40,15 +40,15 @@ class FaultyStore final : public Store {
 
    private:
     FaultyStore& store_;
-    std::unique_ptr<ByteSource> real_;
+    std::unique_ptr<io::ByteSource> real_;
   };
 
-  Store& next_call() {
+  io::Store& next_call() {
     if (calls_left_-- == 0) fail(fault_, "injected");
     return *real_;
   }
 
-  std::shared_ptr<Store> real_ = local_store();
+  std::shared_ptr<io::Store> real_ = io::local_store();
   std::atomic<Fault> fault_ = Fault::kBadData;
   std::atomic<int> calls_left_ = -1;
 };
@@ -125,4 +125,4 @@ TEST_F(FaultsTest, AFaultAtAnyCallGivesTheRightBytesOrAnErrorAndThenPasses) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -3,7 +3,7 @@
 #include "views/path/names.h"
 #include "views/path/steps.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 Steps steps_of(std::string_view path) {
@@ -18,18 +18,18 @@ Field group(std::string name, Kind kind, std::vector<Field> children) {
 
 TEST(Steps, ParsesEveryFormOfFilter) {
   const std::vector<std::pair<std::string, Alternatives>> cases = {
-      {"a=b=c~gt~1,2", {{"a", Operator::kEq, {"b=c~gt~1,2"}}}},
-      {"a=", {{"a", Operator::kEq, {""}}}},
-      {"a%3Db=%2F%2525", {{"a%3Db", Operator::kEq, {"/%25"}}}},
-      {"a=__HIVE_DEFAULT_PARTITION__", {{"a", Operator::kNull}}},
-      {"a~contains~x=y,z", {{"a", Operator::kContains, {"x=y,z"}}}},
-      {"a~between~1,2", {{"a", Operator::kBetween, {"1", "2"}}}},
-      {"a~notin~x%2Cy,,z", {{"a", Operator::kNotIn, {"x,y", "", "z"}}}},
-      {"a<=1", {{"a", Operator::kLe, {"1"}}}},
-      {"a>1", {{"a", Operator::kGt, {"1"}}}},
-      {"wow!!=1", {{"wow!", Operator::kNe, {"1"}}}},
-      {"@row~lt~3", {{"@row", Operator::kLt, {"3"}}}},
-      {"a=1~or~b~notnull", {{"a", Operator::kEq, {"1"}}, {"b", Operator::kNotNull}}},
+      {"a=b=c~gt~1,2", {{"a", scan::Operator::kEq, {"b=c~gt~1,2"}}}},
+      {"a=", {{"a", scan::Operator::kEq, {""}}}},
+      {"a%3Db=%2F%2525", {{"a%3Db", scan::Operator::kEq, {"/%25"}}}},
+      {"a=__HIVE_DEFAULT_PARTITION__", {{"a", scan::Operator::kNull}}},
+      {"a~contains~x=y,z", {{"a", scan::Operator::kContains, {"x=y,z"}}}},
+      {"a~between~1,2", {{"a", scan::Operator::kBetween, {"1", "2"}}}},
+      {"a~notin~x%2Cy,,z", {{"a", scan::Operator::kNotIn, {"x,y", "", "z"}}}},
+      {"a<=1", {{"a", scan::Operator::kLe, {"1"}}}},
+      {"a>1", {{"a", scan::Operator::kGt, {"1"}}}},
+      {"wow!!=1", {{"wow!", scan::Operator::kNe, {"1"}}}},
+      {"@row~lt~3", {{"@row", scan::Operator::kLt, {"3"}}}},
+      {"a=1~or~b~notnull", {{"a", scan::Operator::kEq, {"1"}}, {"b", scan::Operator::kNotNull}}},
   };
   for (const auto& [name, expected] : cases) {
     EXPECT_TRUE(is_step(name)) << name;
@@ -40,7 +40,7 @@ TEST(Steps, ParsesEveryFormOfFilter) {
 
 TEST(Steps, ParsesLimits) {
   const Steps steps = steps_of("a=1/@tail~12/@excel");
-  EXPECT_EQ(steps.limit.take, Limit::Take::kTail);
+  EXPECT_EQ(steps.limit.take, scan::Limit::Take::kTail);
   EXPECT_EQ(steps.limit.rows, 12);
   EXPECT_TRUE(steps.excel);
 }
@@ -66,7 +66,8 @@ TEST(Steps, SaysWhatIsWrong) {
       {long_path, "at most"},
   };
   for (const auto& mistake : cases) {
-    EXPECT_TRUE(fails_with(Fault::kNotFound, {mistake.second}, [&] { steps_of(mistake.first); })) << mistake.first;
+    EXPECT_TRUE(table::fails_with(Fault::kNotFound, {mistake.second}, [&] { steps_of(mistake.first); }))
+        << mistake.first;
   }
 }
 
@@ -74,15 +75,15 @@ TEST(Steps, AnEscapedValueComesBackWhole) {
   std::string every_byte = "@~or~";
   for (int byte = 0; byte < 256; ++byte) every_byte += static_cast<char>(byte);
   const Steps steps = steps_of(escape(every_byte) + "~in~" + escape(every_byte));
-  EXPECT_EQ(steps.filters.at(0).at(0).operands, Strings{every_byte});
+  EXPECT_EQ(steps.filters.at(0).at(0).operands, table::Strings{every_byte});
   EXPECT_EQ(escape(".a.b@ é!"), "%2Ea.b@ é%21");
 }
 
 TEST(ViewNames, GoByTheLastSuffix) {
-  EXPECT_EQ(parse_view_name("a.meta,b.csv.txt").columns, (Strings{"a.meta", "b.csv"}));
+  EXPECT_EQ(parse_view_name("a.meta,b.csv.txt").columns, (table::Strings{"a.meta", "b.csv"}));
   EXPECT_EQ(parse_view_name("a.meta.json").form, ViewName::Form::kMetaJson);
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {".jsonl"}, [] { parse_view_name("a.json"); }));
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {"missing"}, [] { parse_view_name("a,.csv"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {".jsonl"}, [] { parse_view_name("a.json"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"missing"}, [] { parse_view_name("a,.csv"); }));
 }
 
 class ColumnsTest : public testing::Test {
@@ -97,7 +98,7 @@ class ColumnsTest : public testing::Test {
       {"@all", int_},     {std::string(kMaxNameSize, 'n'), int_},
       {"Émile", int_},
   };
-  const std::vector<PartitionColumn> partitions_ = {{{"zone", text_}, text_}, {{"day", text_}, int_}};
+  const std::vector<table::PartitionColumn> partitions_ = {{{"zone", text_}, text_}, {{"day", text_}, int_}};
   const Columns columns_{stored_, partitions_};
 };
 
@@ -105,9 +106,9 @@ TEST_F(ColumnsTest, MatchExactlyOrElseInTheOneOtherCase) {
   EXPECT_EQ(columns_.get("RANK").label, "RANK");
   EXPECT_EQ(columns_.get("ZONE").label, "zone");
   EXPECT_EQ(columns_.get("éMILE").label, "Émile");
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {"Rank", "RANK"}, [&] { columns_.get("rank"); }));
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {"number 7", "number 8"}, [&] { columns_.get("twice"); }));
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {"did you mean 'geo.Lon'"}, [&] { columns_.get("geo.long"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"Rank", "RANK"}, [&] { columns_.get("rank"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"number 7", "number 8"}, [&] { columns_.get("twice"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"did you mean 'geo.Lon'"}, [&] { columns_.get("geo.long"); }));
   for (const char* name : {"@0", "@13", "geo.", ".geo", "geo%2ELon", "day.x"})
     EXPECT_FALSE(columns_.find(name)) << name;
 }
@@ -116,23 +117,23 @@ TEST_F(ColumnsTest, ReachIntoStructsAndMaps) {
   EXPECT_TRUE(columns_.get("geo.lat").path.empty());
   EXPECT_EQ(columns_.get("GEO.lon").label, "geo.Lon");
   EXPECT_EQ(columns_.get("geo.x.y").path.at(0).child, 2);
-  const ColumnRef value = columns_.get("tags.os.Name%2F");
+  const scan::ColumnRef value = columns_.get("tags.os.Name%2F");
   EXPECT_TRUE(value.path.at(0).key == Value("os.Name/"));
   EXPECT_EQ(value.type(), int_);
 }
 
 TEST_F(ColumnsTest, APartitionTakesTheStoredColumnsPlace) {
-  const std::vector<ColumnRef> all = columns_.all();
+  const std::vector<scan::ColumnRef> all = columns_.all();
   ASSERT_EQ(all.size(), 12);
-  EXPECT_EQ(all[2].origin, ColumnRef::Origin::kPartition);
+  EXPECT_EQ(all[2].origin, scan::ColumnRef::Origin::kPartition);
   EXPECT_EQ(all[2].partition, 1);
   EXPECT_EQ(all.back().label, "zone");
 }
 
 TEST_F(ColumnsTest, EveryListedNameFindsItsColumn) {
-  const Strings names = columns_.typed_names();
-  EXPECT_EQ(Strings(names.begin() + 6, names.begin() + 10), (Strings{"@7", "@8", "%40all", "@10"}));
-  const std::vector<ColumnRef> all = columns_.all();
+  const table::Strings names = columns_.typed_names();
+  EXPECT_EQ(table::Strings(names.begin() + 6, names.begin() + 10), (table::Strings{"@7", "@8", "%40all", "@10"}));
+  const std::vector<scan::ColumnRef> all = columns_.all();
   for (size_t i = 0; i < all.size(); ++i) {
     EXPECT_EQ(columns_.get(names[i]).root, all[i].root);
     EXPECT_EQ(columns_.get(names[i]).occurrence, i == 7 ? 1 : 0);
@@ -140,4 +141,4 @@ TEST_F(ColumnsTest, EveryListedNameFindsItsColumn) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -3,20 +3,21 @@
 #include "tests/core/table/scratch_tables.h"
 #include "views/tree/tree.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// A Tree over the scratch folder's `t`, made on first use, that lists its source anew for every question.
-class ScratchTree : public ScratchTables {
+class ScratchTree : public table::ScratchTables {
  protected:
   void put_events() const {
-    put("t/day=01/part-0.parquet", {ints("id", {1, 2}), texts("country", {"IE", "GB"})});
-    put("t/day=02/part-0.parquet", {ints("id", {3, 4}), texts("country", {"IE", "a,b"})});
-    put("t/day=10/late.parquet", {bigints("id", {5}), texts("country", {"FR"}), texts("note", {"new"})});
+    put("t/day=01/part-0.parquet", {table::ints("id", {1, 2}), table::texts("country", {"IE", "GB"})});
+    put("t/day=02/part-0.parquet", {table::ints("id", {3, 4}), table::texts("country", {"IE", "a,b"})});
+    put("t/day=10/late.parquet",
+        {table::bigints("id", {5}), table::texts("country", {"FR"}), table::texts("note", {"new"})});
     write("t/_SUCCESS", "done");
   }
 
   Tree& tree() {
-    if (!tree_) tree_.emplace(runtime_.emplace(options_), Strings{path(source_)}, store_);
+    if (!tree_) tree_.emplace(runtime_.emplace(options_), table::Strings{path(source_)}, store_);
     return *tree_;
   }
 
@@ -31,8 +32,8 @@ class ScratchTree : public ScratchTables {
     return text;
   }
 
-  Strings ls(std::string_view name) {
-    Strings names;
+  table::Strings ls(std::string_view name) {
+    table::Strings names;
     for (const ListedName& listed : tree().list(name)) names.push_back(listed.name + (listed.is_folder ? "/" : ""));
     return names;
   }
@@ -43,4 +44,4 @@ class ScratchTree : public ScratchTables {
   std::optional<Tree> tree_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -6,7 +6,7 @@
 #include "tests/views/scratch_tree.h"
 #include "views/tree/error_log.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 class TreeTest : public ScratchTree {
@@ -29,48 +29,48 @@ class TreeTest : public ScratchTree {
 
 TEST_F(TreeTest, ListsViewsAndRealFoldersButNoParts) {
   put_events();
-  EXPECT_EQ(ls(""),
-            (Strings{".meta/", "@all.csv", "@help.txt", "_SUCCESS", "country.csv", "country.meta", "day.csv",
-                     "day.meta", "day=01/", "day=02/", "day=10/", "id.csv", "id.meta", "note.csv", "note.meta"}));
+  EXPECT_EQ(ls(""), (table::Strings{".meta/", "@all.csv", "@help.txt", "_SUCCESS", "country.csv", "country.meta",
+                                    "day.csv", "day.meta", "day=01/", "day=02/", "day=10/", "id.csv", "id.meta",
+                                    "note.csv", "note.meta"}));
   const auto folders = [&](std::string_view name) {
-    Strings names = ls(name);
+    table::Strings names = ls(name);
     std::erase_if(names, [](const std::string& listed) { return !listed.ends_with('/'); });
     return names;
   };
-  EXPECT_EQ(folders("day=01"), Strings{".meta/"});
-  EXPECT_EQ(folders("day=10"), (Strings{".meta/", "late.parquet/"}));
-  EXPECT_EQ(folders("day~gt~1"), (Strings{".meta/", "day=02/", "day=10/"}));
-  EXPECT_EQ(folders("@head~1"), Strings{".meta/"});
+  EXPECT_EQ(folders("day=01"), table::Strings{".meta/"});
+  EXPECT_EQ(folders("day=10"), (table::Strings{".meta/", "late.parquet/"}));
+  EXPECT_EQ(folders("day~gt~1"), (table::Strings{".meta/", "day=02/", "day=10/"}));
+  EXPECT_EQ(folders("@head~1"), table::Strings{".meta/"});
   EXPECT_EQ(ls(".meta"),
-            (Strings{"advice.txt", "columns.csv", "count", "errors.log", "files/", "files.csv", "layout.svg",
-                     "layout.txt", "row_groups.csv", "schema.json", "schema.txt", "summary/", "values/"}));
-  EXPECT_EQ(ls("day=2/.meta/files"), Strings{"day=02/"});
+            (table::Strings{"advice.txt", "columns.csv", "count", "errors.log", "files/", "files.csv", "layout.svg",
+                            "layout.txt", "row_groups.csv", "schema.json", "schema.txt", "summary/", "values/"}));
+  EXPECT_EQ(ls("day=2/.meta/files"), table::Strings{"day=02/"});
   EXPECT_EQ(std::ranges::count(ls(".meta/files/day=02/part-0.parquet"), "footer.json"), 1);
 }
 
 TEST_F(TreeTest, AFolderOfTablesListsOnlyWhatIsBelowIt) {
-  put("t/shop/customers.parquet", {ints("id", {1}), texts("name", {"Ann"})});
-  put("t/shop/orders.parquet", {ints("id", {2}), ints("amount", {30})});
-  EXPECT_EQ(ls(""), Strings{"shop/"});
+  put("t/shop/customers.parquet", {table::ints("id", {1}), table::texts("name", {"Ann"})});
+  put("t/shop/orders.parquet", {table::ints("id", {2}), table::ints("amount", {30})});
+  EXPECT_EQ(ls(""), table::Strings{"shop/"});
   EXPECT_EQ(cat("shop/orders.parquet/@all.csv"), "id,amount\n2,30\n");
-  EXPECT_EQ(store_->opened(), Strings{path("t/shop/orders.parquet")});
-  EXPECT_EQ(ls("shop"), (Strings{"customers.parquet/", "orders.parquet/"}));
+  EXPECT_EQ(store_->opened(), table::Strings{path("t/shop/orders.parquet")});
+  EXPECT_EQ(ls("shop"), (table::Strings{"customers.parquet/", "orders.parquet/"}));
   for (const char* name : {"@all.csv", "shop/id.csv", "shop/id=1", "shop/.meta"}) {
-    EXPECT_TRUE(fails_with(Fault::kNotFound, {"not a table"}, [&] { tree().resolve(name); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"not a table"}, [&] { tree().resolve(name); })) << name;
   }
 }
 
 TEST_F(TreeTest, AFileIsATableAtTheRoot) {
   put("t/one.parquet");
   source_ = "./t//one.parquet";
-  EXPECT_EQ(ls(""), (Strings{".meta/", "@all.csv", "@help.txt", "id.csv", "id.meta"}));
+  EXPECT_EQ(ls(""), (table::Strings{".meta/", "@all.csv", "@help.txt", "id.csv", "id.meta"}));
   EXPECT_EQ(cat("@file,id.txt"), "one.parquet\t1\n");
 }
 
 TEST_F(TreeTest, RefusesASourceWithoutParquet) {
   write("t/docs/notes.txt", "Some words.");
   link("t/docs/up", "..");
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"holds no Parquet"}, [&] { tree(); }));
+  EXPECT_TRUE(table::fails_with(Fault::kBadData, {"holds no Parquet"}, [&] { tree(); }));
 }
 
 TEST_F(TreeTest, AWalkEndsAndEveryListedFileReads) {
@@ -84,14 +84,14 @@ TEST_F(TreeTest, AWalkEndsAndEveryListedFileReads) {
 TEST_F(TreeTest, NoNameReachesAFileOutsideTheSource) {
   put("t/part-0.parquet");
   put("t/_hidden/x.parquet");
-  put("secret.parquet", {ints("id", {99})});
+  put("secret.parquet", {table::ints("id", {99})});
   for (const std::string name :
        {"../secret.parquet", "%2E%2E/secret.parquet", "..%2Fsecret.parquet", "_hidden/x.parquet"}) {
-    EXPECT_TRUE(fails_with(Fault::kNotFound, {}, [&] { cat(name + "/id.txt"); })) << name;
-    EXPECT_TRUE(fails_with(Fault::kNotFound, {}, [&] { cat(".meta/files/" + name + "/footer.json"); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kNotFound, {}, [&] { cat(name + "/id.txt"); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kNotFound, {}, [&] { cat(".meta/files/" + name + "/footer.json"); })) << name;
   }
   EXPECT_EQ(cat("@file=..%2Fsecret.parquet/id.txt"), "");
-  EXPECT_EQ(store_->opened(), Strings{path("t/part-0.parquet")});
+  EXPECT_EQ(store_->opened(), table::Strings{path("t/part-0.parquet")});
 }
 
 TEST_F(TreeTest, APathKeepsItsContentUntilItsTableChanges) {
@@ -102,7 +102,7 @@ TEST_F(TreeTest, APathKeepsItsContentUntilItsTableChanges) {
   tree().rest();
   EXPECT_EQ(tree().resolve("id.txt").version, before.version);
 
-  put("t/day=11/part-0.parquet", {ints("id", {6})});
+  put("t/day=11/part-0.parquet", {table::ints("id", {6})});
   EXPECT_NE(tree().resolve("id.txt").version, before.version);
   EXPECT_EQ(cat("id.txt"), "1\n2\n3\n4\n5\n6\n");
   EXPECT_EQ(before.content->size({}), 10);
@@ -112,7 +112,7 @@ TEST_F(TreeTest, AReplacedFileEndsTheTrustInAListing) {
   options_.refresh = std::chrono::hours(1);
   put("t/part-0.parquet");
   tree();
-  put("t/part-0.parquet", {ints("id", {7, 8})});
+  put("t/part-0.parquet", {table::ints("id", {7, 8})});
   EXPECT_EQ(cat("id.txt"), "7\n8\n");
 }
 
@@ -151,4 +151,4 @@ TEST_F(TreeTest, TheErrorLogKeepsTheLatestFailuresALineEach) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

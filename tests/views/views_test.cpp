@@ -2,7 +2,7 @@
 
 #include "tests/views/scratch_tree.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using ViewsTest = ScratchTree;
@@ -37,38 +37,38 @@ TEST_F(ViewsTest, HoldTheRowsThatTheirPathsName) {
 TEST_F(ViewsTest, NamedColumnsOpenNoFileOutsideTheirPartitions) {
   put_events();
   tree().resolve("country=IE");
-  EXPECT_EQ(store_->opened(), Strings{});
+  EXPECT_EQ(store_->opened(), table::Strings{});
   EXPECT_EQ(cat("country=IE/Day=2/id.txt"), "3\n");
   EXPECT_EQ(cat("day=2/.meta/count"), "2\n");
-  EXPECT_EQ(store_->opened(), Strings{path("t/day=02/part-0.parquet")});
+  EXPECT_EQ(store_->opened(), table::Strings{path("t/day=02/part-0.parquet")});
 }
 
 TEST_F(ViewsTest, AnExactStoredNameBeatsAPartitionsInAnotherCase) {
-  put("t/k=1/part-0.parquet", {ints("K", {2})});
-  put("t/k=2/part-0.parquet", {ints("K", {1}), ints("id", {7})});
+  put("t/k=1/part-0.parquet", {table::ints("K", {2})});
+  put("t/k=2/part-0.parquet", {table::ints("K", {1}), table::ints("id", {7})});
   EXPECT_EQ(cat("K=1/K,k.txt"), "1\t2\n");
 }
 
 TEST_F(ViewsTest, ARealNameComesBeforeAStep) {
-  put("t/k=a~or~b/part-0.parquet", {ints("id", {1})});
-  put("t/k=a/sub/part-0.parquet", {ints("id", {2})});
-  put("t/k=a/part-0.parquet", {ints("id", {3})});
+  put("t/k=a~or~b/part-0.parquet", {table::ints("id", {1})});
+  put("t/k=a/sub/part-0.parquet", {table::ints("id", {2})});
+  put("t/k=a/part-0.parquet", {table::ints("id", {3})});
   EXPECT_EQ(cat("k=a~or~b/id.txt"), "1\n");
   EXPECT_EQ(cat("k=a/id.txt"), "3\n2\n");
   EXPECT_EQ(cat("k=a/sub/id,k.txt"), "2\ta\n");
 }
 
 TEST_F(ViewsTest, AFileWithoutAKeyGivesItsOwnColumnOrNull) {
-  put("t/k=1/part-0.parquet", {ints("id", {1})});
-  put("t/part-0.parquet", {ints("id", {2, 3}), ints("k", {1, 5})});
-  put("t/part-1.parquet", {ints("id", {4})});
+  put("t/k=1/part-0.parquet", {table::ints("id", {1})});
+  put("t/part-0.parquet", {table::ints("id", {2, 3}), table::ints("k", {1, 5})});
+  put("t/part-1.parquet", {table::ints("id", {4})});
   EXPECT_EQ(cat("@all.csv"), "id,k\n1,1\n2,1\n3,5\n4,\n");
   EXPECT_EQ(cat("k~lt~2/id.txt"), "1\n2\n");
 }
 
 TEST_F(ViewsTest, MistakesAreNotFound) {
   put_events();
-  const std::vector<std::pair<std::string, Strings>> cases = {
+  const std::vector<std::pair<std::string, table::Strings>> cases = {
       {"contry.csv", {"contry", "did you mean 'country'"}},
       {"id=abc/id.csv", {"'id'", "abc"}},
       {"day=abc/id.csv", {"'day'", "abc"}},
@@ -80,21 +80,22 @@ TEST_F(ViewsTest, MistakesAreNotFound) {
       {"day=1/.meta/files/day=02", {"day=02"}},
   };
   for (const auto& mistake : cases) {
-    EXPECT_TRUE(fails_with(Fault::kNotFound, mistake.second, [&] { tree().resolve(mistake.first); })) << mistake.first;
+    EXPECT_TRUE(table::fails_with(Fault::kNotFound, mistake.second, [&] { tree().resolve(mistake.first); }))
+        << mistake.first;
   }
   EXPECT_EQ(cat("nope=1"), "a folder");
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {"nope"}, [&] { tree().check_folder("nope=1"); }));
-  EXPECT_TRUE(fails_with(Fault::kNotFound, {"abc"}, [&] { tree().list("day=abc/.meta"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"nope"}, [&] { tree().check_folder("nope=1"); }));
+  EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"abc"}, [&] { tree().list("day=abc/.meta"); }));
 }
 
 TEST_F(ViewsTest, AClashFailsOnlyTheReadsThatTouchIt) {
-  put("t/k=1/jan.parquet", {ints("id", {1}), ints("code", {7})});
-  put("t/k=2/feb.parquet", {ints("id", {2}), texts("code", {"x"})});
+  put("t/k=1/jan.parquet", {table::ints("id", {1}), table::ints("code", {7})});
+  put("t/k=2/feb.parquet", {table::ints("id", {2}), table::texts("code", {"x"})});
   EXPECT_EQ(cat("id.txt"), "1\n2\n");
   EXPECT_EQ(cat("k=2/code.txt"), "x\n");
   for (const char* name : {"code.csv", "code=7/id.csv", "k=2/@all.csv"}) {
     EXPECT_FALSE(tree().resolve(name).cheap);
-    EXPECT_TRUE(fails_with(Fault::kBadData, {"code", "jan.parquet", "feb.parquet"}, [&] { cat(name); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kBadData, {"code", "jan.parquet", "feb.parquet"}, [&] { cat(name); })) << name;
   }
 }
 
@@ -105,7 +106,7 @@ TEST_F(ViewsTest, ACorruptFooterFailsReadsButNotLookups) {
   EXPECT_EQ(std::ranges::count(ls(""), "id.csv"), 1);
   EXPECT_EQ(cat("day=01/id.txt"), "1\n2\n");
   for (const char* name : {"id.csv", "day=03/id.csv", ".meta/count"}) {
-    EXPECT_TRUE(fails_with(Fault::kBadData, {"day=03/part-0.parquet"}, [&] { cat(name); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kBadData, {"day=03/part-0.parquet"}, [&] { cat(name); })) << name;
   }
   tree_.reset();
   options_.ignore_corrupt_files = true;
@@ -126,8 +127,8 @@ TEST_F(ViewsTest, TheSchemaSaysWhichFilesDiffer) {
 }
 
 /// The paths that the help's commands read, as a shell would pass them.
-Strings paths_in_help(const std::string& help) {
-  Strings paths;
+table::Strings paths_in_help(const std::string& help) {
+  table::Strings paths;
   std::istringstream lines(help);
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("  cat ")) continue;
@@ -145,10 +146,10 @@ Strings paths_in_help(const std::string& help) {
 }
 
 TEST_F(ViewsTest, EveryExampleInTheHelpWorksAndFindsRows) {
-  put("t/k=1/part-0.parquet", {texts("-it's a/b", {"", "x~or~y, 'z'\n$(w)"}), ints("n=1", {4, 2})});
-  put("t/k=2/part-0.parquet", {texts("-it's a/b", {"plain"}), ints("n=1", {9})});
+  put("t/k=1/part-0.parquet", {table::texts("-it's a/b", {"", "x~or~y, 'z'\n$(w)"}), table::ints("n=1", {4, 2})});
+  put("t/k=2/part-0.parquet", {table::texts("-it's a/b", {"plain"}), table::ints("n=1", {9})});
   for (const std::string folder : {"", "k=2/", "@tail~1/"}) {
-    const Strings paths = paths_in_help(cat(folder + "@help.txt"));
+    const table::Strings paths = paths_in_help(cat(folder + "@help.txt"));
     EXPECT_EQ(paths.size(), folder == "@tail~1/" ? 7 : 14);
     for (const std::string& name : paths) {
       const std::string text = cat(folder + name);
@@ -160,4 +161,4 @@ TEST_F(ViewsTest, EveryExampleInTheHelpWorksAndFindsRows) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

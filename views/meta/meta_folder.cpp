@@ -16,7 +16,7 @@
 #include "views/path/columns.h"
 #include "views/path/names.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using Stop = std::stop_token;
@@ -96,9 +96,11 @@ std::vector<ListedName> top_names() {
 FileSpec count_file(const Selection& selection) {
   const auto count = [selection](const Stop& stop) {
     TableQuery bound = selection.bind();
-    return fmt::format("{}\n", count_rows(*selection.runtime, bound.snapshot, std::move(bound.query), stop));
+    return fmt::format("{}\n", scan::count_rows(*selection.runtime, bound.snapshot, std::move(bound.query), stop));
   };
-  const auto has_delete_files = [](const DataFile& file) { return file.deletes && !file.deletes->files.empty(); };
+  const auto has_delete_files = [](const table::DataFile& file) {
+    return file.deletes && !file.deletes->files.empty();
+  };
   const bool reads_rows = selection.filters_rows() || std::ranges::any_of(selection.snapshot->files, has_delete_files);
   return text_file(count, selection.check() && (!reads_rows || selection.is_small()));
 }
@@ -109,7 +111,7 @@ FileSpec errors_file(const ErrorLog& errors) {
   return file;
 }
 
-std::shared_ptr<const TableLog> log_for(const Selection& selection, std::string_view name) {
+std::shared_ptr<const table::TableLog> log_for(const Selection& selection, std::string_view name) {
   if (!selection.snapshot->log) not_found("only Delta and Iceberg tables have {}", name);
   return selection.snapshot->log;
 }
@@ -129,7 +131,7 @@ FileSpec top_file(const Selection& selection, const ErrorLog& errors, std::strin
   }
   const auto table = split_table_suffix(name);
   if (table && table->first == kHistoryTable) {
-    const std::shared_ptr<const TableLog> log = log_for(selection, name);
+    const std::shared_ptr<const table::TableLog> log = log_for(selection, name);
     return {[log, format = table->second](const Stop&) { return records_producer(history_records(*log), format); }};
   }
   const GroupsTable* report = table ? report_named(kGroupsTables, table->first) : nullptr;
@@ -183,7 +185,7 @@ std::vector<ListedName> list_meta(const Selection& selection, std::span<const st
   }
   if (names.front() == kFilesFolder) return list_files(selection, names.subspan(1));
   column_folder(names);
-  const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
+  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
   std::vector<ListedName> listed;
   for (const std::string& column : Columns(schema->fields, selection.snapshot->partition_columns).typed_names()) {
     listed.push_back({column + ".csv"});
@@ -191,4 +193,4 @@ std::vector<ListedName> list_meta(const Selection& selection, std::span<const st
   return listed;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -13,7 +13,7 @@
 
 // `.meta/`. In both functions `names` is the path below it, and one that leads nowhere throws Fault::kNotFound.
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 inline constexpr std::string_view kMetaFolder = ".meta";
 
@@ -23,4 +23,4 @@ std::optional<FileSpec> find_in_meta(const Selection& selection, const ErrorLog&
 
 std::vector<ListedName> list_meta(const Selection& selection, std::span<const std::string_view> names);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

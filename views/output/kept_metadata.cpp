@@ -15,7 +15,7 @@
 #include "core/value/cast.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Each chunk repeats all of a column's categories, so many are kept only for the sake of their order.
@@ -63,12 +63,12 @@ class CategoryValues {
 
 /// A field that is written, at any depth, and what the files so far say of it.
 struct WrittenPart {
-  WrittenPart(Field& its_field, FieldRoute its_route, std::string its_name)
+  WrittenPart(Field& its_field, parquet::FieldRoute its_route, std::string its_name)
       : field(its_field), route(std::move(its_route)), name(std::move(its_name)) {
     if (field.type.kind == Kind::kVariant) return;
     children.reserve(field.type.children.size());
     for (Field& child : field.type.children) {
-      FieldRoute below = route;
+      parquet::FieldRoute below = route;
       below.push_back(children.size());
       children.emplace_back(child, std::move(below), name + '.' + child.name);
     }
@@ -88,14 +88,14 @@ struct WrittenPart {
   }
 
   /// Keeps what this file and the earlier ones agree on.
-  void add_traits(const ArrowTraits& other) {
+  void add_traits(const parquet::ArrowTraits& other) {
     was_ordered |= other.category && other.category->is_ordered;
     if (!traits) {
       traits = other;
       return;
     }
     if (traits->form != other.form || traits->size != other.size) {
-      traits->form = ArrowTraits::Form::kPlain;
+      traits->form = parquet::ArrowTraits::Form::kPlain;
       traits->size = 0;
       is_changed = true;
     }
@@ -112,18 +112,18 @@ struct WrittenPart {
       traits->category.reset();
       is_changed = true;
     }
-    const KeyValues before = traits->metadata;
+    const parquet::KeyValues before = traits->metadata;
     std::erase_if(traits->metadata, [&](const auto& pair) { return std::ranges::count(other.metadata, pair) == 0; });
     // An extension type's name is of no use without its parameters.
     if (traits->metadata != before) traits->drop_type_metadata();
   }
 
   Field& field;
-  FieldRoute route;
+  parquet::FieldRoute route;
   std::string name;
   std::vector<WrittenPart> children;
 
-  std::optional<ArrowTraits> traits;
+  std::optional<parquet::ArrowTraits> traits;
   std::optional<Type> stored;  ///< Of a geometry or a time: the files' types, merged.
   CategoryValues categories;
   bool is_changed = false;   ///< Some file stores it as another type than is written.
@@ -138,29 +138,29 @@ struct WrittenPart {
 
 /// Where the files of one schema keep the written columns.
 struct FileColumns {
-  std::shared_ptr<const FileSchema> schema;
+  std::shared_ptr<const parquet::FileSchema> schema;
   std::vector<std::pair<uint32_t, WrittenPart*>> leaves;
-  std::vector<KeptKeys::Column> whole;
+  std::vector<parquet::KeptKeys::Column> whole;
   std::string arrow_key;  ///< Of the last such file.
-  KeyValues arrow_metadata;
+  parquet::KeyValues arrow_metadata;
 };
 
 class MetadataKeeper {
  public:
-  MetadataKeeper(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields)
+  MetadataKeeper(Runtime& runtime, const table::Snapshot& snapshot, const scan::Scan& scan, std::vector<Field>& fields)
       : runtime_(runtime), snapshot_(snapshot), scan_(scan) {
     parts_.reserve(fields.size());
-    for (const ColumnRef& column : scan.query().columns) {
+    for (const scan::ColumnRef& column : scan.query().columns) {
       Field& field = fields[parts_.size()];
-      WrittenPart& part = parts_.emplace_back(field, FieldRoute{parts_.size()}, field.name);
-      part.is_changed = column.origin != ColumnRef::Origin::kStored;
+      WrittenPart& part = parts_.emplace_back(field, parquet::FieldRoute{parts_.size()}, field.name);
+      part.is_changed = column.origin != scan::ColumnRef::Origin::kStored;
       if (!part.is_changed) stored_names_.push_back(field.name);
     }
   }
 
   KeptMetadata run(KeepLayout layout, const std::stop_token& stop) && {
-    const std::vector<const DataFile*> files = source_files();
-    for_each_footer(files, stop, [&](const DataFile& file, const Footer& footer) {
+    const std::vector<const table::DataFile*> files = source_files();
+    for_each_footer(files, stop, [&](const table::DataFile& file, const parquet::Footer& footer) {
       const FileColumns& columns = add_file(footer);
       by_file_[&file] = &columns;
       if (layout == KeepLayout::kYes) add_layout(footer, columns);
@@ -171,7 +171,7 @@ class MetadataKeeper {
     }
     if (has_same_columns_) keys_->mark_same_columns(stored_names_.size());
     for (size_t i = 0; i < snapshot_.partition_columns.size(); ++i) {
-      const auto differs = [&](const DataFile* file) {
+      const auto differs = [&](const table::DataFile* file) {
         return file->partition[i].shown != files[0]->partition[i].shown;
       };
       if (std::ranges::any_of(files, differs))
@@ -185,22 +185,23 @@ class MetadataKeeper {
   using Dictionaries = std::vector<std::pair<WrittenPart*, std::shared_ptr<const Dictionary>>>;
 
   /// Those whose footers gave the columns their types, or that the scan reads where `--schema` did.
-  std::vector<const DataFile*> source_files() const {
-    Query query = scan_.query();
+  std::vector<const table::DataFile*> source_files() const {
+    scan::Query query = scan_.query();
     if (!snapshot_.declared) query.shard.reset();
-    std::vector<const DataFile*> files;
-    for (const FileShare& share : deal_files(snapshot_, query)) files.push_back(&snapshot_.files[share.file]);
+    std::vector<const table::DataFile*> files;
+    for (const scan::FileShare& share : scan::deal_files(snapshot_, query))
+      files.push_back(&snapshot_.files[share.file]);
     return files;
   }
 
   /// A footer that cannot be read is left for the scan to report.
-  void for_each_footer(std::span<const DataFile* const> files, const std::stop_token& stop,
-                       const std::function<void(const DataFile&, const Footer&)>& take) {
+  void for_each_footer(std::span<const table::DataFile* const> files, const std::stop_token& stop,
+                       const std::function<void(const table::DataFile&, const parquet::Footer&)>& take) {
     run_ordered(runtime_.pool(), files.size(), runtime_.pool().width() + 1, [&](size_t i) -> Delivery {
       check_stop(stop);
-      std::shared_ptr<const Footer> footer;
+      std::shared_ptr<const parquet::Footer> footer;
       try {
-        footer = load_footer(runtime_, *snapshot_.store, files[i]->info);
+        footer = parquet::load_footer(runtime_, *snapshot_.store, files[i]->info);
       } catch (const Error& error) {
         if (error.fault() != Fault::kBadData) throw;
       }
@@ -216,8 +217,8 @@ class MetadataKeeper {
     });
   }
 
-  const FileColumns& add_file(const Footer& footer) {
-    const std::string_view key = footer.find_key(kArrowKey).value_or("");
+  const FileColumns& add_file(const parquet::Footer& footer) {
+    const std::string_view key = footer.find_key(parquet::kArrowKey).value_or("");
     FileColumns& columns = by_schema_[footer.schema.get()];
     if (!columns.schema || columns.arrow_key != key) {
       columns = {.schema = footer.schema, .arrow_key = std::string(key)};
@@ -226,9 +227,9 @@ class MetadataKeeper {
     for (const auto& [leaf, part] : columns.leaves) {
       if (part->field.type.kind == Kind::kGeometry) require_crs(footer, footer.schema->leaves[leaf].type);
     }
-    KeyValues keys;
+    parquet::KeyValues keys;
     for (const auto& [name, value] : footer.key_values) {
-      if (name != kArrowKey) keys.emplace(name, value);
+      if (name != parquet::kArrowKey) keys.emplace(name, value);
     }
     keys.insert(columns.arrow_metadata.begin(), columns.arrow_metadata.end());
     keys_->add(std::move(keys), columns.whole, footer.rows);
@@ -236,7 +237,7 @@ class MetadataKeeper {
   }
 
   /// An annotation may name the key that holds its system.
-  void require_crs(const Footer& footer, const Type& stored) {
+  void require_crs(const parquet::Footer& footer, const Type& stored) {
     constexpr std::string_view kPrefix = "projjson:";
     const std::optional<Spatial> spatial = stored.kind == Kind::kGeometry ? spatial_of(stored) : std::nullopt;
     if (!spatial || !spatial->crs.starts_with(kPrefix)) return;
@@ -245,14 +246,14 @@ class MetadataKeeper {
   }
 
   void add_columns(FileColumns& columns) {
-    const FileSchema& schema = *columns.schema;
+    const parquet::FileSchema& schema = *columns.schema;
     std::vector<Field> fields = schema.fields;
-    columns.arrow_metadata = read_arrow_traits(columns.arrow_key, fields);
+    columns.arrow_metadata = parquet::read_arrow_traits(columns.arrow_key, fields);
     has_same_columns_ &= std::ranges::equal(fields, stored_names_, {}, &Field::name);
-    Binder binder(schema, snapshot_.matching);
+    parquet::Binder binder(schema, snapshot_.matching);
     for (size_t i = 0; i < parts_.size(); ++i) {
-      const ColumnRef& column = scan_.query().columns[i];
-      const bool is_stored = column.origin == ColumnRef::Origin::kStored;
+      const scan::ColumnRef& column = scan_.query().columns[i];
+      const bool is_stored = column.origin == scan::ColumnRef::Origin::kStored;
       const std::optional<size_t> place = is_stored ? binder.find(column.root, column.occurrence) : std::nullopt;
       if (!place) {
         parts_[i].mark_gaps();
@@ -268,18 +269,19 @@ class MetadataKeeper {
   }
 
   /// The place in a file's nested type of a child of the table's.
-  std::optional<size_t> find_child(const Type& wanted, size_t child, const Type& stored, const Shape& shape) const {
+  std::optional<size_t> find_child(const Type& wanted, size_t child, const Type& stored,
+                                   const parquet::Shape& shape) const {
     if (wanted.kind != stored.kind) return std::nullopt;
     if (wanted.kind != Kind::kStruct) return child;
     const auto before = std::span(wanted.children).first(child);
     const auto namesakes = std::ranges::count(before, wanted.children[child].name, &Field::name);
-    return Binder(stored.children, shape.children, snapshot_.matching)
+    return parquet::Binder(stored.children, shape.children, snapshot_.matching)
         .find(wanted.children[child], static_cast<size_t>(namesakes));
   }
 
   /// Follows `path` down from a column of the type `wanted`, and then takes all that is there.
-  void add_below(WrittenPart& part, const Type& wanted, std::span<const ColumnRef::Access> path, const Field& stored,
-                 const Shape& shape, FileColumns& columns) {
+  void add_below(WrittenPart& part, const Type& wanted, std::span<const scan::ColumnRef::Access> path,
+                 const Field& stored, const parquet::Shape& shape, FileColumns& columns) {
     if (path.empty()) return add_part(part, wanted, stored, shape, columns);
     if (const std::optional<size_t> place = find_child(wanted, path[0].child, stored.type, shape)) {
       add_below(part, wanted.children[path[0].child].type, path.subspan(1), stored.type.children[*place],
@@ -287,7 +289,8 @@ class MetadataKeeper {
     }
   }
 
-  void add_part(WrittenPart& part, const Type& wanted, const Field& stored, const Shape& shape, FileColumns& columns) {
+  void add_part(WrittenPart& part, const Type& wanted, const Field& stored, const parquet::Shape& shape,
+                FileColumns& columns) {
     const Type& type = stored.type;
     if (type.kind == Kind::kNull && wanted.kind != Kind::kNull) return part.mark_gaps();
     part.was_geometry |= type.kind == Kind::kGeometry;
@@ -302,7 +305,7 @@ class MetadataKeeper {
       if (type.kind == wanted.kind && (type.kind == Kind::kGeometry || type.kind == Kind::kTime)) {
         part.stored = widen(part.stored.value_or(type), type).value_or(wanted);
       }
-      part.is_changed |= type_name(written_type(type)) != type_name(written_type(wanted)) ||
+      part.is_changed |= type_name(parquet::written_type(type)) != type_name(parquet::written_type(wanted)) ||
                          (type.kind != Kind::kGeometry && type.note != wanted.note);
       return;
     }
@@ -319,26 +322,26 @@ class MetadataKeeper {
     }
   }
 
-  void add_layout(const Footer& footer, const FileColumns& columns) {
+  void add_layout(const parquet::Footer& footer, const FileColumns& columns) {
     for (size_t group = 0; group < footer.row_groups.size(); ++group) {
       if (footer.row_groups[group].rows == 0) continue;
       for (const auto& [leaf, part] : columns.leaves) {
         part->has_bloom_filter = part->has_bloom_filter || footer.chunk(group, leaf).bloom_filter.offset != 0;
       }
-      const std::vector<SortColumn> order = declared_order(footer.row_groups[group], columns);
+      const std::vector<parquet::SortColumn> order = declared_order(footer.row_groups[group], columns);
       if (kept_.row_groups++ == 0) kept_.sorted_by = order;
       kept_.sorted_by.erase(std::ranges::mismatch(kept_.sorted_by, order).in1, kept_.sorted_by.end());
     }
   }
 
   /// As far as its keys are written, as types that order the same way.
-  static std::vector<SortColumn> declared_order(const RowGroup& group, const FileColumns& columns) {
-    std::vector<SortColumn> order;
-    for (const SortingColumn& key : group.sorting) {
+  static std::vector<parquet::SortColumn> declared_order(const parquet::RowGroup& group, const FileColumns& columns) {
+    std::vector<parquet::SortColumn> order;
+    for (const parquet::SortingColumn& key : group.sorting) {
       const auto found =
           std::ranges::find_if(columns.leaves, [&](const auto& leaf) { return std::cmp_equal(leaf.first, key.leaf); });
       if (found == columns.leaves.end()) break;
-      const Leaf& leaf = columns.schema->leaves[found->first];
+      const parquet::Leaf& leaf = columns.schema->leaves[found->first];
       const WrittenPart& part = *found->second;
       if (leaf.max_repetition > 0 || part.was_ordered || !keeps_order(leaf.type, part.field.type)) break;
       order.push_back({part.route, key.descending, key.nulls_first});
@@ -363,15 +366,15 @@ class MetadataKeeper {
     }
   }
 
-  Dictionaries read_dictionaries(const DataFile& file, size_t group) const {
-    const std::shared_ptr<const Footer> footer = load_footer(runtime_, *snapshot_.store, file.info);
-    RangeReader reader(*snapshot_.store, file.info, *footer);
+  Dictionaries read_dictionaries(const table::DataFile& file, size_t group) const {
+    const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(runtime_, *snapshot_.store, file.info);
+    parquet::RangeReader reader(*snapshot_.store, file.info, *footer);
     Dictionaries found;
     for (const auto& [leaf, part] : by_file_.at(&file)->leaves) {
       if (!part->wants_dictionaries()) continue;
       try {
-        ChunkPages pages(*footer, group, leaf, {.memory = runtime_.options().memory});
-        const Chunk& chunk = pages.chunk();
+        parquet::ChunkPages pages(*footer, group, leaf, {.memory = runtime_.options().memory});
+        const parquet::Chunk& chunk = pages.chunk();
         const bool is_text = pages.format().leaf.type.kind == part->field.type.kind;
         std::shared_ptr<const Dictionary> dictionary = is_text ? pages.dictionary(reader) : nullptr;
         const bool has_values = chunk.statistics.null_count != chunk.value_count;
@@ -387,7 +390,7 @@ class MetadataKeeper {
   }
 
   void settle_category(WrittenPart& part) {
-    ArrowTraits::Category& category = *part.traits->category;
+    parquet::ArrowTraits::Category& category = *part.traits->category;
     CategoryValues& found = part.categories;
     const bool is_listed = part.is_text_category() && part.wants_dictionaries();
     category.is_ordered &= is_listed && found.has_one_order;
@@ -414,14 +417,14 @@ class MetadataKeeper {
     }
     if (!part.traits) return !part.is_changed;
 
-    ArrowTraits& traits = *part.traits;
-    if (traits.form == ArrowTraits::Form::kFixedSize && (part.has_gaps || part.is_unstated)) {
-      traits.form = ArrowTraits::Form::kPlain;
+    parquet::ArrowTraits& traits = *part.traits;
+    if (traits.form == parquet::ArrowTraits::Form::kFixedSize && (part.has_gaps || part.is_unstated)) {
+      traits.form = parquet::ArrowTraits::Form::kPlain;
       part.is_changed = true;
     }
     if (part.is_unstated || part.is_changed) {
       traits.keys_sorted = false;
-      traits.count = ArrowTraits::Count::kNone;
+      traits.count = parquet::ArrowTraits::Count::kNone;
     }
     if (traits.category) settle_category(part);
     if (part.was_ordered && !(traits.category && traits.category->is_ordered)) {
@@ -436,27 +439,27 @@ class MetadataKeeper {
     }
     if (part.zones_differ) lose("is in several time zones, so it is written in UTC; its instants are the same");
     if (part.is_unstated || (part.is_changed && !part.was_ordered)) traits.drop_type_metadata();
-    part.field.arrow = std::make_shared<const ArrowTraits>(std::move(traits));
+    part.field.arrow = std::make_shared<const parquet::ArrowTraits>(std::move(traits));
     return !part.is_changed;
   }
 
   Runtime& runtime_;
-  const Snapshot& snapshot_;
-  const Scan& scan_;
+  const table::Snapshot& snapshot_;
+  const scan::Scan& scan_;
   std::vector<WrittenPart> parts_;
   std::vector<std::string> stored_names_;  ///< Of those that come from the files, not from their names.
-  std::unordered_map<const FileSchema*, FileColumns> by_schema_;
-  std::unordered_map<const DataFile*, const FileColumns*> by_file_;
-  std::shared_ptr<KeptKeys> keys_ = std::make_shared<KeptKeys>();
+  std::unordered_map<const parquet::FileSchema*, FileColumns> by_schema_;
+  std::unordered_map<const table::DataFile*, const FileColumns*> by_file_;
+  std::shared_ptr<parquet::KeptKeys> keys_ = std::make_shared<parquet::KeptKeys>();
   bool has_same_columns_ = true;
   KeptMetadata kept_;
 };
 
 }  // namespace
 
-KeptMetadata keep_metadata(Runtime& runtime, const Snapshot& snapshot, const Scan& scan, std::vector<Field>& fields,
-                           KeepLayout layout, const std::stop_token& stop) {
+KeptMetadata keep_metadata(Runtime& runtime, const table::Snapshot& snapshot, const scan::Scan& scan,
+                           std::vector<Field>& fields, KeepLayout layout, const std::stop_token& stop) {
   return snapshot.log ? KeptMetadata() : MetadataKeeper(runtime, snapshot, scan, fields).run(layout, stop);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

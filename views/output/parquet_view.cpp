@@ -15,7 +15,7 @@
 #include "views/output/kept_metadata.h"
 #include "views/output/written_fields.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Of decoded values. A read anywhere in a row group encodes all of it.
@@ -44,8 +44,8 @@ struct ViewGroups {
   }
 
   std::vector<std::vector<size_t>> segments;
-  std::vector<GroupLayout> layouts;  ///< No rows until the group is first made; it never changes after that.
-  std::vector<std::mutex> making;    ///< Guards a layout, and lets the tail wait for a group instead of making it too.
+  std::vector<parquet::GroupLayout> layouts;  ///< No rows until the group is first made; it never changes after that.
+  std::vector<std::mutex> making;  ///< Guards a layout, and lets the tail wait for a group instead of making it too.
 };
 
 /// Hands out a segment whole, whatever the limit: if a reader dropped a part, all of it would be encoded again.
@@ -81,7 +81,7 @@ class ParquetProducer final : public Producer {
   size_t segment_count() const override { return group_count() + 2; }
 
   std::unique_ptr<SegmentWriter> open(size_t segment) const override {
-    if (segment == 0) return std::make_unique<OnePieceWriter>([] { return SharedBytes{kFileHead}; });
+    if (segment == 0) return std::make_unique<OnePieceWriter>([] { return SharedBytes{parquet::kFileHead}; });
     if (segment <= group_count()) return std::make_unique<OnePieceWriter>([=, this] { return bytes_of(segment - 1); });
     return std::make_unique<OnePieceWriter>([this, next = size_t{0}]() mutable { return step_to_tail(next); });
   }
@@ -92,7 +92,7 @@ class ParquetProducer final : public Producer {
   }
 
  private:
-  WriterPlan make_plan(const Snapshot& snapshot, const std::stop_token& stop) {
+  parquet::WriterPlan make_plan(const table::Snapshot& snapshot, const std::stop_token& stop) {
     const KeptMetadata kept = keep_metadata(runtime_, snapshot, scan_, fields_, KeepLayout::kNo, stop);
     for (const std::string& loss : kept.losses) log(LogLevel::kWarning, loss);
     return {std::move(fields_), {.keys = kept.keys}};
@@ -109,10 +109,10 @@ class ParquetProducer final : public Producer {
   /// The caller holds the group's mutex.
   SharedBytes encode(size_t group, const std::stop_token& stop) const {
     encoders_.acquire();
-    const stream::ScopeExit release([this] { encoders_.release(); });
-    GroupEncoder encoder(plan_);
+    const ScopeExit release([this] { encoders_.release(); });
+    parquet::GroupEncoder encoder(plan_);
     for (const size_t segment : groups_->segments[group]) {
-      const std::unique_ptr<BatchReader> batches = scan_.open(segment);
+      const std::unique_ptr<scan::BatchReader> batches = scan_.open(segment);
       while (const Batch* batch = batches->next()) {
         check_stop(stop);
         encoder.add(*batch, 0, batch->rows);
@@ -120,7 +120,7 @@ class ParquetProducer final : public Producer {
     }
     if (encoder.rows() == 0) bad_data("the view came out differently when made again: row group {} is empty", group);
     Buffer bytes;
-    GroupLayout layout = encoder.finish([&](std::string_view part) { bytes.append(part); });
+    parquet::GroupLayout layout = encoder.finish([&](std::string_view part) { bytes.append(part); });
     if (groups_->layouts[group].rows == 0) groups_->layouts[group] = std::move(layout);
     return share(std::move(bytes));
   }
@@ -133,7 +133,7 @@ class ParquetProducer final : public Producer {
     return {view_of(*kept), kept};
   }
 
-  const GroupLayout& lay_out(size_t group, const std::stop_token& stop) const {
+  const parquet::GroupLayout& lay_out(size_t group, const std::stop_token& stop) const {
     const std::lock_guard lock(groups_->making[group]);
     if (groups_->layouts[group].rows == 0) {
       const std::shared_ptr<const Buffer> bytes = encode(group, stop).owner;
@@ -153,15 +153,15 @@ class ParquetProducer final : public Producer {
     if (next < group_count()) return std::nullopt;
     remember_groups();  // A long scan may have pushed them out.
     Buffer tail;
-    write_file_tail(plan_, groups_->layouts, [&](std::string_view part) { tail.append(part); });
+    parquet::write_file_tail(plan_, groups_->layouts, [&](std::string_view part) { tail.append(part); });
     return share(std::move(tail));
   }
 
   Runtime& runtime_;
   const std::string key_;
   std::vector<Field> fields_;  ///< Made before the scan, whose query that changes; the plan then takes them.
-  const Scan scan_;
-  const WriterPlan plan_;
+  const scan::Scan scan_;
+  const parquet::WriterPlan plan_;
   std::shared_ptr<ViewGroups> groups_;
   mutable std::counting_semaphore<> encoders_;
   mutable std::atomic<size_t> kept_bytes_ = 0;
@@ -178,4 +178,4 @@ ProducerFactory parquet_view(Selection selection, std::vector<std::string> colum
   };
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

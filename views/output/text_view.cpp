@@ -6,13 +6,13 @@
 #include "core/base/parallel.h"
 #include "core/scan/scan.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 class RowsWriter final : public SegmentWriter {
  public:
   /// `batches` is null for a segment without rows.
-  RowsWriter(std::string_view header, std::unique_ptr<BatchReader> batches, TextFormat format,
+  RowsWriter(std::string_view header, std::unique_ptr<scan::BatchReader> batches, TextFormat format,
              std::span<const std::string> labels)
       : header_(header), batches_(std::move(batches)), printer_(format, labels) {}
 
@@ -41,7 +41,7 @@ class RowsWriter final : public SegmentWriter {
 
  private:
   std::string_view header_;
-  std::unique_ptr<BatchReader> batches_;
+  std::unique_ptr<scan::BatchReader> batches_;
   RowPrinter printer_;
   const Batch* batch_ = nullptr;
   size_t row_ = 0;
@@ -51,7 +51,7 @@ class RowsProducer final : public Producer {
  public:
   RowsProducer(Runtime& runtime, TableQuery bound, TextFormat format, const std::stop_token& stop)
       : scan_(runtime, std::move(bound.snapshot), std::move(bound.query), stop), format_(format) {
-    for (const ColumnRef& column : scan_.query().columns) labels_.push_back(column.label);
+    for (const scan::ColumnRef& column : scan_.query().columns) labels_.push_back(column.label);
     header_ = header_text(format, labels_);
   }
 
@@ -68,7 +68,7 @@ class RowsProducer final : public Producer {
                                         labels_);
   }
 
-  Scan scan_;
+  scan::Scan scan_;
   TextFormat format_;
   std::vector<std::string> labels_;
   std::string header_;
@@ -81,4 +81,4 @@ std::shared_ptr<const Producer> rows_producer(Runtime& runtime, TableQuery bound
   return std::make_shared<const RowsProducer>(runtime, std::move(bound), format, stop);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

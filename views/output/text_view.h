@@ -7,10 +7,10 @@
 #include "views/path/selection.h"
 #include "views/stream/producer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The text of a query's rows: a segment for each of the scan's, with the header in the first.
 std::shared_ptr<const Producer> rows_producer(Runtime& runtime, TableQuery bound, TextFormat format,
                                               const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,25 +9,27 @@
 #include "core/value/parse/parse.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
-std::optional<Type> type_of_folders(const Snapshot& snapshot, size_t partition) {
-  const PartitionColumn& column = snapshot.partition_columns[partition];
+std::optional<Type> type_of_folders(const table::Snapshot& snapshot, size_t partition) {
+  const table::PartitionColumn& column = snapshot.partition_columns[partition];
   if (column.field.type.kind != Kind::kString || column.by_spelling) return std::nullopt;
   for (const Type& type : {column.compare_as, Type::floating(64)}) {
-    const auto fits = [&](const DataFile& file) { return spelt_alike(type, file.partition[partition]).has_value(); };
+    const auto fits = [&](const table::DataFile& file) {
+      return spelt_alike(type, file.partition[partition]).has_value();
+    };
     if (std::ranges::all_of(snapshot.files, fits)) return type;
   }
   return std::nullopt;
 }
 
 /// Points a column at a typed twin of its partition column. Filters that match the folders' text keep the original.
-void type_partition(TableQuery& bound, ColumnRef& column) {
+void type_partition(TableQuery& bound, scan::ColumnRef& column) {
   const std::optional<Type> type = type_of_folders(*bound.snapshot, column.partition);
   if (!type) return;
-  auto snapshot = std::make_shared<Snapshot>(*bound.snapshot);
-  for (DataFile& file : snapshot->files) {
+  auto snapshot = std::make_shared<table::Snapshot>(*bound.snapshot);
+  for (table::DataFile& file : snapshot->files) {
     const Value value = spelt_alike(*type, file.partition[column.partition]).value_or(Value());
     file.partition.push_back({true, value, value});
   }
@@ -44,7 +46,7 @@ void drop_ids(Field& field) {
 
 }  // namespace
 
-std::optional<Value> spelt_alike(const Type& type, const PartitionValue& value) {
+std::optional<Value> spelt_alike(const Type& type, const table::PartitionValue& value) {
   if (!value.present) return std::nullopt;
   if (is_null(value.shown)) return Value();
   const auto& text = std::get<std::string>(value.shown);
@@ -54,11 +56,11 @@ std::optional<Value> spelt_alike(const Type& type, const PartitionValue& value) 
 
 std::vector<Field> prepare_written_fields(TableQuery& bound) {
   std::set<std::string> names;
-  for (const ColumnRef& column : bound.query.columns) names.insert(column.label);
+  for (const scan::ColumnRef& column : bound.query.columns) names.insert(column.label);
   std::map<std::pair<std::string, size_t>, size_t> uses;
   std::vector<Field> fields;
-  for (ColumnRef& column : bound.query.columns) {
-    if (column.origin == ColumnRef::Origin::kPartition) type_partition(bound, column);
+  for (scan::ColumnRef& column : bound.query.columns) {
+    if (column.origin == scan::ColumnRef::Origin::kPartition) type_partition(bound, column);
     const bool is_part = !column.path.empty();
     Field field{column.label, column.type(), column.root.id, column.root.nullable || is_part};
     field.type.numeral = false;
@@ -72,4 +74,4 @@ std::vector<Field> prepare_written_fields(TableQuery& bound) {
   return fields;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -10,7 +10,7 @@
 #include "core/value/parse/parse.h"
 #include "views/path/names.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using Fields = std::vector<const Field*>;
@@ -45,16 +45,16 @@ std::optional<size_t> only_fit(const Fields& fields, const std::string& name, Fi
 std::optional<size_t> match_name(const Fields& fields, const std::string& name, Case letter_case) {
   const auto exact = only_fit(fields, name, [&](const std::string& other) { return other == name; });
   if (exact || letter_case == Case::kExact) return exact;
-  const Predicate same_letters(Type::of(Kind::kString), Operator::kIeq, {&name, 1});
+  const scan::Predicate same_letters(Type::of(Kind::kString), scan::Operator::kIeq, {&name, 1});
   return only_fit(fields, name, [&](const std::string& other) { return same_letters.matches(other); });
 }
 
 /// The way from a list of fields to what a dotted name means.
 struct Route {
-  std::vector<ColumnRef::Access> accesses;
+  std::vector<scan::ColumnRef::Access> accesses;
   std::string label;
 
-  Route& after(ColumnRef::Access access, const std::string& name) {
+  Route& after(scan::ColumnRef::Access access, const std::string& name) {
     label = accesses.empty() ? name : name + "." + label;
     accesses.insert(accesses.begin(), std::move(access));
     return *this;
@@ -74,7 +74,7 @@ std::optional<Route> route_into(const Field& field, std::string_view rest, Case 
 
   const Field& values = type.children[1];
   const size_t key_size = values.type.is_nested() ? std::min(rest.find('.'), rest.size()) : rest.size();
-  const std::string key_text = unescape(rest.substr(0, key_size));
+  const std::string key_text = table::unescape(rest.substr(0, key_size));
   std::optional<Value> key = parse_value(type.children[0].type, key_text);
   std::optional<Route> route = key ? route_into(values, rest.substr(key_size), letter_case) : std::nullopt;
   if (key && route) route->after({1, std::move(*key)}, key_text);
@@ -84,7 +84,7 @@ std::optional<Route> route_into(const Field& field, std::string_view rest, Case 
 /// Tries the longest name first, since a field's own name may hold dots.
 std::optional<Route> route_among(const Fields& fields, std::string_view typed, Case letter_case) {
   for (size_t size = typed.size(); size != 0 && size != std::string_view::npos; size = typed.rfind('.', size - 1)) {
-    const std::optional<size_t> index = match_name(fields, unescape(typed.substr(0, size)), letter_case);
+    const std::optional<size_t> index = match_name(fields, table::unescape(typed.substr(0, size)), letter_case);
     if (!index) continue;
     if (std::optional<Route> route = route_into(*fields[*index], typed.substr(size), letter_case)) {
       return std::move(route->after({*index}, fields[*index]->name));
@@ -100,7 +100,7 @@ void add_dotted_names(const Fields& fields, const std::string& prefix, std::vect
   }
 }
 
-ColumnRef made_up_column(ColumnRef::Origin origin, std::string_view name, Type type) {
+scan::ColumnRef made_up_column(scan::ColumnRef::Origin origin, std::string_view name, Type type) {
   return {origin, std::string(name), Field{std::string(name), std::move(type), std::nullopt, false}};
 }
 
@@ -108,10 +108,11 @@ ColumnRef made_up_column(ColumnRef::Origin origin, std::string_view name, Type t
 
 bool needs_whole_table(std::string_view typed) { return typed == kAllColumns || column_number(typed); }
 
-Columns::Columns(std::span<const Field> stored, std::span<const PartitionColumn> partitions) : partitions_(partitions) {
+Columns::Columns(std::span<const Field> stored, std::span<const table::PartitionColumn> partitions)
+    : partitions_(partitions) {
   fields_.reserve(stored.size() + partitions.size());
   for (const Field& field : stored) fields_.push_back(&field);
-  for (const PartitionColumn& partition : partitions) {
+  for (const table::PartitionColumn& partition : partitions) {
     const auto twin = std::ranges::find(fields_, partition.field.name, &Field::name);
     if (twin == fields_.end()) {
       fields_.push_back(&partition.field);
@@ -121,22 +122,22 @@ Columns::Columns(std::span<const Field> stored, std::span<const PartitionColumn>
   }
 }
 
-ColumnRef Columns::at(size_t index, size_t occurrence) const {
+scan::ColumnRef Columns::at(size_t index, size_t occurrence) const {
   const Field& field = *fields_[index];
   for (size_t i = 0; i < partitions_.size(); ++i) {
-    if (&partitions_[i].field == &field) return {ColumnRef::Origin::kPartition, field.name, field, 0, i};
+    if (&partitions_[i].field == &field) return {scan::ColumnRef::Origin::kPartition, field.name, field, 0, i};
   }
-  return {ColumnRef::Origin::kStored, field.name, field, occurrence};
+  return {scan::ColumnRef::Origin::kStored, field.name, field, occurrence};
 }
 
-ColumnRef Columns::at(size_t index) const {
+scan::ColumnRef Columns::at(size_t index) const {
   const auto before = std::span(fields_).first(index);
   return at(index, static_cast<size_t>(std::ranges::count(before, fields_[index]->name, &Field::name)));
 }
 
-std::vector<ColumnRef> Columns::all() const {
+std::vector<scan::ColumnRef> Columns::all() const {
   std::unordered_map<std::string_view, size_t> seen;
-  std::vector<ColumnRef> columns;
+  std::vector<scan::ColumnRef> columns;
   columns.reserve(fields_.size());
   for (size_t i = 0; i < fields_.size(); ++i) columns.push_back(at(i, seen[fields_[i]->name]++));
   return columns;
@@ -155,16 +156,16 @@ std::vector<std::string> Columns::typed_names() const {
   return names;
 }
 
-std::optional<ColumnRef> Columns::find(std::string_view typed) const {
-  if (typed == kFileColumn) return made_up_column(ColumnRef::Origin::kFileName, typed, Type::of(Kind::kString));
-  if (typed == kRowColumn) return made_up_column(ColumnRef::Origin::kRowNumber, typed, Type::integer(64));
+std::optional<scan::ColumnRef> Columns::find(std::string_view typed) const {
+  if (typed == kFileColumn) return made_up_column(scan::ColumnRef::Origin::kFileName, typed, Type::of(Kind::kString));
+  if (typed == kRowColumn) return made_up_column(scan::ColumnRef::Origin::kRowNumber, typed, Type::integer(64));
   if (const std::optional<size_t> number = column_number(typed)) {
     return *number >= 1 && *number <= fields_.size() ? std::optional(at(*number - 1)) : std::nullopt;
   }
   for (const Case letter_case : {Case::kExact, Case::kAny}) {
     std::optional<Route> route = route_among(fields_, typed, letter_case);
     if (!route) continue;
-    ColumnRef column = at(route->accesses.front().child);
+    scan::ColumnRef column = at(route->accesses.front().child);
     column.label = std::move(route->label);
     column.path.assign(route->accesses.begin() + 1, route->accesses.end());
     return column;
@@ -172,15 +173,15 @@ std::optional<ColumnRef> Columns::find(std::string_view typed) const {
   return std::nullopt;
 }
 
-ColumnRef Columns::get(std::string_view typed) const {
-  if (std::optional<ColumnRef> column = find(typed)) return std::move(*column);
+scan::ColumnRef Columns::get(std::string_view typed) const {
+  if (std::optional<scan::ColumnRef> column = find(typed)) return std::move(*column);
   if (column_number(typed)) not_found("no column {}: the table has {}", typed, fields_.size());
   std::vector<std::string> names;
   add_dotted_names(fields_, "", names);
   std::vector<std::string_view> known(names.begin(), names.end());
   known.insert(known.end(), {kAllColumns, kFileColumn, kRowColumn});
-  const std::string name = unescape(typed);
+  const std::string name = table::unescape(typed);
   not_found("unknown column '{}'{}", name, suggestion(name, known));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

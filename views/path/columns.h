@@ -9,7 +9,7 @@
 #include "core/scan/query.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 inline constexpr std::string_view kAllColumns = "@all";
 inline constexpr std::string_view kFileColumn = "@file";
@@ -21,23 +21,23 @@ bool needs_whole_table(std::string_view typed);
 /// The columns of a table: the stored ones, then the other partition columns. Borrows what it is given.
 class Columns {
  public:
-  Columns(std::span<const Field> stored, std::span<const PartitionColumn> partitions);
+  Columns(std::span<const Field> stored, std::span<const table::PartitionColumn> partitions);
 
-  std::vector<ColumnRef> all() const;
+  std::vector<scan::ColumnRef> all() const;
   /// For each of all(), a name that finds it and fits a file name.
   std::vector<std::string> typed_names() const;
 
   /// A column, a struct's field, a map's value, `@3`, `@file` or `@row`. Throws Fault::kNotFound if several fit.
-  std::optional<ColumnRef> find(std::string_view typed) const;
+  std::optional<scan::ColumnRef> find(std::string_view typed) const;
   /// Throws Fault::kNotFound, with a near name, where find() gives nothing.
-  ColumnRef get(std::string_view typed) const;
+  scan::ColumnRef get(std::string_view typed) const;
 
  private:
-  ColumnRef at(size_t index, size_t occurrence) const;
-  ColumnRef at(size_t index) const;
+  scan::ColumnRef at(size_t index, size_t occurrence) const;
+  scan::ColumnRef at(size_t index) const;
 
-  std::span<const PartitionColumn> partitions_;
+  std::span<const table::PartitionColumn> partitions_;
   std::vector<const Field*> fields_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// The fewest insertions, deletions and changes that turn one into the other, letter case aside.
@@ -62,4 +62,4 @@ std::string suggestion(std::string_view name, std::span<const std::string_view> 
   return best;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

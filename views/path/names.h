@@ -6,7 +6,7 @@
 #include <vector>
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The longest name that a folder can hold.
 inline constexpr size_t kMaxNameSize = 255;
@@ -20,4 +20,4 @@ std::string escape(std::string_view text);
 /// "; did you mean 'amount'?" if one of `known` is close to `name`, or else nothing.
 std::string suggestion(std::string_view name, std::span<const std::string_view> known);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,15 +9,15 @@
 #include "views/path/names.h"
 #include "views/path/steps.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// A table with one file in each of the folders, which are all of one key.
-std::shared_ptr<const Snapshot> table_of_folders(Runtime& runtime, const std::vector<std::string_view>& names) {
-  Snapshot snapshot;
+std::shared_ptr<const table::Snapshot> table_of_folders(Runtime& runtime, const std::vector<std::string_view>& names) {
+  table::Snapshot snapshot;
   for (const std::string_view name : names) snapshot.files.push_back({.name = fmt::format("{}/", name)});
-  add_hive_partitions(runtime, snapshot);
-  return std::make_shared<const Snapshot>(std::move(snapshot));
+  table::add_hive_partitions(runtime, snapshot);
+  return std::make_shared<const table::Snapshot>(std::move(snapshot));
 }
 
 /// The filters of the path on that key alone. As in Location, a real name is never a step.
@@ -26,7 +26,7 @@ Steps filters_on(const std::string& key, const std::vector<std::string>& path,
   Steps steps;
   for (const std::string& name : path) {
     if (std::ranges::count(folders, name) > 0) {
-      steps.add_filter({equality(escape(key), parse_partition_name(name)->value)});
+      steps.add_filter({equality(escape(key), table::parse_partition_name(name)->value)});
     } else if (is_step(name)) {
       steps.add(name);
     }
@@ -38,11 +38,11 @@ Steps filters_on(const std::string& key, const std::vector<std::string>& path,
 }
 
 std::vector<size_t> choose_among(Runtime& runtime, const std::vector<std::string>& path,
-                                 std::span<const FileInfo> partitions) {
-  const std::string key = parse_partition_name(partitions.front().name())->key;
+                                 std::span<const io::FileInfo> partitions) {
+  const std::string key = table::parse_partition_name(partitions.front().name())->key;
   std::vector<std::string_view> names;
-  for (const FileInfo& folder : partitions) {
-    if (parse_partition_name(names.emplace_back(folder.name()))->key != key) return {};
+  for (const io::FileInfo& folder : partitions) {
+    if (table::parse_partition_name(names.emplace_back(folder.name()))->key != key) return {};
   }
   try {
     const Steps steps = filters_on(key, path, names);
@@ -56,41 +56,43 @@ std::vector<size_t> choose_among(Runtime& runtime, const std::vector<std::string
 /// A partition column takes its type from all of its values. Only those of the first key are all known, and even some
 /// of them may be of folders with no data. So its type is sure if it is the same with and without those left out.
 template <typename Aspect>
-bool has_sure_type(Runtime& runtime, const Listing& listing, size_t partition, Aspect aspect) {
+bool has_sure_type(Runtime& runtime, const table::Listing& listing, size_t partition, Aspect aspect) {
   if (partition != 0) return false;
   std::vector<std::string_view> names(listing.left_out.begin(), listing.left_out.end());
-  for (const DataFile& file : listing.snapshot->files) names.emplace_back(file.name);
+  for (const table::DataFile& file : listing.snapshot->files) names.emplace_back(file.name);
   for (std::string_view& name : names) name = name.substr(0, name.find('/'));
   return aspect(listing.snapshot->partition_columns.front()) ==
          aspect(table_of_folders(runtime, names)->partition_columns.front());
 }
 
-Field as_printed(const PartitionColumn& column) { return column.field; }
+Field as_printed(const table::PartitionColumn& column) { return column.field; }
 
-std::pair<Type, bool> as_compared(const PartitionColumn& column) { return {column.compare_as, column.by_spelling}; }
+std::pair<Type, bool> as_compared(const table::PartitionColumn& column) {
+  return {column.compare_as, column.by_spelling};
+}
 
 /// Equality never goes by a type under which two spellings are one value, so a spelling that exists finds the same
 /// folders under any type. But a date finds the times of its day too, and only in a column of timestamps.
-bool is_same_for_any_type(const Listing& listing, size_t partition, const Comparison& comparison) {
-  if (matches_text(comparison.op) || comparison.operands.empty()) return true;
-  const Snapshot& snapshot = *listing.snapshot;
+bool is_same_for_any_type(const table::Listing& listing, size_t partition, const Comparison& comparison) {
+  if (scan::matches_text(comparison.op) || comparison.operands.empty()) return true;
+  const table::Snapshot& snapshot = *listing.snapshot;
   const std::string& operand = comparison.operands.front();
-  if (is_date(in_iso_form(operand))) {
+  if (table::is_date(table::in_iso_form(operand))) {
     const auto is_of_that_day = [&](const std::string& name) { return name.find(operand) != std::string::npos; };
     if (snapshot.partition_columns[partition].compare_as.kind == Kind::kTimestamp) return false;
     if (std::ranges::any_of(listing.left_out, is_of_that_day)) return false;
   }
-  const auto is_spelt_so = [&](const DataFile& file) {
+  const auto is_spelt_so = [&](const table::DataFile& file) {
     const auto* text = std::get_if<std::string>(&file.partition[partition].shown);
     return text != nullptr && *text == operand;
   };
-  return comparison.op == Operator::kEq && comparison.operands.size() == 1 &&
+  return comparison.op == scan::Operator::kEq && comparison.operands.size() == 1 &&
          std::ranges::any_of(snapshot.files, is_spelt_so);
 }
 
 }  // namespace
 
-PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path) {
+table::PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path) {
   const ReadOptions& options = runtime.options();
   if (!options.skipping || options.field_ids || !options.schema.empty()) return nullptr;
   try {
@@ -109,27 +111,27 @@ PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path) {
 
 bool is_settled(const Location& location, std::string_view name) {
   const Selection& selection = location.selection();
-  const Snapshot& snapshot = *selection.snapshot;
+  const table::Snapshot& snapshot = *selection.snapshot;
   const ViewName view = parse_view_name(name);
   if (selection.files().empty()) return false;
   const std::optional<TableQuery> bound = selection.bind_to_own_files(view.columns);
   if (!bound) return false;
 
-  const auto is_sure = [&](const ColumnRef& column, auto aspect, const auto& needs_no_type) {
-    if (column.origin != ColumnRef::Origin::kPartition) return true;
-    const auto has_value = [&](const DataFile& file) { return file.partition[column.partition].present; };
+  const auto is_sure = [&](const scan::ColumnRef& column, auto aspect, const auto& needs_no_type) {
+    if (column.origin != scan::ColumnRef::Origin::kPartition) return true;
+    const auto has_value = [&](const table::DataFile& file) { return file.partition[column.partition].present; };
     return std::ranges::all_of(snapshot.files, has_value) &&
            (needs_no_type() || has_sure_type(*selection.runtime, location.listing(), column.partition, aspect));
   };
-  for (const ColumnRef& column : bound->query.columns) {
+  for (const scan::ColumnRef& column : bound->query.columns) {
     // The type that it is written with depends on the spelling of every folder.
-    if (view.form == ViewName::Form::kParquet && column.origin == ColumnRef::Origin::kPartition) return false;
+    if (view.form == ViewName::Form::kParquet && column.origin == scan::ColumnRef::Origin::kPartition) return false;
     if (!is_sure(column, as_printed, [&] { return view.form != ViewName::Form::kJsonl && !selection.steps.excel; }))
       return false;
   }
   for (size_t i = 0; i < selection.steps.filters.size(); ++i) {
     for (size_t j = 0; j < selection.steps.filters[i].size(); ++j) {
-      const ColumnRef& column = bound->query.filters[i].any_of[j].column;
+      const scan::ColumnRef& column = bound->query.filters[i].any_of[j].column;
       const Comparison& comparison = selection.steps.filters[i][j];
       if (!is_sure(column, as_compared,
                    [&] { return is_same_for_any_type(location.listing(), column.partition, comparison); }))
@@ -139,4 +141,4 @@ bool is_settled(const Location& location, std::string_view name) {
   return true;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -12,13 +12,13 @@
 // before the table is known, so the choice is checked afterwards: unless it cannot have changed the view, the table is
 // listed whole.
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// Null if the path is not that of a view of rows, or if the options make every file count.
-PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path);
+table::PartitionChoice choose_partitions_for(Runtime& runtime, std::string_view path);
 
 /// Whether the view of that name, in a listing that left partitions out, is sure to be what the whole table gives.
 /// May throw the mistakes of the path, which the whole table may not find so.
 bool is_settled(const Location& location, std::string_view name);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -12,18 +12,18 @@
 #include "core/table/snapshot.h"
 #include "views/path/steps.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// What a Scan is made from.
 struct TableQuery {
-  std::shared_ptr<const Snapshot> snapshot;  ///< Less what `--ignore-corrupt-files` leaves out.
-  Query query;
+  std::shared_ptr<const table::Snapshot> snapshot;  ///< Less what `--ignore-corrupt-files` leaves out.
+  scan::Query query;
 };
 
 /// One version of a table, narrowed by the steps of a path. The answers depend on those two alone.
 struct Selection {
   Runtime* runtime = nullptr;
-  std::shared_ptr<const Snapshot> snapshot;
+  std::shared_ptr<const table::Snapshot> snapshot;
   Steps steps;
 
   /// The files that the filters on partition columns and `@file` leave. Opens none.
@@ -45,4 +45,4 @@ struct Selection {
   bool check(std::span<const std::string> columns = {}) const;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

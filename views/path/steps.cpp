@@ -9,13 +9,13 @@
 #include "core/value/parse/time.h"
 #include "views/path/names.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 enum class Takes { kNothing, kOne, kTwo, kList };
 
 struct OperatorSpelling {
-  Operator op;
+  scan::Operator op;
   std::string_view word;
   Takes takes;
   std::string_view prose;
@@ -24,30 +24,30 @@ struct OperatorSpelling {
 
 // A symbol comes before any that it starts with.
 constexpr auto kOperators = std::to_array<OperatorSpelling>({
-    {Operator::kEq, "eq", Takes::kOne, "=", "="},
-    {Operator::kNe, "ne", Takes::kOne, "!=", "!="},
-    {Operator::kLe, "le", Takes::kOne, "<=", "<="},
-    {Operator::kLt, "lt", Takes::kOne, "<", "<"},
-    {Operator::kGe, "ge", Takes::kOne, ">=", ">="},
-    {Operator::kGt, "gt", Takes::kOne, ">", ">"},
-    {Operator::kBetween, "between", Takes::kTwo, "between"},
-    {Operator::kIn, "in", Takes::kList, "in"},
-    {Operator::kNotIn, "notin", Takes::kList, "not in"},
-    {Operator::kNull, "null", Takes::kNothing, "is null"},
-    {Operator::kNotNull, "notnull", Takes::kNothing, "is not null"},
-    {Operator::kPrefix, "prefix", Takes::kOne, "starts with"},
-    {Operator::kSuffix, "suffix", Takes::kOne, "ends with"},
-    {Operator::kContains, "contains", Takes::kOne, "contains"},
-    {Operator::kIeq, "ieq", Takes::kOne, "equals, in any case,"},
-    {Operator::kGlob, "glob", Takes::kOne, "matches glob"},
-    {Operator::kRegex, "regex", Takes::kOne, "matches regex"},
-    {Operator::kHas, "has", Takes::kOne, "has"},
+    {scan::Operator::kEq, "eq", Takes::kOne, "=", "="},
+    {scan::Operator::kNe, "ne", Takes::kOne, "!=", "!="},
+    {scan::Operator::kLe, "le", Takes::kOne, "<=", "<="},
+    {scan::Operator::kLt, "lt", Takes::kOne, "<", "<"},
+    {scan::Operator::kGe, "ge", Takes::kOne, ">=", ">="},
+    {scan::Operator::kGt, "gt", Takes::kOne, ">", ">"},
+    {scan::Operator::kBetween, "between", Takes::kTwo, "between"},
+    {scan::Operator::kIn, "in", Takes::kList, "in"},
+    {scan::Operator::kNotIn, "notin", Takes::kList, "not in"},
+    {scan::Operator::kNull, "null", Takes::kNothing, "is null"},
+    {scan::Operator::kNotNull, "notnull", Takes::kNothing, "is not null"},
+    {scan::Operator::kPrefix, "prefix", Takes::kOne, "starts with"},
+    {scan::Operator::kSuffix, "suffix", Takes::kOne, "ends with"},
+    {scan::Operator::kContains, "contains", Takes::kOne, "contains"},
+    {scan::Operator::kIeq, "ieq", Takes::kOne, "equals, in any case,"},
+    {scan::Operator::kGlob, "glob", Takes::kOne, "matches glob"},
+    {scan::Operator::kRegex, "regex", Takes::kOne, "matches regex"},
+    {scan::Operator::kHas, "has", Takes::kOne, "has"},
 });
 
-constexpr auto kLimitSteps = std::to_array<std::pair<std::string_view, Limit::Take>>({
-    {"@head", Limit::Take::kHead},
-    {"@tail", Limit::Take::kTail},
-    {"@sample", Limit::Take::kSample},
+constexpr auto kLimitSteps = std::to_array<std::pair<std::string_view, scan::Limit::Take>>({
+    {"@head", scan::Limit::Take::kHead},
+    {"@tail", scan::Limit::Take::kTail},
+    {"@sample", scan::Limit::Take::kSample},
 });
 
 constexpr std::string_view kExcelStep = "@excel";
@@ -81,7 +81,7 @@ Comparison parse_worded(std::string_view step, size_t tilde) {
   if (!has_operands) not_found("'{0}' needs a value, as in '{1}~VALUE'", spelling.word, step);
   const std::string_view operands = rest.substr(word_end + 1);
   for (const std::string_view operand : spelling.takes == Takes::kOne ? std::vector{operands} : split(operands, ",")) {
-    comparison.operands.push_back(unescape(operand));
+    comparison.operands.push_back(table::unescape(operand));
   }
   if (spelling.takes == Takes::kTwo && comparison.operands.size() != 2) {
     not_found("'{}' takes two values with a comma between them in '{}'", spelling.word, step);
@@ -97,31 +97,31 @@ Comparison parse_comparison(std::string_view step) {
   const std::string_view rest = step.substr(at);
   for (const OperatorSpelling& spelling : kOperators) {
     if (spelling.symbol.empty() || !rest.starts_with(spelling.symbol)) continue;
-    std::string value = unescape(rest.substr(spelling.symbol.size()));
-    if (spelling.op == Operator::kEq) return equality(std::move(column), std::move(value));
+    std::string value = table::unescape(rest.substr(spelling.symbol.size()));
+    if (spelling.op == scan::Operator::kEq) return equality(std::move(column), std::move(value));
     return {std::move(column), spelling.op, {std::move(value)}};
   }
   return parse_worded(step, at);
 }
 
-std::optional<Shard> parse_shard(std::string_view step) {
+std::optional<scan::Shard> parse_shard(std::string_view step) {
   const std::vector<std::string_view> parts = split(step, "~");
   if (parts.front() != kShardStep) return std::nullopt;
   const auto operand = [&](size_t i) { return parts.size() == 3 ? whole_number<uint32_t>(parts[i]).value_or(0) : 0; };
-  const Shard shard{operand(1), operand(2)};
+  const scan::Shard shard{operand(1), operand(2)};
   if (shard.number == 0 || shard.number > shard.count) {
     not_found("'{}' needs a share from 1 to N and then N, as in '{}~2~8'", step, kShardStep);
   }
   return shard;
 }
 
-std::optional<Limit> parse_limit(std::string_view step) {
+std::optional<scan::Limit> parse_limit(std::string_view step) {
   for (const auto& [word, take] : kLimitSteps) {
     if (step.substr(0, step.find('~')) != word) continue;
     const std::string_view digits = step.substr(std::min(word.size() + 1, step.size()));
     const std::optional<uint64_t> rows = whole_number<uint64_t>(digits);
     if (!rows) not_found("'{}' needs a number of rows, as in '{}~10'", step, word);
-    return Limit{take, *rows};
+    return scan::Limit{take, *rows};
   }
   return std::nullopt;
 }
@@ -135,10 +135,10 @@ void require_all_rows(const Steps& steps) {
 void Steps::add(std::string_view name) {
   if (name == kExcelStep) {
     excel = true;
-  } else if (const std::optional<Limit> parsed = parse_limit(name)) {
+  } else if (const std::optional<scan::Limit> parsed = parse_limit(name)) {
     require_all_rows(*this);
     limit = *parsed;
-  } else if (const std::optional<Shard> share = parse_shard(name)) {
+  } else if (const std::optional<scan::Shard> share = parse_shard(name)) {
     require_all_rows(*this);
     shard = share;
   } else {
@@ -160,11 +160,11 @@ bool is_step(std::string_view name) {
 }
 
 Comparison equality(std::string column, std::string value) {
-  if (value == kNullPartition) return {std::move(column), Operator::kNull};
-  return {std::move(column), Operator::kEq, {std::move(value)}};
+  if (value == table::kNullPartition) return {std::move(column), scan::Operator::kNull};
+  return {std::move(column), scan::Operator::kEq, {std::move(value)}};
 }
 
-std::string describe(std::string_view column, Operator op, std::span<const std::string> operands) {
+std::string describe(std::string_view column, scan::Operator op, std::span<const std::string> operands) {
   const OperatorSpelling& spelling = *std::ranges::find(kOperators, op, &OperatorSpelling::op);
   std::string values;
   for (const std::string& operand : operands) {
@@ -190,17 +190,17 @@ std::vector<std::string> step_words() {
   return words;
 }
 
-std::optional<VersionChoice> parse_version_step(std::string_view name) {
+std::optional<table::VersionChoice> parse_version_step(std::string_view name) {
   const std::string_view word = name.substr(0, name.find('~'));
-  std::string operand = unescape(name.substr(std::min(word.size() + 1, name.size())));
+  std::string operand = table::unescape(name.substr(std::min(word.size() + 1, name.size())));
   if (word == "@version") {
     if (operand.empty()) not_found("'{}' needs a version, as in '@version~3'", name);
-    return VersionChoice{.name = std::move(operand)};
+    return table::VersionChoice{.name = std::move(operand)};
   }
   if (word != "@asof") return std::nullopt;
   const std::optional<Literal> time = parse_instant(Type::timestamp(3, /*utc=*/true), operand, /*whole_day=*/false);
   if (!time || is_null(time->floor)) not_found("'{}' needs a time, as in '@asof~2026-10-01T12:00:00Z'", name);
-  return VersionChoice{.as_of_ms = static_cast<int64_t>(std::get<Int128>(time->floor))};
+  return table::VersionChoice{.as_of_ms = static_cast<int64_t>(std::get<Int128>(time->floor))};
 }
 
 std::vector<std::string> version_words() { return {"@version~", "@asof~"}; }
@@ -243,4 +243,4 @@ std::vector<std::string> view_suffixes() {
   return suffixes;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,7 +9,7 @@
 #include "core/scan/query.h"
 #include "core/table/table_log.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 // The grammar of the folder names that narrow a table. It knows no table: mistakes in form throw Fault::kNotFound here,
 // and mistakes in columns and values when the steps are bound.
@@ -18,7 +18,7 @@ inline constexpr size_t kMaxFilters = 128;
 
 struct Comparison {
   std::string column;  ///< As typed: an escaped `.` or `@` has no special meaning.
-  Operator op = Operator::kEq;
+  scan::Operator op = scan::Operator::kEq;
   std::vector<std::string> operands;  ///< Unescaped.
 
   bool operator==(const Comparison&) const = default;
@@ -30,14 +30,14 @@ using Alternatives = std::vector<Comparison>;
 /// What the steps of a path have asked for so far.
 struct Steps {
   std::vector<Alternatives> filters;
-  Limit limit;
-  std::optional<Shard> shard;
+  scan::Limit limit;
+  std::optional<scan::Shard> shard;
   bool excel = false;
 
   /// Parses a name for which is_step() holds.
   void add(std::string_view name);
   void add_filter(Alternatives filter);
-  bool has_limit() const { return limit.take != Limit::Take::kAll; }
+  bool has_limit() const { return limit.take != scan::Limit::Take::kAll; }
 };
 
 /// Whether the name is meant as a step, rightly or not.
@@ -47,10 +47,10 @@ bool is_step(std::string_view name);
 Comparison equality(std::string column, std::string value);
 
 /// For people: "amount between 10 and 20".
-std::string describe(std::string_view column, Operator op, std::span<const std::string> operands);
+std::string describe(std::string_view column, scan::Operator op, std::span<const std::string> operands);
 
 /// What `@version~V` or `@asof~TIME` asks for; empty for any other name. Throws Fault::kNotFound for a bad operand.
-std::optional<VersionChoice> parse_version_step(std::string_view name);
+std::optional<table::VersionChoice> parse_version_step(std::string_view name);
 
 // The words of a path, for completion. Each list is made beside the parser that takes them. A word that needs a value
 // ends in `~`.
@@ -74,4 +74,4 @@ struct ViewName {
 /// Throws Fault::kNotFound if the name has no known suffix, or an empty column name.
 ViewName parse_view_name(std::string_view name);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

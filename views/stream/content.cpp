@@ -11,7 +11,7 @@
 #include "views/stream/producer.h"
 #include "views/stream/segment_index.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 namespace stream {
 
@@ -184,4 +184,4 @@ bool Content::has_bytes(const std::stop_token& stop) {
   return state_->index->has_seen_bytes() || !open()->read(0, 1, stop).empty();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

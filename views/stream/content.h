@@ -11,7 +11,7 @@
 #include "core/base/runtime.h"
 #include "views/stream/producer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// An open file. While it lives, bytes are rendered ahead of its reads. Safe from any thread.
 class ContentReader {
@@ -49,4 +49,4 @@ class Content {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -6,7 +6,7 @@
 #include "core/base/parallel.h"
 #include "core/base/scope_exit.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 using Priority = ThreadPool::Priority;
 
@@ -242,4 +242,4 @@ void reclaim_memory(Runtime& runtime) {
   }
 }
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

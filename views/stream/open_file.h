@@ -14,7 +14,7 @@
 #include "views/stream/read_ahead.h"
 #include "views/stream/segment_index.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 /// What all the readers of one file share, for as long as there are any. Safe from any thread.
 ///
@@ -74,4 +74,4 @@ void offer_for_reclaim(const std::shared_ptr<OpenFile>& file);
 /// The caller holds no file's lock.
 void reclaim_memory(Runtime& runtime);
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

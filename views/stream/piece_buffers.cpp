@@ -1,6 +1,6 @@
 #include "views/stream/piece_buffers.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 Buffer PieceBuffers::take() {
   Buffer buffer;
@@ -42,4 +42,4 @@ void PieceBuffers::free_spares() {
   freed.swap(spares_);
 }
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

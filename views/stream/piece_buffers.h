@@ -9,7 +9,7 @@
 #include "core/base/memory.h"
 #include "core/base/runtime.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 inline constexpr size_t kMegabyte = size_t{1} << 20;
 /// The most that a segment makes, unless dictionaries hide more.
@@ -51,4 +51,4 @@ class PieceBuffers : public std::enable_shared_from_this<PieceBuffers> {
   std::vector<Buffer> spares_;
 };
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 std::optional<SharedBytes> PieceCache::find(Position position) const {
   const auto segment = segments_.find(position.segment);
@@ -103,4 +103,4 @@ void PieceCache::sweep(Segment& segment, Discards& discards) {
   }
 }
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

@@ -12,7 +12,7 @@
 #include "views/stream/producer.h"
 #include "views/stream/segment_index.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 /// The part of a file that a reader has a use for.
 struct Window {
@@ -75,4 +75,4 @@ class PieceCache {
   std::map<size_t, Segment> segments_;
 };
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

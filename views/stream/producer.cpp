@@ -2,7 +2,7 @@
 
 #include "core/base/parallel.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 class FixedTextWriter final : public SegmentWriter {
@@ -53,4 +53,4 @@ std::shared_ptr<const Producer> text_producer(std::string text) {
   return std::make_shared<FixedTextProducer>(std::move(text));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

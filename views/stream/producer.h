@@ -9,7 +9,7 @@
 
 #include "core/base/memory.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The bytes of one segment, from its start. For one thread at a time.
 class SegmentWriter {
@@ -51,4 +51,4 @@ inline FileSpec text_file(std::function<std::string(const std::stop_token&)> tex
   return {[text = std::move(text)](const std::stop_token& stop) { return text_producer(text(stop)); }, cheap};
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

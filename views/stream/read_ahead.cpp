@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 ReaderId ReadAheadTracker::add_reader() {
   // Most readers start at 0, so what has_bytes() renders before their first read is kept for them.
@@ -128,4 +128,4 @@ void ReadAheadTracker::give_up(ReclaimLevel level) {
   }
 }
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

@@ -10,7 +10,7 @@
 #include "views/stream/piece_cache.h"
 #include "views/stream/segment_index.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 using ReaderId = uint64_t;
 using Clock = std::chrono::steady_clock;
@@ -75,4 +75,4 @@ class ReadAheadTracker {
   std::list<Read> reads_;
 };
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

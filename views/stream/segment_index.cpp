@@ -9,7 +9,7 @@
 // One caller at a time holds a claim on making the producer or on measuring a segment. If it fails or is cancelled, it
 // just gives up the claim and the next caller tries, so nobody sees another's failure.
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 std::shared_ptr<const Producer> SegmentIndex::producer(const std::stop_token& stop) {
   {
@@ -149,4 +149,4 @@ Position SegmentIndex::locate(uint64_t offset) const {
   return {static_cast<size_t>(start - starts_.begin()), offset - *start};
 }
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

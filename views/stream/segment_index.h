@@ -11,7 +11,7 @@
 #include "core/base/parallel.h"
 #include "views/stream/producer.h"
 
-namespace parquetfs::stream {
+namespace parquetfs::views::stream {
 
 /// A byte's segment, and its offset in that segment.
 struct Position {
@@ -69,4 +69,4 @@ class SegmentIndex {
   std::vector<uint64_t> starts_{0};  ///< Of each segment up to the first incomplete one, or else up to the end.
 };
 
-}  // namespace parquetfs::stream
+}  // namespace parquetfs::views::stream

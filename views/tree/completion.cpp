@@ -10,7 +10,7 @@
 #include "views/tree/location.h"
 #include "views/tree/table_files.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// What stands up to and including the last separator.
@@ -27,9 +27,9 @@ void add_column_names(const std::string& name, const Type& type, std::string_vie
 }
 
 std::vector<std::string> column_names(const Selection& selection, std::string_view typed) {
-  const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
+  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
   const Columns columns(schema->fields, selection.snapshot->partition_columns);
-  const std::vector<ColumnRef> all = columns.all();
+  const std::vector<scan::ColumnRef> all = columns.all();
   const std::vector<std::string> spelt = columns.typed_names();
   std::vector<std::string> names{std::string(kAllColumns), std::string(kFileColumn), std::string(kRowColumn)};
   for (size_t i = 0; i < all.size(); ++i) add_column_names(spelt[i], all[i].type(), typed, names);
@@ -73,8 +73,8 @@ std::vector<std::string> steps_from(const Location& location) {
   if (const Steps& taken = location.selection().steps; taken.has_limit() || taken.shard) {
     std::erase_if(steps, [](const std::string& step) { return step.ends_with('~'); });
   }
-  if (location.is_top() && location.listing().of == Listing::Of::kFolder) steps.emplace_back(kRecursiveStep);
-  if (location.is_top() && location.listing().of == Listing::Of::kLog) {
+  if (location.is_top() && location.listing().of == table::Listing::Of::kFolder) steps.emplace_back(kRecursiveStep);
+  if (location.is_top() && location.listing().of == table::Listing::Of::kLog) {
     std::ranges::move(version_words(), std::back_inserter(steps));
   }
   return steps;
@@ -86,8 +86,8 @@ bool is_view_name(std::string_view name) { return name.ends_with(".csv") || name
 
 std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::string>& sources,
                                       std::string_view typed) {
-  const std::vector<std::string> paths = absolute_sources(sources);
-  ListingCache listings(runtime, store_of(paths.front(), runtime.options()), paths);
+  const std::vector<std::string> paths = table::absolute_sources(sources);
+  table::ListingCache listings(runtime, table::store_of(paths.front(), runtime.options()), paths);
   Location location(runtime, listings);
   const std::string folder = through_last(typed, "/");
   const std::vector<std::string_view> names = split_path(folder);
@@ -110,4 +110,4 @@ std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::s
   return offers;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -6,7 +6,7 @@
 
 #include "core/base/runtime.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 struct Completion {
   std::string word;
@@ -18,4 +18,4 @@ struct Completion {
 std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::string>& sources,
                                       std::string_view typed);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -5,7 +5,7 @@
 #include "core/value/print/print.h"
 #include "views/meta/report/plain_text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 void ErrorLog::add(std::string_view message) {
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch());
@@ -23,4 +23,4 @@ std::string ErrorLog::text() const {
   return text;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

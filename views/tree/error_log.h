@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The latest failures, oldest first, a line each. Safe from any thread.
 class ErrorLog {
@@ -48,4 +48,4 @@ class RepeatFilter {
   std::chrono::steady_clock::time_point quiet_until_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -8,7 +8,7 @@
 #include "views/path/columns.h"
 #include "views/path/names.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 constexpr size_t kColumnsTried = 16;
@@ -38,10 +38,10 @@ struct ColumnSample {
 };
 
 std::vector<ColumnSample> pick_columns(const Selection& selection) {
-  const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
+  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
   const Columns columns(schema->fields, selection.snapshot->partition_columns);
   const std::vector<std::string> names = columns.typed_names();
-  const std::vector<ColumnRef> all = columns.all();
+  const std::vector<scan::ColumnRef> all = columns.all();
   std::vector<ColumnSample> samples;
   for (size_t i = 0; i < all.size() && samples.size() < kColumnsTried; ++i) {
     if (find_unreadable(all[i].type()) != nullptr) continue;
@@ -64,9 +64,9 @@ void find_values(Selection selection, std::vector<ColumnSample>& samples, const 
   std::vector<std::string> names;
   names.reserve(samples.size());
   for (const ColumnSample& sample : samples) names.push_back(sample.name);
-  selection.steps.limit = {Limit::Take::kHead, kRowsTried};
+  selection.steps.limit = {scan::Limit::Take::kHead, kRowsTried};
   TableQuery bound = selection.bind(names);
-  const Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+  const scan::Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
   for (size_t segment = 0; segment < scan.segment_count(); ++segment) {
     const auto batches = scan.open(segment);
     if (const Batch* batch = batches->next()) {
@@ -146,4 +146,4 @@ std::string help_text(const Selection& selection, const std::stop_token& stop) {
   return text.append(kReference);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -7,13 +7,13 @@
 #include "views/path/names.h"
 #include "views/path/steps.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
-Location::Location(Runtime& runtime, ListingCache& listings) : listings_(listings), selection_{&runtime} {
+Location::Location(Runtime& runtime, table::ListingCache& listings) : listings_(listings), selection_{&runtime} {
   start_at(listings.root());
 }
 
-void Location::start_at(const ListingCache::Answer& answer) {
+void Location::start_at(const table::ListingCache::Answer& answer) {
   listing_ = answer.listing;
   folder_ = &listing_->folders.front();
   selection_.snapshot = listing_->snapshot;
@@ -21,7 +21,7 @@ void Location::start_at(const ListingCache::Answer& answer) {
   fresh_for_ = std::min(fresh_for_, answer.fresh_for);
 }
 
-const FileInfo* Location::find_other(std::string_view name) const {
+const io::FileInfo* Location::find_other(std::string_view name) const {
   return is_top() ? listing_->find_other(name) : nullptr;
 }
 
@@ -31,7 +31,7 @@ bool Location::enter(std::string_view name) {
     enter_recursive();
     return true;
   }
-  if (const std::optional<VersionChoice> choice = parse_version_step(name)) {
+  if (const std::optional<table::VersionChoice> choice = parse_version_step(name)) {
     enter_version(*choice);
     return true;
   }
@@ -43,42 +43,43 @@ bool Location::enter(std::string_view name) {
 }
 
 void Location::enter_recursive() {
-  if (listing_->of != Listing::Of::kFolder || !is_top()) {
+  if (listing_->of != table::Listing::Of::kFolder || !is_top()) {
     not_found("{} must be the first step, in a real folder that is not a partition", kRecursiveStep);
   }
   start_at(listings_.recursive(*listing_));
 }
 
-void Location::enter_version(const VersionChoice& choice) {
-  if (listing_->of != Listing::Of::kLog) not_found("only Delta and Iceberg tables have @version and @asof");
+void Location::enter_version(const table::VersionChoice& choice) {
+  if (listing_->of != table::Listing::Of::kLog) not_found("only Delta and Iceberg tables have @version and @asof");
   if (!is_top()) not_found("@version or @asof must be the first step");
   start_at(listings_.version(*listing_, choice));
   all_real_ = false;
 }
 
 bool Location::enter_real(std::string_view name) {
-  if (listing_->of == Listing::Of::kFile) return false;
-  if (const FileInfo* other = find_other(name)) {
+  if (listing_->of == table::Listing::Of::kFile) return false;
+  if (const io::FileInfo* other = find_other(name)) {
     start_at(listings_.below(*listing_, *other));
     return true;
   }
   const std::string path = std::string(folder_->name).append(name);
-  if (const DataFile* file = listing_->find_file(path)) {
+  if (const table::DataFile* file = listing_->find_file(path)) {
     // Alone, a file of a Delta or Iceberg table would show its deleted rows.
-    if (all_real_ && listing_->of != Listing::Of::kLog) {
-      Listing alone = list_file(*selection_.runtime, selection_.snapshot->store, file->info);
-      start_at({std::make_shared<const Listing>(std::move(alone)), fresh_for_});
+    if (all_real_ && listing_->of != table::Listing::Of::kLog) {
+      table::Listing alone = table::list_file(*selection_.runtime, selection_.snapshot->store, file->info);
+      start_at({std::make_shared<const table::Listing>(std::move(alone)), fresh_for_});
     } else {
-      selection_.steps.add_filter({{std::string(kFileColumn), Operator::kEq, {path}}});
+      selection_.steps.add_filter({{std::string(kFileColumn), scan::Operator::kEq, {path}}});
       all_real_ = false;
     }
     return true;
   }
-  const TableFolder* folder = listing_->find_folder(path + "/");
+  const table::TableFolder* folder = listing_->find_folder(path + "/");
   if (folder == nullptr) return false;
-  const std::optional<PartitionName> partition = parse_partition_name(name);
-  selection_.steps.add_filter({partition ? equality(escape(partition->key), partition->value)
-                                         : Comparison{std::string(kFileColumn), Operator::kPrefix, {folder->name}}});
+  const std::optional<table::PartitionName> partition = table::parse_partition_name(name);
+  selection_.steps.add_filter({partition
+                                   ? equality(escape(partition->key), partition->value)
+                                   : Comparison{std::string(kFileColumn), scan::Operator::kPrefix, {folder->name}}});
   folder_ = folder;
   return true;
 }
@@ -86,12 +87,12 @@ bool Location::enter_real(std::string_view name) {
 void Location::require_table(std::string_view name) const {
   if (has_table()) return;
   std::vector<std::string_view> known;
-  for (const DataFile& file : listing_->snapshot->files) known.emplace_back(file.name);
-  for (const FileInfo& other : listing_->others) known.push_back(other.name());
+  for (const table::DataFile& file : listing_->snapshot->files) known.emplace_back(file.name);
+  for (const io::FileInfo& other : listing_->others) known.push_back(other.name());
   const bool has_files = !listing_->snapshot->files.empty();
   not_found("no '{}' here: the folder is not a table, since {}{}", name,
             has_files ? "its files share under half of their columns" : "it has no Parquet files of its own",
             suggestion(name, known));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

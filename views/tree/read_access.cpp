@@ -9,7 +9,7 @@
 
 #include "core/table/catalog/listing.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 constexpr mode_t kToRead = S_IROTH;
@@ -68,13 +68,13 @@ class AccessFinder {
 
 }  // namespace
 
-ReadAccess read_access_of(const Listing& listing) {
+ReadAccess read_access_of(const table::Listing& listing) {
   // Whoever mounts an object store reads it with credentials that nobody else has.
   if (listing.snapshot->store->costs().remote) return {ReadAccess::Of::kNobody};
   AccessFinder finder;
-  for (const DataFile& file : listing.snapshot->files) {
+  for (const table::DataFile& file : listing.snapshot->files) {
     finder.demand(file.info.path, kToRead);
-    if (listing.of == Listing::Of::kFile || listing.of == Listing::Of::kLog) continue;
+    if (listing.of == table::Listing::Of::kFile || listing.of == table::Listing::Of::kLog) continue;
     std::string folder = file.info.path;
     for (auto levels = std::ranges::count(file.name, '/'); levels >= 0; --levels) {
       folder = folder_above(folder);
@@ -82,16 +82,16 @@ ReadAccess read_access_of(const Listing& listing) {
     }
   }
   if (const auto& log = listing.snapshot->log) {
-    for (const FileInfo& file : log->evidence()) {
+    for (const io::FileInfo& file : log->evidence()) {
       finder.demand(file.path, kToRead);
       finder.demand(folder_above(file.path), kToList);
     }
   }
-  for (const TableFolder& folder : listing.folders) {
+  for (const table::TableFolder& folder : listing.folders) {
     if (folder.success) finder.demand(folder.success->path, kToRead);
   }
-  for (const FileInfo& other : listing.others) finder.demand(folder_above(other.path), kToList);
+  for (const io::FileInfo& other : listing.others) finder.demand(folder_above(other.path), kToList);
   return finder.access();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include "core/table/catalog/listing.h"
 
-namespace parquetfs {
-
-struct Listing;
+namespace parquetfs::views {
 
 /// Who may read something, besides the user who runs parquetfs.
 struct ReadAccess {
@@ -15,6 +14,6 @@ struct ReadAccess {
 };
 
 /// Users who can list every folder and read every file of a local listing. It may leave some out, but never adds one.
-ReadAccess read_access_of(const Listing& listing);
+ReadAccess read_access_of(const table::Listing& listing);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -14,13 +14,14 @@
 #include "views/path/steps.h"
 #include "views/tree/help.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 bool fixes_column(const Steps& steps, const std::string& typed) {
   return std::ranges::any_of(steps.filters, [&](const Alternatives& filter) {
     const Comparison& first = filter.front();
-    return filter.size() == 1 && first.column == typed && (first.op == Operator::kEq || first.op == Operator::kNull);
+    return filter.size() == 1 && first.column == typed &&
+           (first.op == scan::Operator::kEq || first.op == scan::Operator::kNull);
   });
 }
 
@@ -39,7 +40,7 @@ std::vector<NameBelow> names_below(const Selection& selection, std::string_view 
 }
 
 std::vector<std::string> partition_steps(const Selection& selection) {
-  const Snapshot& snapshot = *selection.snapshot;
+  const table::Snapshot& snapshot = *selection.snapshot;
   const std::vector<size_t> files = selection.files();
   for (size_t column = 0; column < snapshot.partition_columns.size(); ++column) {
     const Field& field = snapshot.partition_columns[column].field;
@@ -49,7 +50,8 @@ std::vector<std::string> partition_steps(const Selection& selection) {
     std::set<std::string> steps;
     for (const size_t file : files) {
       const Value& value = snapshot.files[file].partition[column].shown;
-      steps.insert(key + "=" + (is_null(value) ? std::string(kNullPartition) : escape(value_text(field.type, value))));
+      steps.insert(key + "=" +
+                   (is_null(value) ? std::string(table::kNullPartition) : escape(value_text(field.type, value))));
     }
     if (std::ranges::any_of(steps, [](const std::string& step) { return step.size() > kMaxNameSize; })) continue;
     return {steps.begin(), steps.end()};
@@ -64,7 +66,7 @@ constexpr std::string_view kSuccessFile = "_SUCCESS";
 constexpr uint64_t kMaxSuccessSize = uint64_t{16} << 20;
 constexpr uint64_t kCheapHeadRows = 1'000;
 
-FileSpec success_file(const std::shared_ptr<Store>& store, const FileInfo& file) {
+FileSpec success_file(const std::shared_ptr<io::Store>& store, const io::FileInfo& file) {
   const auto read = [store, file](const std::stop_token&) {
     if (file.size > kMaxSuccessSize) bad_data("{}: a marker of more than {} bytes", file.path, kMaxSuccessSize);
     std::string bytes(file.size, '\0');
@@ -77,8 +79,8 @@ FileSpec success_file(const std::shared_ptr<Store>& store, const FileInfo& file)
 }
 
 bool is_cheap_to_size(const Selection& selection) {
-  const Limit& limit = selection.steps.limit;
-  const bool is_short_head = limit.take == Limit::Take::kHead && limit.rows <= kCheapHeadRows;
+  const scan::Limit& limit = selection.steps.limit;
+  const bool is_short_head = limit.take == scan::Limit::Take::kHead && limit.rows <= kCheapHeadRows;
   return (is_short_head && !selection.filters_rows()) || selection.is_small();
 }
 
@@ -112,7 +114,7 @@ void list_views(const Location& location, std::vector<ListedName>& names) {
   names.push_back({std::string(kAllColumns) + ".csv"});
   names.push_back({std::string(kHelpFile)});
   if (location.folder().success) names.push_back({std::string(kSuccessFile)});
-  const auto schema = merged_schema(*selection.runtime, *selection.snapshot);
+  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
   for (const std::string& column : Columns(schema->fields, selection.snapshot->partition_columns).typed_names()) {
     names.push_back({column + ".csv"});
     names.push_back({column + ".meta"});
@@ -123,7 +125,7 @@ void list_views(const Location& location, std::vector<ListedName>& names) {
 
 FileSpec table_file(const Location& location, std::string_view name) {
   const Selection& selection = location.selection();
-  if (const std::optional<FileInfo>& success = location.folder().success; success && name == kSuccessFile) {
+  if (const std::optional<io::FileInfo>& success = location.folder().success; success && name == kSuccessFile) {
     if (selection.filters_rows()) selection.check();
     return success_file(selection.snapshot->store, *success);
   }
@@ -138,18 +140,18 @@ FileSpec table_file(const Location& location, std::string_view name) {
 std::vector<ListedName> list_location(const Location& location) {
   std::vector<ListedName> names;
   if (location.is_top()) {
-    for (const FileInfo& other : location.listing().others) names.push_back({std::string(other.name()), true});
+    for (const io::FileInfo& other : location.listing().others) names.push_back({std::string(other.name()), true});
   }
   const bool takes_filters = !location.selection().steps.has_limit();
-  if (takes_filters && location.listing().of == Listing::Of::kLog) {
+  if (takes_filters && location.listing().of == table::Listing::Of::kLog) {
     for (std::string& name : partition_steps(location.selection())) names.push_back({std::move(name), true});
-  } else if (takes_filters && location.listing().of != Listing::Of::kFile) {
+  } else if (takes_filters && location.listing().of != table::Listing::Of::kFile) {
     for (const NameBelow& below : names_below(location.selection(), location.folder().name)) {
-      if (!below.is_data_file || !is_engine_part(below.name)) names.push_back({std::string(below.name), true});
+      if (!below.is_data_file || !table::is_engine_part(below.name)) names.push_back({std::string(below.name), true});
     }
   }
   if (location.has_table()) list_views(location, names);
   return names;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,7 +9,7 @@
 #include "views/tree/location.h"
 #include "views/tree/tree.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 struct NameBelow {
   std::string_view name;  ///< Borrowed from the snapshot.
@@ -30,4 +30,4 @@ FileSpec table_file(const Location& location, std::string_view name);
 /// The names that a place shows, in no order. It may give one twice.
 std::vector<ListedName> list_location(const Location& location);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

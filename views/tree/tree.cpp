@@ -14,7 +14,7 @@
 #include "views/tree/location.h"
 #include "views/tree/table_files.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using Names = std::span<const std::string_view>;
@@ -37,10 +37,10 @@ Names below_meta(const Location& location, Names left) {
   return left.subspan(1);
 }
 
-ListingCache listings_of(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<Store> store,
-                         std::string_view only_path) {
-  std::vector<std::string> paths = absolute_sources(sources);
-  if (!store) store = store_of(paths.front(), runtime.options());
+table::ListingCache listings_of(Runtime& runtime, const std::vector<std::string>& sources,
+                                std::shared_ptr<io::Store> store, std::string_view only_path) {
+  std::vector<std::string> paths = table::absolute_sources(sources);
+  if (!store) store = table::store_of(paths.front(), runtime.options());
   return {runtime, std::move(store), std::move(paths), choose_partitions_for(runtime, only_path)};
 }
 
@@ -54,7 +54,7 @@ bool leads_to_error_log(std::string_view folder) { return folder.empty() || fold
 
 struct Tree::State {
   Runtime& runtime;
-  ListingCache listings;
+  table::ListingCache listings;
   ErrorLog errors;
   RepeatFilter logged;
   std::mutex contents_mutex;
@@ -91,7 +91,7 @@ struct Tree::State {
     if (!names.empty()) {
       left = names.last(descend(location, names.first(names.size() - 1)).size() + 1);
       // A plain folder's own entry is known without listing all that is in it.
-      if (const FileInfo* other =
+      if (const io::FileInfo* other =
               left.size() == 1 && !follows_permissions ? location.find_other(left.front()) : nullptr) {
         return {.mtime_ns = other->mtime_ns, .fresh_for = location.fresh_for()};
       }
@@ -115,10 +115,10 @@ struct Tree::State {
   /// Found once for each listing, and so as fresh as that is.
   ReadAccess access_at(const Location& location) {
     struct Known {
-      std::weak_ptr<const Listing> listing;
+      std::weak_ptr<const table::Listing> listing;
       ReadAccess access;
     };
-    const std::shared_ptr<const Listing>& listing = location.shared_listing();
+    const std::shared_ptr<const table::Listing>& listing = location.shared_listing();
     const std::string key = fmt::format("access:{}", static_cast<const void*>(listing.get()));
     const auto known = runtime.cache().find<const Known>(key);
     if (known && known->listing.lock() == listing) return known->access;
@@ -175,7 +175,7 @@ struct Tree::State {
   }
 };
 
-Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<Store> store,
+Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store,
            std::string_view only_path)
     : state_(new State{runtime, listings_of(runtime, sources, std::move(store), only_path)}) {
   if (!state_->listings.has_data()) bad_data("{}: holds no Parquet files", sources.front());
@@ -184,7 +184,7 @@ Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::share
 Tree::~Tree() = default;
 
 void Tree::check_source() {
-  const std::shared_ptr<const Listing> root = state_->listings.root().listing;
+  const std::shared_ptr<const table::Listing> root = state_->listings.root().listing;
   if (root->failure) throw Error(*root->failure);
 }
 
@@ -234,4 +234,4 @@ void Tree::report(std::string_view path, const Error& error) {
 
 void Tree::rest() { state_->runtime.cache().clear(); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -12,7 +12,7 @@
 #include "views/stream/content.h"
 #include "views/tree/read_access.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// What a path is at this moment.
 struct Entry {
@@ -40,7 +40,7 @@ class Tree {
   /// Throws if a source is missing or holds no Parquet. Relative sources are fixed against the current folder.
   /// `store` stands in for the one that the sources name. A tree with an `only_path` is for one thread and for that
   /// path alone, and may list less of a remote table.
-  Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<Store> store = nullptr,
+  Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store = nullptr,
        std::string_view only_path = {});
   ~Tree();
 
@@ -67,4 +67,4 @@ class Tree {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -7,7 +7,7 @@
 #include "views/path/columns.h"
 #include "views/path/names.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 std::vector<std::string_view> listed_names(std::string_view option, std::string_view list) {
@@ -24,14 +24,15 @@ bool take_suffix(std::string_view& name, std::string_view suffix) {
   return has_it;
 }
 
-FieldRoute find_route(std::span<const Field> fields, std::string_view typed) {
+parquet::FieldRoute find_route(std::span<const Field> fields, std::string_view typed) {
   // Among the written columns, `@file` and `@row` are names like any other.
   const bool is_made_up = typed == kFileColumn || typed == kRowColumn;
-  const ColumnRef column = Columns(fields, {}).get(is_made_up ? escape(typed) : std::string(typed));
-  FieldRoute route{0};
+  const scan::ColumnRef column = Columns(fields, {}).get(is_made_up ? escape(typed) : std::string(typed));
+  parquet::FieldRoute route{0};
   for (size_t seen = 0; fields[route[0]].name != column.root.name || seen++ < column.occurrence;) ++route[0];
-  for (const ColumnRef::Access& access : column.path) {
-    if (field_at(fields, route).type.kind != Kind::kStruct) not_found("'{}' is a map's value, not a column", typed);
+  for (const scan::ColumnRef::Access& access : column.path) {
+    if (parquet::field_at(fields, route).type.kind != Kind::kStruct)
+      not_found("'{}' is a map's value, not a column", typed);
     route.push_back(access.child);
   }
   return route;
@@ -39,10 +40,11 @@ FieldRoute find_route(std::span<const Field> fields, std::string_view typed) {
 
 enum class Needs { kAnyType, kScalar };
 
-FieldRoute route_for(std::string_view option, std::span<const Field> fields, std::string_view typed, Needs needs) {
+parquet::FieldRoute route_for(std::string_view option, std::span<const Field> fields, std::string_view typed,
+                              Needs needs) {
   try {
-    FieldRoute route = find_route(fields, typed);
-    const Type& type = field_at(fields, route).type;
+    parquet::FieldRoute route = find_route(fields, typed);
+    const Type& type = parquet::field_at(fields, route).type;
     if (needs == Needs::kScalar && type.is_nested())
       not_found("'{}' is {}, not a single value", typed, type_name(type));
     return route;
@@ -51,43 +53,44 @@ FieldRoute route_for(std::string_view option, std::span<const Field> fields, std
   }
 }
 
-std::vector<FieldRoute> routes_for(std::string_view option, std::span<const Field> fields, std::string_view list,
-                                   Needs needs) {
-  std::vector<FieldRoute> routes;
+std::vector<parquet::FieldRoute> routes_for(std::string_view option, std::span<const Field> fields,
+                                            std::string_view list, Needs needs) {
+  std::vector<parquet::FieldRoute> routes;
   for (const std::string_view name : listed_names(option, list)) {
-    FieldRoute route = route_for(option, fields, name, needs);
+    parquet::FieldRoute route = route_for(option, fields, name, needs);
     if (std::ranges::count(routes, route) > 0) fail(Fault::kUsage, "{} names '{}' twice", option, name);
     routes.push_back(std::move(route));
   }
   return routes;
 }
 
-std::vector<SortColumn> sort_columns(std::span<const Field> fields, std::string_view list) {
-  std::vector<SortColumn> columns;
+std::vector<parquet::SortColumn> sort_columns(std::span<const Field> fields, std::string_view list) {
+  std::vector<parquet::SortColumn> columns;
   for (std::string_view name : listed_names("--sort-by", list)) {
     const bool descending = !take_suffix(name, ":asc") && take_suffix(name, ":desc");
-    FieldRoute route = route_for("--sort-by", fields, name, Needs::kScalar);
-    if (std::ranges::count(columns, route, &SortColumn::route) == 0) columns.push_back({std::move(route), descending});
+    parquet::FieldRoute route = route_for("--sort-by", fields, name, Needs::kScalar);
+    if (std::ranges::count(columns, route, &parquet::SortColumn::route) == 0)
+      columns.push_back({std::move(route), descending});
   }
   return columns;
 }
 
 std::vector<size_t> named_partitions(std::span<const Field> fields, std::string_view list) {
   std::vector<size_t> places;
-  for (const FieldRoute& route : routes_for("--partition-by", fields, list, Needs::kScalar)) {
+  for (const parquet::FieldRoute& route : routes_for("--partition-by", fields, list, Needs::kScalar)) {
     if (route.size() > 1) {
       not_found("--partition-by: '{}' is inside a struct; make it a column with --select",
-                field_at(fields, route).name);
+                parquet::field_at(fields, route).name);
     }
     places.push_back(route.front());
   }
   return places;
 }
 
-std::vector<size_t> present_partitions(std::span<const Field> fields, const Destination& destination) {
+std::vector<size_t> present_partitions(std::span<const Field> fields, const write::Destination& destination) {
   std::vector<size_t> places;
   if (!destination.table) return places;
-  for (const PartitionColumn& column : destination.table->partition_columns) {
+  for (const table::PartitionColumn& column : destination.table->partition_columns) {
     const auto found = std::ranges::find(fields, column.field.name, &Field::name);
     if (found == fields.end() || found->type.is_nested()) {
       bad_data("{}: is partitioned by '{}', which the new rows lack{}", destination.path.native(), column.field.name,
@@ -99,13 +102,13 @@ std::vector<size_t> present_partitions(std::span<const Field> fields, const Dest
 }
 
 std::vector<size_t> choose_partitions(const WriteOptions& options, std::span<const Field> fields,
-                                      const Destination& destination) {
+                                      const write::Destination& destination) {
   if (!options.partition_by) return present_partitions(fields, destination);
   std::vector<size_t> named = named_partitions(fields, *options.partition_by);
   if (!destination.keeps_rows() || destination.table->files.empty()) return named;
   if (named == present_partitions(fields, destination)) return named;
   std::string present;
-  for (const PartitionColumn& column : destination.table->partition_columns) {
+  for (const table::PartitionColumn& column : destination.table->partition_columns) {
     present += (present.empty() ? "partitioned by " : ",") + escape(column.field.name);
   }
   bad_data("{}: is {}, and only --mode overwrite can change that", destination.path.native(),
@@ -113,7 +116,8 @@ std::vector<size_t> choose_partitions(const WriteOptions& options, std::span<con
 }
 
 /// Files that are each sorted need not be sorted together. A compaction sorts them again; a copy moves no row.
-void keep_order(const WriteOptions& options, std::span<const Field> fields, Layout& layout, const TakeNote& note) {
+void keep_order(const WriteOptions& options, std::span<const Field> fields, write::Layout& layout,
+                const TakeNote& note) {
   const KeptMetadata& source = options.source;
   // Where partitions come to share files, sorting would mix their rows.
   for (const std::string& key : source.partition_keys) {
@@ -129,14 +133,14 @@ void keep_order(const WriteOptions& options, std::span<const Field> fields, Layo
 
 }  // namespace
 
-std::string sort_list(std::span<const Field> fields, std::span<const SortColumn> columns) {
+std::string sort_list(std::span<const Field> fields, std::span<const parquet::SortColumn> columns) {
   std::string list;
-  for (const SortColumn& column : columns) {
+  for (const parquet::SortColumn& column : columns) {
     if (!list.empty()) list += ',';
-    FieldRoute route;
+    parquet::FieldRoute route;
     for (const auto step : column.route) {
       route.push_back(step);
-      list += (route.size() > 1 ? "." : "") + escape(field_at(fields, route).name);
+      list += (route.size() > 1 ? "." : "") + escape(parquet::field_at(fields, route).name);
     }
     if (column.descending) list += ":desc";
   }
@@ -155,10 +159,10 @@ void check_layout_options(const WriteOptions& options, bool is_one_file) {
     fail(Fault::kUsage, "give --sort-by or --zorder-by, not both");
 }
 
-Layout choose_layout(const WriteOptions& options, std::span<const Field> fields, const Destination& destination,
-                     const TakeNote& note) {
+write::Layout choose_layout(const WriteOptions& options, std::span<const Field> fields,
+                            const write::Destination& destination, const TakeNote& note) {
   const KeptMetadata& source = options.source;
-  Layout layout{options.file};
+  write::Layout layout{options.file};
   layout.file.sorted_by = sort_columns(fields, options.sort_by.value_or(""));
   layout.file.bloom = options.bloom ? routes_for("--bloom", fields, *options.bloom, Needs::kAnyType) : source.bloom;
   layout.zorder_by = routes_for("--zorder-by", fields, options.zorder_by, Needs::kScalar);
@@ -168,10 +172,10 @@ Layout choose_layout(const WriteOptions& options, std::span<const Field> fields,
   layout.file.in_source_order = layout.keeps_order();
   layout.file_size = destination.is_one_file ? UINT64_MAX : options.file_size.value_or(layout.file_size);
   layout.file_rows = options.file_rows.value_or(layout.file_rows);
-  if (destination.mode == WriteMode::kOverwritePartitions && destination.table && layout.partition_by.empty()) {
+  if (destination.mode == write::WriteMode::kOverwritePartitions && destination.table && layout.partition_by.empty()) {
     bad_data("{}: has no partitions; --mode overwrite replaces all of it", destination.path.native());
   }
   return layout;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

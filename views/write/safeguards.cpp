@@ -19,12 +19,12 @@
 #include "views/path/names.h"
 #include "views/write/table_source.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
-bool is_partition_column(const Snapshot& table, const Field& field) {
+bool is_partition_column(const table::Snapshot& table, const Field& field) {
   return std::ranges::any_of(table.partition_columns,
-                             [&](const PartitionColumn& column) { return column.field.name == field.name; });
+                             [&](const table::PartitionColumn& column) { return column.field.name == field.name; });
 }
 
 std::string names_only_in(std::span<const Field> one, std::span<const Field> other) {
@@ -36,7 +36,8 @@ std::string names_only_in(std::span<const Field> one, std::span<const Field> oth
 }
 
 /// It would become a second column, which Spark and DuckDB cannot tell from the first.
-void refuse_other_case(std::span<const Field> stored, std::span<const Field> added, const Destination& destination) {
+void refuse_other_case(std::span<const Field> stored, std::span<const Field> added,
+                       const write::Destination& destination) {
   for (const Field& field : added) {
     if (std::ranges::count(stored, field.name, &Field::name) > 0) continue;
     const auto twin =
@@ -87,15 +88,15 @@ void add_lost_fields(const Type& stored, const Type& declared, const std::string
 }
 
 /// The selected files that a write may replace, through whatever links or mounts it reads them.
-std::vector<size_t> own_files(const Selection& selection, const Destination& destination) {
-  if (!destination.table || destination.mode == WriteMode::kAppend || selection.snapshot->store->costs().remote)
+std::vector<size_t> own_files(const Selection& selection, const write::Destination& destination) {
+  if (!destination.table || destination.mode == write::WriteMode::kAppend || selection.snapshot->store->costs().remote)
     return {};
-  const auto identity = [](const DataFile& file) {
-    const Stamp stamp = stamp_of(resolved(file.info.path)).value_or(Stamp());
+  const auto identity = [](const table::DataFile& file) {
+    const write::Stamp stamp = write::stamp_of(write::resolved(file.info.path)).value_or(write::Stamp());
     return std::tuple(stamp.inode, stamp.size, stamp.mtime_ns);
   };
   std::set<std::tuple<uint64_t, uint64_t, int64_t>> stored;
-  for (const DataFile& file : destination.table->files) stored.insert(identity(file));
+  for (const table::DataFile& file : destination.table->files) stored.insert(identity(file));
   std::vector<size_t> files = selection.files();
   std::erase_if(files, [&](size_t file) { return !stored.contains(identity(selection.snapshot->files[file])); });
   return files;
@@ -103,41 +104,41 @@ std::vector<size_t> own_files(const Selection& selection, const Destination& des
 
 }  // namespace
 
-bool replaces_source(const TableSource& source, const Destination& destination) {
+bool replaces_source(const TableSource& source, const write::Destination& destination) {
   return !own_files(source.selection(), destination).empty();
 }
 
-void refuse_loss_of_source(const TableSource& source, const Destination& destination) {
+void refuse_loss_of_source(const TableSource& source, const write::Destination& destination) {
   const Selection& selection = source.selection();
-  const Snapshot& snapshot = *selection.snapshot;
-  if (!destination.table || destination.mode == WriteMode::kAppend || snapshot.store->costs().remote) return;
+  const table::Snapshot& snapshot = *selection.snapshot;
+  if (!destination.table || destination.mode == write::WriteMode::kAppend || snapshot.store->costs().remote) return;
   const std::vector<size_t> selected = selection.files();
-  const bool is_whole = destination.mode == WriteMode::kOverwrite;
+  const bool is_whole = destination.mode == write::WriteMode::kOverwrite;
   const std::string& path = destination.path.native();
 
-  std::map<Path, bool> is_selected;
-  for (const DataFile& file : snapshot.files) is_selected[resolved(file.info.path)] = false;
-  for (const size_t file : selected) is_selected[resolved(snapshot.files[file].info.path)] = true;
+  std::map<write::Path, bool> is_selected;
+  for (const table::DataFile& file : snapshot.files) is_selected[write::resolved(file.info.path)] = false;
+  for (const size_t file : selected) is_selected[write::resolved(snapshot.files[file].info.path)] = true;
   // What is replaced together: the whole table, or a partition.
-  const auto unit_of = [&](const DataFile& file) { return is_whole ? "" : parent_of(file.name); };
+  const auto unit_of = [&](const table::DataFile& file) { return is_whole ? "" : table::parent_of(file.name); };
   std::set<std::string_view> own_units;
-  std::vector<const DataFile*> unread;
-  for (const DataFile& file : destination.table->files) {
-    const auto found = is_selected.find(resolved(file.info.path));
+  std::vector<const table::DataFile*> unread;
+  for (const table::DataFile& file : destination.table->files) {
+    const auto found = is_selected.find(write::resolved(file.info.path));
     const bool is_read = found != is_selected.end() && found->second;
     if (is_read || (is_whole && found != is_selected.end())) own_units.insert(unit_of(file));
     if (!is_read) unread.push_back(&file);
   }
   if (own_units.empty()) return;
 
-  for (const DataFile* file : unread) {
+  for (const table::DataFile* file : unread) {
     if (!own_units.contains(unit_of(*file))) continue;
     bad_data(
         "{}: the source, with any --select, is only a part of it, so the rows of {} would be lost; write to "
         "another DEST",
         path, file->name);
   }
-  const auto schema = stored_schema(*selection.runtime, snapshot, selected);
+  const auto schema = table::stored_schema(*selection.runtime, snapshot, selected);
   if (schema->failure) throw Error(*schema->failure);
   if (!schema->unreadable.empty()) {
     bad_data("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST",
@@ -149,8 +150,8 @@ void refuse_loss_of_source(const TableSource& source, const Destination& destina
   }
 }
 
-KeptTable keep_old_table(const Destination& destination, std::string_view why) {
-  KeptTable kept{kept_path(destination.path)};
+write::KeptTable keep_old_table(const write::Destination& destination, std::string_view why) {
+  write::KeptTable kept{write::kept_path(destination.path)};
   const std::string from = shell_word(kept.path.native());
   const std::string to = shell_word(destination.path.native());
   // Run a second time, the command must not remove the table that it restored.
@@ -158,23 +159,23 @@ KeptTable keep_old_table(const Destination& destination, std::string_view why) {
   kept.notes = {fmt::format("{}, so the old table is kept as {}", why, from),
                 fmt::format("to restore it: {}mv {} {}", clear, from, to),
                 fmt::format("to remove it: rm -rf {}", from)};
-  if (parse_partition_name(destination.path.filename().native())) {
+  if (table::parse_partition_name(destination.path.filename().native())) {
     kept.notes.emplace_back(
         "it lies inside the whole table, where another program's pattern with ** would read it too");
   }
   return kept;
 }
 
-KeptTable keep_for_lost_columns(const TableSource& source, const Destination& destination) {
+write::KeptTable keep_for_lost_columns(const TableSource& source, const write::Destination& destination) {
   const Selection& selection = source.selection();
-  const Snapshot& snapshot = *selection.snapshot;
+  const table::Snapshot& snapshot = *selection.snapshot;
   if (selection.runtime->options().schema.empty()) return {};
-  const auto schema = stored_schema(*selection.runtime, snapshot, own_files(selection, destination));
+  const auto schema = table::stored_schema(*selection.runtime, snapshot, own_files(selection, destination));
   Type declared = Type::of(Kind::kStruct);
   declared.children = *snapshot.declared;
-  for (const PartitionColumn& column : snapshot.partition_columns) declared.children.push_back(column.field);
+  for (const table::PartitionColumn& column : snapshot.partition_columns) declared.children.push_back(column.field);
   std::vector<std::string> lost;
-  for (const MergedSchema::Group& group : schema->groups) {
+  for (const table::MergedSchema::Group& group : schema->groups) {
     Type stored = Type::of(Kind::kStruct);
     stored.children = group.schema->fields;
     add_lost_fields(stored, declared, "", lost);
@@ -186,15 +187,15 @@ KeptTable keep_for_lost_columns(const TableSource& source, const Destination& de
   return keep_old_table(destination, "--schema leaves out " + names);
 }
 
-std::vector<Field> stored_fields(const MergedSchema& schema, const Snapshot& table) {
+std::vector<Field> stored_fields(const table::MergedSchema& schema, const table::Snapshot& table) {
   if (schema.failure) throw Error(*schema.failure);
   std::vector<Field> fields(schema.fields.begin(), schema.fields.end());
   std::erase_if(fields, [&](const Field& field) { return is_partition_column(table, field); });
   return fields;
 }
 
-void refuse_clash(const MergedSchema& schema, std::span<const Field> fields, const Destination& destination,
-                  const TakeNote& note) {
+void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fields,
+                  const write::Destination& destination, const TakeNote& note) {
   const std::vector<Field> stored = stored_fields(schema, *destination.table);
   std::set<std::string_view> readable;
   for (const Field& field : stored) {
@@ -202,13 +203,13 @@ void refuse_clash(const MergedSchema& schema, std::span<const Field> fields, con
   }
   std::vector<Field> added(fields.begin(), fields.end());
   std::erase_if(added, [&](const Field& field) { return is_partition_column(*destination.table, field); });
-  for (Field& field : added) field.type = written_type(field.type);
+  for (Field& field : added) field.type = parquet::written_type(field.type);
   refuse_other_case(stored, added, destination);
 
   // The merged type hides what would clash with a third, such as durations in two units.
   std::deque<std::vector<Field>> old;
-  FieldMerger merger;
-  for (const MergedSchema::Group& group : schema.groups) {
+  table::FieldMerger merger;
+  for (const table::MergedSchema::Group& group : schema.groups) {
     std::erase_if(old.emplace_back(group.schema->fields),
                   [&](const Field& field) { return !readable.contains(field.name); });
     merger.add(old.back(), "the table");
@@ -275,15 +276,15 @@ void check_fit(const Column& column, const Type& merged) {
   cast_column(copy, merged);
 }
 
-class JoinedRows final : public RowSource {
+class JoinedRows final : public exec::RowSource {
  public:
-  JoinedRows(RowSource& source, std::vector<Field> merged, std::string table)
+  JoinedRows(exec::RowSource& source, std::vector<Field> merged, std::string table)
       : source_(source), merged_(std::move(merged)), table_(std::move(table)) {}
 
   std::span<const Field> fields() const override { return source_.fields(); }
   std::optional<double> progress() const override { return source_.progress(); }
 
-  bool read(const TakeBatch& take) override {
+  bool read(const exec::TakeBatch& take) override {
     std::vector<std::pair<size_t, const Field*>> at_risk;
     for (size_t i = 0; i < fields().size(); ++i) {
       const auto merged = std::ranges::find(merged_, fields()[i].name, &Field::name);
@@ -306,18 +307,18 @@ class JoinedRows final : public RowSource {
   }
 
  private:
-  RowSource& source_;
+  exec::RowSource& source_;
   std::vector<Field> merged_;
   std::string table_;
 };
 
 }  // namespace
 
-std::unique_ptr<RowSource> joined_rows(Runtime& runtime, RowSource& source, std::span<const Field> stored,
-                                       const Destination& destination, const TakeNote& note) {
+std::unique_ptr<exec::RowSource> joined_rows(Runtime& runtime, exec::RowSource& source, std::span<const Field> stored,
+                                             const write::Destination& destination, const TakeNote& note) {
   const std::vector<Field> old(stored.begin(), stored.end());
   const std::vector<Field> added(source.fields().begin(), source.fields().end());
-  FieldMerger merger;
+  table::FieldMerger merger;
   merger.add(old, "the table");
   merger.add(added, "the new rows");
   std::vector<Field> merged = merger.fields();
@@ -354,4 +355,4 @@ std::unique_ptr<RowSource> joined_rows(Runtime& runtime, RowSource& source, std:
   return std::make_unique<JoinedRows>(source, std::move(shared), path);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

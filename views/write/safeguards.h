@@ -13,34 +13,34 @@
 #include "views/write/table_source.h"
 #include "views/write/write_options.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 // What keeps a write from damaging the table that is at its destination.
 
 /// Whether the destination loses files that the write reads.
-bool replaces_source(const TableSource& source, const Destination& destination);
+bool replaces_source(const TableSource& source, const write::Destination& destination);
 
 /// Throws if the write would replace files of its own source with fewer rows than they hold.
-void refuse_loss_of_source(const TableSource& source, const Destination& destination);
+void refuse_loss_of_source(const TableSource& source, const write::Destination& destination);
 
 /// Asks for the old table to be kept, with notes that say why, and how to restore or remove it.
-KeptTable keep_old_table(const Destination& destination, std::string_view why);
+write::KeptTable keep_old_table(const write::Destination& destination, std::string_view why);
 
 /// Does that if the write replaces files of its own source, and `--schema` leaves out columns
 /// that those store.
-KeptTable keep_for_lost_columns(const TableSource& source, const Destination& destination);
+write::KeptTable keep_for_lost_columns(const TableSource& source, const write::Destination& destination);
 
 /// The columns that the table's files store, less any that its folders give.
-std::vector<Field> stored_fields(const MergedSchema& schema, const Snapshot& table);
+std::vector<Field> stored_fields(const table::MergedSchema& schema, const table::Snapshot& table);
 
 /// Throws if the table could no longer be read with rows of `fields` in it. Tells of columns that only one side has.
-void refuse_clash(const MergedSchema& schema, std::span<const Field> fields, const Destination& destination,
-                  const TakeNote& note);
+void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fields,
+                  const write::Destination& destination, const TakeNote& note);
 
 /// The rows of `source`, which join a table of the `stored` fields. Some values do not survive the merging of types: a
 /// large bigint that meets a double, or a long duration that meets a finer one. Reading throws at such a value among
 /// the new rows, and this throws at one in the table, since either would fail each later read of its column.
-std::unique_ptr<RowSource> joined_rows(Runtime& runtime, RowSource& source, std::span<const Field> stored,
-                                       const Destination& destination, const TakeNote& note);
+std::unique_ptr<exec::RowSource> joined_rows(Runtime& runtime, exec::RowSource& source, std::span<const Field> stored,
+                                             const write::Destination& destination, const TakeNote& note);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

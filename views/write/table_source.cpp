@@ -12,7 +12,7 @@
 #include "views/path/names.h"
 #include "views/tree/location.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Reading ahead gets one part in so many of `--memory`. The rest is the writer's.
@@ -45,7 +45,7 @@ size_t keep_text(Column& column) {
 /// What was decoded of a segment before its turn came.
 class EarlyBatches {
  public:
-  explicit EarlyBatches(std::unique_ptr<BatchReader> reader) : reader_(std::move(reader)) {}
+  explicit EarlyBatches(std::unique_ptr<scan::BatchReader> reader) : reader_(std::move(reader)) {}
 
   /// Returns false at the end of the segment.
   bool read_one() {
@@ -66,14 +66,14 @@ class EarlyBatches {
 
   size_t bytes() const { return bytes_; }
 
-  void deliver(const TakeBatch& take_batch) {
+  void deliver(const exec::TakeBatch& take_batch) {
     for (Batch& batch : batches_) take_batch(std::exchange(batch, {}));
     if (!reader_) return;
     while (const Batch* batch = reader_->next()) take_batch(*batch);
   }
 
  private:
-  std::unique_ptr<BatchReader> reader_;
+  std::unique_ptr<scan::BatchReader> reader_;
   std::vector<Batch> batches_;
   size_t bytes_ = 0;
 };
@@ -81,8 +81,8 @@ class EarlyBatches {
 }  // namespace
 
 TableSource::TableSource(Runtime& runtime, const std::vector<std::string>& sources, std::string_view select) {
-  const std::vector<std::string> paths = absolute_sources(sources);
-  ListingCache listings(runtime, store_of(paths.front(), runtime.options()), paths);
+  const std::vector<std::string> paths = table::absolute_sources(sources);
+  table::ListingCache listings(runtime, table::store_of(paths.front(), runtime.options()), paths);
   if (!listings.has_data()) bad_data("{}: holds no Parquet files", sources.front());
   Location location(runtime, listings);
   const std::vector<std::string> columns =
@@ -94,7 +94,7 @@ TableSource::TableSource(Runtime& runtime, const std::vector<std::string>& sourc
   bind(runtime, columns);
 }
 
-TableSource::TableSource(Runtime& runtime, std::shared_ptr<const Snapshot> snapshot, std::string_view select)
+TableSource::TableSource(Runtime& runtime, std::shared_ptr<const table::Snapshot> snapshot, std::string_view select)
     : selection_{&runtime, std::move(snapshot)} {
   const auto take_step = [&](std::string_view name) {
     if (is_step(name)) selection_.steps.add(name);
@@ -110,7 +110,7 @@ void TableSource::bind(Runtime& runtime, std::span<const std::string> columns) {
   metadata_ = keep_metadata(runtime, *bound.snapshot, *scan_, fields_, KeepLayout::kYes);
 }
 
-bool TableSource::read(const TakeBatch& take) {
+bool TableSource::read(const exec::TakeBatch& take) {
   Runtime& runtime = *selection_.runtime;
   const size_t window = runtime.pool().width() + 1;
   const size_t share = runtime.options().memory / kReadAheadShare / window;
@@ -128,7 +128,7 @@ bool TableSource::read(const TakeBatch& take) {
 }
 
 std::vector<Field> TableSource::table_columns() const {
-  const auto schema = merged_schema(*selection_.runtime, *selection_.snapshot, selection_.files());
+  const auto schema = table::merged_schema(*selection_.runtime, *selection_.snapshot, selection_.files());
   std::vector<Field> columns(schema->fields.begin(), schema->fields.end());
   std::erase_if(columns, [](const Field& column) { return find_unreadable(column.type) != nullptr; });
   return columns;
@@ -138,4 +138,4 @@ std::optional<double> TableSource::progress() const {
   return static_cast<double>(segments_done_) / static_cast<double>(std::max<size_t>(scan_->segment_count(), 1));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -10,18 +10,18 @@
 #include "views/output/kept_metadata.h"
 #include "views/path/selection.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The rows that `--select` names in anything that mounts, read in parallel.
-class TableSource final : public RowSource {
+class TableSource final : public exec::RowSource {
  public:
   /// `select` is a path as in a mount, which may end in columns with no format.
   TableSource(Runtime& runtime, const std::vector<std::string>& sources, std::string_view select);
   /// For files that no folder lists, so that `select` has only steps and columns.
-  TableSource(Runtime& runtime, std::shared_ptr<const Snapshot> snapshot, std::string_view select);
+  TableSource(Runtime& runtime, std::shared_ptr<const table::Snapshot> snapshot, std::string_view select);
 
   std::span<const Field> fields() const override { return fields_; }
-  bool read(const TakeBatch& take) override;
+  bool read(const exec::TakeBatch& take) override;
   std::optional<double> progress() const override;
 
   const Selection& selection() const { return selection_; }
@@ -35,9 +35,9 @@ class TableSource final : public RowSource {
 
   Selection selection_;
   std::vector<Field> fields_;
-  std::optional<Scan> scan_;
+  std::optional<scan::Scan> scan_;
   KeptMetadata metadata_;
   std::atomic<size_t> segments_done_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -14,7 +14,7 @@
 #include "views/output/written_fields.h"
 #include "views/path/columns.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 bool is_pipe(const std::string& path) {
@@ -23,19 +23,20 @@ bool is_pipe(const std::string& path) {
 }
 
 /// Names the files as a list or a glob of Parquet files would. One that is named alone has no folders.
-Snapshot list_files(Runtime& runtime, std::vector<std::string> sources, const std::vector<std::string>& paths) {
-  Snapshot table{.store = local_store(), .version = "text"};
+table::Snapshot list_files(Runtime& runtime, std::vector<std::string> sources, const std::vector<std::string>& paths) {
+  table::Snapshot table{.store = io::local_store(), .version = "text"};
   const bool is_alone = paths.size() == 1 && paths == sources;
   std::erase_if(sources, is_pipe);
-  const std::string base = is_alone || sources.empty() ? "" : common_folder(*table.store, absolute_sources(sources));
+  const std::string base =
+      is_alone || sources.empty() ? "" : table::common_folder(*table.store, table::absolute_sources(sources));
   for (const std::string& path : paths) {
-    const std::string whole = absolute_sources({path}).front();
+    const std::string whole = table::absolute_sources({path}).front();
     const bool has_folders = !base.empty() && whole.starts_with(base) && !is_pipe(path);
     table.files.push_back(
-        {.info = {.path = path}, .name = whole.substr(has_folders ? base.size() : parent_of(whole).size())});
+        {.info = {.path = path}, .name = whole.substr(has_folders ? base.size() : table::parent_of(whole).size())});
   }
   table.declared = std::make_shared<const std::vector<Field>>();  // There are no footers to ask.
-  add_hive_partitions(runtime, table);
+  table::add_hive_partitions(runtime, table);
   table.declared.reset();
   return table;
 }
@@ -46,11 +47,12 @@ const Field* field_named(std::span<const Field> fields, std::string_view name) {
 }
 
 /// Reads a key's values as the field's type. Changes nothing, and returns the file, if one is not of that type.
-const DataFile* retype(Snapshot& table, size_t key, const Field& field, const std::string& date_format) {
+const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& field, const std::string& date_format) {
   std::vector<Value> values;
-  for (const DataFile& file : table.files) {
+  for (const table::DataFile& file : table.files) {
     const auto* text = std::get_if<std::string>(&file.partition[key].shown);
-    std::optional<Value> value = text ? read_value({.type = field.type, .date_format = date_format}, *text) : Value();
+    std::optional<Value> value =
+        text ? import::read_value({.type = field.type, .date_format = date_format}, *text) : Value();
     if (!value) return &file;
     values.push_back(*std::move(value));
   }
@@ -61,22 +63,24 @@ const DataFile* retype(Snapshot& table, size_t key, const Field& field, const st
 
 }  // namespace
 
-TextTable::TextTable(Runtime& runtime, const std::vector<std::string>& sources, TextOptions options,
+TextTable::TextTable(Runtime& runtime, const std::vector<std::string>& sources, import::TextOptions options,
                      std::optional<std::vector<std::string>> wanted, TakeNote note)
     : runtime_(runtime), wanted_(std::move(wanted)), note_(each_once(std::move(note))) {
-  const std::vector<std::string> paths = text_paths(runtime, sources);
+  const std::vector<std::string> paths = import::text_paths(runtime, sources);
   listed_ = list_files(runtime, sources, paths);
-  for (const PartitionColumn& column : listed_.partition_columns) options.folder_keys.push_back(column.field.name);
-  text_ = open_text(runtime, paths, options, note_);
+  for (const table::PartitionColumn& column : listed_.partition_columns)
+    options.folder_keys.push_back(column.field.name);
+  text_ = import::open_text(runtime, paths, options, note_);
 
   const std::string& schema = runtime.options().schema;
   const std::vector<Field> declared = schema.empty() ? std::vector<Field>() : parse_ddl(schema);
   for (size_t key = 0; key < options.folder_keys.size(); ++key) {
     const std::string& name = options.folder_keys[key];
-    for (DataFile& file : listed_.files) file.partition[key].present = true;  // Null where it has no such folder.
+    for (table::DataFile& file : listed_.files)
+      file.partition[key].present = true;  // Null where it has no such folder.
     if (text_->has_column(name)) continue;
     if (const Field* field = field_named(declared, name)) {
-      if (const DataFile* misfit = retype(listed_, key, *field, options.date_format)) {
+      if (const table::DataFile* misfit = retype(listed_, key, *field, options.date_format)) {
         bad_data("{}: column '{}': its folder's '{}' does not fit {}, which --schema asks for", misfit->info.path, name,
                  std::get<std::string>(misfit->partition[key].shown), type_name(field->type));
       }
@@ -99,15 +103,16 @@ void TextTable::choose_columns() {
       continue;
     }
     table_.partition_columns.erase(table_.partition_columns.begin() + key);
-    for (DataFile& file : table_.files) file.partition.erase(file.partition.begin() + key);
+    for (table::DataFile& file : table_.files) file.partition.erase(file.partition.begin() + key);
   }
 
-  TableQuery keys{std::make_shared<const Snapshot>(table_), {.columns = Columns({}, table_.partition_columns).all()}};
+  TableQuery keys{std::make_shared<const table::Snapshot>(table_),
+                  {.columns = Columns({}, table_.partition_columns).all()}};
   const std::vector<Field> key_fields = prepare_written_fields(keys);
   folder_values_.clear();
-  for (const DataFile& file : keys.snapshot->files) {
+  for (const table::DataFile& file : keys.snapshot->files) {
     std::vector<Value>& values = folder_values_.emplace_back();
-    for (const ColumnRef& column : keys.query.columns) values.push_back(file.partition[column.partition].shown);
+    for (const scan::ColumnRef& column : keys.query.columns) values.push_back(file.partition[column.partition].shown);
   }
 
   own_columns_.clear();
@@ -120,20 +125,20 @@ void TextTable::choose_columns() {
   fields_.insert(fields_.end(), key_fields.begin(), key_fields.end());
 }
 
-bool TextTable::read_text(const TextSource::TakeFileBatch& take) {
+bool TextTable::read_text(const import::TextSource::TakeFileBatch& take) {
   const bool fits = text_->read_files([&](size_t file, Batch& batch) {
     Batch own{batch.rows};
     for (const size_t column : own_columns_) own.columns.push_back(std::move(batch.columns[column]));
     take(file, own);
   });
   // A key of JSON may first appear in the last row.
-  const auto is_in_text = [&](const PartitionColumn& column) { return text_->has_column(column.field.name); };
+  const auto is_in_text = [&](const table::PartitionColumn& column) { return text_->has_column(column.field.name); };
   if (fits && std::ranges::none_of(table_.partition_columns, is_in_text)) return true;
   choose_columns();
   return false;
 }
 
-bool TextTable::read(const TakeBatch& take) {
+bool TextTable::read(const exec::TakeBatch& take) {
   return read_text([&](size_t file, Batch& batch) {
     for (const Value& value : folder_values_[file]) {
       const Type& type = fields_[batch.columns.size()].type;
@@ -143,22 +148,23 @@ bool TextTable::read(const TakeBatch& take) {
   });
 }
 
-std::shared_ptr<const Snapshot> TextTable::convert(WorkFolder& work, const Destination& destination) {
-  const FileOptions quick{.compression = {.level = 1}, .row_group_rows = 100'000};
+std::shared_ptr<const table::Snapshot> TextTable::convert(write::WorkFolder& work,
+                                                          const write::Destination& destination) {
+  const parquet::FileOptions quick{.compression = {.level = 1}, .row_group_rows = 100'000};
   const auto path_of = [&](size_t file) { return work.path() / fmt::format("text-{}", file); };
   std::vector<size_t> converted;
   for (bool is_done = false; !is_done;) {
     converted.clear();
-    std::unique_ptr<Staging> staging;
-    std::unique_ptr<OutputFile> output;
-    std::optional<FileWriter> writer;
+    std::unique_ptr<write::Staging> staging;
+    std::unique_ptr<write::OutputFile> output;
+    std::optional<parquet::FileWriter> writer;
     const auto finish = [&] {
       writer->finish();
       output->close();
     };
     const auto start = [&](size_t file) {
       if (writer) finish();
-      staging = stage_file(work, destination, path_of(converted.emplace_back(file)));
+      staging = write::stage_file(work, destination, path_of(converted.emplace_back(file)));
       output = staging->create("");
       writer.emplace(runtime_.pool(), std::vector(fields_.begin(), fields_.begin() + own_columns_.size()), quick,
                      [&](std::string_view bytes) { output->write(bytes); });
@@ -170,12 +176,12 @@ std::shared_ptr<const Snapshot> TextTable::convert(WorkFolder& work, const Desti
     });
     if (is_done) finish();
   }
-  auto table = std::make_shared<Snapshot>(table_);
+  auto table = std::make_shared<table::Snapshot>(table_);
   table->files.clear();
   for (const size_t file : converted) {
-    table->files.emplace_back(table_.files[file]).info = stat_source(runtime_, *table->store, path_of(file));
+    table->files.emplace_back(table_.files[file]).info = table::stat_source(runtime_, *table->store, path_of(file));
   }
   return table;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

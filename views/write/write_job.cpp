@@ -14,50 +14,50 @@
 #include "views/write/table_source.h"
 #include "views/write/text_table.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 bool are_text(const std::vector<std::string>& sources) {
-  const auto text = std::ranges::find_if(sources, is_text_source);
+  const auto text = std::ranges::find_if(sources, import::is_text_source);
   if (text == sources.end()) return false;
-  const auto table = std::ranges::find_if_not(sources, is_text_source);
+  const auto table = std::ranges::find_if_not(sources, import::is_text_source);
   if (table == sources.end()) return true;
-  if (std::error_code missing; scheme_of(*table).empty() && !std::filesystem::exists(*table, missing)) {
+  if (std::error_code missing; io::scheme_of(*table).empty() && !std::filesystem::exists(*table, missing)) {
     not_found("{}: no such file or folder", *table);
   }
   fail(Fault::kUsage, "{} is text and {} is not; one write reads text or tables, not both", *text, *table);
 }
 
-Path checked_destination(const std::string& typed, const WriteOptions& options, bool is_text) {
+write::Path checked_destination(const std::string& typed, const WriteOptions& options, bool is_text) {
   if (typed.empty()) fail(Fault::kUsage, "DEST is empty");
   if (typed == "-") fail(Fault::kUsage, "DEST cannot be standard output; see `parquetfs cat SOURCE @all.parquet`");
-  if (!scheme_of(typed).empty()) fail(Fault::kUsage, "DEST must be a local path, not a URL");
+  if (!io::scheme_of(typed).empty()) fail(Fault::kUsage, "DEST must be a local path, not a URL");
   if (!is_text && !options.text_option.empty()) {
     fail(Fault::kUsage, "{} is for text, and the source is not a local text file", options.text_option);
   }
-  check_layout_options(options, names_one_file(typed));
-  return resolved(typed);
+  check_layout_options(options, write::names_one_file(typed));
+  return write::resolved(typed);
 }
 
 /// Booleans and times are text to a reader of folders, but new text must be read as the text that named them was.
-bool is_partitioned_by_text(const Snapshot& table, size_t partition) {
+bool is_partitioned_by_text(const table::Snapshot& table, size_t partition) {
   std::vector types{Type::of(Kind::kBool)};
   for (const int digits : {6, 9}) {
     types.insert(types.end(), {Type::time(digits), Type::timestamp(digits, false), Type::timestamp(digits, true)});
   }
-  const auto prints_so = [&](const DataFile& file) {
+  const auto prints_so = [&](const table::DataFile& file) {
     return std::ranges::any_of(
         types, [&](const Type& type) { return spelt_alike(type, file.partition[partition]).has_value(); });
   };
-  const auto has_value = [&](const DataFile& file) { return !is_null(file.partition[partition].shown); };
+  const auto has_value = [&](const table::DataFile& file) { return !is_null(file.partition[partition].shown); };
   return table.partition_columns[partition].by_spelling && std::ranges::any_of(table.files, has_value) &&
          !std::ranges::all_of(table.files, prints_so);
 }
 
 /// What a partitioned write of no rows leaves: no folder could name the partition columns.
-bool is_flat_and_empty(Runtime& runtime, const Snapshot& table) {
+bool is_flat_and_empty(Runtime& runtime, const table::Snapshot& table) {
   if (!table.partition_columns.empty()) return false;
-  const auto schema = merged_schema(runtime, table);
+  const auto schema = table::merged_schema(runtime, table);
   return schema->rows == 0 && schema->unreadable.empty();
 }
 
@@ -74,15 +74,16 @@ WriteJob::WriteJob(Runtime& runtime, std::vector<std::string> sources, const std
       options_(std::move(options)),
       note_(std::move(note)),
       is_text_(are_text(sources_)),
-      is_one_file_(names_one_file(destination)),
+      is_one_file_(write::names_one_file(destination)),
       plain_runtime_(plain_options(runtime.options())),
       work_(checked_destination(destination, options_, is_text_), note_) {}
 
 WriteTotals WriteJob::run() {
   try {
     work_.acquire();
-    const bool replaces = options_.mode == WriteMode::kOverwrite || options_.mode == WriteMode::kOverwritePartitions;
-    if (replaces && is_taken(work_.destination())) work_.exclude_table_writers();
+    const bool replaces =
+        options_.mode == write::WriteMode::kOverwrite || options_.mode == write::WriteMode::kOverwritePartitions;
+    if (replaces && write::is_taken(work_.destination())) work_.exclude_table_writers();
     return write();
   } catch (const std::exception&) {
     work_.refuse_if_taken_over();
@@ -91,15 +92,16 @@ WriteTotals WriteJob::run() {
 }
 
 WriteTotals WriteJob::write() {
-  destination_ = inspect_destination(plain_runtime_, work_, is_one_file_, options_.mode);
+  destination_ = write::inspect_destination(plain_runtime_, work_, is_one_file_, options_.mode);
   if (destination_.keeps_rows() && !options_.partition_by.value_or("").empty() &&
       is_flat_and_empty(plain_runtime_, *destination_.table)) {
-    Destination replaced = inspect_destination(plain_runtime_, work_, is_one_file_, WriteMode::kOverwrite);
+    write::Destination replaced =
+        write::inspect_destination(plain_runtime_, work_, is_one_file_, write::WriteMode::kOverwrite);
     // Another program may have added rows since the first look.
     if (replaced.table && is_flat_and_empty(plain_runtime_, *replaced.table)) destination_ = std::move(replaced);
   }
   if (destination_.keeps_rows()) {
-    old_schema_ = merged_schema(plain_runtime_, *destination_.table);
+    old_schema_ = table::merged_schema(plain_runtime_, *destination_.table);
     old_fields_ = stored_fields(*old_schema_, *destination_.table);
   }
   plain_runtime_.cache().clear();
@@ -121,13 +123,13 @@ void WriteJob::open_table() {
 }
 
 void WriteJob::open_text_rows() {
-  TextOptions text = options_.text;
+  import::TextOptions text = options_.text;
   text.expected = old_fields_;
   // Folders add no column to a table unasked.
   std::optional<std::vector<std::string>> wanted;
   if (!old_fields_.empty() && options_.select.empty()) wanted.emplace();
   if (destination_.keeps_rows()) {
-    const Snapshot& table = *destination_.table;
+    const table::Snapshot& table = *destination_.table;
     for (size_t i = 0; i < table.partition_columns.size(); ++i) {
       if (is_partitioned_by_text(table, i)) text.expected.push_back(table.partition_columns[i].field);
       if (wanted) wanted->push_back(table.partition_columns[i].field.name);
@@ -142,14 +144,14 @@ void WriteJob::open_text_rows() {
     read_from(std::make_unique<TableSource>(plain_runtime_, rows.convert(work_, destination_), options_.select));
 }
 
-void WriteJob::read_from(std::unique_ptr<RowSource> source) {
+void WriteJob::read_from(std::unique_ptr<exec::RowSource> source) {
   const std::lock_guard lock(source_mutex_);
   source_ = std::move(source);
 }
 
 std::optional<WriteTotals> WriteJob::attempt() {
   const std::span<const Field> fields = source_->fields();
-  Layout layout = choose_layout(options_, fields, destination_, note_);
+  write::Layout layout = choose_layout(options_, fields, destination_, note_);
   layout.file.found_binary = [this](const std::string& column) {
     if (!old_fields_.empty()) {
       throw Error(Fault::kBadData, "the new rows hold text that is not UTF-8; nothing was added")
@@ -164,11 +166,11 @@ std::optional<WriteTotals> WriteJob::attempt() {
   partition_columns.reserve(layout.partition_by.size());
   for (const size_t place : layout.partition_by) partition_columns.push_back(fields[place]);
 
-  const Path staged = work_.staged();
-  const std::unique_ptr<Staging> staging =
-      is_one_file_ ? stage_file(work_, destination_, staged)
-                   : stage_folder(work_, destination_, staged, std::move(partition_columns));
-  const std::unique_ptr<RowSource> joined =
+  const write::Path staged = work_.staged();
+  const std::unique_ptr<write::Staging> staging =
+      is_one_file_ ? write::stage_file(work_, destination_, staged)
+                   : write::stage_folder(work_, destination_, staged, std::move(partition_columns));
+  const std::unique_ptr<exec::RowSource> joined =
       old_fields_.empty() ? nullptr : joined_rows(plain_runtime_, *source_, old_fields_, destination_, note_);
   const std::optional<uint64_t> rows = write_rows(joined ? *joined : *source_, layout, *staging);
   // The files before one with invalid text have called it a string.
@@ -180,7 +182,7 @@ std::optional<WriteTotals> WriteJob::attempt() {
   const bool is_working_folder = destination_.stamp && std::filesystem::equivalent(destination_.path, ".", gone);
   const auto held = work_.hold();
   staging->commit(runtime_.pool());
-  if (const std::string why = spark_refusal(fields, *rows > 0 ? layout.partition_by : std::vector<size_t>());
+  if (const std::string why = write::spark_refusal(fields, *rows > 0 ? layout.partition_by : std::vector<size_t>());
       !why.empty()) {
     note_("Spark will refuse these files: " + why);
   }
@@ -205,10 +207,11 @@ void WriteJob::guard_index(std::string_view lost) {
   }
 }
 
-std::optional<uint64_t> WriteJob::write_rows(RowSource& rows, const Layout& layout, Output& output) {
-  if (!layout.is_presorted) return write_table(runtime_, rows, layout, output);
-  OrderCheck checked(rows, layout);
-  const std::optional<uint64_t> count = write_table(runtime_, checked, layout, output);
+std::optional<uint64_t> WriteJob::write_rows(exec::RowSource& rows, const write::Layout& layout,
+                                             write::Output& output) {
+  if (!layout.is_presorted) return write::write_table(runtime_, rows, layout, output);
+  write::OrderCheck checked(rows, layout);
+  const std::optional<uint64_t> count = write::write_table(runtime_, checked, layout, output);
   if (checked.has_failed()) {
     note_(fmt::format(
         "the source's files are not in one order together, so the copy declares none; --sort-by {} sorts it",
@@ -231,4 +234,4 @@ bool WriteJob::abandon() {
   return true;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

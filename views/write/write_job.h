@@ -10,7 +10,7 @@
 #include "core/write/commit/staging.h"
 #include "views/write/write_options.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 struct WriteTotals {
   uint64_t rows = 0;
@@ -39,12 +39,12 @@ class WriteJob {
   WriteTotals write();
   void open_table();
   void open_text_rows();
-  void read_from(std::unique_ptr<RowSource> source);
+  void read_from(std::unique_ptr<exec::RowSource> source);
   /// These two are empty if the write must start again.
   std::optional<WriteTotals> attempt();
   /// Tells of a pandas index that is lost, and keeps the old table if that was its only home.
   void guard_index(std::string_view lost);
-  std::optional<uint64_t> write_rows(RowSource& rows, const Layout& layout, Output& output);
+  std::optional<uint64_t> write_rows(exec::RowSource& rows, const write::Layout& layout, write::Output& output);
 
   Runtime& runtime_;
   std::vector<std::string> sources_;
@@ -52,12 +52,12 @@ class WriteJob {
   TakeNote note_;
   bool is_text_, is_one_file_;
   Runtime plain_runtime_;  ///< For files that the reading options say nothing about.
-  WorkFolder work_;
-  Destination destination_;
-  std::shared_ptr<const MergedSchema> old_schema_;  ///< Of the table that the rows join.
+  write::WorkFolder work_;
+  write::Destination destination_;
+  std::shared_ptr<const table::MergedSchema> old_schema_;  ///< Of the table that the rows join.
   std::vector<Field> old_fields_;
-  std::unique_ptr<RowSource> source_;
+  std::unique_ptr<exec::RowSource> source_;
   mutable std::mutex source_mutex_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

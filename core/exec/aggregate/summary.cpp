@@ -6,7 +6,7 @@
 
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 void ExactSum::add(Int128 value) {
   std::array<char, sizeof(Int128)> bytes{};
@@ -171,4 +171,4 @@ std::optional<double> Summary::mean() const {
   return static_cast<double>(exact_.approximation() / (count * std::pow(10.0L, type_.scale)));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

@@ -8,7 +8,7 @@
 #include "core/base/bytes.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 /// A sum of integers of any size.
 class ExactSum {
@@ -74,4 +74,4 @@ class Summary {
   CompensatedSum floats_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

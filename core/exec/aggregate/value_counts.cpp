@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 namespace {
 
 bool is_nan_value(const Value& value) {
@@ -125,4 +125,4 @@ Value ValueCounts::value_of(const Entry& entry) const {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

@@ -6,7 +6,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 /// How often each value of a scalar type occurs. All NaNs are one value, and so are the two zeros.
 class ValueCounts {
@@ -45,4 +45,4 @@ class ValueCounts {
   Array<uint64_t> by_index_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

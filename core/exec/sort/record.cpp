@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 namespace {
 
 // Every value starts with a count, which is 0 for null. Otherwise it is one more than the bytes of a scalar or the
@@ -219,4 +219,4 @@ void append_partition_key(const Column& column, size_t slot, Buffer& out) {
   out.push_back(value == 0 && std::signbit(value) ? 0 : 1);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

@@ -10,7 +10,7 @@
 #include "core/base/memory.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 /// One row in padded memory: two sizes, a key that orders it, and its values.
 /// Keys compare as bytes, and none is the start of another.
@@ -87,4 +87,4 @@ void append_sort_key(const Column& column, size_t slot, bool descending, Buffer&
 /// An ascending key that also tells -0.0 from 0.0, as the names of their folders do.
 void append_partition_key(const Column& column, size_t slot, Buffer& out);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

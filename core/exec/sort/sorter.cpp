@@ -14,7 +14,7 @@
 #include "core/base/parallel.h"
 #include "core/exec/sort/record.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 /// Unlike O_TMPFILE, unlinking works on every filesystem.
 SpillFile::SpillFile(std::string folder) : folder_(std::move(folder)), file_(-1) {
@@ -40,7 +40,7 @@ Buffer SpillFile::take_block(SpillRange& range) const {
 
 void SpillFile::write_bytes(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(file_.number(), bytes.data(), bytes.size()));
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(file_.number(), bytes.data(), bytes.size()));
     if (count < 0) fail_to("write", errno);
     bytes.remove_prefix(static_cast<size_t>(count));
     size_ += static_cast<size_t>(count);
@@ -293,4 +293,4 @@ void Sorter::merge_to_fewer_runs() {
   runs_ = std::move(merged);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

@@ -12,7 +12,7 @@
 #include "core/base/system.h"
 #include "core/exec/sort/record.h"
 
-namespace parquetfs {
+namespace parquetfs::exec {
 
 /// Some consecutive blocks of a SpillFile.
 struct SpillRange {
@@ -86,4 +86,4 @@ class Sorter {
   std::vector<SpillRange> runs_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

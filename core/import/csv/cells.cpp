@@ -5,7 +5,7 @@
 #include "core/import/csv/records.h"
 #include "core/import/types/reading.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 constexpr size_t kBlockSize = 1 << 20;
@@ -156,4 +156,4 @@ void Cells::check_width(size_t index) const {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

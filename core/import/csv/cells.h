@@ -11,7 +11,7 @@
 #include "core/import/csv/layout.h"
 #include "core/import/input/text_input.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// Some whole rows of text.
 struct TextBlock {
@@ -99,4 +99,4 @@ class Cells {
   size_t dropped_rows_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -9,7 +9,7 @@
 #include "core/value/parse/ddl.h"
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 constexpr uint32_t kZerosBits = 8, kZerosMask = (1U << kZerosBits) - 1;
@@ -387,4 +387,4 @@ std::optional<size_t> ColumnPlan::convert(const Cells& cells, bool can_change, C
   return Conversion(*this, cells, out).run(can_change);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -12,7 +12,7 @@
 #include "core/import/types/type_guess.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// Finds `3.10` beside `3.1`: two versions, which would become one number.
 class Versions {
@@ -84,4 +84,4 @@ void declare_types(std::span<ColumnPlan> plans, std::string_view schema, const T
 /// Gives the other columns the types that they have in the table that the rows will join.
 void expect_types(std::span<ColumnPlan> plans, std::span<const Field> expected);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -11,7 +11,7 @@
 #include "core/import/input/ordered_blocks.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 /// The blocks of several files with the same columns, one file after another.
@@ -322,4 +322,4 @@ std::unique_ptr<TextSource> open_csv(Runtime& runtime, std::unique_ptr<TextInput
                                      std::move(note));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

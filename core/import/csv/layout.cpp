@@ -20,7 +20,7 @@
 #include "core/table/plain/partitions.h"
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 // Finds the delimiter and the header. The plain reading takes the first line for the header, and the delimiter that
@@ -218,7 +218,7 @@ CsvTable find_table(const Excerpt& opening, std::string_view file_name, const Te
   if (comments.empty() || end == opening.text.size()) return find_below_comments(opening, is_named_tsv, options);
   CsvTable below = find_below_comments(opening.from(end), is_named_tsv, options);
   const bool has_names = options.has_header && is_names_over_values(below.records, below.header) &&
-                         std::ranges::none_of(below.names(), is_missing_marker);
+                         std::ranges::none_of(below.names(), table::is_missing_marker);
 
   // `#fff,white` is a row and `#id,name` a header, if they fit the rows below and are not worded as comments are.
   const std::string_view last = comments.substr(comments.find_last_of("\r\n") + 1);
@@ -409,4 +409,4 @@ CsvLayout read_layout(TextInput& input, const TextOptions& options, const TakeNo
   return layout;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -7,7 +7,7 @@
 #include "core/import/input/text_input.h"
 #include "core/import/text_source.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 struct Heading {
   std::string name;       ///< Not empty, and like no other.
@@ -26,4 +26,4 @@ struct CsvLayout {
 /// Works out the layout from the start of the text, and reads past all that comes before the rows.
 CsvLayout read_layout(TextInput& input, const TextOptions& options, const TakeNote& note);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

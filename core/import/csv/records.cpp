@@ -9,7 +9,7 @@
 #include "core/base/error.h"
 #include "core/import/types/reading.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 constexpr unsigned char kNeverInUtf8 = 0xFF;
@@ -262,4 +262,4 @@ QuotingChoice choose_quoting(const Excerpt& excerpt, Dialect dialect, bool may_b
   return {Quoting::kDoubled, may_be_text ? "took the quotes off cells; --quotes none keeps them" : ""};
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -11,7 +11,7 @@
 #include "core/base/memory.h"
 #include "core/import/text_source.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 struct Dialect {
   char delimiter = ',';
@@ -118,4 +118,4 @@ struct QuotingChoice {
 QuotingChoice choose_quoting(const Excerpt& excerpt, Dialect dialect, bool may_be_text,
                              std::optional<size_t> width = {});
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

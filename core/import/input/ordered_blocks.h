@@ -7,7 +7,7 @@
 
 #include "core/base/parallel.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// run_ordered() for blocks whose number is not known. `next` is called by one thread at a time until it returns an
 /// empty optional or throws; `produce` takes each block and returns its Delivery.
@@ -35,4 +35,4 @@ void run_on_blocks(ThreadPool& pool, size_t window, Next next, const Produce& pr
   });
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

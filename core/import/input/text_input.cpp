@@ -20,7 +20,7 @@
 #include "core/base/error.h"
 #include "core/base/system.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 /// Bytes that come in order, and that can be looked at before they are taken.
@@ -338,4 +338,4 @@ bool TextInput::can_be_read_again() const { return state_->stored->is_regular();
 
 std::optional<double> TextInput::progress() const { return state_->stored->progress(); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

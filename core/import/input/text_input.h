@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// The text of a file or a pipe, or of standard input for `-`: out of gzip or zstd, converted from its encoding to
 /// UTF-8, and less any byte order mark. Text that is said to be UTF-8 already is not checked. Errors name the file.
@@ -33,4 +33,4 @@ class TextInput {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -2,21 +2,21 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
-std::string text_of_json(const Json& json) {
+std::string text_of_json(const json::Json& json) {
   std::string text;
-  append_json(json, text);
+  json::append_json(json, text);
   return text;
 }
 
-[[noreturn]] void refuse_value(const Json& json, const Type& type) {
+[[noreturn]] void refuse_value(const json::Json& json, const Type& type) {
   constexpr size_t kLongestShown = 80;
   const std::string text = text_of_json(json);
   const bool is_date = json.is_string() && (type.kind == Kind::kDate || type.kind == Kind::kTimestamp);
   bad_data("'{}' holds {}, which cannot be read as {}{}", json.key,
-           text.size() > kLongestShown ? describe(json.is) : text, type_name(type),
+           text.size() > kLongestShown ? json::describe(json.is) : text, type_name(type),
            is_date ? "; --date-format says how dates are spelled" : "");
 }
 
@@ -30,10 +30,10 @@ void append_string(std::string_view text, Column& column) {
   store(column.values.extend(width_of(Storage::kBytes)), column.arena.copy(text));
 }
 
-void append_members(const Conversion& conversion, const Json& object, Column& column) {
+void append_members(const Conversion& conversion, const json::Json& object, Column& column) {
   add_filled_slot(column);
   size_t likely = 0;
-  for (const Json& member : object.items) {
+  for (const json::Json& member : object.items) {
     const std::optional<size_t> place = conversion.keys.find(member.key, likely);
     if (!place) bad_data("the key '{}' has no column", member.key);
     Column& child = column.children[*place];
@@ -46,12 +46,12 @@ void append_members(const Conversion& conversion, const Json& object, Column& co
   }
 }
 
-void append_elements(const Conversion& conversion, const Json& json, Column& column) {
+void append_elements(const Conversion& conversion, const json::Json& json, Column& column) {
   add_filled_slot(column);
   if (column.offsets.empty()) column.offsets.push_back(0);
-  for (const Json& item : json.items) {
+  for (const json::Json& item : json.items) {
     if (json.is_object())
-      conversion.children.front().append({Json::Is::kString, json.key, item.key}, column.children[0]);
+      conversion.children.front().append({json::Json::Is::kString, json.key, item.key}, column.children[0]);
     conversion.children.back().append(item, column.children.back());
   }
   column.offsets.push_back(static_cast<uint32_t>(column.children.back().size));
@@ -65,7 +65,7 @@ size_t Conversion::count_columns() const {
   return count;
 }
 
-void Conversion::append(const Json& json, Column& column) const {
+void Conversion::append(const json::Json& json, Column& column) const {
   const Kind kind = type().kind;
   if (json.is_null()) return append_value(column, {});
   if (kind == Kind::kString) {
@@ -81,4 +81,4 @@ void Conversion::append(const Json& json, Column& column) const {
   append_value(column, *value);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

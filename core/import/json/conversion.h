@@ -10,7 +10,7 @@
 #include "core/json/json.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// The keys of objects, numbered in order of first appearance.
 class KeyIndex {
@@ -51,7 +51,7 @@ struct Conversion {
   const Type& type() const { return reading.type; }
   size_t count_columns() const;
   /// Adds a slot to a column of the type. Throws, naming the key and the value, if the type does not hold it.
-  void append(const Json& json, Column& column) const;
+  void append(const json::Json& json, Column& column) const;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -15,7 +15,7 @@
 #include "core/json/json.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 /// Returns an entry for each number in the text: the name that was masked, or nothing. No byte moves.
@@ -36,19 +36,19 @@ std::vector<std::string_view> mask_bare_floats(std::string_view text, std::strin
   return names;
 }
 
-void restore_bare_floats(Json& json, std::span<const std::string_view>& names) {
-  for (Json& item : json.items) restore_bare_floats(item, names);
-  if (json.is != Json::Is::kNumber) return;
+void restore_bare_floats(json::Json& json, std::span<const std::string_view>& names) {
+  for (json::Json& item : json.items) restore_bare_floats(item, names);
+  if (json.is != json::Json::Is::kNumber) return;
   if (!names.front().empty()) json.text = names.front();
   names = names.subspan(1);
 }
 
 /// As try_parse_json(), but `NaN`, `Infinity` and `-Infinity` are numbers, as Python and pandas write them.
-std::optional<JsonFlaw> try_parse_with_bare_floats(std::string_view text, Json& out) {
-  if (!try_parse_json(text, out)) return std::nullopt;
+std::optional<json::JsonFlaw> try_parse_with_bare_floats(std::string_view text, json::Json& out) {
+  if (!json::try_parse_json(text, out)) return std::nullopt;
   std::string masked(text);
   const std::vector<std::string_view> names = mask_bare_floats(text, masked);
-  if (std::optional<JsonFlaw> flaw = try_parse_json(masked, out)) return flaw;
+  if (std::optional<json::JsonFlaw> flaw = json::try_parse_json(masked, out)) return flaw;
   std::span<const std::string_view> left = names;
   restore_bare_floats(out, left);
   return std::nullopt;
@@ -57,7 +57,7 @@ std::optional<JsonFlaw> try_parse_with_bare_floats(std::string_view text, Json& 
 /// Objects and arrays inside each other, the row included.
 inline constexpr size_t kMaxRowDepth = 64;
 
-[[noreturn]] void refuse_row(const JsonRow& row, const JsonFlaw& flaw) {
+[[noreturn]] void refuse_row(const JsonRow& row, const json::JsonFlaw& flaw) {
   const std::string_view before = row.text.substr(0, flaw.offset);
   const auto later_lines = static_cast<uint64_t>(std::ranges::count(before, '\n'));
   const std::string place = later_lines > 0 ? fmt::format("on line {}", row.line + later_lines)
@@ -71,19 +71,19 @@ class RowChecker {
  public:
   explicit RowChecker(std::span<const std::string> nulls) : nulls_(nulls) {}
 
-  void check(Json& json, size_t depth) {
+  void check(json::Json& json, size_t depth) {
     const bool is_word = json.is_string() || json.text == "NaN";
-    if (is_word && std::ranges::count(nulls_, json.text) > 0) json.is = Json::Is::kNull;
+    if (is_word && std::ranges::count(nulls_, json.text) > 0) json.is = json::Json::Is::kNull;
     if (!json.is_nested()) return;
     if (depth > kMaxRowDepth) bad_data("the row is nested past the limit of {} levels", kMaxRowDepth);
     if (json.is_object()) check_keys(json);
-    for (Json& item : json.items) check(item, depth + 1);
+    for (json::Json& item : json.items) check(item, depth + 1);
   }
 
  private:
-  void check_keys(const Json& object) {
+  void check_keys(const json::Json& object) {
     keys_.clear();
-    for (const Json& member : object.items) keys_.emplace_back(member.key.size(), member.key);
+    for (const json::Json& member : object.items) keys_.emplace_back(member.key.size(), member.key);
     std::ranges::sort(keys_);
     if (const auto repeated = std::ranges::adjacent_find(keys_); repeated != keys_.end()) {
       bad_data("an object has the key '{}' twice", repeated->second);
@@ -97,12 +97,12 @@ class RowChecker {
 /// Parses each row and hands it on, with the strings among `nulls` as nulls. Throws at a row that is not valid JSON, is
 /// too deep or repeats a key. Any Error, of `use` too, gets the file and the line.
 void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
-                const std::function<void(const Json&, const JsonRow&)>& use) {
+                const std::function<void(const json::Json&, const JsonRow&)>& use) {
   RowChecker checker(nulls);
-  Json json;
+  json::Json json;
   for (const JsonRow& row : block.rows) {
     try {
-      if (const std::optional<JsonFlaw> flaw = try_parse_with_bare_floats(row.text, json)) refuse_row(row, *flaw);
+      if (const std::optional<json::JsonFlaw> flaw = try_parse_with_bare_floats(row.text, json)) refuse_row(row, *flaw);
       checker.check(json, 1);
       use(json, row);
     } catch (Error& error) {
@@ -205,7 +205,7 @@ class JsonSource final : public TextSource {
     auto part = std::make_shared<Part>(Part{block, blank_shape()});
     Column rows;
     if (convert) rows.reset(conversion_.type());
-    parse_rows(block, options_.nulls, [&](const Json& json, const JsonRow& row) {
+    parse_rows(block, options_.nulls, [&](const json::Json& json, const JsonRow& row) {
       part->shape.observe(json);
       try {
         if (convert && !part->failure) conversion_.append(json, rows);
@@ -236,7 +236,7 @@ class JsonSource final : public TextSource {
   /// "file: line N" of the row that made the shape outgrow the types.
   std::string first_misfit(JsonShape shape, const JsonBlock& block) const {
     std::optional<uint64_t> line;
-    parse_rows(block, options_.nulls, [&](const Json& json, const JsonRow& row) {
+    parse_rows(block, options_.nulls, [&](const json::Json& json, const JsonRow& row) {
       if (line) return;
       shape.observe(json);
       if (!shape.agrees_with(conversion_)) line = row.line;
@@ -279,4 +279,4 @@ std::unique_ptr<TextSource> open_json(Runtime& runtime, std::unique_ptr<TextInpu
                                       std::move(note));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/import/input/ordered_blocks.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 constexpr size_t kJsonBlockBytes = size_t{256} << 10;
@@ -200,4 +200,4 @@ std::optional<double> BlockFeed::progress() const {
   return share < 0 ? std::nullopt : std::optional(share);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

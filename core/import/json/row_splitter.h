@@ -16,7 +16,7 @@
 #include "core/import/input/text_input.h"
 #include "core/import/text_source.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 struct JsonRow {
   std::string_view text;  ///< Not yet known to be valid.
@@ -92,4 +92,4 @@ class BlockFeed {
   std::atomic<double> progress_ = -1;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

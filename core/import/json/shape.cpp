@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 /// As the `.jsonl` views print them, and as Spark does.
@@ -21,8 +21,8 @@ bool is_number_type(const Type& type) {
 
 }  // namespace
 
-void ScalarShape::observe(const Json& scalar) {
-  if (scalar.is == Json::Is::kBool) {
+void ScalarShape::observe(const json::Json& scalar) {
+  if (scalar.is == json::Json::Is::kBool) {
     has_bool_ = true;
   } else if (!scalar.is_string() || is_float_name(scalar.text)) {
     (scalar.is_string() ? has_float_name_ : has_number_) = true;
@@ -93,11 +93,11 @@ std::string ScalarShape::outliers() const {
                      has_number_ ? "numbers" : "dates");
 }
 
-bool keeps(const Reading& reading, const Json& scalar) {
+bool keeps(const Reading& reading, const json::Json& scalar) {
   const Type& type = reading.type;
   if (type.kind == Kind::kString) return true;
-  const bool is_number = scalar.is == Json::Is::kNumber;
-  if (type.is_nested() || (type.kind == Kind::kBool) != (scalar.is == Json::Is::kBool)) return false;
+  const bool is_number = scalar.is == json::Json::Is::kNumber;
+  if (type.is_nested() || (type.kind == Kind::kBool) != (scalar.is == json::Json::Is::kBool)) return false;
   if (is_number_type(type) ? !is_number && !is_float_name(scalar.text) : is_number) return false;
   const std::optional<Value> value = read_value(reading, scalar.text);
   return value && !is_null(*value) && !rounds_whole_number(reading, scalar.text, *value);
@@ -196,19 +196,19 @@ JsonShape& JsonShape::member(const std::string& key, size_t& likely) {
   return members_[*place];
 }
 
-void JsonShape::observe(const Json& json) {
+void JsonShape::observe(const json::Json& json) {
   const Type* expected = guide_.expected;
   if (json.is_null() || is_of(given_type(), Kind::kString)) return;
   if (json.is_array()) {
     has_array_ = true;
     misfits_expected_ |= !is_of(expected, Kind::kList);
     JsonShape& shape = element();
-    for (const Json& item : json.items) shape.observe(item);
+    for (const json::Json& item : json.items) shape.observe(item);
   } else if (json.is_object()) {
     has_object_ = true;
     misfits_expected_ |= !is_of(expected, Kind::kStruct) && !is_of(expected, Kind::kMap);
     size_t likely = 0;
-    for (const Json& item : json.items) member(item.key, likely).observe(item);
+    for (const json::Json& item : json.items) member(item.key, likely).observe(item);
   } else {
     scalars_.observe(json);
     if (expected != nullptr && !misfits_expected_) {
@@ -335,4 +335,4 @@ void JsonShape::explain(const std::string& path, bool is_column, const TakeNote&
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -8,7 +8,7 @@
 #include "core/import/types/type_guess.h"
 #include "core/json/json.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// What the booleans, numbers and strings at one place in the rows have been.
 class ScalarShape {
@@ -16,7 +16,7 @@ class ScalarShape {
   /// `spelling` outlives the shape.
   explicit ScalarShape(const Spelling& spelling) : spelling_(&spelling), numbers_(spelling), strings_(spelling) {}
 
-  void observe(const Json& scalar);
+  void observe(const json::Json& scalar);
   void merge(const ScalarShape& other);
 
   bool empty() const { return !has_bool_ && !has_number_ && !has_float_name_ && !has_string_; }
@@ -43,7 +43,7 @@ class ScalarShape {
 };
 
 /// Whether a column of the type, which the user did not choose for it, would keep the scalar as it is.
-bool keeps(const Reading& reading, const Json& scalar);
+bool keeps(const Reading& reading, const json::Json& scalar);
 
 /// Objects with more distinct keys than this become maps, unless they are the rows themselves.
 inline constexpr size_t kMaxStructKeys = 500;
@@ -61,7 +61,7 @@ class JsonShape {
   /// The shape of whole rows, for which the guide's types are structs. `spelling` outlives it.
   static JsonShape of_rows(const Spelling& spelling, Guide guide);
 
-  void observe(const Json& json);
+  void observe(const json::Json& json);
   /// Takes in a shape, of the same guide, of values that came later.
   void merge(const JsonShape& later);
 
@@ -102,4 +102,4 @@ class JsonShape {
   std::vector<size_t> appeared_;    ///< The members that objects have had, in order of first appearance.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

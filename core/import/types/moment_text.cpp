@@ -10,7 +10,7 @@
 #include "core/value/parse/parse.h"
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 // Other spellings are put into that of ISO 8601, so that the calendar and the zones stay with parse_value().
@@ -265,4 +265,4 @@ void check_date_format(const std::string& format) {
   fail(Fault::kUsage, "--date-format '{}' must give a year, a month and a day, as '%d/%m/%Y' does", format);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

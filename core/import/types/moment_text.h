@@ -8,7 +8,7 @@
 
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// How to read `03/04/2026`.
 enum class DayOrder : uint8_t { kUnknown, kDayFirst, kMonthFirst };
@@ -73,4 +73,4 @@ inline std::optional<Moment> read_iso_moment(std::string_view text) {
   return moment;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -7,7 +7,7 @@
 
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 /// The digits of a plain number from the first to the last that is not 0, with any point between them.
@@ -76,4 +76,4 @@ std::optional<double> exact_double(std::string_view plain) {
   return value;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

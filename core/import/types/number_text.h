@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 struct PlainNumber {
   std::string text;
@@ -51,4 +51,4 @@ inline std::optional<ShortNumber> read_short_number(std::string_view text, char 
   return number;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -8,7 +8,7 @@
 #include "core/value/parse/text_cursor.h"
 #include "core/value/parse/time.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 std::optional<Value> read_truth(std::string_view text) {
@@ -75,4 +75,4 @@ std::string excerpt_of(std::string_view text) {
   return std::string(text.substr(0, size)) + "...";
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

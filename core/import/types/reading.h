@@ -7,7 +7,7 @@
 #include "core/import/types/moment_text.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// How the text of one column becomes values.
 struct Reading {
@@ -32,4 +32,4 @@ std::string_view without_spaces_around(std::string_view text);
 /// The start of a value's text, for a message.
 std::string excerpt_of(std::string_view text);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -10,7 +10,7 @@
 #include "core/import/types/number_text.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 namespace {
 
 constexpr int kMostDecimalDigits = 38;
@@ -236,4 +236,4 @@ std::string TypeGuess::doubt(std::string_view column) const {
                      schema_argument(column, with_point_.type()));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -6,7 +6,7 @@
 
 #include "core/import/types/reading.h"
 
-namespace parquetfs {
+namespace parquetfs::import {
 
 /// Counts the cells, such as `Total`, that keep a column of numbers or dates as text, and the cells that do not.
 struct Outliers {
@@ -117,4 +117,4 @@ class TypeGuess {
   Moments moments_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::import

@@ -9,7 +9,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 /// The functions of libcurl. It is loaded on first use, since linking it would slow the start of every local query.
@@ -238,4 +238,4 @@ ConnectionPool::Handle ConnectionPool::take() {
   return handle;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

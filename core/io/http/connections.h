@@ -10,7 +10,7 @@
 
 #include "core/io/s3/settings.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 struct HttpRequest {
   std::string url;
@@ -58,4 +58,4 @@ class ConnectionPool {
   std::vector<Handle> idle_;  ///< The last is the likeliest to be still open.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -17,7 +17,7 @@
 #include "core/base/system.h"
 #include "core/io/store.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 using KnownStatus = struct statx;
@@ -273,4 +273,4 @@ class LocalStore final : public Store {
 
 std::shared_ptr<Store> local_store() { return std::make_shared<LocalStore>(); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -5,7 +5,7 @@
 
 #include "core/base/system.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 // A thread that looks up a name in the mount that its own process serves can wait for itself in the kernel, where no
 // reply can refuse it. So while there is such a mount, a path that crosses mounts is followed name by name.
@@ -19,4 +19,4 @@ void keep_out_of_mount(const std::string& folder);
 /// openat(), except that it enters that mount through no link or bind.
 FileDescriptor open_outside_own_mount(int folder, const std::string& path, int flags);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -12,7 +12,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 constexpr int64_t kNanosInSecond = 1'000'000'000;
@@ -252,4 +252,4 @@ void S3Client::give_up(const S3Path& path, const std::string& cause, bool is_unr
   throw Error(Fault::kUnavailable, cause).in_file(path.text());
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

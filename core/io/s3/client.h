@@ -12,7 +12,7 @@
 #include "core/base/error.h"
 #include "core/io/http/connections.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 // What the text in S3's answers means.
 
@@ -90,4 +90,4 @@ class S3Client {
   std::chrono::steady_clock::time_point outage_until_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -8,7 +8,7 @@
 #include "core/io/s3/client.h"
 #include "core/io/store.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 enum class KeysWanted {
@@ -292,4 +292,4 @@ class S3Store final : public Store {
 
 std::shared_ptr<Store> s3_store(const S3Options& options) { return std::make_shared<S3Store>(options); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -14,7 +14,7 @@
 #include "core/base/text.h"
 #include "core/io/store.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 constexpr std::string_view kAfterScheme = "://";
@@ -291,4 +291,4 @@ std::string url_encoded(std::string_view text, std::string_view kept) {
   return encoded;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -6,7 +6,7 @@
 
 #include "core/base/runtime.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 /// `s3://bucket/key`. The key is literal: nothing in it is decoded, and `//` and `..` are characters like any other.
 struct S3Path {
@@ -53,4 +53,4 @@ bool is_region_name(std::string_view text);
 /// `%XX` for every byte but letters, digits, `-._~` and those in `kept`.
 std::string url_encoded(std::string_view text, std::string_view kept = "");
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -2,7 +2,7 @@
 
 #include "core/parquet/encoding/decoder.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Numbers are joined this many at a time, which compiles to vector shuffles.
@@ -77,4 +77,4 @@ std::unique_ptr<ValueDecoder> make_byte_stream_split_decoder(const EncodedValues
   return std::make_unique<ByteStreamSplit>(values);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

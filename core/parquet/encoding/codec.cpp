@@ -16,7 +16,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// The size that the input expands to; nothing if it is damaged, or is only known not to fit.
@@ -186,4 +186,4 @@ void decompress(Codec codec, std::string_view compressed, std::span<char> out) {
 
 uint32_t page_checksum(std::string_view page) { return libdeflate_crc32(0, page.data(), page.size()); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

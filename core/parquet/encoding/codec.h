@@ -7,7 +7,7 @@
 #include "core/base/memory.h"
 #include "core/parquet/meta/format.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// About how much of the input decompress_front() needs for the first `wanted` of `size` bytes; 0 for a codec that
 /// cannot stop early.
@@ -23,4 +23,4 @@ void decompress(Codec codec, std::string_view compressed, std::span<char> out);
 /// The CRC-32 that a page header holds, of the page's bytes as they are stored.
 uint32_t page_checksum(std::string_view page);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 std::unique_ptr<ValueDecoder> make_decoder(const EncodedValues& values) {
   using enum Physical;
@@ -48,4 +48,4 @@ void split_into_views(const char* bytes, size_t width, size_t count, Array<std::
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

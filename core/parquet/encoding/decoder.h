@@ -9,7 +9,7 @@
 #include "core/base/memory.h"
 #include "core/parquet/meta/format.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// The values of one page, in any encoding but a dictionary's. Asking for more than the page holds throws.
 class ValueDecoder {
@@ -86,4 +86,4 @@ inline uint64_t take_varint(std::string_view& data) {
   bad_data("a variable-length integer in the page has more than 10 bytes");
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/parquet/encoding/decoder.h"
 #include "core/parquet/encoding/rle.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// A DELTA_BINARY_PACKED stream: a page's integers, or the lengths in the two delta encodings of byte arrays.
@@ -337,4 +337,4 @@ std::unique_ptr<ValueDecoder> make_delta_length_byte_array_decoder(const Encoded
   return std::make_unique<DeltaLengthByteArrays>(values.data, values.max_count);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -2,7 +2,7 @@
 #include "core/parquet/encoding/decoder.h"
 #include "core/parquet/encoding/rle.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 class PlainBooleans final : public ValueDecoder {
@@ -110,4 +110,4 @@ std::unique_ptr<ValueDecoder> make_plain_decoder(const EncodedValues& values) {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/base/memory.h"
 #include "core/parquet/encoding/decoder.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Eight values of any width fill whole bytes: as many as the width.
@@ -312,4 +312,4 @@ unsigned dictionary_id_bits(size_t entries) {
   return static_cast<unsigned>(std::bit_width(std::max<size_t>(entries, 2) - 1));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -6,7 +6,7 @@
 
 #include "core/base/memory.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Unpacks `count` values, from the one numbered `first`, out of `width`-bit values packed lowest bit first.
 /// T is uint8_t, uint32_t or uint64_t, and has at least `width` bits. Works in whole groups of eight values, so both
@@ -56,4 +56,4 @@ void append_dictionary_ids(const Array<uint32_t>& ids, size_t entries, Buffer& o
 /// At least 1: some readers fail on a width of 0.
 unsigned dictionary_id_bits(size_t entries);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

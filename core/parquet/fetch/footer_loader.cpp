@@ -9,7 +9,7 @@
 #include "core/parquet/meta/calendar.h"
 #include "core/parquet/meta/key_types.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 constexpr std::string_view kPlainMagic = "PAR1";
@@ -19,7 +19,7 @@ constexpr size_t kMagicSize = 4;
 constexpr size_t kTrailerSize = sizeof(uint32_t) + kMagicSize;
 
 /// Says what a file is that does not end as Parquet does.
-[[noreturn]] void refuse_ending(ByteSource& source, uint64_t file_size) {
+[[noreturn]] void refuse_ending(io::ByteSource& source, uint64_t file_size) {
   std::array<char, kMagicSize> bytes{};
   const std::span<char> start(bytes.data(), std::min<uint64_t>(file_size, bytes.size()));
   if (!start.empty()) source.read(0, start);
@@ -32,7 +32,7 @@ constexpr size_t kTrailerSize = sizeof(uint32_t) + kMagicSize;
   bad_data("it is not a Parquet file: it neither starts nor ends with PAR1");
 }
 
-size_t footer_size(ByteSource& source, std::string_view tail, uint64_t file_size) {
+size_t footer_size(io::ByteSource& source, std::string_view tail, uint64_t file_size) {
   if (file_size < kMagicSize + kTrailerSize) refuse_ending(source, file_size);
   if (tail.ends_with(kEncryptedMagic)) bad_data("the file is encrypted, footer and all");
   if (!tail.ends_with(kPlainMagic)) refuse_ending(source, file_size);
@@ -45,7 +45,7 @@ size_t footer_size(ByteSource& source, std::string_view tail, uint64_t file_size
 }
 
 /// The `size` bytes before the trailer, in a buffer of their own. Reads only those that `tail` lacks.
-SharedBytes complete_footer(ByteSource& source, std::string_view tail, size_t size, uint64_t file_size) {
+SharedBytes complete_footer(io::ByteSource& source, std::string_view tail, size_t size, uint64_t file_size) {
   const size_t known = std::min(size, tail.size() - kTrailerSize);
   Buffer thrift(size);
   if (known < size) source.read(file_size - kTrailerSize - size, {thrift.data(), size - known});
@@ -60,7 +60,7 @@ uint64_t metadata_guess(uint64_t file_size) {
   return std::min(file_size / kFileBytesPerByte, kMost);
 }
 
-uint64_t tail_size(const Store::Costs& costs, uint64_t file_size) {
+uint64_t tail_size(const io::Store::Costs& costs, uint64_t file_size) {
   const uint64_t guess = std::max<uint64_t>(costs.footer_guess, kTrailerSize);
   if (file_size <= guess || !costs.remote) return std::min(file_size, guess);
   // A table may have thousands of files that are too large to take whole, and whose footers are small.
@@ -89,8 +89,8 @@ std::shared_ptr<const FileSchema> schema_with_keys(const Footer& footer) {
   return retyped_schema(footer.schema, std::move(leaves));
 }
 
-std::shared_ptr<const Footer> fetch_footer(Store& store, const FileInfo& file, const ReadOptions& options) {
-  const std::unique_ptr<ByteSource> source = store.open(file);
+std::shared_ptr<const Footer> fetch_footer(io::Store& store, const io::FileInfo& file, const ReadOptions& options) {
+  const std::unique_ptr<io::ByteSource> source = store.open(file);
   Buffer buffer(tail_size(store.costs(), file.size));
   if (!buffer.empty()) source->read(file.size - buffer.size(), {buffer.data(), buffer.size()});
   const SharedBytes tail = share(std::move(buffer));
@@ -115,12 +115,13 @@ std::shared_ptr<const Footer> fetch_footer(Store& store, const FileInfo& file, c
 }
 
 /// Asks the store for the file's size only once the recorded one has failed.
-std::shared_ptr<const Footer> fetch_footer_at_true_size(Store& store, FileInfo file, const ReadOptions& options) {
+std::shared_ptr<const Footer> fetch_footer_at_true_size(io::Store& store, io::FileInfo file,
+                                                        const ReadOptions& options) {
   try {
     return fetch_footer(store, file, options);
   } catch (const Error& error) {
     if (!file.recorded_rows || error.fault() != Fault::kBadData) throw;
-    const std::optional<FileInfo> real = store.stat(file.path);
+    const std::optional<io::FileInfo> real = store.stat(file.path);
     if (!real || real->size == file.size) throw;
     file.size = real->size;
     std::shared_ptr<const Footer> footer = fetch_footer(store, file, options);
@@ -131,7 +132,7 @@ std::shared_ptr<const Footer> fetch_footer_at_true_size(Store& store, FileInfo f
 
 }  // namespace
 
-std::shared_ptr<const Footer> load_footer(Runtime& runtime, Store& store, const FileInfo& file) {
+std::shared_ptr<const Footer> load_footer(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
   const bool binary_as_string = runtime.options().binary_as_string;
   std::string key = (binary_as_string ? "footer-as-text " : "footer ") + file.path + '\0' + file.version;
   if (auto cached = runtime.cache().find<const Footer>(key)) return cached;
@@ -147,4 +148,4 @@ std::shared_ptr<const Footer> load_footer(Runtime& runtime, Store& store, const 
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

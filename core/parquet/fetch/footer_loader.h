@@ -6,9 +6,9 @@
 #include "core/io/store.h"
 #include "core/parquet/meta/footer.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// The footer of that version of the file, from the cache or the store. Errors name the file.
-std::shared_ptr<const Footer> load_footer(Runtime& runtime, Store& store, const FileInfo& file);
+std::shared_ptr<const Footer> load_footer(Runtime& runtime, io::Store& store, const io::FileInfo& file);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -5,21 +5,21 @@
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
-uint64_t true_size(const FileInfo& file, const Footer& footer) {
+uint64_t true_size(const io::FileInfo& file, const Footer& footer) {
   return file.recorded_rows ? footer.file_size : file.size;
 }
 
-FileInfo at_true_size(FileInfo file, const Footer& footer) {
+io::FileInfo at_true_size(io::FileInfo file, const Footer& footer) {
   file.size = true_size(file, footer);
   return file;
 }
 
 }  // namespace
 
-SharedBytes read_range(ByteSource& source, ByteRange range, ReadTally* tally) {
+SharedBytes read_range(io::ByteSource& source, ByteRange range, ReadTally* tally) {
   Buffer bytes(range.size);
   source.read(range.offset, {bytes.data(), bytes.size()});
   if (tally != nullptr) {
@@ -44,7 +44,7 @@ std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap) 
   return ranges;
 }
 
-RangeReader::RangeReader(Store& store, const FileInfo& file, const Footer& footer, ReadTally* tally)
+RangeReader::RangeReader(io::Store& store, const io::FileInfo& file, const Footer& footer, ReadTally* tally)
     : store_(store), file_(file), footer_(footer), tally_(tally) {}
 
 SharedBytes RangeReader::read(ByteRange range) {
@@ -120,7 +120,7 @@ BlockLimits BlockLimits::for_one_thread(Runtime& runtime) {
   return limits_within(runtime.options().memory / 4 / runtime.pool().width(), 2);
 }
 
-Blocks::Blocks(Runtime& runtime, Store& store, FileInfo file, BlockLimits limits, ReadTally* tally)
+Blocks::Blocks(Runtime& runtime, io::Store& store, io::FileInfo file, BlockLimits limits, ReadTally* tally)
     : runtime_(runtime), store_(store), file_(std::move(file)), limits_(limits), tally_(tally) {}
 
 void Blocks::expect(std::vector<ByteRange> ranges) {
@@ -210,7 +210,7 @@ SharedBytes Blocks::load(Block& block) {
       return block.bytes;
     }
   }
-  const std::unique_ptr<ByteSource> source = store_.open(file_);
+  const std::unique_ptr<io::ByteSource> source = store_.open(file_);
   SharedBytes bytes = read_range(*source, block.range, tally_);
   source->check_unchanged();
   hold(block, bytes);
@@ -228,4 +228,4 @@ void Blocks::hold(Block& block, SharedBytes bytes) {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

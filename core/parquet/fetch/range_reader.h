@@ -15,10 +15,10 @@
 #include "core/io/store.h"
 #include "core/parquet/meta/footer.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 class Blocks;
-class Runtime;
+
 struct BlockLimits;
 
 struct ReadTally {
@@ -27,7 +27,7 @@ struct ReadTally {
 };
 
 /// One request. `tally` may be null.
-SharedBytes read_range(ByteSource& source, ByteRange range, ReadTally* tally);
+SharedBytes read_range(io::ByteSource& source, ByteRange range, ReadTally* tally);
 
 /// In order, with those that overlap or lie at most `gap` bytes apart as one.
 std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap);
@@ -36,7 +36,7 @@ std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap);
 /// brought the whole file. For one thread at a time. Its arguments must outlive it.
 class RangeReader {
  public:
-  RangeReader(Store& store, const FileInfo& file, const Footer& footer, ReadTally* tally = nullptr);
+  RangeReader(io::Store& store, const io::FileInfo& file, const Footer& footer, ReadTally* tally = nullptr);
 
   /// Throws if the range is not inside the file.
   SharedBytes read(ByteRange range);
@@ -55,19 +55,19 @@ class RangeReader {
   /// See Blocks::expect(). Does nothing without blocks.
   void expect(std::vector<ByteRange> ranges);
 
-  const FileInfo& file() const { return file_; }
+  const io::FileInfo& file() const { return file_; }
   const Footer& footer() const { return footer_; }
-  Store::Costs costs() const { return store_.costs(); }
+  io::Store::Costs costs() const { return store_.costs(); }
 
  private:
   /// Empty unless all of the range was prefetched.
   std::optional<SharedBytes> find_prefetched(ByteRange range) const;
 
-  Store& store_;
-  const FileInfo& file_;
+  io::Store& store_;
+  const io::FileInfo& file_;
   const Footer& footer_;
   ReadTally* tally_;
-  std::unique_ptr<ByteSource> source_;
+  std::unique_ptr<io::ByteSource> source_;
   std::map<uint64_t, SharedBytes> prefetched_;  ///< By offset.
   std::shared_ptr<Blocks> blocks_;
   bool unchecked_ = false;
@@ -90,7 +90,7 @@ struct BlockLimits {
 class Blocks {
  public:
   /// The runtime, the store and the tally must outlive it.
-  Blocks(Runtime& runtime, Store& store, FileInfo file, BlockLimits limits, ReadTally* tally);
+  Blocks(Runtime& runtime, io::Store& store, io::FileInfo file, BlockLimits limits, ReadTally* tally);
 
   /// Adds blocks for the bytes that have none. The ranges must be inside the file. Reads nothing.
   void expect(std::vector<ByteRange> ranges);
@@ -114,8 +114,8 @@ class Blocks {
   void hold(Block& block, SharedBytes bytes);
 
   Runtime& runtime_;
-  Store& store_;
-  const FileInfo file_;
+  io::Store& store_;
+  const io::FileInfo file_;
   const BlockLimits limits_;
   ReadTally* const tally_;
 
@@ -125,4 +125,4 @@ class Blocks {
   uint64_t held_bytes_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

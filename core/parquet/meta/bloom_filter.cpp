@@ -13,7 +13,7 @@
 #include "core/parquet/meta/thrift.h"
 #include "core/parquet/read/stored_values.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 // Where a hash has its bits in a split-block Bloom filter.
@@ -259,4 +259,4 @@ Buffer BloomBuilder::finish(double false_positive_rate) {
   return filter;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -10,7 +10,7 @@
 #include "core/parquet/meta/footer.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// False only if the chunk's Bloom filter proves that it holds none of `values`, which are of the leaf's own type.
 /// Reads the filter's header and one block a value. A filter that is absent, malformed or of an unknown kind proves
@@ -47,4 +47,4 @@ class BloomBuilder {
   Array<uint64_t> hashes_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -18,7 +18,7 @@
 #include "core/value/print/print.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// A time zone before 1900, on which Java's two time libraries disagree. The old one, behind the legacy calendar, knows
 /// only the modern standard offset. The new one follows the zone's history, back to its local mean time.
@@ -313,4 +313,4 @@ std::shared_ptr<const FileSchema> schema_with_calendar(const Footer& footer, Cal
   return {rebased, &rebased->schema};
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/parquet/meta/footer.h"
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 class SparkZone;
 
@@ -55,4 +55,4 @@ class Rebaser {
 /// decides. Files with the same schema and calendar mostly get the same object.
 std::shared_ptr<const FileSchema> schema_with_calendar(const Footer& footer, Calendar fallback);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -6,7 +6,7 @@
 #include "core/parquet/meta/stored_statistics.h"
 #include "core/parquet/meta/thrift.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// About what a column's Field, Shape and Leaf take.
@@ -313,4 +313,4 @@ Chunk Footer::chunk(size_t row_group, size_t leaf) const {
   return chunk;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

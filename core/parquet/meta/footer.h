@@ -12,7 +12,7 @@
 #include "core/parquet/meta/thrift.h"
 #include "core/parquet/meta/writer_faults.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 inline constexpr uint64_t kMaxFooterSize = uint64_t{256} << 20;
 
@@ -112,4 +112,4 @@ class Footer {
   Array<uint32_t> chunk_offsets_;  ///< Into the Thrift, row group by row group.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

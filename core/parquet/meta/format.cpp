@@ -1,6 +1,6 @@
 #include "core/parquet/meta/format.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 std::string name_among(std::span<const std::string_view> names, int64_t number) {
   const auto index = static_cast<size_t>(number);
@@ -44,4 +44,4 @@ std::string name_of(PageType type) {
   return name_among(kNames, static_cast<int32_t>(type));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

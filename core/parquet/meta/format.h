@@ -7,7 +7,7 @@
 
 // The enumerations of parquet.thrift, by its numbers. A file may hold numbers that are not listed.
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 enum class Physical : int32_t { kBoolean, kInt32, kInt64, kInt96, kFloat, kDouble, kByteArray, kFixedLenByteArray };
 
@@ -43,4 +43,4 @@ inline bool uses_dictionary(Encoding encoding) {
   return encoding == Encoding::kPlainDictionary || encoding == Encoding::kRleDictionary;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// The latest distinct values of a type, for as long as something else holds them. A table's files share their schema
 /// through it, which is what keeps planning and memory from growing with their number. Safe from any thread.
@@ -30,4 +30,4 @@ class Interner {
   size_t added_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -12,7 +12,7 @@
 #include "core/base/bytes.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 using flatbuffers::Offset;
@@ -417,4 +417,4 @@ std::vector<RetypedLeaf> find_geometries(std::string_view key, const FileSchema&
   return found;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

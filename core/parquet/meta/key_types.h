@@ -10,7 +10,7 @@
 
 #include "core/parquet/meta/schema.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 // Arrow's writers put their own schema in the footer, for what Parquet's types cannot say. A key that is damaged says
 // nothing, and nor does a field of it whose place, name or type is not that of the file's.
@@ -61,4 +61,4 @@ inline constexpr std::string_view kGeoKey = "geo";
 /// The binary columns that GeoParquet's key says are well-known binary. A key that is damaged says nothing.
 std::vector<RetypedLeaf> find_geometries(std::string_view key, const FileSchema& schema);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

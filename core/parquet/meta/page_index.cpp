@@ -4,7 +4,7 @@
 #include "core/parquet/meta/statistics.h"
 #include "core/parquet/meta/stored_statistics.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Negative numbers become huge ones, which fail the checks that follow.
@@ -99,4 +99,4 @@ std::optional<std::vector<Bounds>> page_bounds(std::string_view thrift, const Fo
   return all;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

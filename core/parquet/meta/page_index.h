@@ -9,7 +9,7 @@
 #include "core/parquet/meta/footer.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// A data page, with its header.
 struct PageLocation {
@@ -30,4 +30,4 @@ std::vector<PageLocation> parse_offset_index(std::string_view thrift, const Foot
 std::optional<std::vector<Bounds>> page_bounds(std::string_view thrift, const Footer& footer, size_t leaf,
                                                std::span<const PageLocation> pages, uint64_t rows);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/parquet/meta/interner.h"
 #include "core/parquet/meta/schema_element.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Every leaf holds its whole path, so deep groups with long names could take far more memory than their footer.
@@ -360,4 +360,4 @@ std::string variant_layout_flaw(const Type& group, const Shape& shape, std::span
   return group_flaw(group, shape, leaves, true);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/parquet/meta/format.h"
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 class Rebaser;
 class ThriftReader;
@@ -82,4 +82,4 @@ std::optional<size_t> find_part(const Type& group, std::string_view name);
 /// Why a struct cannot be that of a variant, or else nothing. `leaves` are the file's.
 std::string variant_layout_flaw(const Type& group, const Shape& shape, std::span<const Leaf> leaves);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 using Name = Annotation::Name;
@@ -191,4 +191,4 @@ std::string name_of(Annotation::Name name) {
   return name_among(kNames, static_cast<int>(name));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

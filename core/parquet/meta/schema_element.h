@@ -8,7 +8,7 @@
 #include "core/parquet/meta/thrift.h"
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// A logical type, or the converted type that older files have in its place.
 struct Annotation {
@@ -67,4 +67,4 @@ Type leaf_type(const SchemaElement& element, bool binary_as_string);
 /// The format's own name for it.
 std::string name_of(Annotation::Name name);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

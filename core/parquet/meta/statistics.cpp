@@ -6,7 +6,7 @@
 #include "core/parquet/read/stored_values.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Of a bound of any physical type but BYTE_ARRAY.
@@ -216,4 +216,4 @@ bool trusts_bloom_filter(const Footer& footer, size_t leaf, const Chunk& chunk) 
   return footer.faults.why_wrong(Statistic::kBloomFilter, column, &chunk).empty();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

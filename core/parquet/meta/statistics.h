@@ -8,7 +8,7 @@
 #include "core/parquet/meta/footer.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// A stored bound as a value of the leaf's type. Empty if its width is wrong.
 std::optional<Value> decode_bound(const Leaf& leaf, std::string_view bytes);
@@ -42,4 +42,4 @@ std::optional<uint64_t> trusted_null_count(const Footer& footer, size_t leaf, co
 /// Whether the chunk has a Bloom filter that may be believed when it lacks a value.
 bool trusts_bloom_filter(const Footer& footer, size_t leaf, const Chunk& chunk);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

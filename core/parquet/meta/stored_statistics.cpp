@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Passes over a structure, but for one field, whose Wire goes to `on_field`.
@@ -137,4 +137,4 @@ ChunkSizes read_chunk_sizes(std::string_view chunk_structure) {
   return sizes;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

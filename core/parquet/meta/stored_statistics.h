@@ -11,7 +11,7 @@
 // Statistics as a file holds them, trusted or not. Their views point into the Thrift. See statistics.h for what may be
 // believed.
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 void read_statistics(ThriftReader& reader, Wire wire, Statistics& statistics);
 
@@ -41,4 +41,4 @@ struct ChunkSizes {
 std::vector<std::string_view> chunk_structures(const Footer& footer);
 ChunkSizes read_chunk_sizes(std::string_view chunk_structure);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -5,7 +5,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Far deeper than any structure of the format, and shallow enough for any stack.
@@ -261,4 +261,4 @@ void ThriftWriter::list_header(int id, Wire element, size_t size) {
 
 void ThriftWriter::put_varint(uint64_t value) { append_varint(value, bytes_); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -10,7 +10,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// The wire types of Thrift's compact protocol.
 enum class Wire : uint8_t {
@@ -245,4 +245,4 @@ class ThriftWriter {
   int last_id_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -8,7 +8,7 @@
 
 #include "core/parquet/meta/footer.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 using Release = std::array<int, 3>;
@@ -226,4 +226,4 @@ WriterFaults faults_of(std::string_view created_by) {
   return faults;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

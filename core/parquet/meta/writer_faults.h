@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 struct Chunk;
 struct Leaf;
@@ -38,4 +38,4 @@ struct WriterFaults {
 
 WriterFaults faults_of(std::string_view created_by);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// The first slot whose value meets the test, or the column's size. A null slot holds a value that is safe to test.
@@ -97,4 +97,4 @@ void StatisticsAudit::check(size_t page, const Column& column, size_t first) con
   require_inside(*chunk_, "the footer's statistics");
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -7,7 +7,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// What the slots of a scalar column, from `first` on, hold that the bounds rule out: "a null", "the value 7".
 std::optional<std::string> find_outside(const Bounds& bounds, const Column& column, size_t first = 0);
@@ -29,4 +29,4 @@ class StatisticsAudit {
   std::vector<Bounds> pages_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Binds each part of a file's own type to itself.
@@ -185,4 +185,4 @@ std::optional<size_t> Binder::find_name(const std::string& name, size_t occurren
   return same[static_cast<ptrdiff_t>(occurrence)];
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

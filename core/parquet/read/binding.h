@@ -11,7 +11,7 @@
 #include "core/parquet/meta/schema.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// A value of any type, for a field that a file lacks.
 struct Constant {
@@ -113,4 +113,4 @@ class Binder {
   std::vector<uint32_t> by_name_;  ///< Made only once it pays.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

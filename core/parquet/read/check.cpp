@@ -22,7 +22,7 @@
 #include "core/value/column.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// The flaws of one chunk. It keeps the first few, so that one ruined chunk cannot drown the others.
@@ -473,8 +473,8 @@ std::vector<Flaw> check_column_chunk(RangeReader& reader, size_t row_group, size
 
 }  // namespace
 
-void check_file(Runtime& runtime, Store& store, const FileInfo& file, const Footer& footer, const std::stop_token& stop,
-                const std::function<bool(const Flaw&)>& report) {
+void check_file(Runtime& runtime, io::Store& store, const io::FileInfo& file, const Footer& footer,
+                const std::stop_token& stop, const std::function<bool(const Flaw&)>& report) {
   constexpr size_t kChunksAheadPerThread = 16;
   const size_t leaves = footer.schema->leaves.size();
   const size_t threads = runtime.pool().width();
@@ -489,4 +489,4 @@ void check_file(Runtime& runtime, Store& store, const FileInfo& file, const Foot
   });
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 #include "core/io/store.h"
 #include "core/parquet/meta/footer.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Something wrong in one column chunk, or a reason why part of it could not be checked.
 struct Flaw {
@@ -21,7 +21,7 @@ struct Flaw {
 
 /// Decodes every page of the file, in parallel, and holds the metadata against the values. Calls `report` in the order
 /// of the chunks, until it returns false. Damage is reported; a file that changes throws Fault::kStale.
-void check_file(Runtime& runtime, Store& store, const FileInfo& file, const Footer& footer, const std::stop_token& stop,
-                const std::function<bool(const Flaw&)>& report);
+void check_file(Runtime& runtime, io::Store& store, const io::FileInfo& file, const Footer& footer,
+                const std::stop_token& stop, const std::function<bool(const Flaw&)>& report);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

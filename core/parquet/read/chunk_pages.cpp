@@ -8,7 +8,7 @@
 #include "core/parquet/fetch/range_reader.h"
 #include "core/parquet/meta/statistics.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 std::string page_position(size_t number) { return fmt::format("page {}", number); }
@@ -416,4 +416,4 @@ void expect_whole_chunk(Runtime& runtime, RangeReader& reader, size_t row_group,
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

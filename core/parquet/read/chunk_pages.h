@@ -14,7 +14,7 @@
 #include "core/parquet/read/page.h"
 #include "core/parquet/read/row_selection.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 struct PageAccess {
   size_t memory = 0;          ///< The whole budget.
@@ -173,4 +173,4 @@ class RowGroupPages {
 /// For a reader that goes through all the pages of a chunk, so that a remote file is not asked for each.
 void expect_whole_chunk(Runtime& runtime, RangeReader& reader, size_t row_group, size_t leaf);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -10,7 +10,7 @@
 #include "core/value/column.h"
 #include "core/value/variant/variant.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Each use of a dictionary's entry is a copy here, so a small file could ask for any amount of memory.
@@ -352,4 +352,4 @@ void ColumnReader::read_nested(const Type& type, const RowSelection& rows, Colum
   if (repeats && out.offsets[0] != 0) bad_data("its levels have an element outside any list");
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

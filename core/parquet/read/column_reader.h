@@ -7,7 +7,7 @@
 #include "core/parquet/read/chunk_pages.h"
 #include "core/parquet/read/leaf_reader.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Reads chosen rows of a column of any type, forwards, as the binding's type. For one thread at a time.
 /// The binding lies outside any list or map. All arguments must outlive the reader.
@@ -36,4 +36,4 @@ class ColumnReader {
   std::shared_ptr<Column> shredded_;  ///< Variants as the file stores them.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -7,7 +7,7 @@
 #include "core/parquet/fetch/range_reader.h"
 #include "core/parquet/read/column_reader.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 constexpr uint64_t kRowsAtATime = 2048;
@@ -59,7 +59,7 @@ void read_group_rows(Runtime& runtime, const FileRowGroup& group, std::span<cons
   read_batches(wanted, bindings, pages, reader, take_rows);
 }
 
-void read_file_rows(Runtime& runtime, Store& store, const FileInfo& file, std::span<const Field> wanted,
+void read_file_rows(Runtime& runtime, io::Store& store, const io::FileInfo& file, std::span<const Field> wanted,
                     const Matching& matching, const TakeRows& take_rows) {
   try {
     const std::shared_ptr<const Footer> footer = load_footer(runtime, store, file);
@@ -71,4 +71,4 @@ void read_file_rows(Runtime& runtime, Store& store, const FileInfo& file, std::s
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -10,19 +10,19 @@
 #include "core/parquet/read/binding.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Takes some rows, valid during the call, and the number in their file of the first.
 using TakeRows = std::function<void(const Batch& batch, uint64_t first_row)>;
 
 /// Reads all of one file in order, on this thread, as the wanted columns; what it lacks is null. For the Parquet files
 /// in which tables keep their own metadata. Errors name the file.
-void read_file_rows(Runtime& runtime, Store& store, const FileInfo& file, std::span<const Field> wanted,
+void read_file_rows(Runtime& runtime, io::Store& store, const io::FileInfo& file, std::span<const Field> wanted,
                     const Matching& matching, const TakeRows& take_rows);
 
 struct FileRowGroup {
-  Store& store;
-  const FileInfo& file;
+  io::Store& store;
+  const io::FileInfo& file;
   std::shared_ptr<const Footer> footer;
   size_t number = 0;
   ReadTally* tally = nullptr;
@@ -32,4 +32,4 @@ struct FileRowGroup {
 void read_group_rows(Runtime& runtime, const FileRowGroup& group, std::span<const Field> wanted,
                      const Matching& matching, const TakeRows& take_rows);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

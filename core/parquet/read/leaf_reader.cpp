@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/parquet/read/stored_values.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Up to this many at once may be all that is wanted of a chunk.
@@ -372,4 +372,4 @@ size_t LeafReader::find_valid_slots(const uint8_t* definitions, size_t count) {
   return slots;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -13,7 +13,7 @@
 #include "core/parquet/read/row_selection.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Decodes a chunk's values into Columns, a page at a time. A Column holds dictionary indices for as long as it can.
 class PageValues {
@@ -117,4 +117,4 @@ class LeafReader {
   Array<uint8_t> valid_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/parquet/meta/thrift.h"
 #include "core/parquet/read/stored_values.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 constexpr uint64_t kMaxPageHeader = uint64_t{64} << 20;
@@ -338,4 +338,4 @@ std::shared_ptr<Dictionary> empty_dictionary(const Leaf& leaf) {
   return unpack_dictionary({leaf, none}, {}, share(Buffer(0)));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -13,7 +13,7 @@
 #include "core/parquet/meta/format.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 struct PageHeader {
   uint64_t offset = 0;  ///< Of the header, in the file.
@@ -128,4 +128,4 @@ std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, co
 /// For a chunk that has no dictionary page.
 std::shared_ptr<Dictionary> empty_dictionary(const Leaf& leaf);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

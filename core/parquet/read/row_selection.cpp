@@ -2,7 +2,7 @@
 
 #include <iterator>
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 void RowRanges::add(RowRange range) {
   if (range.empty()) return;
@@ -38,4 +38,4 @@ uint64_t RowRanges::rows() const {
   return rows;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Rows of one row group, from `begin` up to `end`.
 struct RowRange {
@@ -50,4 +50,4 @@ class RowRanges {
   std::vector<RowRange> ranges_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -11,7 +11,7 @@
 #include "core/parquet/meta/calendar.h"
 #include "core/value/geometry/wkt.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Each stored value is cut down to `Own` first.
@@ -127,4 +127,4 @@ void convert_stored(const Leaf& leaf, const char* stored, size_t count, char* ou
   if (leaf.rebaser) leaf.rebaser->rebase_all(out, count);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

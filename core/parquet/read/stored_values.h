@@ -5,7 +5,7 @@
 #include "core/base/bytes.h"
 #include "core/parquet/meta/schema.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Turns `count` values, as a ValueDecoder gives them, into the Storage of the leaf's type, in the Gregorian calendar.
 /// Throws if one does not fit that type.
@@ -17,4 +17,4 @@ inline bool is_narrow_integer(const Leaf& leaf) { return leaf.type.kind == Kind:
 /// Since 1970, in the calendar that it is stored in.
 Int128 int96_nanoseconds(const char* stored);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -14,7 +14,7 @@
 #include "core/parquet/encoding/codec.h"
 #include "core/parquet/meta/thrift.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 // Each compress_ function returns the size of what it put in `out`, or 0 if it failed.
@@ -216,4 +216,4 @@ Buffer ChunkBuilder::make_page(PageType type, std::string_view body, uint64_t va
   return page;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

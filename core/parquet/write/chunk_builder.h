@@ -8,7 +8,7 @@
 #include "core/parquet/write/file_options.h"
 #include "core/parquet/write/page_bounds.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Throws Fault::kUsage for a codec that is not written, or a level that it does not have.
 void check_compression(const Compression& compression);
@@ -52,4 +52,4 @@ class ChunkBuilder {
   std::vector<PageFacts> facts_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

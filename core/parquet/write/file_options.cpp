@@ -1,6 +1,6 @@
 #include "core/parquet/write/file_options.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 const Field& field_at(std::span<const Field> fields, const FieldRoute& route) {
   const Field* field = &fields[route.front()];
@@ -15,4 +15,4 @@ Type written_type(Type type) {
   return type;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -14,7 +14,7 @@
 #include "core/parquet/meta/format.h"
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 class KeptKeys;
 
@@ -61,4 +61,4 @@ struct FileOptions {
   std::set<std::string> binary;  ///< Strings to label so in any case, to agree with other files.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 #include "core/parquet/meta/thrift.h"
 #include "core/parquet/write/kept_keys.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 using Name = Annotation::Name;
@@ -278,4 +278,4 @@ void write_file_tail(const WriterPlan& plan, std::span<const GroupLayout> groups
   TailWriter(plan, groups).write(out);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 
 #include "core/parquet/write/writer_plan.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 // What the end of a file says about a row group. Offsets count from the group's first byte.
 
@@ -55,4 +55,4 @@ inline constexpr std::string_view kFileHead = "PAR1";
 /// Hands over the page indexes, the footer and the closing magic.
 void write_file_tail(const WriterPlan& plan, std::span<const GroupLayout> groups, const TakeBytes& out);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 #include "core/parquet/write/leaf_encoder.h"
 #include "core/parquet/write/shredder.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 GroupEncoder::GroupEncoder(const WriterPlan& plan, ThreadPool* pool) : plan_(plan), pool_(pool) {
   for (const LeafPlan& leaf : plan.leaves) leaves_.push_back(make_leaf_encoder(plan, leaf));
@@ -150,4 +150,4 @@ uint64_t FileWriter::rows() const { return state_->rows; }
 
 uint64_t FileWriter::bytes_written() const { return state_->bytes; }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -13,7 +13,7 @@
 #include "core/parquet/write/writer_plan.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 class LeafEncoder;
 
@@ -66,4 +66,4 @@ class FileWriter {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 #include "core/value/parse/ddl.h"
 #include "core/value/parse/parse.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 constexpr std::string_view kPandasKey = "pandas";
@@ -34,42 +34,42 @@ Holds when_it_holds(std::string_view key) {
   return std::ranges::any_of(kOfBytes, starts_it) ? Holds::kNever : Holds::kAlways;
 }
 
-std::string json_text(const Json& json) {
+std::string json_text(const json::Json& json) {
   std::string text;
-  append_json(json, text);
+  json::append_json(json, text);
   return text;
 }
 
-bool are_same(const Json& a, const Json& b) { return json_text(a) == json_text(b); }
+bool are_same(const json::Json& a, const json::Json& b) { return json_text(a) == json_text(b); }
 
 /// A null unless the text is a JSON object.
-Json parse_object(std::string_view text) {
+json::Json parse_object(std::string_view text) {
   try {
-    Json json = parse_json(text);
-    return json.is_object() ? std::move(json) : Json();
+    json::Json json = json::parse_json(text);
+    return json.is_object() ? std::move(json) : json::Json();
   } catch (const Error&) {
     return {};
   }
 }
 
-Json json_string(std::string text) { return {.is = Json::Is::kString, .text = std::move(text)}; }
+json::Json json_string(std::string text) { return {.is = json::Json::Is::kString, .text = std::move(text)}; }
 
-void erase_member(Json& object, std::string_view name) {
-  std::erase_if(object.items, [&](const Json& member) { return member.key == name; });
+void erase_member(json::Json& object, std::string_view name) {
+  std::erase_if(object.items, [&](const json::Json& member) { return member.key == name; });
 }
 
-void set_member(Json& object, std::string_view name, Json value) {
+void set_member(json::Json& object, std::string_view name, json::Json value) {
   value.key = name;
-  const auto old = std::ranges::find(object.items, name, &Json::key);
+  const auto old = std::ranges::find(object.items, name, &json::Json::key);
   (old != object.items.end() ? *old : object.items.emplace_back()) = std::move(value);
 }
 
-void keep_common_members(Json& object, const Json& other) {
-  std::erase_if(object.items, [&](const Json& member) { return !are_same(member, other[member.key]); });
+void keep_common_members(json::Json& object, const json::Json& other) {
+  std::erase_if(object.items, [&](const json::Json& member) { return !are_same(member, other[member.key]); });
 }
 
 /// The entry of a pandas column, saying nothing of its type.
-Json untyped(Json column) {
+json::Json untyped(json::Json column) {
   set_member(column, "pandas_type", json_string("object"));
   set_member(column, "numpy_type", json_string("object"));
   set_member(column, "metadata", {});
@@ -77,24 +77,24 @@ Json untyped(Json column) {
 }
 
 /// `Int64`, which can be null, also holds the values of `int64`.
-Json united_pandas_columns(const Json& a, const Json& b) {
+json::Json united_pandas_columns(const json::Json& a, const json::Json& b) {
   const std::string &of_a = a["numpy_type"].text, &of_b = b["numpy_type"].text;
   if (of_a != of_b && same_letters(of_a, of_b)) return of_a < of_b ? a : b;
   return are_same(a, b) ? a : untyped(a);
 }
 
 /// Empty, which GeoParquet reads as unknown, if either is.
-Json united_types(Json types, const Json& other) {
-  if (!types.is_array() || types.items.empty() || other.items.empty()) return {.is = Json::Is::kArray};
-  for (const Json& type : other.items) {
-    if (std::ranges::count(types.items, type.text, &Json::text) == 0) types.items.push_back(type);
+json::Json united_types(json::Json types, const json::Json& other) {
+  if (!types.is_array() || types.items.empty() || other.items.empty()) return {.is = json::Json::Is::kArray};
+  for (const json::Json& type : other.items) {
+    if (std::ranges::count(types.items, type.text, &json::Json::text) == 0) types.items.push_back(type);
   }
   return types;
 }
 
 /// A null unless both are boxes of the same dimensions, and neither crosses the antimeridian.
-Json united_boxes(Json box, const Json& other) {
-  const auto number = [](const Json& json) {
+json::Json united_boxes(json::Json box, const json::Json& other) {
+  const auto number = [](const json::Json& json) {
     const std::optional<Value> value = parse_value(Type::floating(64), json.text);
     return value && !is_null(*value) ? std::get<double>(*value) : __builtin_nan("");
   };
@@ -111,8 +111,8 @@ Json united_boxes(Json box, const Json& other) {
 }
 
 /// Whether well-known binary is in one system is settled by its type, which knows more than one wording of each.
-void unite_geo_columns(Json& column, const Json& other, std::string_view name) {
-  const Json before = column;
+void unite_geo_columns(json::Json& column, const json::Json& other, std::string_view name) {
+  const json::Json before = column;
   keep_common_members(column, other);
   for (const std::string_view member : {"encoding", "crs", "edges", "epoch"}) {
     if (are_same(before[member], other[member])) continue;
@@ -122,10 +122,10 @@ void unite_geo_columns(Json& column, const Json& other, std::string_view name) {
                                                member))
           .in_column(name);
     }
-    if (std::ranges::count(before.items, member, &Json::key) > 0) set_member(column, member, before[member]);
+    if (std::ranges::count(before.items, member, &json::Json::key) > 0) set_member(column, member, before[member]);
   }
   set_member(column, "geometry_types", united_types(before["geometry_types"], other["geometry_types"]));
-  if (Json box = united_boxes(before["bbox"], other["bbox"]); !box.is_null())
+  if (json::Json box = united_boxes(before["bbox"], other["bbox"]); !box.is_null())
     set_member(column, "bbox", std::move(box));
 }
 
@@ -141,7 +141,7 @@ void KeptKeys::add(KeyValues keys, std::span<const Column> columns, uint64_t row
     last_pandas_ = std::move(pandas);
   }
   const std::string geo = take(kGeoKey);
-  add_geo(geo.empty() ? Json() : parse_object(geo), columns);
+  add_geo(geo.empty() ? json::Json() : parse_object(geo), columns);
 
   rows_ += rows;
   if (files_++ == 0) {
@@ -162,15 +162,15 @@ void KeptKeys::require(const std::string& key, std::string_view value) {
       key);
 }
 
-void KeptKeys::add_pandas(const Json& pandas) {
+void KeptKeys::add_pandas(const json::Json& pandas) {
   if (!pandas["columns"].is_array() || !pandas["index_columns"].is_array()) return;
-  for (const Json& column : pandas["columns"].items) {
+  for (const json::Json& column : pandas["columns"].items) {
     if (!column.is_object()) continue;
-    const Json& name = column[column["field_name"].is_string() ? "field_name" : "name"];
+    const json::Json& name = column[column["field_name"].is_string() ? "field_name" : "name"];
     const auto [known, is_new] = pandas_columns_.emplace(name.text, column);
     if (!is_new) known->second = united_pandas_columns(known->second, column);
   }
-  for (const Json& level : pandas["index_columns"].items) {
+  for (const json::Json& level : pandas["index_columns"].items) {
     if (!level["name"].text.empty()) range_name_ = level["name"].text;
   }
   if (pandas_.is_null()) {
@@ -181,10 +181,10 @@ void KeptKeys::add_pandas(const Json& pandas) {
   }
 }
 
-void KeptKeys::add_geo(const Json& geo, std::span<const Column> columns) {
+void KeptKeys::add_geo(const json::Json& geo, std::span<const Column> columns) {
   if (geo_.is_null() && geo["columns"].is_object()) geo_ = geo;
   for (const Column& column : columns) {
-    const Json& entry = geo["columns"][column.stored_name];
+    const json::Json& entry = geo["columns"][column.stored_name];
     if (!entry.is_object()) {
       undescribed_.emplace(column.written_name);
     } else if (const auto [known, is_new] = geo_columns_.emplace(column.written_name, entry); !is_new) {
@@ -198,10 +198,10 @@ bool KeptKeys::is_unchanged(const Field& field) const {
   return found != unchanged_.end() && found->second == field.type;
 }
 
-Json KeptKeys::pandas_key(std::span<const Field> fields, bool keeps_range) const {
-  Json index{.is = Json::Is::kArray};
-  Json columns{.is = Json::Is::kArray};
-  for (const Json& level : pandas_["index_columns"].items) {
+json::Json KeptKeys::pandas_key(std::span<const Field> fields, bool keeps_range) const {
+  json::Json index{.is = json::Json::Is::kArray};
+  json::Json columns{.is = json::Json::Is::kArray};
+  for (const json::Json& level : pandas_["index_columns"].items) {
     // A range is in no column: it numbers the rows of one file.
     const bool is_written =
         pandas_columns_.contains(level.text) && std::ranges::count(fields, level.text, &Field::name) == 1;
@@ -213,37 +213,38 @@ Json KeptKeys::pandas_key(std::span<const Field> fields, bool keeps_range) const
       columns.items.push_back(is_unchanged(field) ? column->second : untyped(column->second));
     }
   }
-  Json key = pandas_;
+  json::Json key = pandas_;
   // It gives the type of the columns' names, which a new column's may not have.
   if (columns.items.size() < fields.size() || !key["column_indexes"].is_array()) {
-    set_member(key, "column_indexes", {.is = Json::Is::kArray});
+    set_member(key, "column_indexes", {.is = json::Json::Is::kArray});
   }
   set_member(key, "index_columns", std::move(index));
   set_member(key, "columns", std::move(columns));
   return key;
 }
 
-Json KeptKeys::geo_key(std::span<const Field> fields, bool has_all_rows) const {
-  const auto is_written = [&](const Json& path) {
+json::Json KeptKeys::geo_key(std::span<const Field> fields, bool has_all_rows) const {
+  const auto is_written = [&](const json::Json& path) {
     const auto field = path.items.empty() ? fields.end() : std::ranges::find(fields, path.items[0].text, &Field::name);
     return field != fields.end() && is_unchanged(*field);
   };
-  Json columns{.is = Json::Is::kObject};
+  json::Json columns{.is = json::Json::Is::kObject};
   for (const Field& field : fields) {
     const auto found = geo_columns_.find(field.name);
     if (found == geo_columns_.end() || undescribed_.contains(field.name)) continue;
-    Json column = found->second;
+    json::Json column = found->second;
     if (column["encoding"].text == "WKB" ? field.type.kind != Kind::kGeometry : !is_unchanged(field)) continue;
     if (!has_all_rows) {
       erase_member(column, "bbox");
       // The list must name no type that the file lacks.
-      if (column["geometry_types"].items.size() > 1) set_member(column, "geometry_types", {.is = Json::Is::kArray});
+      if (column["geometry_types"].items.size() > 1)
+        set_member(column, "geometry_types", {.is = json::Json::Is::kArray});
     }
     if (!std::ranges::all_of(column["covering"]["bbox"].items, is_written)) erase_member(column, "covering");
     set_member(columns, field.name, std::move(column));
   }
   if (columns.items.empty()) return {};
-  Json key = geo_;
+  json::Json key = geo_;
   if (columns[key["primary_column"].text].is_null()) {
     set_member(key, "primary_column", json_string(columns.items.front().key));
   }
@@ -263,7 +264,7 @@ KeyValues KeptKeys::for_file(std::span<const Field> fields, uint64_t rows, bool 
     }
   }
   if (!pandas_.is_null()) keys.emplace(kPandasKey, json_text(pandas_key(fields, is_copy(rows, in_order))));
-  if (const Json geo = geo_key(fields, rows == rows_); !geo.is_null()) keys.emplace(kGeoKey, json_text(geo));
+  if (const json::Json geo = geo_key(fields, rows == rows_); !geo.is_null()) keys.emplace(kGeoKey, json_text(geo));
   return keys;
 }
 
@@ -271,4 +272,4 @@ std::string_view KeptKeys::lost_index(size_t files, uint64_t rows, bool in_order
   return files == 1 && is_copy(rows, in_order) ? std::string_view() : range_name_;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

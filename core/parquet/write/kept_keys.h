@@ -11,7 +11,7 @@
 #include "core/json/json.h"
 #include "core/parquet/meta/key_types.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// The keys of the footers that rows come from, and which of them hold for a file that is written of those rows.
 class KeptKeys {
@@ -39,11 +39,11 @@ class KeptKeys {
 
  private:
   bool is_copy(uint64_t rows, bool in_order) const { return files_ == 1 && rows == rows_ && in_order; }
-  void add_pandas(const Json& pandas);
-  void add_geo(const Json& geo, std::span<const Column> columns);
+  void add_pandas(const json::Json& pandas);
+  void add_geo(const json::Json& geo, std::span<const Column> columns);
   bool is_unchanged(const Field& field) const;
-  Json pandas_key(std::span<const Field> fields, bool keeps_range) const;
-  Json geo_key(std::span<const Field> fields, bool has_all_rows) const;
+  json::Json pandas_key(std::span<const Field> fields, bool keeps_range) const;
+  json::Json geo_key(std::span<const Field> fields, bool has_all_rows) const;
 
   size_t files_ = 0;
   uint64_t rows_ = 0;
@@ -52,14 +52,14 @@ class KeptKeys {
   std::map<std::string, Type> unchanged_;
   size_t same_columns_ = 0;
 
-  Json pandas_;  ///< Null, or the members on which the files that have the key agree.
-  std::map<std::string, Json> pandas_columns_;
+  json::Json pandas_;  ///< Null, or the members on which the files that have the key agree.
+  std::map<std::string, json::Json> pandas_columns_;
   std::string last_pandas_;
   std::string range_name_;  ///< pandas makes a range of any index column whose numbers are evenly spaced.
 
-  Json geo_;                                 ///< The first file's.
-  std::map<std::string, Json> geo_columns_;  ///< By their written names.
-  std::set<std::string> undescribed_;        ///< Columns that some file has, but its key does not name.
+  json::Json geo_;                                 ///< The first file's.
+  std::map<std::string, json::Json> geo_columns_;  ///< By their written names.
+  std::set<std::string> undescribed_;              ///< Columns that some file has, but its key does not name.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -12,7 +12,7 @@
 #include "core/parquet/meta/bloom_filter.h"
 #include "core/parquet/write/shredder.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Numbers the distinct values of a chunk in the order in which they first come.
@@ -357,4 +357,4 @@ std::unique_ptr<LeafEncoder> make_leaf_encoder(const WriterPlan& plan, const Lea
   return std::make_unique<TypedLeafEncoder<std::string_view>>(plan, leaf);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

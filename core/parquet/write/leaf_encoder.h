@@ -5,7 +5,7 @@
 
 #include "core/parquet/write/chunk_builder.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// Makes the chunk of one leaf in one row group: cuts its rows into pages, and chooses their encoding.
 class LeafEncoder {
@@ -19,4 +19,4 @@ class LeafEncoder {
 
 std::unique_ptr<LeafEncoder> make_leaf_encoder(const WriterPlan& plan, const LeafPlan& leaf);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -6,7 +6,7 @@
 
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// Of the character that `value` starts with, or 1 for binary.
@@ -138,4 +138,4 @@ bool is_below(const LeafPlan& leaf, const PageBound& a, const PageBound& b) {
   return a.value < b.value;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

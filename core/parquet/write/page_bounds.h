@@ -9,7 +9,7 @@
 #include "core/parquet/write/shredder.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 // Bounds for values that may be too long for a footer. Those of valid UTF-8 text are valid too.
 
@@ -42,4 +42,4 @@ PageBounds page_bounds(const LeafPlan& leaf, const ValueList<std::string_view>& 
 
 bool is_below(const LeafPlan& leaf, const PageBound& a, const PageBound& b);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -7,7 +7,7 @@
 #include "core/value/parse/ddl.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 /// One for each level of the page, as far as the path has been followed.
@@ -292,4 +292,4 @@ void append_plain_words(const LeafPlan& leaf, std::span<const Word> words, Buffe
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -10,7 +10,7 @@
 #include "core/parquet/write/writer_plan.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// The levels of a page. A kind that the leaf does not have stays empty.
 struct PageLevels {
@@ -132,4 +132,4 @@ inline uint64_t leading_bytes(std::string_view text) {
   return load<uint64_t>(text.data()) & ~(UINT64_MAX << half << half);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 #include "core/parquet/write/chunk_builder.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 using Name = Annotation::Name;
@@ -181,4 +181,4 @@ WriterPlan::WriterPlan(std::vector<Field> its_fields, FileOptions its_options)
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

@@ -9,7 +9,7 @@
 #include "core/parquet/meta/schema_element.h"
 #include "core/parquet/write/file_options.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// One of the columns on the way from a batch down to a leaf.
 struct PathStep {
@@ -56,4 +56,4 @@ struct WriterPlan {
   std::vector<SortedLeaf> sorted_by;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

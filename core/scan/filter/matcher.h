@@ -10,7 +10,7 @@
 
 #include "core/scan/filter/predicate.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// Sets `out[i]` to `next(values[i], out[i])`. The first loop's count is a multiple of any vector's length, and nothing
 /// aliases, which is what the compiler needs to vectorise it.
@@ -62,4 +62,4 @@ std::unique_ptr<const Matcher> make_spelling_matcher(Operator op, std::span<cons
 /// For the other text operators.
 std::unique_ptr<const Matcher> make_text_matcher(const Type& type, Operator op, const std::string& operand);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -7,7 +7,7 @@
 #include "core/scan/filter/matcher.h"
 #include "core/value/parse/parse.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 /// How a Hive folder spells null.
@@ -186,4 +186,4 @@ std::optional<std::vector<Value>> Predicate::only_values() const {
   return test_->matches_null ? std::nullopt : test_->matcher->only_values();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

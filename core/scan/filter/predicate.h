@@ -9,7 +9,7 @@
 #include "core/value/column.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 enum class Operator {
   kEq,
@@ -74,4 +74,4 @@ class Predicate {
   std::shared_ptr<const Test> test_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -11,7 +11,7 @@
 #include "core/scan/filter/predicate.h"
 #include "core/value/parse/parse.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 /// A stretch of a type's values. Only those kept as bytes have open ends, or null ones for no limit.
@@ -340,4 +340,4 @@ std::unique_ptr<const Matcher> make_range_matcher(const Type& type, Operator op,
   return matcher_of<BytesRangeMatcher<compare_unsigned_bytes>>(set, negated);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -11,7 +11,7 @@
 #include "core/value/geometry/wkt.h"
 #include "core/value/parse/parse.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 class GlobTranslator {
@@ -184,8 +184,8 @@ class SpellingMatcher final : public Matcher {
 
   /// Two spellings of a date alone stay apart, like any others.
   bool is_in_days(std::string_view text) const {
-    const std::string iso = in_iso_form(text);
-    return !is_date(iso) && in_days_.matches(parse_value(in_days_.type(), iso).value_or(Value()));
+    const std::string iso = table::in_iso_form(text);
+    return !table::is_date(iso) && in_days_.matches(parse_value(in_days_.type(), iso).value_or(Value()));
   }
 
   std::set<std::string, std::less<>> spellings_;
@@ -198,10 +198,10 @@ class SpellingMatcher final : public Matcher {
 std::unique_ptr<const Matcher> make_spelling_matcher(Operator op, std::span<const std::string> operands) {
   std::vector<std::string> days;
   for (const std::string& operand : operands) {
-    if (std::string iso = in_iso_form(operand); is_date(iso)) days.push_back(std::move(iso));
+    if (std::string iso = table::in_iso_form(operand); table::is_date(iso)) days.push_back(std::move(iso));
   }
   if (days.empty()) return nullptr;
-  return std::make_unique<SpellingMatcher>(operands, Predicate(folder_timestamp_type(), Operator::kIn, days),
+  return std::make_unique<SpellingMatcher>(operands, Predicate(table::folder_timestamp_type(), Operator::kIn, days),
                                            op == Operator::kNe || op == Operator::kNotIn);
 }
 
@@ -237,4 +237,4 @@ std::unique_ptr<const Matcher> make_wkt_matcher(Operator op, std::span<const std
   return std::make_unique<WktMatcher>(Predicate(Type::of(Kind::kString), op, operands));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

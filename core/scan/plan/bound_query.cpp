@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 void sort_distinct(std::vector<uint32_t>& leaves) {
@@ -18,9 +18,10 @@ std::optional<uint32_t> BoundColumn::scalar_leaf() const {
   return binding.shape->first_leaf;
 }
 
-BoundQuery::BoundQuery(const Query& query, std::shared_ptr<const FileSchema> schema, const Matching& matching)
+BoundQuery::BoundQuery(const Query& query, std::shared_ptr<const parquet::FileSchema> schema,
+                       const parquet::Matching& matching)
     : schema_(std::move(schema)) {
-  Binder binder(*schema_, matching);
+  parquet::Binder binder(*schema_, matching);
   for (const ColumnRef& ref : query.columns) columns.push_back(bind(binder, ref, ref.type(), output_leaves));
   for (const Filter& filter : query.filters) {
     std::vector<BoundColumn>& bound = conditions.emplace_back();
@@ -32,7 +33,8 @@ BoundQuery::BoundQuery(const Query& query, std::shared_ptr<const FileSchema> sch
   sort_distinct(all_leaves);
 }
 
-BoundColumn BoundQuery::bind(Binder& binder, const ColumnRef& ref, const Type& type, std::vector<uint32_t>& leaves) {
+BoundColumn BoundQuery::bind(parquet::Binder& binder, const ColumnRef& ref, const Type& type,
+                             std::vector<uint32_t>& leaves) {
   if (ref.origin == ColumnRef::Origin::kFileName || ref.origin == ColumnRef::Origin::kRowNumber) return {{&type}};
   if (ref.origin == ColumnRef::Origin::kPartition) {
     BoundColumn column{binder.bind(partition_fields_.emplace_back(Field{ref.root.name, type, ref.root.id}))};
@@ -41,10 +43,10 @@ BoundColumn BoundQuery::bind(Binder& binder, const ColumnRef& ref, const Type& t
   }
   BoundColumn column{binder.bind(ref.root, ref.occurrence), ref.path};
   while (!column.rest.empty() && column.binding.type->kind == Kind::kStruct && !column.binding.children.empty()) {
-    Binding field = std::move(column.binding.children[column.rest.front().child]);
+    parquet::Binding field = std::move(column.binding.children[column.rest.front().child]);
     if (field.default_value != nullptr) {
       // The struct is read for its nulls alone, since the default does not hold where it is null.
-      for (Binding& other : column.binding.children) other = {other.type};
+      for (parquet::Binding& other : column.binding.children) other = {other.type};
       column.binding.children[column.rest.front().child] = std::move(field);
       break;
     }
@@ -56,4 +58,4 @@ BoundColumn BoundQuery::bind(Binder& binder, const ColumnRef& ref, const Type& t
   return column;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

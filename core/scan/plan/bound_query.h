@@ -9,11 +9,11 @@
 #include "core/parquet/read/binding.h"
 #include "core/scan/query.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// Where files of one schema keep what a ColumnRef names.
 struct BoundColumn {
-  Binding binding;                          ///< Already inside the structs that the ref's path starts with.
+  parquet::Binding binding;                 ///< Already inside the structs that the ref's path starts with.
   std::span<const ColumnRef::Access> rest;  ///< The path from its first map on, or to a field that is a default.
 
   /// The leaf whose statistics are this column's, if it is one scalar for each row.
@@ -23,7 +23,7 @@ struct BoundColumn {
 /// A query's columns, found in one file schema. The query must outlive it.
 class BoundQuery {
  public:
-  BoundQuery(const Query& query, std::shared_ptr<const FileSchema> schema, const Matching& matching);
+  BoundQuery(const Query& query, std::shared_ptr<const parquet::FileSchema> schema, const parquet::Matching& matching);
   BoundQuery(const BoundQuery&) = delete;
   BoundQuery& operator=(const BoundQuery&) = delete;
 
@@ -37,10 +37,10 @@ class BoundQuery {
   std::vector<uint32_t> all_leaves;
 
  private:
-  BoundColumn bind(Binder& binder, const ColumnRef& ref, const Type& type, std::vector<uint32_t>& leaves);
+  BoundColumn bind(parquet::Binder& binder, const ColumnRef& ref, const Type& type, std::vector<uint32_t>& leaves);
 
-  std::shared_ptr<const FileSchema> schema_;
+  std::shared_ptr<const parquet::FileSchema> schema_;
   std::deque<Field> partition_fields_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

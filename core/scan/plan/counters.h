@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// Row groups that each kind of metadata ruled out.
 struct SkippedRowGroups {
@@ -50,4 +50,4 @@ struct ScanCounters {
   std::vector<FilterCounters> filters;  ///< One for each of the query's.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

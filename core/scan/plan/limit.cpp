@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 constexpr uint64_t kNeverEnough = std::numeric_limits<uint64_t>::max();
@@ -91,16 +91,17 @@ KeptMatches KeptMatches::sample(uint64_t count, uint64_t total) {
   return kept;
 }
 
-std::span<const uint64_t> KeptMatches::listed_in(RowRange matches) const {
+std::span<const uint64_t> KeptMatches::listed_in(parquet::RowRange matches) const {
   return {std::ranges::lower_bound(listed_, matches.begin), std::ranges::lower_bound(listed_, matches.end)};
 }
 
-uint64_t KeptMatches::count_in(RowRange matches) const {
+uint64_t KeptMatches::count_in(parquet::RowRange matches) const {
   return is_listed_ ? listed_in(matches).size() : range_.overlap(matches).size();
 }
 
-RowSelection KeptMatches::narrow(const RowSelection& rows, uint64_t first_match, Array<uint32_t>& picks) const {
-  const RowRange matches{first_match, first_match + rows.count};
+parquet::RowSelection KeptMatches::narrow(const parquet::RowSelection& rows, uint64_t first_match,
+                                          Array<uint32_t>& picks) const {
+  const parquet::RowRange matches{first_match, first_match + rows.count};
   if (count_in(matches) == rows.count) return rows;
   picks.resize(0);
   const auto pick = [&](uint64_t match) {
@@ -109,7 +110,7 @@ RowSelection KeptMatches::narrow(const RowSelection& rows, uint64_t first_match,
   if (is_listed_) {
     std::ranges::for_each(listed_in(matches), pick);
   } else {
-    for (RowRange kept = range_.overlap(matches); !kept.empty(); ++kept.begin) pick(kept.begin);
+    for (parquet::RowRange kept = range_.overlap(matches); !kept.empty(); ++kept.begin) pick(kept.begin);
   }
   return {rows.first, picks.size(), picks.data()};
 }
@@ -140,4 +141,4 @@ LimitedPlan apply_limit(Runtime& runtime, const ScanPlan& plan, Limit limit, con
   return limited;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

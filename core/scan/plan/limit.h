@@ -8,7 +8,7 @@
 #include "core/base/runtime.h"
 #include "core/scan/plan/plan.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// Which of the rows that pass the filters a query keeps, by their place among those: its "matches", numbered from 0.
 class KeptMatches {
@@ -16,20 +16,20 @@ class KeptMatches {
   /// All of them.
   KeptMatches() = default;
   /// Those in a range.
-  explicit KeptMatches(RowRange range) : range_(range) {}
+  explicit KeptMatches(parquet::RowRange range) : range_(range) {}
   /// `count` out of `total`, each as likely as any other, and the same ones every time.
   static KeptMatches sample(uint64_t count, uint64_t total);
 
-  uint64_t count_in(RowRange matches) const;
+  uint64_t count_in(parquet::RowRange matches) const;
   /// No match from here on is kept.
   uint64_t end() const { return range_.end; }
   /// Drops the rows that are not kept, given the number of the first. The result may point into `picks`.
-  RowSelection narrow(const RowSelection& rows, uint64_t first_match, Array<uint32_t>& picks) const;
+  parquet::RowSelection narrow(const parquet::RowSelection& rows, uint64_t first_match, Array<uint32_t>& picks) const;
 
  private:
-  std::span<const uint64_t> listed_in(RowRange matches) const;
+  std::span<const uint64_t> listed_in(parquet::RowRange matches) const;
 
-  RowRange range_{0, std::numeric_limits<uint64_t>::max()};
+  parquet::RowRange range_{0, std::numeric_limits<uint64_t>::max()};
   bool is_listed_ = false;
   Array<uint64_t> listed_;
 };
@@ -49,4 +49,4 @@ LimitedPlan apply_limit(Runtime& runtime, const ScanPlan& plan, Limit limit, con
 /// The matches of each slice, counted in parallel.
 std::vector<uint64_t> count_all_matches(Runtime& runtime, const ScanPlan& plan, const MatchCounter& count_matches);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

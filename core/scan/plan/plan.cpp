@@ -15,7 +15,7 @@
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/prune/spot_check.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 constexpr uint64_t kSliceBytes = uint64_t{2} << 20;
@@ -33,7 +33,7 @@ uint64_t estimate_row_bytes(const GroupUnderQuery& group) {
   const auto rows = static_cast<double>(group.row_group().rows);
   double bytes = 0;
   for (const uint32_t leaf : group.bound.all_leaves) {
-    const Chunk chunk = group.footer.chunk(group.number, leaf);
+    const parquet::Chunk chunk = group.footer.chunk(group.number, leaf);
     bytes +=
         std::max(static_cast<double>(chunk.uncompressed_size), static_cast<double>(chunk.value_count) * kValueBytes);
   }
@@ -61,7 +61,7 @@ void check_types_are_readable(const Query& query) {
 }
 
 struct FilePlan {
-  const DataFile* file = nullptr;
+  const table::DataFile* file = nullptr;
   FileShare share;
   bool was_read = false;
   uint64_t footer_bytes = 0;
@@ -75,7 +75,7 @@ struct FilePlan {
 
 class Planner {
  public:
-  Planner(Runtime& runtime, const Snapshot& snapshot, const Query& query)
+  Planner(Runtime& runtime, const table::Snapshot& snapshot, const Query& query)
       : runtime_(runtime), snapshot_(snapshot), query_(query) {
     plan_.counters.filters.resize(query.filters.size());
   }
@@ -107,7 +107,7 @@ class Planner {
   bool spot_check(std::span<const FilePlan> files) {
     std::vector<ChunkInTable> chunks;
     for (const FilePlan& file : files) chunks.insert(chunks.end(), file.unproven.begin(), file.unproven.end());
-    ReadTally tally;
+    parquet::ReadTally tally;
     const bool passes = passes_spot_check(runtime_, *snapshot_.store, chunks, tally);
     plan_.counters.bytes_read += tally.bytes;
     plan_.counters.requests += tally.requests;
@@ -120,7 +120,7 @@ class Planner {
     const std::vector<FileShare> shares = query_.shard ? deal_files(snapshot_, query_) : std::vector<FileShare>();
     const std::span<const Filter> filters = runtime_.options().skipping ? query_.filters : std::span<const Filter>();
     for (size_t i = 0; i < snapshot_.files.size(); ++i) {
-      const DataFile& file = snapshot_.files[i];
+      const table::DataFile& file = snapshot_.files[i];
       const auto share = std::ranges::lower_bound(shares, i, {}, &FileShare::file);
       ++counters.files_total;
       counters.bytes_total += file.info.size;
@@ -140,7 +140,7 @@ class Planner {
   }
 
   void plan_file(FilePlan& plan) {
-    const std::shared_ptr<const Footer> footer = footer_of(*plan.file);
+    const std::shared_ptr<const parquet::Footer> footer = footer_of(*plan.file);
     if (!footer) return;
     plan.was_read = true;
     plan.footer_bytes = footer->bytes_read;
@@ -174,9 +174,9 @@ class Planner {
   }
 
   /// Null for a file that --ignore-corrupt-files leaves out.
-  std::shared_ptr<const Footer> footer_of(const DataFile& file) const {
+  std::shared_ptr<const parquet::Footer> footer_of(const table::DataFile& file) const {
     try {
-      return load_footer(runtime_, *snapshot_.store, file.info);
+      return parquet::load_footer(runtime_, *snapshot_.store, file.info);
     } catch (const Error& error) {
       if (error.fault() != Fault::kBadData || !runtime_.options().ignore_corrupt_files) throw;
       log(LogLevel::kWarning, fmt::format("left out {}", error.what()));
@@ -191,7 +191,8 @@ class Planner {
     return nothing;
   }
 
-  std::shared_ptr<const BoundQuery> bind(const std::shared_ptr<const FileSchema>& schema, const Defaults* defaults) {
+  std::shared_ptr<const BoundQuery> bind(const std::shared_ptr<const parquet::FileSchema>& schema,
+                                         const parquet::Defaults* defaults) {
     const std::lock_guard lock(bound_mutex_);
     std::shared_ptr<const BoundQuery>& bound = bound_[{schema.get(), defaults}];
     if (!bound) bound = std::make_shared<const BoundQuery>(query_, schema, snapshot_.matching.with(defaults));
@@ -219,22 +220,22 @@ class Planner {
   }
 
   Runtime& runtime_;
-  const Snapshot& snapshot_;
+  const table::Snapshot& snapshot_;
   const Query& query_;
   ScanPlan plan_;
   bool doubts_unproven_ = false;
   std::mutex bound_mutex_;
-  std::map<std::pair<const FileSchema*, const Defaults*>, std::shared_ptr<const BoundQuery>> bound_;
+  std::map<std::pair<const parquet::FileSchema*, const parquet::Defaults*>, std::shared_ptr<const BoundQuery>> bound_;
 };
 
 }  // namespace
 
-ScanPlan plan_scan(Runtime& runtime, const Snapshot& snapshot, const Query& query, const std::stop_token& stop) {
+ScanPlan plan_scan(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const std::stop_token& stop) {
   check_types_are_readable(query);
   return Planner(runtime, snapshot, query).run(stop);
 }
 
-std::vector<size_t> cut_segments(const ScanPlan& plan, const Store::Costs& costs) {
+std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs) {
   // A segment's slices are read in turn, so remote ones would wait for each other's requests.
   const uint64_t smallest = costs.remote ? 0 : kSmallestSegment;
   std::vector<size_t> cuts{0};
@@ -250,4 +251,4 @@ std::vector<size_t> cut_segments(const ScanPlan& plan, const Store::Costs& costs
   return cuts;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

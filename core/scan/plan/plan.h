@@ -12,14 +12,14 @@
 #include "core/scan/plan/counters.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// A row group that the snapshot and the footer could not rule out.
 struct PlannedGroup {
-  const DataFile* file = nullptr;
+  const table::DataFile* file = nullptr;
   std::shared_ptr<const BoundQuery> bound;
-  std::weak_ptr<const Footer> footer;  ///< Weak, since all of a table's footers may not fit the budget.
-  size_t number = 0;                   ///< In its file.
+  std::weak_ptr<const parquet::Footer> footer;  ///< Weak, since all of a table's footers may not fit the budget.
+  size_t number = 0;                            ///< In its file.
   uint64_t rows = 0;
   uint64_t row_bytes = 0;           ///< About what a row takes, decoded or as text.
   std::vector<uint32_t> undecided;  ///< The filters that its rows must still be held against.
@@ -31,7 +31,7 @@ struct PlannedGroup {
 /// The unit of work: rows of one row group.
 struct Slice {
   size_t group = 0;
-  RowRange rows;
+  parquet::RowRange rows;
   uint64_t matches_before = 0;  ///< Under a limit: the rows that pass the filters in earlier slices.
 };
 
@@ -43,9 +43,9 @@ struct ScanPlan {
 
 /// Reads footers, and a few pages to spot-check the statistics of writers that are not known to be sound. If those
 /// fail, the plan does without all such statistics. The snapshot and the query must outlive the plan.
-ScanPlan plan_scan(Runtime& runtime, const Snapshot& snapshot, const Query& query, const std::stop_token& stop);
+ScanPlan plan_scan(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const std::stop_token& stop);
 
 /// Groups small slices into segments. Segment i has the slices from result[i] up to result[i + 1].
-std::vector<size_t> cut_segments(const ScanPlan& plan, const Store::Costs& costs);
+std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -7,14 +7,14 @@
 #include "core/base/error.h"
 #include "core/scan/scan.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 /// Never 0, so that some shard meets an empty file and reports it.
-uint64_t dealt_bytes(const DataFile& file) { return std::max<uint64_t>(file.info.size, 1); }
+uint64_t dealt_bytes(const table::DataFile& file) { return std::max<uint64_t>(file.info.size, 1); }
 
 /// Never 0. Offsets would be cheaper than sizes, but need not be in the order of the rows.
-uint64_t dealt_bytes(const Footer& footer, size_t group) {
+uint64_t dealt_bytes(const parquet::Footer& footer, size_t group) {
   uint64_t bytes = 1;
   for (size_t leaf = 0; leaf < footer.schema->leaves.size(); ++leaf) {
     try {
@@ -29,7 +29,7 @@ uint64_t dealt_bytes(const Footer& footer, size_t group) {
 
 }  // namespace
 
-GroupNumbers FileShare::row_groups(const Footer& footer) const {
+GroupNumbers FileShare::row_groups(const parquet::Footer& footer) const {
   const size_t count = footer.row_groups.size();
   if (begin == 0 && end == UINT64_MAX) return GroupNumbers(0, count);
   std::vector<uint64_t> sizes(count);
@@ -47,7 +47,7 @@ GroupNumbers FileShare::row_groups(const Footer& footer) const {
   return GroupNumbers(first, past);
 }
 
-std::vector<FileShare> deal_files(const Snapshot& snapshot, std::span<const size_t> files, Shard shard) {
+std::vector<FileShare> deal_files(const table::Snapshot& snapshot, std::span<const size_t> files, Shard shard) {
   UInt128 total = 0;
   for (const size_t file : files) total += dealt_bytes(snapshot.files[file]);
   const UInt128 begin = total * (shard.number - 1) / shard.count;
@@ -66,8 +66,8 @@ std::vector<FileShare> deal_files(const Snapshot& snapshot, std::span<const size
   return shares;
 }
 
-std::vector<FileShare> deal_files(const Snapshot& snapshot, const Query& query) {
+std::vector<FileShare> deal_files(const table::Snapshot& snapshot, const Query& query) {
   return deal_files(snapshot, select_files(snapshot, query.filters), query.shard.value_or(Shard{}));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -13,7 +13,7 @@
 // to the range that its middle is in. Machines that share a table must agree, so nothing else may count, and the rule
 // must not change between releases.
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 using GroupNumbers = std::ranges::iota_view<size_t, size_t>;
 
@@ -24,12 +24,12 @@ struct FileShare {
   uint64_t end = UINT64_MAX;  ///< Of the range, in the file; this value if it goes to the file's end.
 
   /// The shard's row groups, which may be none.
-  GroupNumbers row_groups(const Footer& footer) const;
+  GroupNumbers row_groups(const parquet::Footer& footer) const;
 };
 
 /// In order. Opens no file.
-std::vector<FileShare> deal_files(const Snapshot& snapshot, std::span<const size_t> files, Shard shard);
+std::vector<FileShare> deal_files(const table::Snapshot& snapshot, std::span<const size_t> files, Shard shard);
 /// Of the files that the query's filters leave. Without a shard, each of those is whole.
-std::vector<FileShare> deal_files(const Snapshot& snapshot, const Query& query);
+std::vector<FileShare> deal_files(const table::Snapshot& snapshot, const Query& query);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

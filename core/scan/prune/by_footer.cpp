@@ -4,12 +4,12 @@
 #include "core/scan/prune/by_snapshot.h"
 #include "core/value/cast.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 Value converted_bound(const Type& from, const Value& bound, const Type& to) {
   if (is_null(bound) || !keeps_order(from, to)) return {};
-  const Value whole = is_finer(from, to) ? floor_ticks(from, std::get<Int128>(bound), to) : bound;
+  const Value whole = parquet::is_finer(from, to) ? parquet::floor_ticks(from, std::get<Int128>(bound), to) : bound;
   return cast_value(from, whole, to).value_or(Value{});
 }
 
@@ -66,8 +66,9 @@ Judgement judge_condition(const GroupUnderQuery& group, size_t filter, size_t co
   }
   const std::optional<uint32_t> leaf = column.scalar_leaf();
   if (!leaf || !group.uses_statistics) return {};
-  Judgement judgement = judge_stored(test.predicate, *column.binding.stored,
-                                     chunk_bounds(group.footer, *leaf, group.footer.chunk(group.number, *leaf)));
+  Judgement judgement =
+      judge_stored(test.predicate, *column.binding.stored,
+                   parquet::chunk_bounds(group.footer, *leaf, group.footer.chunk(group.number, *leaf)));
   // Where every row is said to match, the column may never be decoded, and nothing would show that to be false.
   if (judgement.verdict == Verdict::kAllRows && !group.footer.faults.sound_statistics) return {};
   if (judgement.verdict != Verdict::kSomeRows) judgement.leaf = leaf;
@@ -87,4 +88,4 @@ FooterPruning prune_by_footer(const GroupUnderQuery& group) {
   return pruning;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

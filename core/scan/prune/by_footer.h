@@ -10,18 +10,18 @@
 #include "core/scan/plan/counters.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// One row group under one query.
 struct GroupUnderQuery {
   const Query& query;
   const BoundQuery& bound;
-  const DataFile& file;
-  const Footer& footer;
+  const table::DataFile& file;
+  const parquet::Footer& footer;
   size_t number = 0;
   bool uses_statistics = true;
 
-  const RowGroup& row_group() const { return footer.row_groups[number]; }
+  const parquet::RowGroup& row_group() const { return footer.row_groups[number]; }
 };
 
 /// A kind of metadata, as the counter that it earns.
@@ -59,4 +59,4 @@ struct FooterPruning {
 /// Reads nothing.
 FooterPruning prune_by_footer(const GroupUnderQuery& group);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -6,13 +6,14 @@
 #include "core/scan/prune/spot_check.h"
 #include "core/value/cast.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 /// One condition on one chunk.
 class ChunkTest {
  public:
-  ChunkTest(const Predicate& predicate, uint32_t leaf, const RowGroupPages& group, RangeReader& reader)
+  ChunkTest(const Predicate& predicate, uint32_t leaf, const parquet::RowGroupPages& group,
+            parquet::RangeReader& reader)
       : predicate_(predicate),
         leaf_(leaf),
         footer_(group.footer()),
@@ -26,8 +27,9 @@ class ChunkTest {
   Proof find_proof() {
     // A Bloom filter costs two small reads, but only a dictionary is sure.
     constexpr int64_t kSmallDictionary = 2048;
-    if (bounds_depend_on_index(footer_, leaf_) && read_page_bounds() &&
-        judge_stored(predicate_, stored_, chunk_bounds(footer_, leaf_, chunk_, true)).verdict == Verdict::kNoRows) {
+    if (parquet::bounds_depend_on_index(footer_, leaf_) && read_page_bounds() &&
+        judge_stored(predicate_, stored_, parquet::chunk_bounds(footer_, leaf_, chunk_, true)).verdict ==
+            Verdict::kNoRows) {
       return &SkippedRowGroups::min_max;
     }
     const bool by_dictionary = dictionary_can_tell();
@@ -40,21 +42,21 @@ class ChunkTest {
     return predicate_.matches_any(*dictionary) ? nullptr : &SkippedRowGroups::dictionary;
   }
 
-  RowRanges candidate_rows() {
-    const bool can_help = predicate_.uses_min_max() || trusted_null_count(footer_, leaf_, chunk_) != 0;
+  parquet::RowRanges candidate_rows() {
+    const bool can_help = predicate_.uses_min_max() || parquet::trusted_null_count(footer_, leaf_, chunk_) != 0;
     auto bounds = can_help && chunk_.data_page_count != 1 ? read_page_bounds() : std::nullopt;
-    if (!bounds) return RowRanges({0, rows_});
-    const std::span<const PageLocation> pages = pages_.locations(reader_);
-    RowRanges rows;
+    if (!bounds) return parquet::RowRanges({0, rows_});
+    const std::span<const parquet::PageLocation> pages = pages_.locations(reader_);
+    parquet::RowRanges rows;
     for (size_t i = 0; i < pages.size(); ++i) {
       if (judge_stored(predicate_, stored_, (*bounds)[i]).verdict == Verdict::kNoRows) continue;
       rows.add({pages[i].first_row, i + 1 < pages.size() ? pages[i + 1].first_row : rows_});
     }
     if (rows.rows() == rows_) return rows;
-    if (dictionary_can_tell() && !explain_dictionary(*bounds, rows)) return RowRanges({0, rows_});
+    if (dictionary_can_tell() && !explain_dictionary(*bounds, rows)) return parquet::RowRanges({0, rows_});
     // Pages that are read are held against their bounds. If there are none, nothing speaks for an unproven writer's.
     if (!footer_.faults.sound_statistics && !keeps_to_page_bounds(pages_, *bounds, reader_).value_or(!rows.empty())) {
-      return RowRanges({0, rows_});
+      return parquet::RowRanges({0, rows_});
     }
     pages_.audit().rely_on_pages(*std::move(bounds));
     return rows;
@@ -62,7 +64,7 @@ class ChunkTest {
 
  private:
   /// Whether the page bounds allow for the dictionary that find_proof() read and found a match in.
-  bool explain_dictionary(std::span<const Bounds> pages, const RowRanges& candidates) {
+  bool explain_dictionary(std::span<const Bounds> pages, const parquet::RowRanges& candidates) {
     Bounds all{.may_have_value = false};
     for (const Bounds& page : pages) {
       if (!page.may_have_value) continue;
@@ -71,7 +73,8 @@ class ChunkTest {
       all.may_have_value = true;
     }
     const std::shared_ptr<const Dictionary> dictionary = pages_.dictionary(reader_);
-    return !candidates.empty() && pages_.audit().covers(*dictionary) && !find_outside(all, dictionary->entries);
+    return !candidates.empty() && pages_.audit().covers(*dictionary) &&
+           !parquet::find_outside(all, dictionary->entries);
   }
 
   bool dictionary_can_tell() const {
@@ -82,8 +85,8 @@ class ChunkTest {
 
   bool bloom_rules_out() {
     const Type& wanted = predicate_.type();
-    if (is_finer(stored_, wanted)) return false;  // Many stored values may read as one.
-    if (!trusts_bloom_filter(footer_, leaf_, chunk_)) return false;
+    if (parquet::is_finer(stored_, wanted)) return false;  // Many stored values may read as one.
+    if (!parquet::trusts_bloom_filter(footer_, leaf_, chunk_)) return false;
     if (stored_ != wanted && !keeps_order(stored_, wanted)) return false;
     std::optional<std::vector<Value>> values = predicate_.only_values();
     if (!values) return false;
@@ -94,30 +97,30 @@ class ChunkTest {
         value = std::move(*as_stored);
       }
     }
-    return !bloom_may_contain(reader_, pages_.format().leaf, chunk_, *values);
+    return !parquet::bloom_may_contain(reader_, pages_.format().leaf, chunk_, *values);
   }
 
   std::optional<std::vector<Bounds>> read_page_bounds() {
     if (!pages_.can_read_index(chunk_.column_index)) return std::nullopt;
-    const std::span<const PageLocation> pages = pages_.locations(reader_);
+    const std::span<const parquet::PageLocation> pages = pages_.locations(reader_);
     if (pages.empty()) return std::nullopt;
-    return page_bounds(reader_.read(chunk_.column_index).view, footer_, leaf_, pages, rows_);
+    return parquet::page_bounds(reader_.read(chunk_.column_index).view, footer_, leaf_, pages, rows_);
   }
 
   const Predicate& predicate_;
   uint32_t leaf_;
-  const Footer& footer_;
+  const parquet::Footer& footer_;
   uint64_t rows_;
-  ChunkPages& pages_;
-  const Chunk& chunk_;
+  parquet::ChunkPages& pages_;
+  const parquet::Chunk& chunk_;
   const Type& stored_;
-  RangeReader& reader_;
+  parquet::RangeReader& reader_;
 };
 
-RowRanges candidate_row_numbers(const Predicate& predicate, const RowGroup& group) {
+parquet::RowRanges candidate_row_numbers(const Predicate& predicate, const parquet::RowGroup& group) {
   constexpr uint64_t kMostBlocks = 4096;
   const uint64_t block = std::max<uint64_t>(1024, group.rows / kMostBlocks);
-  RowRanges rows;
+  parquet::RowRanges rows;
   for (uint64_t row = 0; row < group.rows; row += block) {
     const uint64_t count = std::min(block, group.rows - row);
     if (predicate.judge(row_number_bounds(group.first_row + row, count)) != Verdict::kNoRows)
@@ -137,7 +140,7 @@ class FilterTest {
   }
 
   /// Drops the conditions that are proved false. Returns the last proof if none is left.
-  Proof find_proof(const RowGroupPages& pages, RangeReader& reader) {
+  Proof find_proof(const parquet::RowGroupPages& pages, parquet::RangeReader& reader) {
     Proof last = nullptr;
     std::erase_if(open_, [&](size_t i) {
       const Proof proof = on_chunk(i, pages, reader, &ChunkTest::find_proof).value_or(nullptr);
@@ -147,9 +150,9 @@ class FilterTest {
     return open_.empty() ? last : nullptr;
   }
 
-  RowRanges candidate_rows(const RowGroupPages& pages, RangeReader& reader) const {
-    const RowRanges all({0, group_.row_group().rows});
-    RowRanges rows;
+  parquet::RowRanges candidate_rows(const parquet::RowGroupPages& pages, parquet::RangeReader& reader) const {
+    const parquet::RowRanges all({0, group_.row_group().rows});
+    parquet::RowRanges rows;
     for (const size_t i : open_) {
       const auto& [column, predicate] = group_.query.filters[filter_].any_of[i];
       rows = rows.united(column.origin == ColumnRef::Origin::kRowNumber
@@ -162,7 +165,7 @@ class FilterTest {
  private:
   /// Empty if no one chunk speaks for the condition.
   template <typename Result>
-  std::optional<Result> on_chunk(size_t i, const RowGroupPages& pages, RangeReader& reader,
+  std::optional<Result> on_chunk(size_t i, const parquet::RowGroupPages& pages, parquet::RangeReader& reader,
                                  Result (ChunkTest::*question)()) const {
     const auto& [column, predicate] = group_.query.filters[filter_].any_of[i];
     const std::optional<uint32_t> leaf = group_.bound.conditions[filter_][i].scalar_leaf();
@@ -183,12 +186,12 @@ class FilterTest {
 }  // namespace
 
 IndexPruning prune_by_indexes(const GroupUnderQuery& group, std::span<const uint32_t> undecided,
-                              const RowGroupPages& pages, RangeReader& reader) {
+                              const parquet::RowGroupPages& pages, parquet::RangeReader& reader) {
   std::vector<FilterTest> tests;
   for (const uint32_t filter : undecided) {
     if (const Proof proof = tests.emplace_back(group, filter).find_proof(pages, reader)) return {Skip{filter, proof}};
   }
-  IndexPruning pruning{.candidates = RowRanges({0, group.row_group().rows})};
+  IndexPruning pruning{.candidates = parquet::RowRanges({0, group.row_group().rows})};
   for (size_t i = 0; i < tests.size(); ++i) {
     const uint64_t before = pruning.candidates.rows();
     pruning.candidates = pruning.candidates.intersection(tests[i].candidate_rows(pages, reader));
@@ -199,4 +202,4 @@ IndexPruning prune_by_indexes(const GroupUnderQuery& group, std::span<const uint
   return pruning;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -8,17 +8,17 @@
 #include "core/parquet/read/row_selection.h"
 #include "core/scan/prune/by_footer.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 struct IndexPruning {
   std::optional<Skip> skip;
-  RowRanges candidates;                ///< No other row passes the filters.
+  parquet::RowRanges candidates;       ///< No other row passes the filters.
   std::vector<uint64_t> rows_removed;  ///< By the page index, for each of the query's filters. May be empty.
 };
 
 /// Holds the undecided filters against the metadata that must be read first: dictionaries, Bloom filters and the page
 /// index, the cheapest first.
 IndexPruning prune_by_indexes(const GroupUnderQuery& group, std::span<const uint32_t> undecided,
-                              const RowGroupPages& pages, RangeReader& reader);
+                              const parquet::RowGroupPages& pages, parquet::RangeReader& reader);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

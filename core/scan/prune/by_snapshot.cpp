@@ -5,28 +5,28 @@
 #include "core/scan/scan.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
-std::optional<Value> constant_in(const DataFile& file, const ColumnRef& column) {
+std::optional<Value> constant_in(const table::DataFile& file, const ColumnRef& column) {
   if (column.origin == ColumnRef::Origin::kFileName) return file.name;
   if (column.origin == ColumnRef::Origin::kPartition && file.partition[column.partition].present) {
-    const PartitionValue& value = file.partition[column.partition];
+    const table::PartitionValue& value = file.partition[column.partition];
     return column.type().kind == Kind::kString ? value.shown : value.compared;
   }
   return std::nullopt;
 }
 
-std::optional<bool> decided_in(const DataFile& file, const Condition& condition) {
+std::optional<bool> decided_in(const table::DataFile& file, const Condition& condition) {
   const auto& [column, predicate] = condition;
   if (column.origin == ColumnRef::Origin::kFileName) return predicate.matches(file.name);
   if (column.origin != ColumnRef::Origin::kPartition) return std::nullopt;
-  const PartitionValue& value = file.partition[column.partition];
+  const table::PartitionValue& value = file.partition[column.partition];
   if (!value.present) return std::nullopt;
   if (is_range(predicate.op()) && is_null(value.compared)) return false;
   return predicate.matches(predicate.type().kind == Kind::kString ? value.shown : value.compared);
 }
 
-std::optional<size_t> filter_that_excludes(const DataFile& file, std::span<const Filter> filters) {
+std::optional<size_t> filter_that_excludes(const table::DataFile& file, std::span<const Filter> filters) {
   const auto is_false = [&](const Condition& condition) { return decided_in(file, condition) == false; };
   for (size_t i = 0; i < filters.size(); ++i) {
     if (std::ranges::all_of(filters[i].any_of, is_false)) return i;
@@ -34,7 +34,7 @@ std::optional<size_t> filter_that_excludes(const DataFile& file, std::span<const
   return std::nullopt;
 }
 
-std::vector<size_t> select_files(const Snapshot& snapshot, std::span<const Filter> filters) {
+std::vector<size_t> select_files(const table::Snapshot& snapshot, std::span<const Filter> filters) {
   std::vector<size_t> selected;
   for (size_t i = 0; i < snapshot.files.size(); ++i) {
     if (!filter_that_excludes(snapshot.files[i], filters)) selected.push_back(i);
@@ -59,12 +59,12 @@ std::vector<const Field*> field_path(const ColumnRef& column) {
 
 /// Converters copy a footer's bounds into the log, and only the footer says which calendar they are in.
 Bounds in_either_calendar(const Type& type, Bounds bounds) {
-  if (depends_on_calendar(type, bounds.min)) bounds.min = {};
-  if (depends_on_calendar(type, bounds.max)) bounds.max = first_modern(type);
+  if (table::depends_on_calendar(type, bounds.min)) bounds.min = {};
+  if (table::depends_on_calendar(type, bounds.max)) bounds.max = table::first_modern(type);
   return bounds;
 }
 
-bool no_row_meets(const DataFile& file, const Condition& condition) {
+bool no_row_meets(const table::DataFile& file, const Condition& condition) {
   if (const std::optional<bool> passes = decided_in(file, condition)) return !*passes;
   const std::vector<const Field*> path = field_path(condition.column);
   const Type& type = condition.predicate.type();
@@ -72,14 +72,14 @@ bool no_row_meets(const DataFile& file, const Condition& condition) {
   if (condition.predicate.judge(in_either_calendar(type, file.facts->bounds(path))) == Verdict::kNoRows) return true;
   const std::optional<std::vector<Value>> values = condition.predicate.only_values();
   const auto may_hold = [&](const Value& value) {
-    return depends_on_calendar(type, value) || file.facts->may_hold(path, value);
+    return table::depends_on_calendar(type, value) || file.facts->may_hold(path, value);
   };
   return values && std::ranges::none_of(*values, may_hold);
 }
 
 }  // namespace
 
-std::optional<size_t> filter_that_facts_exclude(const DataFile& file, std::span<const Filter> filters) {
+std::optional<size_t> filter_that_facts_exclude(const table::DataFile& file, std::span<const Filter> filters) {
   if (!file.facts) return std::nullopt;
   const auto is_false = [&](const Condition& condition) { return no_row_meets(file, condition); };
   for (size_t i = 0; i < filters.size(); ++i) {
@@ -88,4 +88,4 @@ std::optional<size_t> filter_that_facts_exclude(const DataFile& file, std::span<
   return std::nullopt;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

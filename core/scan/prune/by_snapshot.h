@@ -6,19 +6,19 @@
 #include "core/scan/query.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// The value that a column has throughout a file, if the snapshot tells: a partition's, or the file's name.
 /// A partition column may be asked for as the type that it prints as, or the one that it compares as.
-std::optional<Value> constant_in(const DataFile& file, const ColumnRef& column);
+std::optional<Value> constant_in(const table::DataFile& file, const ColumnRef& column);
 
 /// Whether every row of the file meets the condition or none does, if the snapshot tells.
-std::optional<bool> decided_in(const DataFile& file, const Condition& condition);
+std::optional<bool> decided_in(const table::DataFile& file, const Condition& condition);
 
 /// The first filter that the snapshot alone proves no row of the file to pass.
-std::optional<size_t> filter_that_excludes(const DataFile& file, std::span<const Filter> filters);
+std::optional<size_t> filter_that_excludes(const table::DataFile& file, std::span<const Filter> filters);
 
 /// The first filter that the statistics in a table's own metadata prove no row of the file to pass.
-std::optional<size_t> filter_that_facts_exclude(const DataFile& file, std::span<const Filter> filters);
+std::optional<size_t> filter_that_facts_exclude(const table::DataFile& file, std::span<const Filter> filters);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

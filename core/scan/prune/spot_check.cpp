@@ -13,7 +13,7 @@
 #include "core/parquet/read/audit.h"
 #include "core/parquet/read/leaf_reader.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 constexpr size_t kChunksChecked = 8;
@@ -22,21 +22,22 @@ constexpr size_t kChunksChecked = 8;
 constexpr uint64_t kSmallChunkBytes = uint64_t{128} << 10;
 constexpr uint64_t kCheckedBatchRows = 4096;
 
-bool keeps_to_statistics(Runtime& runtime, Store& store, const ChunkInTable& place, ReadTally& tally) {
-  const std::shared_ptr<const Footer> footer = load_footer(runtime, store, place.file->info);
-  ChunkPages pages(*footer, place.row_group, place.leaf, {.memory = runtime.options().memory});
-  const Bounds bounds = chunk_bounds(*footer, place.leaf, pages.chunk());
-  RangeReader reader(store, place.file->info, *footer, &tally);
+bool keeps_to_statistics(Runtime& runtime, io::Store& store, const ChunkInTable& place, parquet::ReadTally& tally) {
+  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(runtime, store, place.file->info);
+  parquet::ChunkPages pages(*footer, place.row_group, place.leaf, {.memory = runtime.options().memory});
+  const Bounds bounds = parquet::chunk_bounds(*footer, place.leaf, pages.chunk());
+  parquet::RangeReader reader(store, place.file->info, *footer, &tally);
   const uint64_t rows = footer->row_groups[place.row_group].rows;
   const bool is_small = pages.bytes().size <= kSmallChunkBytes;
   if (is_small) reader.prefetch({pages.bytes()});
-  LeafReader leaf(pages, reader, {.rows = {0, rows}});
+  parquet::LeafReader leaf(pages, reader, {.rows = {0, rows}});
   Column values;
   std::optional<std::string> found;
   for (uint64_t row = 0; row < rows && !found; row += values.size) {
     leaf.read({row, std::min(rows - row, kCheckedBatchRows)}, values);
-    found = find_outside(bounds, values);
-    if (row == 0 && !is_small && !(values.dictionary && find_outside(bounds, values.dictionary->entries))) break;
+    found = parquet::find_outside(bounds, values);
+    if (row == 0 && !is_small && !(values.dictionary && parquet::find_outside(bounds, values.dictionary->entries)))
+      break;
   }
   reader.check_unchanged();
   if (!found) return true;
@@ -59,7 +60,8 @@ std::vector<ChunkInTable> sample_of(std::span<const ChunkInTable> chunks) {
 
 }  // namespace
 
-bool passes_spot_check(Runtime& runtime, Store& store, std::span<const ChunkInTable> chunks, ReadTally& tally) {
+bool passes_spot_check(Runtime& runtime, io::Store& store, std::span<const ChunkInTable> chunks,
+                       parquet::ReadTally& tally) {
   const std::vector<ChunkInTable> sample = sample_of(chunks);
   std::atomic<bool> passes = true;
   parallel_for(runtime.pool(), sample.size(), [&](size_t i) {
@@ -74,11 +76,12 @@ bool passes_spot_check(Runtime& runtime, Store& store, std::span<const ChunkInTa
   return passes;
 }
 
-std::optional<bool> keeps_to_page_bounds(const ChunkPages& chunk, std::vector<Bounds> bounds, RangeReader& reader) {
+std::optional<bool> keeps_to_page_bounds(const parquet::ChunkPages& chunk, std::vector<Bounds> bounds,
+                                         parquet::RangeReader& reader) {
   if (chunk.bytes().size > kSmallChunkBytes) return std::nullopt;
-  ChunkPages pages = chunk.unread_copy();
+  parquet::ChunkPages pages = chunk.unread_copy();
   pages.audit().rely_on_pages(std::move(bounds));
-  LeafReader leaf(pages, reader, {.rows = {0, pages.rows()}});
+  parquet::LeafReader leaf(pages, reader, {.rows = {0, pages.rows()}});
   Column values;
   try {
     for (uint64_t row = 0; row < pages.rows(); row += values.size) {
@@ -91,4 +94,4 @@ std::optional<bool> keeps_to_page_bounds(const ChunkPages& chunk, std::vector<Bo
   return true;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

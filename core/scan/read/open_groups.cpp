@@ -3,7 +3,7 @@
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/fetch/range_reader.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 std::optional<uint64_t> short_head(const Query& query) {
   constexpr uint64_t kMostRows = 10'000;
@@ -11,24 +11,24 @@ std::optional<uint64_t> short_head(const Query& query) {
   return is_short ? std::optional(query.limit.rows) : std::nullopt;
 }
 
-std::shared_ptr<Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
-                                     RangeReader& reader) {
+std::shared_ptr<parquet::Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
+                                              parquet::RangeReader& reader) {
   constexpr uint64_t kHeadBlock = uint64_t{512} << 10;
-  BlockLimits limits = BlockLimits::for_columns(runtime, bound.all_leaves.size());
+  parquet::BlockLimits limits = parquet::BlockLimits::for_columns(runtime, bound.all_leaves.size());
   if (short_head(query)) limits.size = std::min(limits.size, kHeadBlock);
   return reader.start_blocks(runtime, limits);
 }
 
-void expect_indexes(const BoundQuery& bound, const RowGroupPages& pages, RangeReader& reader) {
+void expect_indexes(const BoundQuery& bound, const parquet::RowGroupPages& pages, parquet::RangeReader& reader) {
   constexpr uint64_t kCheaperWhole = uint64_t{64} << 10;
-  std::vector<ByteRange> indexes;
-  std::vector<ByteRange> tested;
-  const auto add_index = [&](const ChunkPages& chunk, ByteRange index) {
+  std::vector<parquet::ByteRange> indexes;
+  std::vector<parquet::ByteRange> tested;
+  const auto add_index = [&](const parquet::ChunkPages& chunk, parquet::ByteRange index) {
     if (chunk.can_read_index(index)) indexes.push_back(index);
   };
-  for (const ChunkPages* chunk : pages.readable_chunks(bound.all_leaves))
+  for (const parquet::ChunkPages* chunk : pages.readable_chunks(bound.all_leaves))
     add_index(*chunk, chunk->chunk().offset_index);
-  for (const ChunkPages* chunk : pages.readable_chunks(bound.filter_leaves)) {
+  for (const parquet::ChunkPages* chunk : pages.readable_chunks(bound.filter_leaves)) {
     add_index(*chunk, chunk->chunk().column_index);
     tested.push_back(chunk->bytes().size <= kCheaperWhole ? chunk->bytes() : chunk->dictionary_bytes());
   }
@@ -36,34 +36,34 @@ void expect_indexes(const BoundQuery& bound, const RowGroupPages& pages, RangeRe
   reader.expect(std::move(tested));
 }
 
-void expect_pages(const BoundQuery& bound, const RowGroupPages& pages, const RowRanges& candidates,
-                  RangeReader& reader) {
+void expect_pages(const BoundQuery& bound, const parquet::RowGroupPages& pages, const parquet::RowRanges& candidates,
+                  parquet::RangeReader& reader) {
   pages.expect(reader, bound.filter_leaves, candidates.ranges());
   pages.expect(reader, bound.all_leaves, candidates.ranges());
 }
 
-OpenGroups::OpenGroups(Runtime& runtime, const Snapshot& snapshot, const Query& query, const ScanPlan& plan)
+OpenGroups::OpenGroups(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan)
     : runtime_(runtime), snapshot_(snapshot), query_(query), plan_(plan), records_(plan.groups.size()) {}
 
-std::shared_ptr<const Footer> OpenGroups::footer(size_t group) {
+std::shared_ptr<const parquet::Footer> OpenGroups::footer(size_t group) {
   const PlannedGroup& planned = plan_.groups[group];
   if (auto alive = planned.footer.lock()) return alive;
   {
     const std::lock_guard lock(kept_mutex_);
     if (reloaded_file_ == planned.file) return reloaded_footer_;
   }
-  auto reloaded = load_footer(runtime_, *snapshot_.store, planned.file->info);
+  auto reloaded = parquet::load_footer(runtime_, *snapshot_.store, planned.file->info);
   const std::lock_guard lock(kept_mutex_);
   reloaded_file_ = planned.file;
   return reloaded_footer_ = std::move(reloaded);
 }
 
-RangeReader OpenGroups::reader(size_t group, const Footer& footer) {
+parquet::RangeReader OpenGroups::reader(size_t group, const parquet::Footer& footer) {
   return {*snapshot_.store, plan_.groups[group].file->info, footer, &tally_};
 }
 
-std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const Footer>& footer,
-                                                  RangeReader& reader) {
+std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
+                                                  parquet::RangeReader& reader) {
   Record& record = records_[group];
   const std::lock_guard lock(record.mutex);
   if (record.skip) return nullptr;
@@ -75,8 +75,8 @@ std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::share
   const PlannedGroup& planned = plan_.groups[group];
   const ReadOptions& options = runtime_.options();
   const bool jumps = planned.is_sliced || !planned.undecided.empty() || query_.limit.take != Limit::Take::kAll;
-  const PageAccess access{options.memory, planned.is_sliced ? runtime_.pool().width() + 1 : 1,
-                          options.skipping && jumps};
+  const parquet::PageAccess access{options.memory, planned.is_sliced ? runtime_.pool().width() + 1 : 1,
+                                   options.skipping && jumps};
   auto opened = std::make_shared<OpenGroup>(footer, planned, access);
   opened->blocks = start_blocks(runtime_, query_, *planned.bound, reader);
   if (opened->blocks && access.offset_index) expect_indexes(*planned.bound, opened->pages, reader);
@@ -104,7 +104,7 @@ void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
   kept_[next_kept_++ % kept_.size()].swap(group);
 }
 
-void OpenGroups::finish(const Slice& slice, const OpenGroup& open, RangeReader& reader, uint64_t decoded) {
+void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded) {
   Record& record = records_[slice.group];
   const std::lock_guard lock(record.mutex);
   record.rows_decoded = std::min(record.rows_decoded + decoded, open.candidates.rows());
@@ -131,4 +131,4 @@ ScanCounters OpenGroups::counters() {
   return counters;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

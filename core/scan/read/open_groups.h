@@ -13,7 +13,7 @@
 #include "core/scan/prune/by_indexes.h"
 #include "core/table/deletes/deleted_rows.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 // What a scan tells a reader with blocks to expect of one row group. Parts that are expected together share requests,
 // so each call names only those that are likely to be needed together.
@@ -22,47 +22,48 @@ namespace parquetfs {
 std::optional<uint64_t> short_head(const Query& query);
 
 /// Gives a reader of a remote file its blocks. Null for any other.
-std::shared_ptr<Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
-                                     RangeReader& reader);
+std::shared_ptr<parquet::Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
+                                              parquet::RangeReader& reader);
 
 /// Before pruning: the page index, and what the filters may test of their own columns.
-void expect_indexes(const BoundQuery& bound, const RowGroupPages& pages, RangeReader& reader);
+void expect_indexes(const BoundQuery& bound, const parquet::RowGroupPages& pages, parquet::RangeReader& reader);
 
 /// After it: the pages of the candidates, with the filters' columns apart from the others.
-void expect_pages(const BoundQuery& bound, const RowGroupPages& pages, const RowRanges& candidates,
-                  RangeReader& reader);
+void expect_pages(const BoundQuery& bound, const parquet::RowGroupPages& pages, const parquet::RowRanges& candidates,
+                  parquet::RangeReader& reader);
 
 /// A row group that is being read. The readers of its slices share it.
 struct OpenGroup {
-  OpenGroup(std::shared_ptr<const Footer> footer, const PlannedGroup& planned, PageAccess access)
+  OpenGroup(std::shared_ptr<const parquet::Footer> footer, const PlannedGroup& planned, parquet::PageAccess access)
       : pages(std::move(footer), planned.number, planned.bound->all_leaves, access), candidates({0, planned.rows}) {}
 
-  RowGroupPages pages;
-  RowRanges candidates;
-  std::shared_ptr<Blocks> blocks;  ///< Null unless the file is remote.
+  parquet::RowGroupPages pages;
+  parquet::RowRanges candidates;
+  std::shared_ptr<parquet::Blocks> blocks;  ///< Null unless the file is remote.
 };
 
 /// Opens a plan's row groups as slices come to them, and remembers what that took. Safe from any thread.
 class OpenGroups {
  public:
   /// All must outlive it.
-  OpenGroups(Runtime& runtime, const Snapshot& snapshot, const Query& query, const ScanPlan& plan);
+  OpenGroups(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan);
 
   Runtime& runtime() const { return runtime_; }
   const Query& query() const { return query_; }
   const ScanPlan& plan() const { return plan_; }
-  DeletedRows& deleted_rows() { return deleted_rows_; }
+  table::DeletedRows& deleted_rows() { return deleted_rows_; }
 
-  std::shared_ptr<const Footer> footer(size_t group);
+  std::shared_ptr<const parquet::Footer> footer(size_t group);
   /// The footer must outlive the reader.
-  RangeReader reader(size_t group, const Footer& footer);
+  parquet::RangeReader reader(size_t group, const parquet::Footer& footer);
   /// Null if its indexes rule it out.
-  std::shared_ptr<const OpenGroup> open(size_t group, const std::shared_ptr<const Footer>& footer, RangeReader& reader);
+  std::shared_ptr<const OpenGroup> open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
+                                        parquet::RangeReader& reader);
 
   /// From now on, also find out how many pages each row group has, even if that takes reading.
   void count_all_pages() { counts_all_pages_ = true; }
   /// Notes that a slice has been read, with `decoded` of its rows looked at.
-  void finish(const Slice& slice, const OpenGroup& open, RangeReader& reader, uint64_t decoded);
+  void finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded);
   /// Those of the plan, and of all reading since.
   ScanCounters counters();
 
@@ -82,19 +83,20 @@ class OpenGroups {
   void keep(std::shared_ptr<const OpenGroup> group);
 
   Runtime& runtime_;
-  const Snapshot& snapshot_;
+  const table::Snapshot& snapshot_;
   const Query& query_;
   const ScanPlan& plan_;
   std::vector<Record> records_;
-  ReadTally tally_;
-  DeletedRows deleted_rows_{runtime_, snapshot_};
+  parquet::ReadTally tally_;
+  table::DeletedRows deleted_rows_{runtime_, snapshot_};
   bool counts_all_pages_ = false;
 
   std::mutex kept_mutex_;
   std::array<std::shared_ptr<const OpenGroup>, 2> kept_;
   size_t next_kept_ = 0;
-  const DataFile* reloaded_file_ = nullptr;
-  std::shared_ptr<const Footer> reloaded_footer_;  ///< The latest that the cache had dropped, and may refuse again.
+  const table::DataFile* reloaded_file_ = nullptr;
+  std::shared_ptr<const parquet::Footer>
+      reloaded_footer_;  ///< The latest that the cache had dropped, and may refuse again.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -10,7 +10,7 @@
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/read/open_groups.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 bool key_equals(const Column& keys, uint32_t slot, const Value& key) {
@@ -53,11 +53,11 @@ void RefReader::read(const ChosenRows& chosen, Column& out) {
 }
 
 void RefReader::read_stored(const ChosenRows& chosen, Column& out) {
-  const RowSelection& rows = chosen.rows;
+  const parquet::RowSelection& rows = chosen.rows;
   const bool reads_whole_run = !source_.skipping && rows.count < chosen.run.size();
   if (!reads_whole_run && bound_.rest.empty()) return stored_->read(rows, out);
 
-  stored_->read(reads_whole_run ? RowSelection{chosen.run.begin, chosen.run.size()} : rows, whole_);
+  stored_->read(reads_whole_run ? parquet::RowSelection{chosen.run.begin, chosen.run.size()} : rows, whole_);
   slots_.resize(rows.count);
   if (reads_whole_run && rows.picks != nullptr) {
     std::copy_n(rows.picks, rows.count, slots_.data());
@@ -72,7 +72,7 @@ void RefReader::read_stored(const ChosenRows& chosen, Column& out) {
   take(*column, slots_, out);
 }
 
-void RefReader::read_row_numbers(const RowSelection& rows, Column& out) const {
+void RefReader::read_row_numbers(const parquet::RowSelection& rows, Column& out) const {
   out.reset(ref_.type());
   out.size = rows.count;
   out.values.resize(rows.count * sizeof(int64_t));
@@ -83,7 +83,7 @@ void RefReader::read_row_numbers(const RowSelection& rows, Column& out) const {
 namespace {
 
 /// Writes the picks whose byte in `passes` is 1, and returns how many. `out` may be the selection's own picks.
-size_t keep_passing(const RowSelection& rows, uint8_t* passes, uint32_t* out) {
+size_t keep_passing(const parquet::RowSelection& rows, uint8_t* passes, uint32_t* out) {
   constexpr size_t kBlock = 64;
   // Gathers the lowest bit of each of eight bytes into the top byte.
   constexpr uint64_t kGather = 0x0102040810204080;
@@ -174,7 +174,7 @@ void SliceReader::open() {
   // Such a file had no say in the table's types, so its pages may not convert to them.
   if (!skipping && filter_that_excludes(*planned_.file, groups_.query().filters)) return;
 
-  const RowRanges runs = group_->candidates.intersection(RowRanges(slice_.rows));
+  const parquet::RowRanges runs = group_->candidates.intersection(parquet::RowRanges(slice_.rows));
   runs_.assign(runs.ranges().rbegin(), runs.ranges().rend());
   candidate_share_ = share_of(group_->candidates.rows(), planned_.rows);
   if (const Limit limit = groups_.query().limit; limit.take != Limit::Take::kAll) {
@@ -187,7 +187,7 @@ void SliceReader::open() {
   filter_.emplace(groups_.query(), *planned_.bound, planned_.undecided, *source_);
 }
 
-RowSelection SliceReader::live_rows(RowRange run) {
+parquet::RowSelection SliceReader::live_rows(parquet::RowRange run) {
   if (!planned_.file->deletes) return {run.begin, run.size()};
   if (!deleted_) deleted_ = groups_.deleted_rows().in_group(*planned_.file, footer_, planned_.number);
   return deleted_->live_rows(run, live_picks_);
@@ -195,14 +195,14 @@ RowSelection SliceReader::live_rows(RowRange run) {
 
 std::optional<ChosenRows> SliceReader::next_matches() {
   if (runs_.empty()) return std::nullopt;
-  RowRange& rest = runs_.back();
+  parquet::RowRange& rest = runs_.back();
   const uint64_t batch_rows = std::clamp<uint64_t>(kBatchBytes / planned_.row_bytes, 1, kMostBatchRows);
-  const RowRange run{rest.begin, rest.begin + std::min(rest.size(), batch_rows)};
+  const parquet::RowRange run{rest.begin, rest.begin + std::min(rest.size(), batch_rows)};
   rest.begin = run.end;
   if (rest.empty()) runs_.pop_back();
   if (rows_seen_ == 0 && !planned_.undecided.empty()) fetch(planned_.bound->filter_leaves, run.begin);
   rows_seen_ += run.size();
-  const RowSelection live = live_rows(run);
+  const parquet::RowSelection live = live_rows(run);
   live_in_run_ = live.count;
   return filter_->apply({run, live});
 }
@@ -281,4 +281,4 @@ void SliceReader::rethrow(Error& error) {
   throw error.at(fmt::format("row group {}", planned_.number)).in_file(planned_.file->info.path);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -13,21 +13,21 @@
 #include "core/scan/read/open_groups.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 /// Where a slice's rows come from.
 struct SliceSource {
-  const DataFile& file;
-  const RowGroupPages& pages;
-  RangeReader& reader;
-  RowRange rows;
+  const table::DataFile& file;
+  const parquet::RowGroupPages& pages;
+  parquet::RangeReader& reader;
+  parquet::RowRange rows;
   bool skipping = true;  ///< If not, stored values are decoded whether or not their rows are chosen.
 };
 
 /// Some rows of a slice, chosen from a run of them.
 struct ChosenRows {
-  RowRange run;
-  RowSelection rows;  ///< Its `first` is the run's.
+  parquet::RowRange run;
+  parquet::RowSelection rows;  ///< Its `first` is the run's.
 };
 
 /// Reads what a ColumnRef names, whatever its origin, forwards through one slice. Its arguments must outlive it.
@@ -40,13 +40,13 @@ class RefReader {
 
  private:
   void read_stored(const ChosenRows& chosen, Column& out);
-  void read_row_numbers(const RowSelection& rows, Column& out) const;
+  void read_row_numbers(const parquet::RowSelection& rows, Column& out) const;
 
   const ColumnRef& ref_;
   const BoundColumn& bound_;
   const SliceSource& source_;
   std::optional<Value> constant_;
-  std::optional<ColumnReader> stored_;
+  std::optional<parquet::ColumnReader> stored_;
   Column whole_;  ///< What was decoded, when only part of it is wanted.
   Array<uint32_t> slots_;
 };
@@ -90,7 +90,7 @@ class SliceReader {
 
  private:
   void open();
-  RowSelection live_rows(RowRange run);
+  parquet::RowSelection live_rows(parquet::RowRange run);
   std::optional<ChosenRows> next_matches();
   bool read_next(const KeptMatches& kept, Batch& batch);
   void read_columns(const ChosenRows& chosen, Batch& batch);
@@ -101,16 +101,16 @@ class SliceReader {
   OpenGroups& groups_;
   const Slice& slice_;
   const PlannedGroup& planned_;
-  const std::shared_ptr<const Footer> footer_;
-  RangeReader reader_;
+  const std::shared_ptr<const parquet::Footer> footer_;
+  parquet::RangeReader reader_;
 
   std::shared_ptr<const OpenGroup> group_;
   std::optional<SliceSource> source_;
   std::optional<RowFilter> filter_;
   std::vector<RefReader> columns_;
-  std::shared_ptr<const RowMask> deleted_;
+  std::shared_ptr<const table::RowMask> deleted_;
 
-  std::vector<RowRange> runs_;  ///< What is left to look at, last first.
+  std::vector<parquet::RowRange> runs_;  ///< What is left to look at, last first.
   double candidate_share_ = 1;
   uint64_t rows_seen_ = 0;
   uint64_t matches_ = 0;
@@ -119,4 +119,4 @@ class SliceReader {
   Array<uint32_t> live_picks_, kept_picks_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

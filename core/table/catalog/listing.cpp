@@ -9,7 +9,7 @@
 #include "core/table/schema/merged_schema.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 template <typename Item, typename NameOf>
@@ -26,7 +26,7 @@ std::vector<TableFolder> folders_with_data(const std::vector<WalkedFolder>& walk
   std::map<std::string_view, Summary> summaries;
   for (const WalkedFolder& folder : walked) {
     int64_t newest = folder.info.mtime_ns;
-    for (const FileInfo& file : folder.holds.files) newest = std::max(newest, file.mtime_ns);
+    for (const io::FileInfo& file : folder.holds.files) newest = std::max(newest, file.mtime_ns);
     if (folder.holds.success) summaries[folder.name].folder.success = folder.holds.success;
     for (std::string_view name = folder.name;; name = parent_of(name)) {
       Summary& summary = summaries[name];
@@ -43,9 +43,10 @@ std::vector<TableFolder> folders_with_data(const std::vector<WalkedFolder>& walk
 }
 
 std::vector<DataFile> files_by_name(std::vector<WalkedFolder>& walked) {
-  std::vector<std::pair<std::string, FileInfo*>> named;
+  std::vector<std::pair<std::string, io::FileInfo*>> named;
   for (WalkedFolder& folder : walked) {
-    for (FileInfo& file : folder.holds.files) named.emplace_back(std::string(folder.name).append(file.name()), &file);
+    for (io::FileInfo& file : folder.holds.files)
+      named.emplace_back(std::string(folder.name).append(file.name()), &file);
   }
   std::sort(named.begin(), named.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<DataFile> files;
@@ -60,11 +61,11 @@ std::string version_of(const std::vector<DataFile>& files) {
   return fmt::format("{}-{:x}", files.size(), hash.value());
 }
 
-Listing assemble(Runtime& runtime, Listing::Of of, std::shared_ptr<Store> store, std::vector<WalkedFolder> walked) {
+Listing assemble(Runtime& runtime, Listing::Of of, std::shared_ptr<io::Store> store, std::vector<WalkedFolder> walked) {
   for (const WalkedFolder& folder : walked) refuse_if_logged(folder);
   Listing listing{.of = of, .folders = folders_with_data(walked)};
   for (const WalkedFolder& folder : walked) {
-    for (const FileInfo& partition : folder.left_out)
+    for (const io::FileInfo& partition : folder.left_out)
       listing.left_out.push_back(std::string(folder.name).append(partition.name()));
   }
   Snapshot snapshot{.store = std::move(store), .files = files_by_name(walked)};
@@ -72,7 +73,7 @@ Listing assemble(Runtime& runtime, Listing::Of of, std::shared_ptr<Store> store,
   snapshot.version = version_of(snapshot.files);
   snapshot.is_hand_named = of == Listing::Of::kFolder && listing.folders.size() == 1 && snapshot.files.size() > 1 &&
                            std::ranges::none_of(snapshot.files, is_engine_part, &DataFile::name);
-  if (runtime.options().field_ids) snapshot.matching.by = Matching::By::kId;
+  if (runtime.options().field_ids) snapshot.matching.by = parquet::Matching::By::kId;
   add_hive_partitions(runtime, snapshot);
   if (!runtime.options().schema.empty()) declare_schema(snapshot, parse_ddl(runtime.options().schema));
   listing.snapshot = std::make_shared<const Snapshot>(std::move(snapshot));
@@ -84,7 +85,8 @@ Listing listing_of_version(std::shared_ptr<const Snapshot> snapshot) {
   return {.of = Listing::Of::kLog, .snapshot = std::move(snapshot), .folders = {top}};
 }
 
-Listing list_logged(Runtime& runtime, const std::shared_ptr<Store>& store, LogFormat format, const FileInfo& source) {
+Listing list_logged(Runtime& runtime, const std::shared_ptr<io::Store>& store, LogFormat format,
+                    const io::FileInfo& source) {
   const std::shared_ptr<const TableLog> log = open_log(runtime, store, format, source);
   try {
     return listing_of_version(snapshot_of(runtime, store, log, {}));
@@ -107,19 +109,21 @@ const TableFolder* Listing::find_folder(std::string_view name) const {
   return find_sorted(folders, name, &TableFolder::name);
 }
 
-const FileInfo* Listing::find_other(std::string_view name) const { return find_sorted(others, name, &FileInfo::name); }
+const io::FileInfo* Listing::find_other(std::string_view name) const {
+  return find_sorted(others, name, &io::FileInfo::name);
+}
 
-Listing list_file(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& file) {
+Listing list_file(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& file) {
   return assemble(runtime, Listing::Of::kFile, std::move(store), {{.holds = {.files = {file}}}});
 }
 
-Listing list_folder(Runtime& runtime, const std::shared_ptr<Store>& store, const FileInfo& folder, const Lineage& above,
-                    const PartitionChoice& choose) {
+Listing list_folder(Runtime& runtime, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
+                    const Lineage& above, const PartitionChoice& choose) {
   std::vector<WalkedFolder> walked = walk_table(runtime, *store, folder, above, Reach::kTable, choose);
   if (const auto format = walked.front().holds.log_format) return list_logged(runtime, store, *format, folder);
-  std::vector<FileInfo> others = std::move(walked.front().holds.others);
+  std::vector<io::FileInfo> others = std::move(walked.front().holds.others);
   Lineage lineage = std::move(walked.front().lineage);
-  std::ranges::sort(others, std::less<>(), &FileInfo::path);
+  std::ranges::sort(others, std::less<>(), &io::FileInfo::path);
   Listing listing = assemble(runtime, Listing::Of::kFolder, store, std::move(walked));
   if (!listing.left_out.empty() && listing.snapshot->files.empty()) return list_folder(runtime, store, folder, above);
   listing.others = std::move(others);
@@ -128,7 +132,8 @@ Listing list_folder(Runtime& runtime, const std::shared_ptr<Store>& store, const
   return listing;
 }
 
-Listing list_recursively(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& folder, const Lineage& above) {
+Listing list_recursively(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
+                         const Lineage& above) {
   std::vector<WalkedFolder> walked = walk_table(runtime, *store, folder, above, Reach::kEverything);
   return assemble(runtime, Listing::Of::kRecursive, std::move(store), std::move(walked));
 }
@@ -137,10 +142,10 @@ Listing list_version(Runtime& runtime, const Listing& current, const VersionChoi
   return listing_of_version(snapshot_of(runtime, current.snapshot->store, current.snapshot->log, choice));
 }
 
-Listing list_sources(Runtime& runtime, std::shared_ptr<Store> store, std::span<const std::string> paths,
+Listing list_sources(Runtime& runtime, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
                      const PartitionChoice& choose) {
   if (paths.size() == 1 && !parse_source_glob(*store, paths.front())) {
-    const FileInfo source = stat_source(runtime, *store, paths.front());
+    const io::FileInfo source = stat_source(runtime, *store, paths.front());
     if (is_iceberg_metadata(source)) return list_logged(runtime, store, LogFormat::kIceberg, source);
     return source.is_folder ? list_folder(runtime, store, source, {}, choose)
                             : list_file(runtime, std::move(store), source);
@@ -157,4 +162,4 @@ bool is_table(Runtime& runtime, const Listing& listing) {
   return schema->shared_columns * 2 >= schema->fields.size();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -31,7 +31,7 @@ struct ListingCache::Slot {
   uint64_t generation = 0;
 };
 
-ListingCache::ListingCache(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std::string> sources,
+ListingCache::ListingCache(Runtime& runtime, std::shared_ptr<io::Store> store, std::vector<std::string> sources,
                            PartitionChoice choose)
     : runtime_(runtime),
       store_(std::move(store)),
@@ -44,11 +44,11 @@ ListingCache::Answer ListingCache::root() {
   return read("listing:", root_, [&] { return list_sources(runtime_, store_, sources_, choose_); });
 }
 
-ListingCache::Answer ListingCache::below(const Listing& parent, const FileInfo& folder) {
+ListingCache::Answer ListingCache::below(const Listing& parent, const io::FileInfo& folder) {
   const std::string key = "listing:" + folder.path;
   return read(key, slot_for(key), [&] {
     // A remote folder has no time or identity of its own to ask for again.
-    const FileInfo current = store_->costs().remote ? folder : store_->stat(folder.path).value_or(folder);
+    const io::FileInfo current = store_->costs().remote ? folder : store_->stat(folder.path).value_or(folder);
     return list_folder(runtime_, store_, current, parent.lineage, choose_);
   });
 }
@@ -106,7 +106,7 @@ bool ListingCache::has_data() {
   std::unordered_set<std::string> seen;
   for (; !parents.empty(); parents.pop_front()) {
     const Listing& parent = *parents.front();
-    for (const FileInfo& folder : parent.others) {
+    for (const io::FileInfo& folder : parent.others) {
       if (!seen.insert(folder.version).second) continue;
       try {
         if (has_own_data(*parents.emplace_back(below(parent, folder).listing))) return true;
@@ -118,4 +118,4 @@ bool ListingCache::has_data() {
   return false;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -9,7 +9,7 @@
 
 #include "core/table/catalog/listing.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// The listings of some sources and of the plain folders in them, each trusted for `--refresh`. Listing anew keeps the
 /// Snapshot object if no file has changed. Safe from any thread.
@@ -21,12 +21,12 @@ class ListingCache {
   };
 
   /// The paths are absolute. With `choose`, listings of tables may leave partitions out, until widen().
-  ListingCache(Runtime& runtime, std::shared_ptr<Store> store, std::vector<std::string> sources,
+  ListingCache(Runtime& runtime, std::shared_ptr<io::Store> store, std::vector<std::string> sources,
                PartitionChoice choose = nullptr);
 
   Answer root();
   /// `folder` is one of the parent's `others`.
-  Answer below(const Listing& parent, const FileInfo& folder);
+  Answer below(const Listing& parent, const io::FileInfo& folder);
   /// All that is below a listing of Of::kFolder, as one table.
   Answer recursive(const Listing& top);
   /// Another version of a listing of Of::kLog.
@@ -45,7 +45,7 @@ class ListingCache {
   Answer read(const std::string& key, const std::shared_ptr<Slot>& slot, const std::function<Listing()>& list);
 
   Runtime& runtime_;
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<io::Store> store_;
   std::vector<std::string> sources_;
   PartitionChoice choose_;
   std::chrono::milliseconds refresh_;
@@ -53,4 +53,4 @@ class ListingCache {
   std::atomic<uint64_t> generation_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

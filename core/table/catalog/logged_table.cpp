@@ -9,20 +9,20 @@
 #include "core/table/plain/sources.h"
 #include "core/table/plain/walk.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 constexpr std::string_view kDeltaLogFolder = "_delta_log";
 constexpr std::string_view kIcebergMetadataFolder = "metadata";
 constexpr std::string_view kIcebergDataFolder = "data";
 
-bool holds_iceberg_metadata(Store& store, const FileInfo& folder) {
+bool holds_iceberg_metadata(io::Store& store, const io::FileInfo& folder) {
   return folder.is_folder && std::ranges::any_of(entries_of(store, folder), is_iceberg_metadata);
 }
 
 std::string version_name(const TableLog& log, const VersionChoice& choice) {
   VersionHash hash;
-  for (const FileInfo& file : log.evidence()) hash.add(file.path).add(file.version);
+  for (const io::FileInfo& file : log.evidence()) hash.add(file.path).add(file.version);
   hash.add(log.folder());
   return fmt::format("log-{:x}-{}", hash.value(), choice.text());
 }
@@ -41,29 +41,29 @@ std::string name_in_table(std::string_view folder, std::string_view path) {
 
 std::string_view name_of(LogFormat format) { return format == LogFormat::kDelta ? "Delta" : "Iceberg"; }
 
-bool is_iceberg_metadata(const FileInfo& file) {
+bool is_iceberg_metadata(const io::FileInfo& file) {
   const std::string_view name = file.name();
   return !file.is_folder && !name.starts_with('.') &&
          (name.ends_with("metadata.json") || name.ends_with("metadata.json.gz"));
 }
 
-std::optional<LogFormat> log_format_of(Store& store, std::span<const FileInfo> entries) {
-  const auto delta = std::ranges::find(entries, kDeltaLogFolder, &FileInfo::name);
+std::optional<LogFormat> log_format_of(io::Store& store, std::span<const io::FileInfo> entries) {
+  const auto delta = std::ranges::find(entries, kDeltaLogFolder, &io::FileInfo::name);
   if (delta != entries.end() && delta->is_folder) return LogFormat::kDelta;
-  const auto metadata = std::ranges::find(entries, kIcebergMetadataFolder, &FileInfo::name);
+  const auto metadata = std::ranges::find(entries, kIcebergMetadataFolder, &io::FileInfo::name);
   if (metadata != entries.end() && holds_iceberg_metadata(store, *metadata)) return LogFormat::kIceberg;
   return std::nullopt;
 }
 
-std::optional<LogFormat> log_format_at(Store& store, std::string_view folder) {
+std::optional<LogFormat> log_format_at(io::Store& store, std::string_view folder) {
   if (store.stat(fmt::format("{}{}", folder, kDeltaLogFolder))) return LogFormat::kDelta;
-  const std::optional<FileInfo> metadata = store.stat(fmt::format("{}{}", folder, kIcebergMetadataFolder));
+  const std::optional<io::FileInfo> metadata = store.stat(fmt::format("{}{}", folder, kIcebergMetadataFolder));
   return metadata && holds_iceberg_metadata(store, *metadata) ? std::optional(LogFormat::kIceberg) : std::nullopt;
 }
 
 bool is_inner_folder_name(std::string_view name) { return is_partition_name(name) || name == kIcebergDataFolder; }
 
-void refuse_part_of_logged_table(Store& store, const FileInfo& folder) {
+void refuse_part_of_logged_table(io::Store& store, const io::FileInfo& folder) {
   for (std::string_view path = folder.path;;) {
     const std::string_view above = parent_of(path);
     const std::string_view name = path.substr(above.size());
@@ -77,15 +77,15 @@ void refuse_part_of_logged_table(Store& store, const FileInfo& folder) {
   }
 }
 
-std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<Store> store, LogFormat format,
-                                         const FileInfo& source) {
+std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<io::Store> store, LogFormat format,
+                                         const io::FileInfo& source) {
   if (!runtime.options().schema.empty()) {
     bad_data("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
   }
   return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(runtime, std::move(store), source);
 }
 
-std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<Store> store,
+std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<io::Store> store,
                                             const std::shared_ptr<const TableLog>& log, const VersionChoice& choice) {
   using Held = std::weak_ptr<const Snapshot>;
   const std::string version = version_name(*log, choice);
@@ -105,4 +105,4 @@ std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<St
   return shared;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -11,30 +11,30 @@
 
 // Tables whose own metadata says which files and rows they have. Read as plain folders, they would show deleted rows.
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 enum class LogFormat { kDelta, kIceberg };
 
 std::string_view name_of(LogFormat format);
 
-bool is_iceberg_metadata(const FileInfo& file);
+bool is_iceberg_metadata(const io::FileInfo& file);
 
 /// The format of the table whose folder has these entries. One that has both kinds of metadata is a Delta table.
-std::optional<LogFormat> log_format_of(Store& store, std::span<const FileInfo> entries);
+std::optional<LogFormat> log_format_of(io::Store& store, std::span<const io::FileInfo> entries);
 /// The same for a folder that has not been listed. Its path ends in `/`.
-std::optional<LogFormat> log_format_at(Store& store, std::string_view folder);
+std::optional<LogFormat> log_format_at(io::Store& store, std::string_view folder);
 
 /// Whether a folder of this name may be a part of such a table: a partition, or Iceberg's `data`.
 bool is_inner_folder_name(std::string_view name);
 
 /// Refuses a partition folder or the `data` folder of such a table.
-void refuse_part_of_logged_table(Store& store, const FileInfo& folder);
+void refuse_part_of_logged_table(io::Store& store, const io::FileInfo& folder);
 
-std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<Store> store, LogFormat format,
-                                         const FileInfo& source);
+std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<io::Store> store, LogFormat format,
+                                         const io::FileInfo& source);
 
 /// Reads the log only if nobody still holds this version of it.
-std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<Store> store,
+std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<io::Store> store,
                                             const std::shared_ptr<const TableLog>& log, const VersionChoice& choice);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

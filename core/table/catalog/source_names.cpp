@@ -10,10 +10,10 @@
 #include "core/io/s3/settings.h"
 #include "core/table/plain/sources.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
-bool is_on_s3(const std::string& source) { return is_s3_scheme(scheme_of(source)); }
+bool is_on_s3(const std::string& source) { return io::is_s3_scheme(io::scheme_of(source)); }
 
 bool matches_only_folders(const std::string& source) { return source.ends_with('/') && has_glob_syntax(source); }
 
@@ -32,7 +32,7 @@ std::string absolute_path(const std::string& source) {
 }
 
 std::string absolute_url(const std::string& source) {
-  std::optional<S3Path> path = S3Path::parse(source);
+  std::optional<io::S3Path> path = io::S3Path::parse(source);
   // The name is not repeated, since some tools take `s3://key:secret@bucket`.
   if (!path) fail(Fault::kUsage, "an S3 source is s3://BUCKET/PREFIX, with only letters, digits and `-._` in BUCKET");
   path->key.erase(path->key.find_last_not_of('/') + 1);
@@ -41,9 +41,9 @@ std::string absolute_url(const std::string& source) {
 
 std::string absolute_source(const std::string& source) {
   if (source.empty()) fail(Fault::kUsage, "a source's name is empty");
-  const std::string scheme = scheme_of(source);
+  const std::string scheme = io::scheme_of(source);
   if (scheme.empty()) return absolute_path(source);
-  if (!is_s3_scheme(scheme)) bad_data("{}:// sources are not supported; give a local path or an s3:// URL", scheme);
+  if (!io::is_s3_scheme(scheme)) bad_data("{}:// sources are not supported; give a local path or an s3:// URL", scheme);
   return absolute_url(source);
 }
 
@@ -65,8 +65,8 @@ ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions opt
   return options;
 }
 
-std::shared_ptr<Store> store_of(const std::string& source, const ReadOptions& options) {
-  return is_on_s3(source) ? s3_store(options.s3) : local_store();
+std::shared_ptr<io::Store> store_of(const std::string& source, const ReadOptions& options) {
+  return is_on_s3(source) ? io::s3_store(options.s3) : io::local_store();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -7,7 +7,7 @@
 #include "core/table/deletes/equality_deletes.h"
 #include "core/table/deletes/position_deletes.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 std::shared_ptr<LoadSlot> load_slot(Cache& cache, const std::string& key) {
   static std::mutex mutex;
@@ -23,7 +23,7 @@ std::shared_ptr<LoadSlot> load_slot(Cache& cache, const std::string& key) {
 
 namespace {
 
-std::string key_of(std::string_view kind, const FileInfo& file, std::string_view detail = {}) {
+std::string key_of(std::string_view kind, const io::FileInfo& file, std::string_view detail = {}) {
   return fmt::format("{0} {1}{4}{2}{4}{3}", kind, file.path, file.version, detail, '\0');
 }
 
@@ -84,7 +84,8 @@ struct DeletedRows::Group {
   size_t memory_size() const { return mask.memory_size() + sizeof(found); }
 };
 
-std::shared_ptr<const RowMask> DeletedRows::in_group(const DataFile& file, const std::shared_ptr<const Footer>& footer,
+std::shared_ptr<const RowMask> DeletedRows::in_group(const DataFile& file,
+                                                     const std::shared_ptr<const parquet::Footer>& footer,
                                                      size_t number) {
   try {
     const std::string key =
@@ -98,10 +99,10 @@ std::shared_ptr<const RowMask> DeletedRows::in_group(const DataFile& file, const
   }
 }
 
-DeletedRows::Group DeletedRows::resolve(const DataFile& file, const std::shared_ptr<const Footer>& footer,
+DeletedRows::Group DeletedRows::resolve(const DataFile& file, const std::shared_ptr<const parquet::Footer>& footer,
                                         size_t number) {
   const Deletes& deletes = *file.deletes;
-  const RowGroup& stored = footer->row_groups[number];
+  const parquet::RowGroup& stored = footer->row_groups[number];
   RowMask mask(stored.rows, runtime_.options().memory);
   std::vector<std::shared_ptr<const void>> needed;
   if (deletes.vector) {
@@ -122,9 +123,9 @@ DeletedRows::Group DeletedRows::resolve(const DataFile& file, const std::shared_
       needed.push_back(values);
     }
   }
-  ReadTally tally;
+  parquet::ReadTally tally;
   if (!by_values.empty()) {
-    const FileRowGroup group{*snapshot_.store, file.info, footer, number, &tally};
+    const parquet::FileRowGroup group{*snapshot_.store, file.info, footer, number, &tally};
     mark_equal_rows(runtime_, snapshot_, file, group, std::move(by_values), mask);
   }
   const Found found{mask.count(), {tally.bytes, tally.requests}};
@@ -147,4 +148,4 @@ DeletedRows::Totals DeletedRows::totals() {
   return totals;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

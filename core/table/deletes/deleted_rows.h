@@ -14,7 +14,7 @@
 #include "core/table/deletes/row_mask.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// Where the threads that want one value meet.
 struct LoadSlot {
@@ -53,7 +53,7 @@ class DeletedRows {
   DeletedRows(Runtime& runtime, const Snapshot& snapshot) : runtime_(runtime), snapshot_(snapshot) {}
 
   /// For a file that has deletes. Rows are numbered from the row group's first.
-  std::shared_ptr<const RowMask> in_group(const DataFile& file, const std::shared_ptr<const Footer>& footer,
+  std::shared_ptr<const RowMask> in_group(const DataFile& file, const std::shared_ptr<const parquet::Footer>& footer,
                                           size_t number);
 
   struct Totals {
@@ -70,7 +70,7 @@ class DeletedRows {
     DeleteReads key_columns;
   };
 
-  Group resolve(const DataFile& file, const std::shared_ptr<const Footer>& footer, size_t number);
+  Group resolve(const DataFile& file, const std::shared_ptr<const parquet::Footer>& footer, size_t number);
 
   Runtime& runtime_;
   const Snapshot& snapshot_;
@@ -80,4 +80,4 @@ class DeletedRows {
   std::vector<std::shared_ptr<const void>> held_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

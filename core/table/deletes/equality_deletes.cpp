@@ -10,7 +10,7 @@
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/read/binding.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 template <typename T>
@@ -95,7 +95,7 @@ void KeySet::add_all(const KeySet& other) {
 namespace {
 
 /// A column that a delete file lacked would read as null, and so delete rows that it never listed.
-void check_key_column(const Field& field, const Binding& binding) {
+void check_key_column(const Field& field, const parquet::Binding& binding) {
   if (binding.is_missing() && field.type.kind != Kind::kNull) {
     bad_data("the equality delete file lacks its column '{}'", field.name);
   }
@@ -107,8 +107,8 @@ void check_key_column(const Field& field, const Binding& binding) {
 }
 
 /// A data file need not store a column that it is partitioned by.
-Matching matching_with_partition(const Snapshot& snapshot, const DataFile& file) {
-  Matching matching = snapshot.matching.with(file.defaults.get());
+parquet::Matching matching_with_partition(const Snapshot& snapshot, const DataFile& file) {
+  parquet::Matching matching = snapshot.matching.with(file.defaults.get());
   for (size_t i = 0; i < file.partition.size(); ++i) {
     const std::optional<int32_t> id = snapshot.partition_columns[i].field.id;
     if (id && file.partition[i].present) matching.defaults[*id] = {file.partition[i].compared};
@@ -136,22 +136,24 @@ std::vector<const KeySet*> sets_to_probe(std::span<const EqualityDeletes* const>
 
 EqualityDeletes::EqualityDeletes(Runtime& runtime, const Snapshot& snapshot, const DeleteFile& file)
     : columns_(file.equal_on) {
-  const std::shared_ptr<const Footer> footer = load_footer(runtime, *snapshot.store, file.info);
+  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(runtime, *snapshot.store, file.info);
   try {
-    Binder binder(*footer->schema, snapshot.matching);
+    parquet::Binder binder(*footer->schema, snapshot.matching);
     for (const Field& column : columns_) check_key_column(column, binder.bind(column));
   } catch (Error& error) {
     throw error.in_file(file.info.path);
   }
   RowKeyMaker maker;
-  read_file_rows(runtime, *snapshot.store, file.info, columns_, snapshot.matching, [&](const Batch& batch, uint64_t) {
-    for (const RowKey& key : maker.keys_of(batch)) {
-      if (keys_.contains(key)) continue;
-      keys_.add({arena_.copy(key.bytes), key.hash});
-      key_bytes_ += key.bytes.size();
-    }
-    if (memory_size() > runtime.options().memory) bad_data("its deleted values need a larger --memory");
-  });
+  parquet::read_file_rows(runtime, *snapshot.store, file.info, columns_, snapshot.matching,
+                          [&](const Batch& batch, uint64_t) {
+                            for (const RowKey& key : maker.keys_of(batch)) {
+                              if (keys_.contains(key)) continue;
+                              keys_.add({arena_.copy(key.bytes), key.hash});
+                              key_bytes_ += key.bytes.size();
+                            }
+                            if (memory_size() > runtime.options().memory)
+                              bad_data("its deleted values need a larger --memory");
+                          });
 }
 
 std::string identity_of(std::span<const Field> columns) {
@@ -163,10 +165,10 @@ std::string identity_of(std::span<const Field> columns) {
   return identity;
 }
 
-void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile& file, const FileRowGroup& group,
-                     std::vector<const EqualityDeletes*> deletes, RowMask& mask) {
-  const Matching matching = matching_with_partition(snapshot, file);
-  const RowGroup& stored = group.footer->row_groups[group.number];
+void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile& file,
+                     const parquet::FileRowGroup& group, std::vector<const EqualityDeletes*> deletes, RowMask& mask) {
+  const parquet::Matching matching = matching_with_partition(snapshot, file);
+  const parquet::RowGroup& stored = group.footer->row_groups[group.number];
   RowKeyMaker maker;
   while (!deletes.empty()) {
     const std::vector<Field>& columns = deletes.front()->columns();
@@ -174,7 +176,7 @@ void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile&
         std::ranges::partition(deletes, [&](const EqualityDeletes* one) { return one->columns() != columns; });
     KeySet merged;
     const std::vector<const KeySet*> sets = sets_to_probe(alike, stored.rows, merged);
-    read_group_rows(runtime, group, columns, matching, [&](const Batch& batch, uint64_t first_row) {
+    parquet::read_group_rows(runtime, group, columns, matching, [&](const Batch& batch, uint64_t first_row) {
       const std::span<const RowKey> keys = maker.keys_of(batch);
       for (const KeySet* set : sets) {
         for (size_t i = 0; i < keys.size(); ++i) {
@@ -186,4 +188,4 @@ void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile&
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -13,7 +13,7 @@
 #include "core/table/snapshot.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// The scalars of one row as bytes, which are equal exactly when the scalars are. Null equals null, and NaN equals NaN.
 struct RowKey {
@@ -79,7 +79,7 @@ class EqualityDeletes {
 std::string identity_of(std::span<const Field> columns);
 
 /// Reads the columns that the deletes name in one row group of a data file, and sets the rows that any of them lists.
-void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile& file, const FileRowGroup& group,
-                     std::vector<const EqualityDeletes*> deletes, RowMask& mask);
+void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile& file,
+                     const parquet::FileRowGroup& group, std::vector<const EqualityDeletes*> deletes, RowMask& mask);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -12,7 +12,7 @@
 #include "core/parquet/read/file_rows.h"
 #include "core/table/deletes/deleted_rows.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
@@ -20,7 +20,7 @@ constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
 constexpr uint64_t kFrameBytes = 2 * sizeof(uint32_t);
 
 struct VectorFile {
-  FileInfo info;
+  io::FileInfo info;
 
   size_t memory_size() const { return sizeof(*this) + info.path.size() + info.version.size(); }
 };
@@ -29,14 +29,14 @@ struct VectorFile {
 std::shared_ptr<const VectorFile> find_vector_file(Runtime& runtime, const Snapshot& snapshot,
                                                    const std::string& path) {
   return load_once(runtime.cache(), "vector-file " + path + '\0' + snapshot.version, [&] {
-    const std::optional<FileInfo> found = snapshot.store->stat(path);
+    const std::optional<io::FileInfo> found = snapshot.store->stat(path);
     if (!found || found->is_folder) bad_data("the file of a deletion vector is missing");
-    return VectorFile{recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
+    return VectorFile{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
   });
 }
 
 SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector) {
-  const FileInfo file = find_vector_file(runtime, snapshot, vector.path)->info;
+  const io::FileInfo file = find_vector_file(runtime, snapshot, vector.path)->info;
   if (vector.offset > file.size || vector.size > file.size || stored_size(vector) > file.size - vector.offset) {
     bad_data("a deletion vector of {} bytes at {} cannot be in a file of {}", vector.size, vector.offset, file.size);
   }
@@ -44,7 +44,7 @@ SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const Delet
     bad_data("a deletion vector of {} bytes needs a larger --memory", vector.size);
   }
   Buffer framed(stored_size(vector));
-  const std::unique_ptr<ByteSource> source = snapshot.store->open(file);
+  const std::unique_ptr<io::ByteSource> source = snapshot.store->open(file);
   source->read(vector.offset, {framed.data(), framed.size()});
   source->check_unchanged();
 
@@ -52,7 +52,7 @@ SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const Delet
   const uint32_t checksum = be32toh(load<uint32_t>(framed.end() - sizeof(uint32_t)));
   if (size != vector.size) bad_data("the deletion vector has {} bytes, but the table says {}", size, vector.size);
   SharedBytes bytes = share(std::move(framed)).slice(sizeof(uint32_t), size);
-  if (page_checksum(bytes.view) != checksum) bad_data("the deletion vector does not match its checksum");
+  if (parquet::page_checksum(bytes.view) != checksum) bad_data("the deletion vector does not match its checksum");
   return bytes;
 }
 
@@ -147,9 +147,9 @@ bool names_file(std::string_view spelled, std::string_view recorded, std::span<c
   bad_data("rows are deleted from {}, which may be the table's {} or its {}", spelled, recorded, namesakes.front());
 }
 
-PositionDeletes::PositionDeletes(Runtime& runtime, Store& store, const FileInfo& file) {
+PositionDeletes::PositionDeletes(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
   const std::array<Field, 2> fields{{{"file_path", Type::of(Kind::kString)}, {"pos", Type::integer(64)}}};
-  read_file_rows(runtime, store, file, fields, {}, [&](const Batch& batch, uint64_t first_row) {
+  parquet::read_file_rows(runtime, store, file, fields, {}, [&](const Batch& batch, uint64_t first_row) {
     const Column& paths = batch.columns[0];
     const Column& positions = batch.columns[1];
     std::string_view path;
@@ -181,7 +181,7 @@ Array<uint64_t>& PositionDeletes::rows_of(std::string_view path) {
   return rows->second;
 }
 
-void PositionDeletes::mark(const Deletes& deletes, const RowGroup& group, RowMask& mask) const {
+void PositionDeletes::mark(const Deletes& deletes, const parquet::RowGroup& group, RowMask& mask) const {
   const auto found = rows_.find(bare_path(deletes.recorded_path));
   if (found == rows_.end()) return;
   for (const auto& [path, rows] : found->second) {
@@ -192,4 +192,4 @@ void PositionDeletes::mark(const Deletes& deletes, const RowGroup& group, RowMas
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

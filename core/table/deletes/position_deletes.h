@@ -12,7 +12,7 @@
 #include "core/table/deletes/row_mask.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// The bytes that reading the vector fetches.
 uint64_t stored_size(const DeletionVector& vector);
@@ -32,10 +32,10 @@ bool names_file(std::string_view spelled, std::string_view recorded, std::span<c
 class PositionDeletes {
  public:
   /// Reads all of the file. Errors name it.
-  PositionDeletes(Runtime& runtime, Store& store, const FileInfo& file);
+  PositionDeletes(Runtime& runtime, io::Store& store, const io::FileInfo& file);
 
   /// Sets the listed rows in the mask of one row group of the data file that has these deletes.
-  void mark(const Deletes& deletes, const RowGroup& group, RowMask& mask) const;
+  void mark(const Deletes& deletes, const parquet::RowGroup& group, RowMask& mask) const;
 
   size_t memory_size() const { return memory_size_; }
 
@@ -48,4 +48,4 @@ class PositionDeletes {
   size_t memory_size_ = sizeof(*this);
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

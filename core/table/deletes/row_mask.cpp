@@ -5,7 +5,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 RowMask::RowMask(uint64_t rows, size_t memory) : rows_(rows) {
   if (rows / 8 > memory) bad_data("marking which of {} rows are deleted needs a larger --memory", rows);
@@ -22,7 +22,7 @@ void RowMask::set_from(const RowMask& whole, uint64_t first) {
     words_[row / kWordRows] |= whole.bits(first + row, first + rows_);
 }
 
-uint64_t RowMask::count_in(RowRange rows) const {
+uint64_t RowMask::count_in(parquet::RowRange rows) const {
   uint64_t count = 0;
   for (uint64_t row = rows.begin; row < rows.end; row += kWordRows) {
     count += static_cast<uint64_t>(std::popcount(bits(row, rows.end)));
@@ -30,7 +30,7 @@ uint64_t RowMask::count_in(RowRange rows) const {
   return count;
 }
 
-RowSelection RowMask::live_rows(RowRange run, Array<uint32_t>& picks) const {
+parquet::RowSelection RowMask::live_rows(parquet::RowRange run, Array<uint32_t>& picks) const {
   if (count_in(run) == 0) return {run.begin, run.size()};
   picks.resize(run.size());
   uint32_t* next = picks.data();
@@ -42,4 +42,4 @@ RowSelection RowMask::live_rows(RowRange run, Array<uint32_t>& picks) const {
   return {run.begin, static_cast<size_t>(next - picks.data()), picks.data()};
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

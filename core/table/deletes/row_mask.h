@@ -5,7 +5,7 @@
 #include "core/base/memory.h"
 #include "core/parquet/read/row_selection.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// One bit for each row of a file or of a row group, set if the row is deleted.
 class RowMask {
@@ -18,9 +18,9 @@ class RowMask {
   void set_from(const RowMask& whole, uint64_t first);
 
   uint64_t count() const { return count_in({0, rows_}); }
-  uint64_t count_in(RowRange rows) const;
+  uint64_t count_in(parquet::RowRange rows) const;
   /// The rows of the run that are not deleted. The result may point into `picks`.
-  RowSelection live_rows(RowRange run, Array<uint32_t>& picks) const;
+  parquet::RowSelection live_rows(parquet::RowRange run, Array<uint32_t>& picks) const;
 
   size_t memory_size() const { return sizeof(*this) + words_.size() * sizeof(uint64_t); }
 
@@ -34,4 +34,4 @@ class RowMask {
   Array<uint64_t> words_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -12,7 +12,7 @@
 #include "core/value/parse/ddl.h"
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs::delta {
+namespace parquetfs::table::delta {
 namespace {
 
 constexpr size_t kVersionDigits = 20;
@@ -46,11 +46,11 @@ int64_t LogFiles::newest_version() const {
   return std::max(commits.empty() ? 0 : commits.rbegin()->first, checkpoints.empty() ? 0 : checkpoints.front().version);
 }
 
-LogFiles list_log(Store& store, const FileInfo& table) {
+LogFiles list_log(io::Store& store, const io::FileInfo& table) {
   constexpr std::string_view kCheckpoint = ".checkpoint.";
   LogFiles log{.table = table.path.ends_with('/') ? table.path : table.path + '/'};
-  std::map<std::pair<int64_t, uint64_t>, std::vector<FileInfo>> parts;
-  for (FileInfo& file : store.list(log.folder())) {
+  std::map<std::pair<int64_t, uint64_t>, std::vector<io::FileInfo>> parts;
+  for (io::FileInfo& file : store.list(log.folder())) {
     if (file.name() == "_last_checkpoint" && !file.is_folder) log.last_checkpoint = file;
     const std::optional<int64_t> version = leading_version(file.name());
     if (!version || file.is_folder) continue;
@@ -69,7 +69,7 @@ LogFiles list_log(Store& store, const FileInfo& table) {
     }
   }
   for (auto& [of, files] : parts) {
-    std::ranges::sort(files, {}, &FileInfo::path);
+    std::ranges::sort(files, {}, &io::FileInfo::path);
     log.checkpoints.push_back({of.first, of.second, std::move(files)});
   }
   std::ranges::sort(log.checkpoints, std::greater(), [](const Checkpoint& checkpoint) {
@@ -117,24 +117,24 @@ constexpr std::string_view kCheckpointColumns = R"(
     protocol struct<minReaderVersion: bigint, readerFeatures: array<string>>,
     sidecar struct<path: string, sizeInBytes: bigint, modificationTime: bigint>)";
 
-FileAction file_named_by(const Json& action) {
-  const Json& vector = action["deletionVector"];
+FileAction file_named_by(const json::Json& action) {
+  const json::Json& vector = action["deletionVector"];
   // Some writers fill a checkpoint's absent descriptors with empty fields.
   const bool has_vector = !vector["storageType"].text.empty() || !vector["pathOrInlineDv"].text.empty();
   if (!has_vector && vector["cardinality"].count() > 0) bad_data("a deletion vector does not say where it is stored");
-  return {action.string_at("path"), has_vector ? std::make_shared<const Json>(vector) : nullptr};
+  return {action.string_at("path"), has_vector ? std::make_shared<const json::Json>(vector) : nullptr};
 }
 
-FileAction file_added_by(const Json& add) {
+FileAction file_added_by(const json::Json& add) {
   FileAction file = file_named_by(add);
   file.size = add.count_at("size");
   file.mtime_ms = add["modificationTime"].count().value_or(0);
-  for (const Json& value : add.object_at("partitionValues")) file.partition.emplace_back(value.key, value.text);
+  for (const json::Json& value : add.object_at("partitionValues")) file.partition.emplace_back(value.key, value.text);
   file.stats = add[add["stats"].text.empty() ? "stats_parsed" : "stats"].text;
   return file;
 }
 
-void take_action(std::string_view kind, const Json& action, Actions& actions) {
+void take_action(std::string_view kind, const json::Json& action, Actions& actions) {
   if (action.is_null()) return;
   if (kind == "add") actions.adds.push_back(file_added_by(action));
   if (kind == "remove") actions.removes.push_back(file_named_by(action));
@@ -143,8 +143,8 @@ void take_action(std::string_view kind, const Json& action, Actions& actions) {
   if (kind == "metaData") actions.metadata = action;
 }
 
-void for_each_line(Store& store, const FileInfo& file, const std::function<void(std::string_view)>& take_line) {
-  const std::string text = read_whole(store, file, kMaxCommitBytes);
+void for_each_line(io::Store& store, const io::FileInfo& file, const std::function<void(std::string_view)>& take_line) {
+  const std::string text = io::read_whole(store, file, kMaxCommitBytes);
   if (text.empty()) throw Error(Fault::kBadData, "the file is empty").in_file(file.path);
   for (size_t start = 0, number = 1; start < text.size(); ++number) {
     const size_t end = std::min(text.find('\n', start), text.size());
@@ -158,21 +158,22 @@ void for_each_line(Store& store, const FileInfo& file, const std::function<void(
   }
 }
 
-Actions read_checkpoint_file(Runtime& runtime, Store& store, const FileInfo& file) {
+Actions read_checkpoint_file(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
   if (file.path.ends_with(".json")) return read_commit(store, file);
   static const std::vector<Field> kColumns = parse_ddl(kCheckpointColumns);
   Actions actions;
-  read_file_rows(runtime, store, file, kColumns, {}, [&](const Batch& batch, uint64_t /*first_row*/) {
+  parquet::read_file_rows(runtime, store, file, kColumns, {}, [&](const Batch& batch, uint64_t /*first_row*/) {
     for (size_t i = 0; i < kColumns.size(); ++i) {
       for (size_t row = 0; row < batch.rows; ++row) {
-        take_action(kColumns[i].name, json_of(batch.columns[i], row), actions);
+        take_action(kColumns[i].name, json::json_of(batch.columns[i], row), actions);
       }
     }
   });
   return actions;
 }
 
-void read_checkpoint_files(Runtime& runtime, Store& store, std::span<const FileInfo> files, std::vector<Actions>& out) {
+void read_checkpoint_files(Runtime& runtime, io::Store& store, std::span<const io::FileInfo> files,
+                           std::vector<Actions>& out) {
   const size_t first = out.size();
   out.resize(first + files.size());
   parallel_for(runtime.pool(), files.size(),
@@ -180,12 +181,12 @@ void read_checkpoint_files(Runtime& runtime, Store& store, std::span<const FileI
 }
 
 /// A sidecar's name holds a UUID, so its name and size tell it from any other file.
-std::vector<FileInfo> sidecars_of(std::span<const Actions> parts, const Locator& locator) {
-  std::vector<FileInfo> files;
+std::vector<io::FileInfo> sidecars_of(std::span<const Actions> parts, const Locator& locator) {
+  std::vector<io::FileInfo> files;
   for (const Actions& part : parts) {
-    for (const Json& sidecar : part.sidecars) {
-      files.push_back(recorded_file(locator.path_of(sidecar.string_at("path")), sidecar.count_at("sizeInBytes"), 0,
-                                    sidecar["modificationTime"].text));
+    for (const json::Json& sidecar : part.sidecars) {
+      files.push_back(io::recorded_file(locator.path_of(sidecar.string_at("path")), sidecar.count_at("sizeInBytes"), 0,
+                                        sidecar["modificationTime"].text));
     }
   }
   return files;
@@ -193,25 +194,26 @@ std::vector<FileInfo> sidecars_of(std::span<const Actions> parts, const Locator&
 
 }  // namespace
 
-Actions read_commit(Store& store, const FileInfo& commit) {
+Actions read_commit(io::Store& store, const io::FileInfo& commit) {
   Actions actions;
   for_each_line(store, commit, [&](std::string_view line) {
-    const Json json = parse_json(line);
-    if (json.is != Json::Is::kObject) bad_data("an action must be a JSON object");
-    for (const Json& action : json.items) take_action(action.key, action, actions);
+    const json::Json json = json::parse_json(line);
+    if (json.is != json::Json::Is::kObject) bad_data("an action must be a JSON object");
+    for (const json::Json& action : json.items) take_action(action.key, action, actions);
   });
   return actions;
 }
 
-Json read_commit_info(Store& store, const FileInfo& commit) {
-  Json info;
+json::Json read_commit_info(io::Store& store, const io::FileInfo& commit) {
+  json::Json info;
   for_each_line(store, commit, [&](std::string_view line) {
-    if (info.is_null() && line.find("\"commitInfo\"") != std::string_view::npos) info = parse_json(line)["commitInfo"];
+    if (info.is_null() && line.find("\"commitInfo\"") != std::string_view::npos)
+      info = json::parse_json(line)["commitInfo"];
   });
   return info;
 }
 
-std::vector<Actions> read_checkpoint(Runtime& runtime, Store& store, const LogFiles& log,
+std::vector<Actions> read_checkpoint(Runtime& runtime, io::Store& store, const LogFiles& log,
                                      const Checkpoint& checkpoint) {
   try {
     if (checkpoint.parts.size() != checkpoint.part_count) {
@@ -219,8 +221,8 @@ std::vector<Actions> read_checkpoint(Runtime& runtime, Store& store, const LogFi
     }
     std::vector<Actions> parts;
     read_checkpoint_files(runtime, store, checkpoint.parts, parts);
-    if (std::ranges::all_of(parts, &Json::is_null, &Actions::protocol) ||
-        std::ranges::all_of(parts, &Json::is_null, &Actions::metadata)) {
+    if (std::ranges::all_of(parts, &json::Json::is_null, &Actions::protocol) ||
+        std::ranges::all_of(parts, &json::Json::is_null, &Actions::metadata)) {
       bad_data("the checkpoint lacks the table's protocol or metaData");
     }
     read_checkpoint_files(runtime, store, sidecars_of(parts, {store, log.folder() + "/_sidecars/"}), parts);
@@ -230,4 +232,4 @@ std::vector<Actions> read_checkpoint(Runtime& runtime, Store& store, const LogFi
   }
 }
 
-}  // namespace parquetfs::delta
+}  // namespace parquetfs::table::delta

@@ -13,22 +13,22 @@
 #include "core/io/store.h"
 #include "core/json/json.h"
 
-namespace parquetfs::delta {
+namespace parquetfs::table::delta {
 
 /// The state of a table at one version, in one file or several parts.
 struct Checkpoint {
   int64_t version = 0;
   uint64_t part_count = 1;
-  std::vector<FileInfo> parts;  ///< Those that are there.
+  std::vector<io::FileInfo> parts;  ///< Those that are there.
 };
 
 /// What a table's `_delta_log` holds, by the names of its files.
 struct LogFiles {
   std::string table;  ///< The table's folder, with a final slash.
-  std::map<int64_t, FileInfo> commits;
+  std::map<int64_t, io::FileInfo> commits;
   std::vector<Checkpoint> checkpoints;  ///< Newest first.
-  std::map<int64_t, FileInfo> checksums;
-  std::optional<FileInfo> last_checkpoint;
+  std::map<int64_t, io::FileInfo> checksums;
+  std::optional<io::FileInfo> last_checkpoint;
 
   std::string folder() const { return table + "_delta_log"; }
   std::string commit_path(int64_t version) const;
@@ -36,11 +36,11 @@ struct LogFiles {
   int64_t newest_version() const;
 };
 
-LogFiles list_log(Store& store, const FileInfo& table);
+LogFiles list_log(io::Store& store, const io::FileInfo& table);
 
 /// Turns the URIs of a log into the paths of its store.
 struct Locator {
-  const Store& store;
+  const io::Store& store;
   std::string base;  ///< The folder that relative URIs start from, with a final slash.
 
   /// Empty if the file lies in another store.
@@ -52,7 +52,7 @@ struct Locator {
 /// An `add` or a `remove`, which has only the first two members.
 struct FileAction {
   std::string uri;
-  std::shared_ptr<const Json> vector;  ///< The descriptor of its deletion vector, if it has one.
+  std::shared_ptr<const json::Json> vector;  ///< The descriptor of its deletion vector, if it has one.
   uint64_t size = 0;
   int64_t mtime_ms = 0;
   std::vector<std::pair<std::string, std::string>> partition;  ///< By stored name. Null is the empty string.
@@ -63,17 +63,18 @@ struct FileAction {
 struct Actions {
   std::vector<FileAction> adds;
   std::vector<FileAction> removes;
-  std::vector<Json> sidecars;
-  Json protocol;  ///< Null if it has none.
-  Json metadata;
+  std::vector<json::Json> sidecars;
+  json::Json protocol;  ///< Null if it has none.
+  json::Json metadata;
 };
 
 // Errors name the file.
 
-Actions read_commit(Store& store, const FileInfo& commit);
+Actions read_commit(io::Store& store, const io::FileInfo& commit);
 /// Null if the commit has no `commitInfo`.
-Json read_commit_info(Store& store, const FileInfo& commit);
+json::Json read_commit_info(io::Store& store, const io::FileInfo& commit);
 /// Its parts, then their sidecars. Throws unless all are there, with the table's protocol and metadata.
-std::vector<Actions> read_checkpoint(Runtime& runtime, Store& store, const LogFiles& log, const Checkpoint& checkpoint);
+std::vector<Actions> read_checkpoint(Runtime& runtime, io::Store& store, const LogFiles& log,
+                                     const Checkpoint& checkpoint);
 
-}  // namespace parquetfs::delta
+}  // namespace parquetfs::table::delta

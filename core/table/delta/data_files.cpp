@@ -15,7 +15,7 @@
 #include "core/value/parse/text_cursor.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs::delta {
+namespace parquetfs::table::delta {
 namespace {
 
 /// Which way a bound may safely move.
@@ -55,10 +55,11 @@ Int128 timestamp_bound(const Type& type, Int128 value, std::string_view text, Ou
   return outward == kUp || value <= 0 ? value + outward * millisecond : value;
 }
 
-Value bound_from(const Json& json, const Type& type, Outward outward, bool may_be_widened) {
+Value bound_from(const json::Json& json, const Type& type, Outward outward, bool may_be_widened) {
   // Writers do not agree on how to spell binary, and a geometry's bounds are corners of a box.
   if (json.is_null() || type.kind == Kind::kBinary || type.kind == Kind::kGeometry) return {};
-  if (type.kind == Kind::kString) return json.is == Json::Is::kString ? string_bound(json.text, outward) : Value();
+  if (type.kind == Kind::kString)
+    return json.is == json::Json::Is::kString ? string_bound(json.text, outward) : Value();
   const std::optional<Literal> literal = parse_literal(type, json.text);
   if (!literal || is_null(literal->floor) || is_null(literal->ceiling)) return {};
   const auto [least, greatest] = std::minmax(literal->floor, literal->ceiling);
@@ -83,7 +84,7 @@ class StatsFacts final : public FileFacts {
   }
 
   Bounds bounds(FieldPath column) const override {
-    const Json stats = parsed();
+    const json::Json stats = parsed();
     const Type& type = column.back()->type;
     const std::optional<int64_t> nulls = entry(stats["nullCount"], column).count();
     Bounds bounds{bound_from(entry(stats["minValues"], column), type, kDown, schema_->may_be_widened),
@@ -95,16 +96,16 @@ class StatsFacts final : public FileFacts {
 
  private:
   /// Not kept: it is many times the size of its text.
-  Json parsed() const {
+  json::Json parsed() const {
     try {
-      return parse_json(stats_);
+      return json::parse_json(stats_);
     } catch (const Error&) {
       return {};
     }
   }
 
-  const Json& entry(const Json& by_column, FieldPath column) const {
-    const Json* found = &by_column;
+  const json::Json& entry(const json::Json& by_column, FieldPath column) const {
+    const json::Json* found = &by_column;
     for (const Field* field : column) found = &(*found)[schema_->stored_name(*field)];
     return *found;
   }
@@ -151,7 +152,7 @@ std::string vector_file_name(std::string_view text) {
 }
 
 /// Where the `deletionVector` of an `add` says that its bitmap is. Reads nothing.
-DeletionVector vector_described_by(const Json& descriptor, const Locator& locator) {
+DeletionVector vector_described_by(const json::Json& descriptor, const Locator& locator) {
   try {
     const std::string& storage = descriptor.string_at("storageType");
     const std::string& text = descriptor.string_at("pathOrInlineDv");
@@ -207,7 +208,7 @@ DataFile data_file_of(FileAction add, const std::shared_ptr<const TableSchema>& 
                       std::string_view table_id) {
   constexpr int64_t kNanosInMilli = 1'000'000;
   const int64_t mtime_ns = std::min(add.mtime_ms, INT64_MAX / kNanosInMilli) * kNanosInMilli;
-  DataFile file{recorded_file(locator.path_of(add.uri), add.size, mtime_ns, table_id)};
+  DataFile file{io::recorded_file(locator.path_of(add.uri), add.size, mtime_ns, table_id)};
   try {
     file.partition = partition_of(add, *schema);
     if (!add.stats.empty()) file.facts = facts_from_stats(schema, std::move(add.stats));
@@ -232,4 +233,4 @@ Snapshot snapshot_from(TableState state, const Locator& locator) {
   return snapshot;
 }
 
-}  // namespace parquetfs::delta
+}  // namespace parquetfs::table::delta

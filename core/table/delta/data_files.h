@@ -4,9 +4,9 @@
 #include "core/table/delta/replay.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs::delta {
+namespace parquetfs::table::delta {
 
 /// As TableLog::read() gives it.
 Snapshot snapshot_from(TableState state, const Locator& locator);
 
-}  // namespace parquetfs::delta
+}  // namespace parquetfs::table::delta

@@ -13,18 +13,17 @@
 #include "core/value/parse/text_cursor.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 namespace delta {
+namespace {
 
 // A commit's time is its `inCommitTimestamp`, or else its file's mtime, moved to just after that of the commit before
 // it if need be.
 
-namespace {
-
 struct ListedCommit {
   int64_t version;
-  const FileInfo* file;
+  const io::FileInfo* file;
   int64_t mtime_ms;
 };
 
@@ -37,30 +36,28 @@ std::vector<ListedCommit> with_rising_mtimes(const LogFiles& log) {
   return commits;
 }
 
-std::optional<int64_t> in_commit_time(const Json& info) { return info["inCommitTimestamp"].count(); }
+std::optional<int64_t> in_commit_time(const json::Json& info) { return info["inCommitTimestamp"].count(); }
 
 std::string instant_text(int64_t time_ms) { return value_text(Type::timestamp(3, true), Int128{time_ms}); }
 
-}  // namespace
-
 /// Reads every commit.
-std::vector<Commit> read_history(Runtime& runtime, Store& store, const LogFiles& log) {
+std::vector<Commit> read_history(Runtime& runtime, io::Store& store, const LogFiles& log) {
   const std::vector<ListedCommit> listed = with_rising_mtimes(log);
   std::vector<Commit> history(listed.size());
   parallel_for(runtime.pool(), listed.size(), [&](size_t i) {
-    const Json info = read_commit_info(store, *listed[i].file);
+    const json::Json info = read_commit_info(store, *listed[i].file);
     Commit& commit = history[i];
     commit.version = listed[i].version;
     if (commit.version > 0) commit.parent = commit.version - 1;
     commit.time_ms = in_commit_time(info).value_or(listed[i].mtime_ms);
     commit.operation = info["operation"].text;
-    if (info.is == Json::Is::kObject) append_json(info, commit.details);
+    if (info.is == json::Json::Is::kObject) json::append_json(info, commit.details);
   });
   return history;
 }
 
 /// The newest version that is not after the time. Reads few commits. Throws Fault::kNotFound if there is none.
-int64_t version_as_of(Store& store, const LogFiles& log, int64_t time_ms) {
+int64_t version_as_of(io::Store& store, const LogFiles& log, int64_t time_ms) {
   const std::vector<ListedCommit> commits = with_rising_mtimes(log);
   if (commits.empty()) not_found("the log has no commit to tell the time of a version by");
   const auto own_time = [&](const ListedCommit& commit) {
@@ -78,21 +75,15 @@ int64_t version_as_of(Store& store, const LogFiles& log, int64_t time_ms) {
             end->version, instant_text(own_time(*end).value_or(end->mtime_ms)));
 }
 
-}  // namespace delta
-
-namespace delta {
-
-namespace {
-
 class DeltaLog final : public TableLog {
  public:
-  DeltaLog(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& folder)
+  DeltaLog(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& folder)
       : runtime_(runtime), store_(std::move(store)), folder_(folder.path), files_(list_log(*store_, folder)) {}
 
   std::string folder() const override { return folder_; }
 
-  std::vector<FileInfo> evidence() const override {
-    std::vector<FileInfo> found;
+  std::vector<io::FileInfo> evidence() const override {
+    std::vector<io::FileInfo> found;
     found.reserve(files_.commits.size() + files_.checkpoints.size());
     for (const auto& [version, commit] : files_.commits) found.push_back(commit);
     for (const Checkpoint& checkpoint : files_.checkpoints) {
@@ -128,7 +119,7 @@ class DeltaLog final : public TableLog {
   }
 
   Runtime& runtime_;
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<io::Store> store_;
   std::string folder_;
   LogFiles files_;
 };
@@ -137,8 +128,9 @@ class DeltaLog final : public TableLog {
 
 }  // namespace delta
 
-std::shared_ptr<const TableLog> open_delta_log(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& folder) {
+std::shared_ptr<const TableLog> open_delta_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+                                               const io::FileInfo& folder) {
   return std::make_shared<const delta::DeltaLog>(runtime, std::move(store), folder);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

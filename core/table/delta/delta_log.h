@@ -5,9 +5,10 @@
 #include "core/base/runtime.h"
 #include "core/table/table_log.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// `folder` is the one that holds `_delta_log`. Lists the log, and reads none of it.
-std::shared_ptr<const TableLog> open_delta_log(Runtime& runtime, std::shared_ptr<Store> store, const FileInfo& folder);
+std::shared_ptr<const TableLog> open_delta_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+                                               const io::FileInfo& folder);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

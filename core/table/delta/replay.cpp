@@ -10,7 +10,7 @@
 #include "core/json/json.h"
 #include "core/table/delta/actions.h"
 
-namespace parquetfs::delta {
+namespace parquetfs::table::delta {
 namespace {
 
 /// Takes actions newest first, so that it never holds a file that a later commit removes.
@@ -41,7 +41,7 @@ class Reconciler {
 
   static std::string with_vector(const std::string& path, const FileAction& file) {
     if (!file.vector) return path;
-    const Json& vector = *file.vector;
+    const json::Json& vector = *file.vector;
     return fmt::format("{}{}{}{}@{}", path, '\0', vector["storageType"].text, vector["pathOrInlineDv"].text,
                        vector["offset"].count().value_or(0));
   }
@@ -53,10 +53,10 @@ class Reconciler {
 
 /// A `.crc` or `_last_checkpoint`. Null if it cannot be parsed or has changed: writers need not put one in place at
 /// once.
-Json read_witness(Store& store, const FileInfo& file) {
+json::Json read_witness(io::Store& store, const io::FileInfo& file) {
   constexpr uint64_t kMaxBytes = uint64_t{16} << 20;
   try {
-    return parse_json(read_whole(store, file, kMaxBytes));
+    return json::parse_json(io::read_whole(store, file, kMaxBytes));
   } catch (const Error& error) {
     if (error.fault() != Fault::kBadData && error.fault() != Fault::kStale) throw;
     return {};
@@ -65,7 +65,7 @@ Json read_witness(Store& store, const FileInfo& file) {
 
 class Replay {
  public:
-  Replay(Runtime& runtime, Store& store, const LogFiles& files, int64_t version)
+  Replay(Runtime& runtime, io::Store& store, const LogFiles& files, int64_t version)
       : runtime_(runtime), store_(store), log_(files), version_(version), next_(version) {}
 
   TableState run() && {
@@ -81,7 +81,7 @@ class Replay {
  private:
   void take_commits_after(int64_t last_left) {
     constexpr size_t kCommitsAhead = 64;
-    std::vector<FileInfo> commits;
+    std::vector<io::FileInfo> commits;
     for (; next_ > last_left; --next_) commits.push_back(commit_of(next_));
     run_ordered(runtime_.pool(), commits.size(), kCommitsAhead, [&](size_t i) -> Delivery {
       return [this, actions = read_commit(store_, commits[i])]() mutable {
@@ -111,9 +111,9 @@ class Replay {
 
   /// JSON that is cut at the end of a line is still valid. Parquet that is cut is not.
   void check_is_whole(const Checkpoint& checkpoint, std::span<const Actions> parts) const {
-    const FileInfo& file = checkpoint.parts.front();
+    const io::FileInfo& file = checkpoint.parts.front();
     if (!file.path.ends_with(".json") || !log_.last_checkpoint) return;
-    const Json last = read_witness(store_, *log_.last_checkpoint);
+    const json::Json last = read_witness(store_, *log_.last_checkpoint);
     int64_t found = 0;
     for (const Actions& part : parts) found += std::ssize(part.adds);
     const int64_t stated = last["numOfAddFiles"].count().value_or(0);
@@ -123,9 +123,9 @@ class Replay {
   }
 
   /// The checksum of a small table lists its files.
-  bool is_of_another_table(const Json& checksum) const {
-    const std::vector<Json>& listed = checksum["allFiles"].items;
-    return !listed.empty() && std::ranges::none_of(listed, [&](const Json& add) {
+  bool is_of_another_table(const json::Json& checksum) const {
+    const std::vector<json::Json>& listed = checksum["allFiles"].items;
+    return !listed.empty() && std::ranges::none_of(listed, [&](const json::Json& add) {
       const std::optional<std::string> path = Locator{store_, log_.table}.find(add["path"].text);
       return !path || store_.stat(*path);
     });
@@ -135,7 +135,7 @@ class Replay {
   void check_totals(const TableState& state) const {
     const auto file = log_.checksums.find(version_);
     if (file == log_.checksums.end()) return;
-    const Json checksum = read_witness(store_, file->second);
+    const json::Json checksum = read_witness(store_, file->second);
     const std::optional<int64_t> files = checksum["numFiles"].count();
     Int128 bytes = 0;
     for (const FileAction& add : state.files) bytes += add.size;
@@ -149,10 +149,10 @@ class Replay {
     log(LogLevel::kWarning, fmt::format("{}: {}", log_.folder(), flaw));
   }
 
-  FileInfo commit_of(int64_t version) const {
+  io::FileInfo commit_of(int64_t version) const {
     if (const auto listed = log_.commits.find(version); listed != log_.commits.end()) return listed->second;
     // A listing that runs beside a writer may see a commit and miss the one before it.
-    if (std::optional<FileInfo> late = store_.stat(log_.commit_path(version))) return std::move(*late);
+    if (std::optional<io::FileInfo> late = store_.stat(log_.commit_path(version))) return std::move(*late);
     refuse_gap(version);
   }
 
@@ -181,7 +181,7 @@ class Replay {
   }
 
   Runtime& runtime_;
-  Store& store_;
+  io::Store& store_;
   const LogFiles& log_;
   int64_t version_;
   int64_t next_;  ///< The newest commit that is not yet taken.
@@ -192,8 +192,8 @@ class Replay {
 
 }  // namespace
 
-TableState replay(Runtime& runtime, Store& store, const LogFiles& log, int64_t version) {
+TableState replay(Runtime& runtime, io::Store& store, const LogFiles& log, int64_t version) {
   return Replay(runtime, store, log, version).run();
 }
 
-}  // namespace parquetfs::delta
+}  // namespace parquetfs::table::delta

@@ -9,7 +9,7 @@
 #include "core/value/geometry/spatial.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs::delta {
+namespace parquetfs::table::delta {
 namespace {
 
 constexpr int64_t kNewestReaderVersion = 3;
@@ -25,7 +25,7 @@ std::string_view without_preview(std::string_view feature) {
 
 }  // namespace
 
-Features features_of(const Json& protocol) {
+Features features_of(const json::Json& protocol) {
   const int64_t version = protocol.count_at("minReaderVersion");
   if (version > kNewestReaderVersion) {
     bad_data("the table needs Delta reader version {}, and only versions up to {} are supported", version,
@@ -33,7 +33,7 @@ Features features_of(const Json& protocol) {
   }
   Features features{.column_mapping = version == 2};
   std::string unknown;
-  for (const Json& feature : protocol.array_at("readerFeatures")) {
+  for (const json::Json& feature : protocol.array_at("readerFeatures")) {
     const std::string_view name = without_preview(feature.text);
     if (std::ranges::find(kReaderFeatures, name) == kReaderFeatures.end()) {
       unknown += fmt::format("{}'{}'", unknown.empty() ? "" : ", ", feature.text);
@@ -77,8 +77,8 @@ bool is_allowed_widening(const Type& from, const Type& to) {
   }
 }
 
-void check_type_changes(const Json& field_metadata) {
-  for (const Json& change : field_metadata.array_at("delta.typeChanges")) {
+void check_type_changes(const json::Json& field_metadata) {
+  for (const json::Json& change : field_metadata.array_at("delta.typeChanges")) {
     const std::string& from = change.string_at("fromType");
     const std::string& to = change.string_at("toType");
     if (!is_allowed_widening(primitive_named(from), primitive_named(to))) {
@@ -90,10 +90,10 @@ void check_type_changes(const Json& field_metadata) {
 class SchemaReader {
  public:
   /// `mapped` is null without column mapping, and otherwise takes the physical names.
-  explicit SchemaReader(Matching* mapped) : mapped_(mapped) {}
+  explicit SchemaReader(parquet::Matching* mapped) : mapped_(mapped) {}
 
-  Type type_of(const Json& json) {
-    if (json.is == Json::Is::kString) return primitive_named(json.text);
+  Type type_of(const json::Json& json) {
+    if (json.is == json::Json::Is::kString) return primitive_named(json.text);
     const std::string& kind = json.string_at("type");
     if (kind == "udt") return type_of(json["sqlType"]);
     if (kind == "array") return {.kind = Kind::kList, .children = {{"element", type_of(json["elementType"])}}};
@@ -103,12 +103,12 @@ class SchemaReader {
     }
     if (kind != "struct") return unsupported_type(kind);
     Type type = Type::of(Kind::kStruct);
-    for (const Json& field : json.array_at("fields")) type.children.push_back(field_of(field));
+    for (const json::Json& field : json.array_at("fields")) type.children.push_back(field_of(field));
     return type;
   }
 
  private:
-  Field field_of(const Json& json) {
+  Field field_of(const json::Json& json) {
     Field field{.name = json.string_at("name"), .nullable = json["nullable"].text != "false"};
     try {
       field.type = type_of(json["type"]);
@@ -120,7 +120,7 @@ class SchemaReader {
     return field;
   }
 
-  int32_t note_physical_name(const Json& field_metadata) {
+  int32_t note_physical_name(const json::Json& field_metadata) {
     const int64_t id = field_metadata.count_at("delta.columnMapping.id");
     const std::vector<std::string> names{field_metadata.string_at("delta.columnMapping.physicalName")};
     if (id > INT32_MAX) bad_data("its column mapping id {} is past 32 bits", id);
@@ -128,12 +128,12 @@ class SchemaReader {
     return static_cast<int32_t>(id);
   }
 
-  Matching* mapped_;
+  parquet::Matching* mapped_;
 };
 
-std::vector<Field> fields_in(const std::string& schema_string, Matching* mapped) {
+std::vector<Field> fields_in(const std::string& schema_string, parquet::Matching* mapped) {
   try {
-    Type root = SchemaReader(mapped).type_of(parse_json(schema_string));
+    Type root = SchemaReader(mapped).type_of(json::parse_json(schema_string));
     if (root.kind != Kind::kStruct) bad_data("it must be a struct");
     return std::move(root.children);
   } catch (Error& error) {
@@ -156,7 +156,7 @@ const std::string& TableSchema::stored_name(const Field& field) const {
   return names != matching.stored_names.end() ? names->second.front() : field.name;
 }
 
-TableSchema schema_of(const Json& metadata, const Features& features) {
+TableSchema schema_of(const json::Json& metadata, const Features& features) {
   const std::string& format = metadata["format"]["provider"].text;
   if (!format.empty() && !same_letters(format, "parquet")) bad_data("data files in '{}' are not supported", format);
 
@@ -165,13 +165,14 @@ TableSchema schema_of(const Json& metadata, const Features& features) {
   const bool by_id = is_mapped && same_letters(mode, "id");
   if (is_mapped && !by_id && !same_letters(mode, "name")) bad_data("column mapping by '{}' is not supported", mode);
 
-  TableSchema schema{.matching = {.by = by_id ? Matching::By::kId : Matching::By::kNameOrLetters, .floors_times = true},
+  TableSchema schema{.matching = {.by = by_id ? parquet::Matching::By::kId : parquet::Matching::By::kNameOrLetters,
+                                  .floors_times = true},
                      .may_be_widened = features.type_widening};
   schema.fields = fields_in(metadata.string_at("schemaString"), is_mapped ? &schema.matching : nullptr);
-  for (const Json& name : metadata.array_at("partitionColumns")) {
+  for (const json::Json& name : metadata.array_at("partitionColumns")) {
     schema.partition_fields.push_back(partition_field(schema.fields, name.text));
   }
   return schema;
 }
 
-}  // namespace parquetfs::delta
+}  // namespace parquetfs::table::delta

@@ -14,7 +14,7 @@
 #include "core/table/iceberg/single_value.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 /// A file of deletes, or a deletion vector, and how a scan will find it.
@@ -192,7 +192,7 @@ class Assembler {
       : metadata_(metadata), schema_(*chosen.schema), locations_(locations), oldest_ms_(chosen.changed_ms) {
     snapshot_.mtime_ns = nanoseconds_of(chosen.changed_ms);
     snapshot_.declared = std::make_shared<const std::vector<Field>>(schema_.fields);
-    snapshot_.matching = {.by = Matching::By::kId,
+    snapshot_.matching = {.by = parquet::Matching::By::kId,
                           .stored_names = metadata.name_mapping,
                           .defaults = schema_.defaults,
                           .floors_times = true};
@@ -231,10 +231,11 @@ class Assembler {
   bool has_imported_files() const { return !metadata_.name_mapping.empty(); }
 
   /// A file is as old as the commit that added it, so that what is cached of it serves every later version.
-  FileInfo info_of(const Entry& entry) const {
+  io::FileInfo info_of(const Entry& entry) const {
     const auto added = entry.version_id ? metadata_.versions.find(*entry.version_id) : metadata_.versions.end();
     const int64_t time_ms = added == metadata_.versions.end() ? oldest_ms_ : added->second.time_ms;
-    FileInfo info = recorded_file(locations_.resolve(entry.path), entry.size, nanoseconds_of(time_ms), metadata_.uuid);
+    io::FileInfo info =
+        io::recorded_file(locations_.resolve(entry.path), entry.size, nanoseconds_of(time_ms), metadata_.uuid);
     info.recorded_rows = entry.rows;
     return info;
   }
@@ -299,8 +300,8 @@ class Assembler {
   }
 
   /// The file's identity values that its `partition` lacks. Only equality deletes can ask for a dropped field's.
-  std::shared_ptr<const Defaults> unlisted_partition(const Entry& entry, const DataFile& file) {
-    Defaults own;
+  std::shared_ptr<const parquet::Defaults> unlisted_partition(const Entry& entry, const DataFile& file) {
+    parquet::Defaults own;
     for (size_t i = 0; i < entry.spec->fields.size(); ++i) {
       const PartitionField& part = entry.spec->fields[i];
       if (part.transform.name != Transform::Name::kIdentity || !part.source_id || is_listed(*part.source_id, file))
@@ -308,14 +309,14 @@ class Assembler {
       const std::vector<const Field*> path =
           file.deletes ? path_to_any_field(*part.source_id) : path_to_field(schema_.fields, *part.source_id);
       if (path.empty() || path.back()->type.is_nested() || path.back()->type.kind == Kind::kUnreadable) continue;
-      const Constant& value = own[*part.source_id] = {partition_value(entry, i, *path.back())};
+      const parquet::Constant& value = own[*part.source_id] = {partition_value(entry, i, *path.back())};
       if (is_null(value.scalar)) continue;
       for (const Field* outer : FieldPath(path).first(path.size() - 1)) own[*outer->id] = {.is_nested = true};
     }
     if (own.empty()) return nullptr;
     // Files that share these are bound to a query once.
-    std::shared_ptr<const Defaults>& shared = unlisted_[{partition_key(entry), own.size()}];
-    if (!shared) shared = std::make_shared<const Defaults>(std::move(own));
+    std::shared_ptr<const parquet::Defaults>& shared = unlisted_[{partition_key(entry), own.size()}];
+    if (!shared) shared = std::make_shared<const parquet::Defaults>(std::move(own));
     return shared;
   }
 
@@ -331,7 +332,7 @@ class Assembler {
   const Locations& locations_;
   int64_t oldest_ms_;
   Snapshot snapshot_;
-  std::map<std::pair<std::string, size_t>, std::shared_ptr<const Defaults>> unlisted_;
+  std::map<std::pair<std::string, size_t>, std::shared_ptr<const parquet::Defaults>> unlisted_;
 };
 
 }  // namespace
@@ -341,4 +342,4 @@ Snapshot assemble_snapshot(const Metadata& metadata, const ChosenVersion& chosen
   return Assembler(metadata, chosen, locations).assemble(manifests);
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

@@ -7,10 +7,10 @@
 #include "core/table/iceberg/metadata.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 /// What TableLog::read() gives, from the manifests of the chosen version.
 Snapshot assemble_snapshot(const Metadata& metadata, const ChosenVersion& chosen, const Locations& locations,
                            std::span<const std::shared_ptr<const Manifest>> manifests);
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

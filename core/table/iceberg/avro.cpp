@@ -15,7 +15,7 @@
 #include "core/json/json.h"
 #include "core/table/iceberg/single_value.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 constexpr int kMaxAvroDepth = 32;
@@ -30,11 +30,11 @@ std::string less_namespace(const std::string& name) { return name.substr(name.rf
 
 class ShapeParser {
  public:
-  AvroShape parse(const Json& type, int depth) {
+  AvroShape parse(const json::Json& type, int depth) {
     if (depth > kMaxAvroDepth || ++types_ > kMaxAvroTypes) bad_data("its Avro schema is too deep or too large");
     if (type.is_string()) return named(type.as_string());
     if (type.is_array()) return union_of(type, depth);
-    const Json& kind = type.at("type");
+    const json::Json& kind = type.at("type");
     if (!kind.is_string()) return parse(kind, depth + 1);
     if (kind.as_string() == "record") return record(type, depth);
     if (kind.as_string() == "array") return collection(parse(type.at("items"), depth + 1), AvroKind::kArray);
@@ -46,7 +46,7 @@ class ShapeParser {
   }
 
  private:
-  static bool is_decimal(const Json& type) { return type.find_string("logicalType") == "decimal"; }
+  static bool is_decimal(const json::Json& type) { return type.find_string("logicalType") == "decimal"; }
 
   AvroShape named(const std::string& name) const {
     static constexpr std::pair<std::string_view, AvroKind> kPrimitives[] = {
@@ -61,7 +61,7 @@ class ShapeParser {
     return known->second;
   }
 
-  AvroShape fixed(const Json& type) {
+  AvroShape fixed(const json::Json& type) {
     const int64_t size = type.at("size").as_int64();
     if (size < 1) bad_data("its Avro schema has a fixed type of {} bytes", size);
     return fixed_types_[less_namespace(type.find_string("name").value_or(""))] = {
@@ -75,16 +75,16 @@ class ShapeParser {
     return shape;
   }
 
-  AvroShape union_of(const Json& type, int depth) {
+  AvroShape union_of(const json::Json& type, int depth) {
     AvroShape shape{.kind = AvroKind::kUnion};
-    for (const Json& branch : type.as_array()) shape.children.push_back(parse(branch, depth + 1));
+    for (const json::Json& branch : type.as_array()) shape.children.push_back(parse(branch, depth + 1));
     if (shape.children.empty()) bad_data("its Avro schema has a union of nothing");
     return shape;
   }
 
-  AvroShape record(const Json& type, int depth) {
+  AvroShape record(const json::Json& type, int depth) {
     AvroShape shape{.kind = AvroKind::kRecord};
-    for (const Json& field : type.at("fields").as_array()) {
+    for (const json::Json& field : type.at("fields").as_array()) {
       AvroShape& child = shape.children.emplace_back(parse(field.at("type"), depth + 1));
       child.name = field.at("name").as_string();
       child.id = field.find_int32("field-id");
@@ -99,7 +99,7 @@ class ShapeParser {
 }  // namespace
 
 AvroShape parse_avro_schema(std::string_view text) {
-  AvroShape shape = ShapeParser().parse(parse_json(text, "Avro schema"), 0);
+  AvroShape shape = ShapeParser().parse(json::parse_json(text, "Avro schema"), 0);
   if (takes_no_bytes(shape)) bad_data("its Avro schema has records of nothing");
   return shape;
 }
@@ -378,4 +378,4 @@ void AvroFile::for_each_record(const std::function<void(const AvroValue&)>& visi
   }
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

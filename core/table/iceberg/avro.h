@@ -12,7 +12,7 @@
 
 #include "core/value/value.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 /// A string is bytes, and an enum is an int.
 enum class AvroKind : uint8_t {
@@ -115,4 +115,4 @@ class AvroFile {
   std::string_view blocks_;
 };
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

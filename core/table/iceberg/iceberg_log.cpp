@@ -19,9 +19,10 @@
 #include "core/table/iceberg/metadata.h"
 #include "core/table/plain/sources.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 namespace iceberg {
+namespace {
 
 // An Avro file that is cut at the end of a block is still valid. Only the snapshot's summary can tell that its manifest
 // list was. But a summary is optional, and its totals are running sums that one careless commit spoils for good.
@@ -101,12 +102,6 @@ bool Totals::inherits_error_of(const Totals& parent) const {
          is_as_before(deletes_, parent.deletes_);
 }
 
-}  // namespace iceberg
-
-namespace iceberg {
-
-namespace {
-
 constexpr std::string_view kMetadataFolder = "metadata/";
 
 template <typename Work>
@@ -127,11 +122,11 @@ size_t memory_of(const Manifest& manifest) {
   return bytes;
 }
 
-std::shared_ptr<const Metadata> load_metadata(Runtime& runtime, Store& store, const FileInfo& file) {
+std::shared_ptr<const Metadata> load_metadata(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
   const std::string key = fmt::format("iceberg-metadata:{}:{}", file.version, file.path);
   if (auto known = runtime.cache().find<const Metadata>(key)) return known;
   log(LogLevel::kInfo, fmt::format("{}: read as the Iceberg table's metadata", file.path));
-  std::string text = read_whole(store, file, kMaxMetadataBytes);
+  std::string text = io::read_whole(store, file, kMaxMetadataBytes);
   auto metadata = naming_file(file.path, [&] {
     text = expand_if_gzip(std::move(text));
     return std::make_shared<const Metadata>(parse_metadata(text));
@@ -143,9 +138,9 @@ std::shared_ptr<const Metadata> load_metadata(Runtime& runtime, Store& store, co
 class IcebergLog final : public TableLog {
  public:
   /// `listed` is what is known to lie beside the metadata file, which saves asking the store for each manifest.
-  IcebergLog(Runtime& runtime, std::shared_ptr<Store> store, FileInfo file, std::vector<FileInfo> listed)
+  IcebergLog(Runtime& runtime, std::shared_ptr<io::Store> store, io::FileInfo file, std::vector<io::FileInfo> listed)
       : runtime_(runtime), store_(std::move(store)), file_(std::move(file)), listed_(std::move(listed)) {
-    std::ranges::sort(listed_, {}, &FileInfo::path);
+    std::ranges::sort(listed_, {}, &io::FileInfo::path);
   }
 
   std::string folder() const override {
@@ -155,7 +150,7 @@ class IcebergLog final : public TableLog {
     return path.empty() ? "." : std::string(path);
   }
 
-  std::vector<FileInfo> evidence() const override { return {file_}; }
+  std::vector<io::FileInfo> evidence() const override { return {file_}; }
 
   Snapshot read(const VersionChoice& choice) const override {
     const std::shared_ptr<const Metadata> metadata = own_metadata();
@@ -181,10 +176,10 @@ class IcebergLog final : public TableLog {
     return parent == kMetadataFolder || parent.ends_with(fmt::format("/{}", kMetadataFolder));
   }
 
-  FileInfo find(std::string_view recorded_path, const Locations& locations) const {
+  io::FileInfo find(std::string_view recorded_path, const Locations& locations) const {
     const std::string path = naming_file(file_.path, [&] { return locations.resolve(recorded_path); });
-    const auto known = std::ranges::lower_bound(listed_, path, {}, &FileInfo::path);
-    std::optional<FileInfo> file = known != listed_.end() && known->path == path ? *known : store_->stat(path);
+    const auto known = std::ranges::lower_bound(listed_, path, {}, &io::FileInfo::path);
+    std::optional<io::FileInfo> file = known != listed_.end() && known->path == path ? *known : store_->stat(path);
     if (!file || file->is_folder) bad_data("{}: is missing, but the Iceberg table's metadata names it", path);
     return *std::move(file);
   }
@@ -195,7 +190,7 @@ class IcebergLog final : public TableLog {
     const std::vector<ListedManifest> list = load_list(version, locations);
     Manifests manifests(list.size());
     parallel_for(runtime_.pool(), list.size(), [&](size_t i) {
-      const FileInfo file = find(list[i].path, locations);
+      const io::FileInfo file = find(list[i].path, locations);
       manifests[i] = load_manifest(file, list[i], metadata);
       naming_file(file.path, [&] { check_is_whole(*manifests[i], file.size, list[i], version); });
     });
@@ -237,18 +232,18 @@ class IcebergLog final : public TableLog {
       for (const std::string& path : version.manifests) list.push_back({.path = path, .version_id = version.id});
       return list;
     }
-    const FileInfo file = find(version.manifest_list, locations);
-    const std::string bytes = read_whole(*store_, file, kMaxMetadataBytes);
+    const io::FileInfo file = find(version.manifest_list, locations);
+    const std::string bytes = io::read_whole(*store_, file, kMaxMetadataBytes);
     return naming_file(file.path, [&] { return parse_manifest_list(bytes); });
   }
 
   /// Most manifests of a new commit are those of the one before.
-  std::shared_ptr<const Manifest> load_manifest(const FileInfo& file, const ListedManifest& listed,
+  std::shared_ptr<const Manifest> load_manifest(const io::FileInfo& file, const ListedManifest& listed,
                                                 const Metadata& metadata) const {
     const std::string key = fmt::format("iceberg-manifest:{}:{}:{}:{}:{}", metadata.uuid, listed.spec_id.value_or(-1),
                                         listed.sequence, file.version, file.path);
     if (auto known = runtime_.cache().find<const Manifest>(key)) return known;
-    const std::string bytes = read_whole(*store_, file, kMaxMetadataBytes);
+    const std::string bytes = io::read_whole(*store_, file, kMaxMetadataBytes);
     auto manifest = std::make_shared<const Manifest>(
         naming_file(file.path, [&] { return parse_manifest(bytes, listed, metadata); }));
     runtime_.cache().insert(key, manifest, memory_of(*manifest));
@@ -256,30 +251,26 @@ class IcebergLog final : public TableLog {
   }
 
   Runtime& runtime_;
-  std::shared_ptr<Store> store_;
-  FileInfo file_;
-  std::vector<FileInfo> listed_;
+  std::shared_ptr<io::Store> store_;
+  io::FileInfo file_;
+  std::vector<io::FileInfo> listed_;
 };
 
 }  // namespace
 }  // namespace iceberg
 
-namespace parquetfs {
-
-std::shared_ptr<const TableLog> open_iceberg_log(Runtime& runtime, std::shared_ptr<Store> store,
-                                                 const FileInfo& source) {
-  FileInfo file = source;
-  std::vector<FileInfo> listed;
+std::shared_ptr<const TableLog> open_iceberg_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+                                                 const io::FileInfo& source) {
+  io::FileInfo file = source;
+  std::vector<io::FileInfo> listed;
   if (source.is_folder) {
     const std::string folder = fmt::format("{}{}metadata", source.path, source.path.ends_with('/') ? "" : "/");
     listed = store->list(folder);
-    file = iceberg::choose_metadata_file(*store, folder, listed, [&](const FileInfo& candidate) {
+    file = iceberg::choose_metadata_file(*store, folder, listed, [&](const io::FileInfo& candidate) {
       return iceberg::load_metadata(runtime, *store, candidate);
     });
   }
   return std::make_shared<const iceberg::IcebergLog>(runtime, std::move(store), std::move(file), std::move(listed));
 }
 
-}  // namespace parquetfs
-
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -5,10 +5,10 @@
 #include "core/base/runtime.h"
 #include "core/table/table_log.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// `source` is a folder that holds `metadata/`, or one metadata file. Reads no more than it takes to choose that file.
-std::shared_ptr<const TableLog> open_iceberg_log(Runtime& runtime, std::shared_ptr<Store> store,
-                                                 const FileInfo& source);
+std::shared_ptr<const TableLog> open_iceberg_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+                                                 const io::FileInfo& source);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

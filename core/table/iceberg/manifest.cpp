@@ -9,7 +9,7 @@
 #include "core/table/iceberg/single_value.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 Metrics::Metrics(const AvroValue& file, uint64_t rows) {
   add_bounds(file["lower_bounds"], Says::kLower);
@@ -296,4 +296,4 @@ std::shared_ptr<const FileFacts> facts_of(std::shared_ptr<const Entry> entry, bo
   return std::make_shared<const EntryFacts>(std::move(entry), may_be_imported);
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

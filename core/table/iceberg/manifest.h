@@ -10,7 +10,7 @@
 #include "core/table/iceberg/metadata.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 class AvroValue;
 
@@ -97,4 +97,4 @@ void check_is_whole(const Manifest& manifest, uint64_t size, const ListedManifes
 /// of other writers, whose metrics were copied from their footers.
 std::shared_ptr<const FileFacts> facts_of(std::shared_ptr<const Entry> entry, bool may_be_imported);
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

@@ -11,15 +11,15 @@
 #include "core/value/print/json_text.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 constexpr int64_t kNewestFormat = 3;
 constexpr int32_t kFirstPartitionFieldId = 1000;
 constexpr int64_t kNoVersion = -1;
 
-void read_schemas(const Json& root, Metadata& metadata) {
-  for (const Json& schema : root.array_at("schemas")) metadata.schemas.push_back(parse_schema(schema));
+void read_schemas(const json::Json& root, Metadata& metadata) {
+  for (const json::Json& schema : root.array_at("schemas")) metadata.schemas.push_back(parse_schema(schema));
   std::optional<int32_t> current = root.find_int32("current-schema-id");
   if (metadata.schemas.empty() || !current) {
     Schema only = parse_schema(root.at("schema"));
@@ -31,10 +31,10 @@ void read_schemas(const Json& root, Metadata& metadata) {
   metadata.current_schema_id = *current;
 }
 
-void add_spec(int32_t id, const std::vector<Json>& fields, Metadata& metadata) {
+void add_spec(int32_t id, const std::vector<json::Json>& fields, Metadata& metadata) {
   PartitionSpec spec{id};
-  for (const Json& field : fields) {
-    const std::vector<Json>& sources = field.array_at("source-ids");
+  for (const json::Json& field : fields) {
+    const std::vector<json::Json>& sources = field.array_at("source-ids");
     spec.fields.push_back(
         {.id = field.find_int32("field-id").value_or(kFirstPartitionFieldId + static_cast<int32_t>(spec.fields.size())),
          .source_id = sources.empty()       ? field.at("source-id").as_int32()
@@ -45,14 +45,14 @@ void add_spec(int32_t id, const std::vector<Json>& fields, Metadata& metadata) {
   metadata.specs[id] = std::make_shared<const PartitionSpec>(std::move(spec));
 }
 
-void read_specs(const Json& root, Metadata& metadata) {
+void read_specs(const json::Json& root, Metadata& metadata) {
   metadata.default_spec_id = root.find_int32("default-spec-id").value_or(0);
-  for (const Json& spec : root.array_at("partition-specs"))
+  for (const json::Json& spec : root.array_at("partition-specs"))
     add_spec(spec.at("spec-id").as_int32(), spec.array_at("fields"), metadata);
   if (metadata.specs.empty()) add_spec(metadata.default_spec_id, root.array_at("partition-spec"), metadata);
 }
 
-Version parse_version(const Json& snapshot) {
+Version parse_version(const json::Json& snapshot) {
   Version version{.id = snapshot.at("snapshot-id").as_int64(),
                   .parent = snapshot.find_int64("parent-snapshot-id"),
                   .sequence = snapshot.find_int64("sequence-number").value_or(0),
@@ -64,27 +64,27 @@ Version parse_version(const Json& snapshot) {
     version.manifest_list = snapshot.at("manifest-list").as_string();
     if (version.manifest_list.empty()) bad_data("the snapshot {} has an empty 'manifest-list'", version.id);
   } else {
-    for (const Json& path : snapshot.array_at("manifests")) version.manifests.push_back(path.as_string());
+    for (const json::Json& path : snapshot.array_at("manifests")) version.manifests.push_back(path.as_string());
   }
-  for (const Json& member : snapshot.object_at("summary")) {
+  for (const json::Json& member : snapshot.object_at("summary")) {
     if (!member.is_null() && !member.is_nested()) version.summary.emplace(member.key, member.text);
   }
   return version;
 }
 
-void read_versions(const Json& root, Metadata& metadata) {
-  for (const Json& snapshot : root.array_at("snapshots")) {
+void read_versions(const json::Json& root, Metadata& metadata) {
+  for (const json::Json& snapshot : root.array_at("snapshots")) {
     Version version = parse_version(snapshot);
     metadata.versions[version.id] = std::move(version);
   }
-  for (const Json& ref : root.object_at("refs")) {
+  for (const json::Json& ref : root.object_at("refs")) {
     metadata.refs.emplace(ref.key, Ref{ref.at("snapshot-id").as_int64(), ref.at("type").as_string() == "branch"});
   }
   if (const int64_t current = root.find_int64("current-snapshot-id").value_or(kNoVersion); current != kNoVersion) {
     metadata.current_version_id = current;
     metadata.refs["main"] = {current, true};
   }
-  for (const Json& entry : root.array_at("snapshot-log")) {
+  for (const json::Json& entry : root.array_at("snapshot-log")) {
     metadata.log.push_back({entry.at("timestamp-ms").as_int64(), entry.at("snapshot-id").as_int64()});
   }
 }
@@ -121,7 +121,7 @@ const Version& Metadata::version(int64_t id) const {
 }
 
 Metadata parse_metadata(std::string_view text) {
-  const Json root = parse_json(text, "Iceberg metadata");
+  const json::Json root = json::parse_json(text, "Iceberg metadata");
   if (root.find("view-uuid")) bad_data("Iceberg views are not supported");
   if (const int64_t format = root.at("format-version").as_int64(); format < 1 || format > kNewestFormat) {
     bad_data("Iceberg format version {} is not supported; versions 1 to {} are", format, kNewestFormat);
@@ -132,13 +132,13 @@ Metadata parse_metadata(std::string_view text) {
   read_schemas(root, metadata);
   read_specs(root, metadata);
   read_versions(root, metadata);
-  for (const Json& entry : root["metadata-log"].items) {
+  for (const json::Json& entry : root["metadata-log"].items) {
     metadata.earlier_ms.push_back(entry["timestamp-ms"].count().value_or(0));
   }
-  if (const Json* properties = root.find("properties")) {
+  if (const json::Json* properties = root.find("properties")) {
     metadata.metadata_path = properties->find_string("write.metadata.path");
     if (properties->find("encryption.key-id")) bad_data("Iceberg encryption is not supported");
-    if (const Json* mapping = properties->find("schema.name-mapping.default")) {
+    if (const json::Json* mapping = properties->find("schema.name-mapping.default")) {
       metadata.name_mapping = parse_name_mapping(mapping->as_string());
     }
   }
@@ -167,7 +167,7 @@ std::string with_one_slash(std::string_view folder) {
 }
 
 /// Whether the current snapshot's manifest list was written to `recorded`, and lies in `folder`.
-bool has_manifest_list(Store& store, const Metadata& metadata, std::string_view recorded, std::string_view folder) {
+bool has_manifest_list(io::Store& store, const Metadata& metadata, std::string_view recorded, std::string_view folder) {
   const auto current = metadata.versions.find(metadata.current_version_id.value_or(-1));
   if (current == metadata.versions.end()) return false;
   const std::string list = plain_spelling(current->second.manifest_list);
@@ -176,7 +176,7 @@ bool has_manifest_list(Store& store, const Metadata& metadata, std::string_view 
 
 }  // namespace
 
-Locations::Locations(Store& store, const Metadata& metadata, std::string_view folder)
+Locations::Locations(io::Store& store, const Metadata& metadata, std::string_view folder)
     : store_(store), recorded_(plain_spelling(with_one_slash(metadata.location))) {
   std::string written_to = recorded_ + "metadata/";
   // Some writers ignore the property.
@@ -207,7 +207,7 @@ std::string Locations::resolve(std::string_view recorded_path) const {
 
 namespace {
 
-using Files = std::vector<const FileInfo*>;
+using Files = std::vector<const io::FileInfo*>;
 using FilesByNumber = std::map<uint64_t, Files>;
 
 constexpr uint64_t kMaxHintBytes = 1 << 20;
@@ -224,7 +224,7 @@ bool is_uuid(std::string_view stem) {
   return stem.size() == 36 && stem[8] == '-' && stem[13] == '-' && stem[18] == '-' && stem[23] == '-';
 }
 
-std::optional<uint64_t> number_of(const FileInfo& file) {
+std::optional<uint64_t> number_of(const io::FileInfo& file) {
   std::string_view stem = stem_of(file.name());
   if (is_uuid(stem)) return std::nullopt;
   if (stem.starts_with('v')) stem.remove_prefix(1);
@@ -232,13 +232,13 @@ std::optional<uint64_t> number_of(const FileInfo& file) {
 }
 
 /// Null unless the hint names exactly one of them.
-const FileInfo* hinted(Store& store, std::span<const FileInfo> listed, Files candidates) {
-  const auto hint_file = std::ranges::find(listed, "version-hint.text", &FileInfo::name);
+const io::FileInfo* hinted(io::Store& store, std::span<const io::FileInfo> listed, Files candidates) {
+  const auto hint_file = std::ranges::find(listed, "version-hint.text", &io::FileInfo::name);
   if (hint_file == listed.end()) return nullptr;
-  const std::string text = read_whole(store, *hint_file, kMaxHintBytes);
+  const std::string text = io::read_whole(store, *hint_file, kMaxHintBytes);
   std::string_view hint = trimmed(text);
   hint.remove_prefix(hint.rfind('/') + 1);
-  std::erase_if(candidates, [&](const FileInfo* file) {
+  std::erase_if(candidates, [&](const io::FileInfo* file) {
     const std::string_view stem = stem_of(file->name());
     return file->name() != hint && stem != hint && stem != fmt::format("v{}", hint);
   });
@@ -249,7 +249,7 @@ Files highest_of(const FilesByNumber& files) { return files.empty() ? Files() : 
 
 int64_t last_update_of(const Files& files, const LoadMetadata& load) {
   int64_t last = 0;
-  for (const FileInfo* file : files) last = std::max(last, load(*file)->updated_ms);
+  for (const io::FileInfo* file : files) last = std::max(last, load(*file)->updated_ms);
   return last;
 }
 
@@ -267,7 +267,7 @@ Files newest_of_catalogs(const FilesByNumber& files, const LoadMetadata& load) {
   if (highest.size() != 1 || repeated == descending.end()) return highest;
   const std::shared_ptr<const Metadata> presumed = load(*highest.front());
   Files later;
-  std::ranges::copy_if(repeated->second, std::back_inserter(later), [&](const FileInfo* file) {
+  std::ranges::copy_if(repeated->second, std::back_inserter(later), [&](const io::FileInfo* file) {
     try {
       return follows(*load(*file), *presumed);
     } catch (const Error& error) {
@@ -285,18 +285,18 @@ Files newest_of(FilesByNumber of_file_system, const FilesByNumber& of_catalogs, 
   if (own.empty() || theirs.empty()) return own.empty() ? theirs : own;
   const auto age = last_update_of(own, load) <=> last_update_of(theirs, load);
   if (std::is_neq(age)) return std::is_gt(age) ? own : theirs;
-  for (const FileInfo* file : theirs) of_file_system[*number_of(*file)].push_back(file);
+  for (const io::FileInfo* file : theirs) of_file_system[*number_of(*file)].push_back(file);
   return highest_of(of_file_system);
 }
 
 }  // namespace
 
-FileInfo choose_metadata_file(Store& store, std::string_view folder, std::span<const FileInfo> listed,
-                              const LoadMetadata& load) {
+io::FileInfo choose_metadata_file(io::Store& store, std::string_view folder, std::span<const io::FileInfo> listed,
+                                  const LoadMetadata& load) {
   FilesByNumber of_file_system;
   FilesByNumber of_catalogs;
   Files unnumbered;
-  for (const FileInfo& file : listed) {
+  for (const io::FileInfo& file : listed) {
     if (!is_iceberg_metadata(file)) continue;
     const std::optional<uint64_t> number = number_of(file);
     (!number                        ? unnumbered
@@ -309,11 +309,11 @@ FileInfo choose_metadata_file(Store& store, std::string_view folder, std::span<c
   candidates.insert(candidates.end(), unnumbered.begin(), unnumbered.end());
   if (candidates.empty()) bad_data("{}: holds no Iceberg metadata file", folder);
   if (candidates.size() == 1) return *candidates.front();
-  if (const FileInfo* file = hinted(store, listed, candidates)) return *file;
+  if (const io::FileInfo* file = hinted(store, listed, candidates)) return *file;
   if (highest.size() == 1) return *highest.front();
 
   Files& tied = highest.empty() ? unnumbered : highest;
-  std::ranges::sort(tied, {}, &FileInfo::path);
+  std::ranges::sort(tied, {}, &io::FileInfo::path);
   bad_data("{}: only the table's catalog knows whether {} or {} is current; give that file as the source", folder,
            tied[0]->name(), tied[1]->name());
 }
@@ -396,4 +396,4 @@ std::vector<Commit> commits_of(const Metadata& metadata) {
   return commits;
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

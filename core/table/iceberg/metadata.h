@@ -15,7 +15,7 @@
 #include "core/table/iceberg/transform.h"
 #include "core/table/table_log.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 struct PartitionField {
   int32_t id = 0;
@@ -85,7 +85,7 @@ Metadata parse_metadata(std::string_view text);
 class Locations {
  public:
   /// `folder` is where the metadata file lies, with its last slash. The store must outlive this.
-  Locations(Store& store, const Metadata& metadata, std::string_view folder);
+  Locations(io::Store& store, const Metadata& metadata, std::string_view folder);
 
   /// Throws if the path leads to another kind of store.
   std::string resolve(std::string_view recorded_path) const;
@@ -96,17 +96,17 @@ class Locations {
     std::string from, to;
   };
 
-  const Store& store_;
+  const io::Store& store_;
   std::string recorded_;
   std::optional<Move> move_;  ///< A recorded folder, and where it is now, if that is known.
 };
 
-using LoadMetadata = std::function<std::shared_ptr<const Metadata>(const FileInfo&)>;
+using LoadMetadata = std::function<std::shared_ptr<const Metadata>(const io::FileInfo&)>;
 
 /// The current metadata file among what a `metadata` folder lists: the one with the highest number, unless a catalog
 /// has begun the numbers again. Reads a file only where the names leave a doubt, and throws if that does not settle it.
-FileInfo choose_metadata_file(Store& store, std::string_view folder, std::span<const FileInfo> listed,
-                              const LoadMetadata& load);
+io::FileInfo choose_metadata_file(io::Store& store, std::string_view folder, std::span<const io::FileInfo> listed,
+                                  const LoadMetadata& load);
 
 /// Points into the Metadata.
 struct ChosenVersion {
@@ -119,4 +119,4 @@ ChosenVersion choose_version(const Metadata& metadata, const VersionChoice& choi
 
 std::vector<Commit> commits_of(const Metadata& metadata);
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

@@ -10,7 +10,7 @@
 #include "core/value/geometry/spatial.h"
 #include "core/value/parse/ddl.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 constexpr int kMaxDecimalDigits = 38;
@@ -57,17 +57,17 @@ Type type_named(std::string_view name) {
 }
 
 /// From the JSON form of a single value. Empty if it is no value of that type.
-std::optional<Constant> constant_of(const Type& type, const Json& json) {
-  if (json.is_null()) return Constant();
+std::optional<parquet::Constant> constant_of(const Type& type, const json::Json& json) {
+  if (json.is_null()) return parquet::Constant();
   if (!type.is_nested()) {
     std::optional<Value> value = json.is_nested() ? std::nullopt : parse_default(type, json.text);
-    return value ? std::optional(Constant{*std::move(value)}) : std::nullopt;
+    return value ? std::optional(parquet::Constant{*std::move(value)}) : std::nullopt;
   }
-  std::vector<std::pair<const Field*, const Json*>> parts;
-  const Json& keys = json["keys"];
-  const Json& values = json["values"];
+  std::vector<std::pair<const Field*, const json::Json*>> parts;
+  const json::Json& keys = json["keys"];
+  const json::Json& values = json["values"];
   if (type.kind == Kind::kList && json.is_array()) {
-    for (const Json& element : json.items) parts.emplace_back(&type.children.front(), &element);
+    for (const json::Json& element : json.items) parts.emplace_back(&type.children.front(), &element);
   } else if (type.kind == Kind::kMap && keys.is_array() && values.is_array() &&
              keys.items.size() == values.items.size()) {
     for (size_t i = 0; i < keys.items.size(); ++i) {
@@ -76,7 +76,7 @@ std::optional<Constant> constant_of(const Type& type, const Json& json) {
       parts.emplace_back(&type.children.back(), &values.items[i]);
     }
   } else if (type.kind == Kind::kStruct && json.is_object()) {
-    for (const Json& member : json.items) {
+    for (const json::Json& member : json.items) {
       const std::optional<int32_t> id = whole_number<int32_t>(member.key);
       if (!id) return std::nullopt;
       // A field may have been dropped since the default was set.
@@ -86,9 +86,9 @@ std::optional<Constant> constant_of(const Type& type, const Json& json) {
   } else {
     return std::nullopt;
   }
-  Constant whole{.is_nested = true};
+  parquet::Constant whole{.is_nested = true};
   for (const auto& [field, given] : parts) {
-    std::optional<Constant> part = constant_of(field->type, *given);
+    std::optional<parquet::Constant> part = constant_of(field->type, *given);
     if (!part) return std::nullopt;
     part->id = *field->id;
     whole.parts.push_back(*std::move(part));
@@ -98,31 +98,31 @@ std::optional<Constant> constant_of(const Type& type, const Json& json) {
 
 class SchemaParser {
  public:
-  Schema parse(const Json& schema) && {
+  Schema parse(const json::Json& schema) && {
     schema_.id = schema.find_int32("schema-id").value_or(0);
     schema_.fields = fields_of(schema, 0);
     return std::move(schema_);
   }
 
  private:
-  Field field(std::string name, const Json& id, const Json& type, const Json& required, int depth) {
+  Field field(std::string name, const json::Json& id, const json::Json& type, const json::Json& required, int depth) {
     if (!ids_.insert(id.as_int32()).second)
       bad_data("two fields of its schema {} have the id {}", schema_.id, id.as_int32());
     return {std::move(name), type_of(type, depth + 1), id.as_int32(), required.text != "true"};
   }
 
-  std::vector<Field> fields_of(const Json& type, int depth) {
+  std::vector<Field> fields_of(const json::Json& type, int depth) {
     std::vector<Field> fields;
-    for (const Json& item : type.at("fields").as_array()) {
+    for (const json::Json& item : type.at("fields").as_array()) {
       fields.push_back(field(item.at("name").as_string(), item.at("id"), item.at("type"), item["required"], depth));
-      if (const Json* value = item.find("initial-default")) {
+      if (const json::Json* value = item.find("initial-default")) {
         set_default(item.at("id").as_int32(), *value, fields.back().type);
       }
     }
     return fields;
   }
 
-  Type type_of(const Json& type, int depth) {
+  Type type_of(const json::Json& type, int depth) {
     check_depth(depth);
     if (type.is_string()) return type_named(type.as_string());
     const std::string& kind = type.at("type").as_string();
@@ -140,14 +140,14 @@ class SchemaParser {
     return nested;
   }
 
-  void set_default(int32_t id, const Json& given, Type& type) {
+  void set_default(int32_t id, const json::Json& given, Type& type) {
     if (type.kind == Kind::kUnreadable) return;
-    if (std::optional<Constant> value = constant_of(type, given)) {
+    if (std::optional<parquet::Constant> value = constant_of(type, given)) {
       schema_.defaults[id] = *std::move(value);
       return;
     }
     std::string text;
-    append_json(given, text);
+    json::append_json(given, text);
     type = Type::unreadable(fmt::format("its initial-default {} is no {}", text, type_name(type)));
   }
 
@@ -155,12 +155,12 @@ class SchemaParser {
   std::set<int32_t> ids_;
 };
 
-void add_names(const std::vector<Json>& fields, int depth, NameMapping& mapping) {
+void add_names(const std::vector<json::Json>& fields, int depth, NameMapping& mapping) {
   check_depth(depth);
-  for (const Json& field : fields) {
+  for (const json::Json& field : fields) {
     if (const std::optional<int32_t> id = field.find_int32("field-id")) {
       std::vector<std::string>& names = mapping[*id];
-      for (const Json& name : field.array_at("names")) names.push_back(name.as_string());
+      for (const json::Json& name : field.array_at("names")) names.push_back(name.as_string());
     }
     add_names(field.array_at("fields"), depth + 1, mapping);
   }
@@ -178,24 +178,25 @@ void note_names(const std::vector<Field>& fields, std::optional<int32_t> parent,
 
 }  // namespace
 
-Schema parse_schema(const Json& schema) { return SchemaParser().parse(schema); }
+Schema parse_schema(const json::Json& schema) { return SchemaParser().parse(schema); }
 
 NameMapping parse_name_mapping(std::string_view text) {
   NameMapping mapping;
-  add_names(parse_json(text, "name mapping").as_array(), 0, mapping);
+  add_names(json::parse_json(text, "name mapping").as_array(), 0, mapping);
   return mapping;
 }
 
-std::map<int32_t, Ordinal> ordinals_of(std::span<const Schema> schemas) {
+std::map<int32_t, parquet::Ordinal> ordinals_of(std::span<const Schema> schemas) {
   NamesByStruct by_struct;
   for (const Schema& schema : schemas) note_names(schema.fields, std::nullopt, by_struct);
-  std::map<int32_t, Ordinal> ordinals;
+  std::map<int32_t, parquet::Ordinal> ordinals;
   for (const auto& [parent, fields] : by_struct) {
     std::set<std::string_view> taken;
     size_t rank = 0;
     for (const auto& [id, names] : fields) {
       if (!parent && id < 1) continue;
-      Ordinal& ordinal = ordinals[id] = {parent ? rank++ : static_cast<size_t>(id) - 1, {names.begin(), names.end()}};
+      parquet::Ordinal& ordinal =
+          ordinals[id] = {parent ? rank++ : static_cast<size_t>(id) - 1, {names.begin(), names.end()}};
       for (const std::string& name : names) ordinal.reuses_name |= !taken.insert(name).second;
     }
   }
@@ -214,4 +215,4 @@ std::vector<const Field*> path_to_field(const std::vector<Field>& fields, int32_
   return {};
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

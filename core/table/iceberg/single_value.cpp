@@ -4,7 +4,7 @@
 #include "core/value/parse/parse.h"
 #include "core/value/value.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 constexpr size_t kUuidSize = 16;
@@ -86,4 +86,4 @@ Value above_all_with_prefix(std::string prefix) {
   return prefix;
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

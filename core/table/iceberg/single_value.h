@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/value/value.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 /// The "16" of "bucket[16]", given "bucket[" and ']'.
 inline std::optional<std::string_view> enclosed(std::string_view text, std::string_view opening, char closing) {
@@ -34,4 +34,4 @@ Int128 ticks_per_day(const Type& type);
 /// Bytes above all that start with `prefix`. Null if there are none.
 Value above_all_with_prefix(std::string prefix);
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

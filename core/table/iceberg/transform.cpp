@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/table/iceberg/single_value.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 using TransformName = Transform::Name;
@@ -139,4 +139,4 @@ bool Transform::may_hold(const Type& type, const Value& partition, const Value& 
   return (hash & std::numeric_limits<int32_t>::max()) % static_cast<uint32_t>(width) == *bucket;
 }
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

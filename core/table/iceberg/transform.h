@@ -5,7 +5,7 @@
 
 #include "core/value/value.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 
 /// How a partition's value comes from a column's, and so what it tells of that column. `type` is the column's, and
 /// `partition` is as AvroValue::scalar() gave it.
@@ -22,4 +22,4 @@ struct Transform {
   bool may_hold(const Type& type, const Value& partition, const Value& value) const;
 };
 
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

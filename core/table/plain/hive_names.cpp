@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 std::string unescape(std::string_view text) {
   std::string plain;
@@ -40,4 +40,4 @@ std::vector<std::string_view> folder_names(std::string_view path) {
   return names;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -7,7 +7,7 @@
 
 // What the names of files and folders mean to Hive and the engines that follow it.
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// The value of a `key=value` folder whose rows have no value.
 inline constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
@@ -32,4 +32,4 @@ bool is_engine_part(std::string_view name);
 /// The names in a path that a `/` follows.
 std::vector<std::string_view> folder_names(std::string_view path);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -14,7 +14,7 @@
 #include "core/value/parse/parse.h"
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 bool is_missing_marker(std::string_view text) {
   constexpr auto kMarkers =
@@ -243,4 +243,4 @@ void add_hive_partitions(Runtime& runtime, Snapshot& snapshot) {
   for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(runtime, snapshot, i);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -8,7 +8,7 @@
 #include "core/table/snapshot.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 // How writers spell values in `key=value` folders.
 
@@ -33,4 +33,4 @@ Type folder_timestamp_type();
 /// Reads the footers of files that lack a key, and no others.
 void add_hive_partitions(Runtime& runtime, Snapshot& snapshot);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

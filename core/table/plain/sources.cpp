@@ -11,7 +11,7 @@
 #include "core/base/parallel.h"
 #include "core/table/plain/hive_names.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 constexpr size_t kNowhere = std::string::npos;
@@ -62,15 +62,15 @@ bool name_matches(const std::string& pattern, std::string_view name) {
   return matches;
 }
 
-bool is_visible(const FileInfo& entry) {
+bool is_visible(const io::FileInfo& entry) {
   return !is_hidden_name(entry.name()) || (entry.is_folder && is_partition_name(entry.name()));
 }
 
 class Expander {
  public:
-  Expander(Runtime& runtime, Store& store, GlobFiles files) : runtime_(runtime), store_(store), files_(files) {}
+  Expander(Runtime& runtime, io::Store& store, GlobFiles files) : runtime_(runtime), store_(store), files_(files) {}
 
-  std::vector<GlobMatch> match(const FileInfo& start, std::string_view pattern) {
+  std::vector<GlobMatch> match(const io::FileInfo& start, std::string_view pattern) {
     std::vector<GlobMatch> reached{{start}};
     while (!pattern.empty()) {
       if (pattern == "**/*") pattern = "**";
@@ -101,7 +101,7 @@ class Expander {
         folder.lineage.pop_back();
         to.push_back({std::move(folder.info), std::move(folder.lineage)});
       } else {
-        for (FileInfo& file : folder.holds.files) to.push_back({std::move(file)});
+        for (io::FileInfo& file : folder.holds.files) to.push_back({std::move(file)});
       }
     }
   }
@@ -123,7 +123,7 @@ class Expander {
   void add_named(const GlobMatch& folder, const std::string& name, bool folders_only, std::vector<GlobMatch>& to) {
     Lineage lineage = folder.above;
     lineage.push_back(folder.info.version);
-    for (FileInfo& entry : entries_named(folder.info, name, lineage)) {
+    for (io::FileInfo& entry : entries_named(folder.info, name, lineage)) {
       if (entry.is_folder) {
         to.push_back({std::move(entry), lineage});
       } else if (!folders_only && (files_ == GlobFiles::kAny || is_data_file(runtime_, store_, entry))) {
@@ -132,19 +132,19 @@ class Expander {
     }
   }
 
-  std::vector<FileInfo> entries_named(const FileInfo& folder, const std::string& name, const Lineage& lineage) {
+  std::vector<io::FileInfo> entries_named(const io::FileInfo& folder, const std::string& name, const Lineage& lineage) {
     const std::string path = folder.path + (folder.path.ends_with('/') ? "" : "/") + name;
-    if (std::optional<FileInfo> real = store_.stat(path)) return {std::move(*real)};
+    if (std::optional<io::FileInfo> real = store_.stat(path)) return {std::move(*real)};
     if (!has_glob_syntax(name)) return {};
-    std::vector<FileInfo> entries = entries_of(store_, folder);
-    std::erase_if(entries, [&](const FileInfo& entry) {
+    std::vector<io::FileInfo> entries = entries_of(store_, folder);
+    std::erase_if(entries, [&](const io::FileInfo& entry) {
       return !is_visible(entry) || !name_matches(name, entry.name()) || std::ranges::count(lineage, entry.version) > 0;
     });
     return entries;
   }
 
   Runtime& runtime_;
-  Store& store_;
+  io::Store& store_;
   GlobFiles files_;
 };
 
@@ -152,7 +152,7 @@ class Expander {
 
 bool has_glob_syntax(std::string_view text) { return text.find_first_of("*?[{\\") != kNowhere; }
 
-std::optional<SourceGlob> parse_source_glob(Store& store, const std::string& path) {
+std::optional<SourceGlob> parse_source_glob(io::Store& store, const std::string& path) {
   for (size_t start = 0; start < path.size();) {
     const size_t end = std::min(path.find('/', start), path.size());
     if (has_glob_syntax(path.substr(start, end - start)) && !store.stat(path.substr(0, end))) {
@@ -163,8 +163,8 @@ std::optional<SourceGlob> parse_source_glob(Store& store, const std::string& pat
   return std::nullopt;
 }
 
-std::vector<GlobMatch> expand(Runtime& runtime, Store& store, const SourceGlob& glob, GlobFiles files) {
-  const std::optional<FileInfo> start = store.stat(glob.folder);
+std::vector<GlobMatch> expand(Runtime& runtime, io::Store& store, const SourceGlob& glob, GlobFiles files) {
+  const std::optional<io::FileInfo> start = store.stat(glob.folder);
   if (!start) return {};
   std::vector<GlobMatch> matches;
   for (const std::string& pattern : expand_braces(glob)) {
@@ -178,7 +178,7 @@ namespace {
 
 class Gatherer {
  public:
-  Gatherer(Runtime& runtime, Store& store, size_t base_size)
+  Gatherer(Runtime& runtime, io::Store& store, size_t base_size)
       : runtime_(runtime), store_(store), base_size_(base_size) {}
 
   void add_source(const std::string& path) {
@@ -216,7 +216,7 @@ class Gatherer {
     refuse_if_logged(folder);
     const bool has_files = !folder.holds.files.empty();
     const std::string identity = folder.identity();
-    std::erase_if(folder.holds.files, [&](const FileInfo& file) {
+    std::erase_if(folder.holds.files, [&](const io::FileInfo& file) {
       return !seen_.insert(std::string(identity).append(file.name())).second;
     });
     walked_.push_back(std::move(folder));
@@ -224,17 +224,17 @@ class Gatherer {
   }
 
   /// A file's folder, as if it held nothing else.
-  WalkedFolder folder_around(const FileInfo& file) {
+  WalkedFolder folder_around(const io::FileInfo& file) {
     const std::string path(parent_of(file.path));
     const auto [known, is_new] = parents_.try_emplace(path);
-    if (is_new) known->second = store_.stat(path).value_or(FileInfo{.version = path});
+    if (is_new) known->second = store_.stat(path).value_or(io::FileInfo{.version = path});
     return {.name = path.substr(base_size_), .info = known->second, .holds = {.files = {file}}};
   }
 
   Runtime& runtime_;
-  Store& store_;
+  io::Store& store_;
   size_t base_size_;
-  std::unordered_map<std::string, FileInfo> parents_;
+  std::unordered_map<std::string, io::FileInfo> parents_;
   std::unordered_set<std::string> seen_;
   std::vector<WalkedFolder> walked_;
 };
@@ -246,7 +246,7 @@ std::string_view parent_of(std::string_view path) {
   return path.substr(0, path.rfind('/') + 1);
 }
 
-std::string common_folder(Store& store, std::span<const std::string> paths) {
+std::string common_folder(io::Store& store, std::span<const std::string> paths) {
   std::string folder(parent_of(paths.front()));
   for (const std::string& path : paths) {
     const std::optional<SourceGlob> glob = parse_source_glob(store, path);
@@ -256,9 +256,9 @@ std::string common_folder(Store& store, std::span<const std::string> paths) {
   return folder;
 }
 
-FileInfo stat_source(Runtime& runtime, Store& store, std::string path) {
+io::FileInfo stat_source(Runtime& runtime, io::Store& store, std::string path) {
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  std::optional<FileInfo> source = store.stat(path);
+  std::optional<io::FileInfo> source = store.stat(path);
   if (!source) bad_data("{}: no such file or folder", path);
   if (source->is_folder) {
     refuse_part_of_logged_table(store, *source);
@@ -268,10 +268,10 @@ FileInfo stat_source(Runtime& runtime, Store& store, std::string path) {
   return std::move(*source);
 }
 
-std::vector<WalkedFolder> walk_sources(Runtime& runtime, Store& store, std::span<const std::string> paths) {
+std::vector<WalkedFolder> walk_sources(Runtime& runtime, io::Store& store, std::span<const std::string> paths) {
   Gatherer gatherer(runtime, store, common_folder(store, paths).size());
   for (const std::string& path : paths) gatherer.add_source(path);
   return gatherer.take();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -12,7 +12,7 @@
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/sources.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 constexpr size_t kMagicSize = 4;
@@ -20,7 +20,7 @@ constexpr size_t kFactCharge = 256;
 
 /// Works a fact about one version of a file out once, however often its folder is listed.
 template <typename Find>
-bool remembered(Runtime& runtime, std::string_view fact, const FileInfo& file, Find find) {
+bool remembered(Runtime& runtime, std::string_view fact, const io::FileInfo& file, Find find) {
   const std::string key = fmt::format("{}:{}:{}", fact, file.version, file.path);
   if (const auto known = runtime.cache().find<const bool>(key)) return *known;
   const bool found = find();
@@ -28,9 +28,9 @@ bool remembered(Runtime& runtime, std::string_view fact, const FileInfo& file, F
   return found;
 }
 
-bool is_named_parquet(const FileInfo& file) { return file.path.ends_with(".parquet"); }
+bool is_named_parquet(const io::FileInfo& file) { return file.path.ends_with(".parquet"); }
 
-bool starts_with_magic(Store& store, const FileInfo& file) {
+bool starts_with_magic(io::Store& store, const io::FileInfo& file) {
   std::array<char, kMagicSize> start{};
   store.open(file)->read(0, start);
   const std::string_view magic(start.data(), start.size());
@@ -38,9 +38,9 @@ bool starts_with_magic(Store& store, const FileInfo& file) {
 }
 
 /// So that is_data_file() finds its answers remembered.
-void recognise_in_parallel(Runtime& runtime, Store& store, const std::vector<FileInfo>& entries) {
-  std::vector<const FileInfo*> unknown;
-  for (const FileInfo& entry : entries) {
+void recognise_in_parallel(Runtime& runtime, io::Store& store, const std::vector<io::FileInfo>& entries) {
+  std::vector<const io::FileInfo*> unknown;
+  for (const io::FileInfo& entry : entries) {
     if (!entry.is_folder && !is_hidden_name(entry.name()) && !is_named_parquet(entry)) unknown.push_back(&entry);
   }
   parallel_for(runtime.pool(), unknown.size(), [&](size_t i) { is_data_file(runtime, store, *unknown[i]); });
@@ -48,7 +48,7 @@ void recognise_in_parallel(Runtime& runtime, Store& store, const std::vector<Fil
 
 }  // namespace
 
-std::vector<FileInfo> entries_of(Store& store, const FileInfo& folder) {
+std::vector<io::FileInfo> entries_of(io::Store& store, const io::FileInfo& folder) {
   try {
     return store.list(folder.path);
   } catch (const Error&) {
@@ -57,7 +57,7 @@ std::vector<FileInfo> entries_of(Store& store, const FileInfo& folder) {
   }
 }
 
-bool is_data_file(Runtime& runtime, Store& store, const FileInfo& file) {
+bool is_data_file(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
   const bool named_parquet = is_named_parquet(file);
   if (file.size == 0 && (named_parquet || is_engine_part(file.name()))) {
     return remembered(runtime, "empty", file, [&] {
@@ -74,15 +74,15 @@ bool is_data_file(Runtime& runtime, Store& store, const FileInfo& file) {
   }
 }
 
-uint64_t bytes_to_recognise(const FileInfo& file) {
+uint64_t bytes_to_recognise(const io::FileInfo& file) {
   return file.is_recorded || is_named_parquet(file) ? 0 : kMagicSize;
 }
 
-Folder read_folder(Runtime& runtime, Store& store, std::vector<FileInfo> entries) {
+Folder read_folder(Runtime& runtime, io::Store& store, std::vector<io::FileInfo> entries) {
   Folder found{.log_format = log_format_of(store, entries)};
   if (found.log_format) return found;
   if (store.costs().remote) recognise_in_parallel(runtime, store, entries);
-  for (FileInfo& entry : entries) {
+  for (io::FileInfo& entry : entries) {
     const std::string_view name = entry.name();
     if (entry.is_folder) {
       if (is_partition_name(name)) {
@@ -105,16 +105,16 @@ namespace {
 class FlatListing {
  public:
   /// Notes the partitions of one folder for the next fetch(), which will list nothing in those that were `left_out`.
-  void add(const std::vector<FileInfo>& partitions, const std::vector<FileInfo>& left_out);
-  void fetch(Runtime& runtime, Store& store);
+  void add(const std::vector<io::FileInfo>& partitions, const std::vector<io::FileInfo>& left_out);
+  void fetch(Runtime& runtime, io::Store& store);
 
-  bool knows(const FileInfo& folder) const { return entries_.contains(folder.path); }
+  bool knows(const io::FileInfo& folder) const { return entries_.contains(folder.path); }
   /// Of a folder that it knows, once. Safe from any thread.
-  std::vector<FileInfo> take(const FileInfo& folder) { return std::move(entries_.at(folder.path)); }
+  std::vector<io::FileInfo> take(const io::FileInfo& folder) { return std::move(entries_.at(folder.path)); }
 
  private:
   std::vector<std::string> prefixes_;
-  std::unordered_map<std::string, std::vector<FileInfo>> entries_;  ///< By the path of their folder.
+  std::unordered_map<std::string, std::vector<io::FileInfo>> entries_;  ///< By the path of their folder.
 };
 
 /// A listing's pages come in turn, so many folders are shared out among several listings.
@@ -153,32 +153,32 @@ void add_prefixes(std::span<const Candidate> folders, std::vector<std::string>& 
   }
 }
 
-void FlatListing::add(const std::vector<FileInfo>& partitions, const std::vector<FileInfo>& left_out) {
+void FlatListing::add(const std::vector<io::FileInfo>& partitions, const std::vector<io::FileInfo>& left_out) {
   std::vector<Candidate> folders;
   folders.reserve(partitions.size() + left_out.size());
-  for (const FileInfo& folder : partitions) folders.push_back({folder.path + '/', !knows(folder)});
-  for (const FileInfo& folder : left_out) folders.push_back({folder.path + '/', false});
+  for (const io::FileInfo& folder : partitions) folders.push_back({folder.path + '/', !knows(folder)});
+  for (const io::FileInfo& folder : left_out) folders.push_back({folder.path + '/', false});
   std::ranges::sort(folders, {}, &Candidate::path);
   add_prefixes(folders, prefixes_);
 }
 
-void FlatListing::fetch(Runtime& runtime, Store& store) {
-  std::vector<std::vector<ListedFolder>> listed(prefixes_.size());
+void FlatListing::fetch(Runtime& runtime, io::Store& store) {
+  std::vector<std::vector<io::ListedFolder>> listed(prefixes_.size());
   parallel_for(runtime.pool(), listed.size(), [&](size_t i) { listed[i] = store.list_all(prefixes_[i]); });
   prefixes_.clear();
-  for (std::vector<ListedFolder>& folders : listed) {
-    for (ListedFolder& folder : folders) entries_[std::move(folder.path)] = std::move(folder.entries);
+  for (std::vector<io::ListedFolder>& folders : listed) {
+    for (io::ListedFolder& folder : folders) entries_[std::move(folder.path)] = std::move(folder.entries);
   }
 }
 
-void visit_folder(Runtime& runtime, Store& store, FlatListing& listed, WalkedFolder& folder) {
+void visit_folder(Runtime& runtime, io::Store& store, FlatListing& listed, WalkedFolder& folder) {
   if (folder.lineage.size() >= kMaxFolderDepth) {
     bad_data("{}: folders nest more than {} deep", folder.info.path, kMaxFolderDepth);
   }
   folder.lineage.push_back(folder.info.version);
   folder.holds = read_folder(runtime, store,
                              listed.knows(folder.info) ? listed.take(folder.info) : entries_of(store, folder.info));
-  const auto loops = [&](const FileInfo& below) { return std::ranges::count(folder.lineage, below.version) > 0; };
+  const auto loops = [&](const io::FileInfo& below) { return std::ranges::count(folder.lineage, below.version) > 0; };
   std::erase_if(folder.holds.partitions, loops);
   std::erase_if(folder.holds.others, loops);
 }
@@ -188,7 +188,7 @@ bool narrow(WalkedFolder& folder, const PartitionChoice& choose) {
   Folder& holds = folder.holds;
   if (holds.partitions.empty() || !holds.files.empty() || (!holds.others.empty() && !folder.name.empty())) return false;
   if (const std::vector<size_t> chosen = choose(holds.partitions); !chosen.empty()) {
-    std::vector<FileInfo> all = std::exchange(holds.partitions, {});
+    std::vector<io::FileInfo> all = std::exchange(holds.partitions, {});
     for (size_t i = 0; i < all.size(); ++i) {
       (std::ranges::binary_search(chosen, i) ? holds.partitions : folder.left_out).push_back(std::move(all[i]));
     }
@@ -215,11 +215,11 @@ class Routes {
   void learn(const WalkedFolder& folder) {
     const auto [known, is_new] = below_.try_emplace(folder.info.version);
     if (!is_new) return;
-    for (const FileInfo* info : subfolders(folder)) known->second.insert(info->version);
+    for (const io::FileInfo* info : subfolders(folder)) known->second.insert(info->version);
   }
 
   void add_subfolders(const WalkedFolder& parent, std::vector<WalkedFolder>& to) {
-    for (const FileInfo* info : subfolders(parent)) {
+    for (const io::FileInfo* info : subfolders(parent)) {
       if (leads_to(info->version, parent.info.version)) continue;
       WalkedFolder folder{fmt::format("{}{}/", parent.name, info->name()), *info, parent.lineage};
       if (!identities_.insert(folder.identity()).second) continue;
@@ -233,14 +233,14 @@ class Routes {
 
  private:
   /// In order of name, so that the same one of two routes always wins.
-  std::vector<const FileInfo*> subfolders(const WalkedFolder& folder) const {
-    std::vector<const FileInfo*> found;
+  std::vector<const io::FileInfo*> subfolders(const WalkedFolder& folder) const {
+    std::vector<const io::FileInfo*> found;
     found.reserve(folder.holds.partitions.size() + folder.holds.others.size());
-    for (const FileInfo& info : folder.holds.partitions) found.push_back(&info);
+    for (const io::FileInfo& info : folder.holds.partitions) found.push_back(&info);
     if (reach_ == Reach::kEverything || !partition_steps(folder.name).empty()) {
-      for (const FileInfo& info : folder.holds.others) found.push_back(&info);
+      for (const io::FileInfo& info : folder.holds.others) found.push_back(&info);
     }
-    std::ranges::sort(found, std::less<>(), &FileInfo::path);
+    std::ranges::sort(found, std::less<>(), &io::FileInfo::path);
     return found;
   }
 
@@ -271,12 +271,12 @@ void refuse_if_logged(const WalkedFolder& folder) {
            name_of(*folder.holds.log_format));
 }
 
-std::vector<WalkedFolder> walk_table(Runtime& runtime, Store& store, const FileInfo& root, const Lineage& above,
+std::vector<WalkedFolder> walk_table(Runtime& runtime, io::Store& store, const io::FileInfo& root, const Lineage& above,
                                      Reach reach, const PartitionChoice& choose) {
   return walk_folders(runtime, store, {{"", root, above}}, reach, choose);
 }
 
-std::vector<WalkedFolder> walk_folders(Runtime& runtime, Store& store, std::vector<WalkedFolder> level, Reach reach,
+std::vector<WalkedFolder> walk_folders(Runtime& runtime, io::Store& store, std::vector<WalkedFolder> level, Reach reach,
                                        const PartitionChoice& choose) {
   Routes routes(reach);
   std::vector<WalkedFolder> walked;
@@ -299,4 +299,4 @@ std::vector<WalkedFolder> walk_folders(Runtime& runtime, Store& store, std::vect
   return walked;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

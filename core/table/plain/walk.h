@@ -10,28 +10,28 @@
 #include "core/io/store.h"
 #include "core/table/catalog/logged_table.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// What one folder holds, less all that is not data. In no order.
 struct Folder {
-  std::vector<FileInfo> files;
-  std::vector<FileInfo> partitions;     ///< `key=value` folders.
-  std::vector<FileInfo> others;         ///< The other folders.
-  std::optional<FileInfo> success;      ///< `_SUCCESS`.
-  std::optional<LogFormat> log_format;  ///< If it is set, nothing else is.
+  std::vector<io::FileInfo> files;
+  std::vector<io::FileInfo> partitions;  ///< `key=value` folders.
+  std::vector<io::FileInfo> others;      ///< The other folders.
+  std::optional<io::FileInfo> success;   ///< `_SUCCESS`.
+  std::optional<LogFormat> log_format;   ///< If it is set, nothing else is.
 };
 
 /// All that the store lists there, or nothing if the folder has gone since it was seen.
-std::vector<FileInfo> entries_of(Store& store, const FileInfo& folder);
+std::vector<io::FileInfo> entries_of(io::Store& store, const io::FileInfo& folder);
 
 /// Whether the file has bytes, and is named `.parquet` or starts with Parquet's magic. Opens it only for the latter.
-bool is_data_file(Runtime& runtime, Store& store, const FileInfo& file);
+bool is_data_file(Runtime& runtime, io::Store& store, const io::FileInfo& file);
 
 /// What is_data_file() reads of a data file.
-uint64_t bytes_to_recognise(const FileInfo& file);
+uint64_t bytes_to_recognise(const io::FileInfo& file);
 
 /// Tells apart the entries of one folder.
-Folder read_folder(Runtime& runtime, Store& store, std::vector<FileInfo> entries);
+Folder read_folder(Runtime& runtime, io::Store& store, std::vector<io::FileInfo> entries);
 
 /// Folders inside folders, counted from a source.
 inline constexpr size_t kMaxFolderDepth = 100;
@@ -42,14 +42,14 @@ inline constexpr size_t kMaxFolderRevisits = 20'000;
 using Lineage = std::vector<std::string>;
 
 /// Which of a folder's partitions to walk, as ascending indices. Choosing none is no choice: all are walked.
-using PartitionChoice = std::function<std::vector<size_t>(std::span<const FileInfo> partitions)>;
+using PartitionChoice = std::function<std::vector<size_t>(std::span<const io::FileInfo> partitions)>;
 
 struct WalkedFolder {
   std::string name;  ///< Its path inside the table, ending in `/`; empty for the table's own folder.
-  FileInfo info;
+  io::FileInfo info;
   Lineage lineage;
-  Folder holds;                    ///< Less any link that loops.
-  std::vector<FileInfo> left_out;  ///< Partitions that were not chosen, and are not among those it holds.
+  Folder holds;                        ///< Less any link that loops.
+  std::vector<io::FileInfo> left_out;  ///< Partitions that were not chosen, and are not among those it holds.
 
   /// Equal for two routes that give the same rows: those to one folder through the same `key=value` names.
   std::string identity() const;
@@ -65,11 +65,11 @@ enum class Reach {
 
 /// Reads `root`, which comes first, and the folders in reach, one for each identity. `choose` is asked for as long as
 /// the walk has not branched, and the table has nothing there but partitions.
-std::vector<WalkedFolder> walk_table(Runtime& runtime, Store& store, const FileInfo& root, const Lineage& above,
+std::vector<WalkedFolder> walk_table(Runtime& runtime, io::Store& store, const io::FileInfo& root, const Lineage& above,
                                      Reach reach = Reach::kTable, const PartitionChoice& choose = nullptr);
 
 /// The same from several folders, each with its name and the lineage above it, so that loops between them show.
-std::vector<WalkedFolder> walk_folders(Runtime& runtime, Store& store, std::vector<WalkedFolder> level, Reach reach,
+std::vector<WalkedFolder> walk_folders(Runtime& runtime, io::Store& store, std::vector<WalkedFolder> level, Reach reach,
                                        const PartitionChoice& choose = nullptr);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

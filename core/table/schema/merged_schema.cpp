@@ -14,7 +14,7 @@
 #include "core/value/cast.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 struct FieldMerger::Node {
   /// The children of one name, and how many of them the file in hand has used.
@@ -140,14 +140,14 @@ namespace {
 
 /// The little that is kept of each footer, so that many files need little memory.
 struct FooterDigest {
-  std::shared_ptr<const FileSchema> schema;
+  std::shared_ptr<const parquet::FileSchema> schema;
   uint64_t rows = 0;
   std::unique_ptr<Error> failure;
 };
 
-FooterDigest digest_footer(Runtime& runtime, Store& store, const FileInfo& file) {
+FooterDigest digest_footer(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
   try {
-    const auto footer = load_footer(runtime, store, file);
+    const auto footer = parquet::load_footer(runtime, store, file);
     return {footer->schema, footer->rows};
   } catch (const Error& error) {
     if (error.fault() != Fault::kBadData) throw;
@@ -159,7 +159,7 @@ void group_by_schema(Runtime& runtime, const Snapshot& snapshot, std::span<const
   std::vector<FooterDigest> digests(files.size());
   parallel_for(runtime.pool(), files.size(),
                [&](size_t i) { digests[i] = digest_footer(runtime, *snapshot.store, snapshot.files[files[i]].info); });
-  std::unordered_map<const FileSchema*, size_t> group_of;
+  std::unordered_map<const parquet::FileSchema*, size_t> group_of;
   for (size_t i = 0; i < files.size(); ++i) {
     const FooterDigest& digest = digests[i];
     if (digest.failure) {
@@ -209,7 +209,7 @@ void merge_groups(const Snapshot& snapshot, MergedSchema& merged) {
     merged.shared_columns = merged.fields.size();
     return;
   }
-  FieldMerger merger(snapshot.matching.by == Matching::By::kId);
+  FieldMerger merger(snapshot.matching.by == parquet::Matching::By::kId);
   for (const MergedSchema::Group& group : merged.groups) {
     merger.add(group.schema->fields, snapshot.files[group.files.front()].name, group.files.back());
   }
@@ -240,7 +240,7 @@ std::shared_ptr<const MergedSchema> stored_schema(Runtime& runtime, const Snapsh
 
   auto merged = std::make_shared<MergedSchema>();
   group_by_schema(runtime, snapshot, files, *merged);
-  if (snapshot.matching.by == Matching::By::kId && !snapshot.declared) require_field_ids(snapshot, *merged);
+  if (snapshot.matching.by == parquet::Matching::By::kId && !snapshot.declared) require_field_ids(snapshot, *merged);
   merge_groups(snapshot, *merged);
   if (!merged->failure) runtime.cache().insert(key, merged, key.size() + schema_charge(*merged, files.size()));
   return merged;
@@ -309,8 +309,8 @@ void declare_schema(Snapshot& snapshot, std::vector<Field> fields) {
     }
     if (twin != partitions.end()) retype_partition(snapshot, static_cast<size_t>(twin - partitions.begin()), field);
   }
-  snapshot.matching.by = Matching::By::kNameOrLetters;
+  snapshot.matching.by = parquet::Matching::By::kNameOrLetters;
   snapshot.declared = std::make_shared<const std::vector<Field>>(std::move(fields));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -12,7 +12,7 @@
 #include "core/table/snapshot.h"
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 /// Merges the columns of several files by name and occurrence, and so the fields of their structs. Scalars widen. Where
 /// types clash, at any depth, that part alone becomes Kind::kUnreadable, with a note that names two files.
@@ -40,7 +40,7 @@ class FieldMerger {
 struct MergedSchema {
   /// Files that have one schema.
   struct Group {
-    std::shared_ptr<const FileSchema> schema;
+    std::shared_ptr<const parquet::FileSchema> schema;
     std::vector<size_t> files;
   };
 
@@ -70,4 +70,4 @@ std::shared_ptr<const Snapshot> readable_part(std::shared_ptr<const Snapshot> sn
 /// that is among them takes its type, or becomes Kind::kUnreadable if a folder's value is not of that type.
 void declare_schema(Snapshot& snapshot, std::vector<Field> fields);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -8,7 +8,7 @@
 
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 // A type's note is "geometry" or "geography", and then "-binary" if it is stored so. Unless all else is the default,
@@ -73,4 +73,4 @@ std::optional<Type> spatial_named(std::string_view name) {
   return spatial_type(spatial);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

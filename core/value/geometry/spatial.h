@@ -5,7 +5,7 @@
 
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// What the coordinates of a geometry or geography mean. Nothing that is shown depends on it, but a rewrite keeps it.
 struct Spatial {
@@ -26,4 +26,4 @@ std::optional<Type> merge_spatial(const Type& a, const Type& b);
 /// `geometry`, `geometry(CRS)` or `geography(CRS, EDGES)`, as Delta and Iceberg both spell them. Empty for other types.
 std::optional<Type> spatial_named(std::string_view name);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

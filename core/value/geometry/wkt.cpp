@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 enum class Figure : uint32_t {
@@ -151,4 +151,4 @@ void check_wkb(std::string_view wkb) { WkbWalker(wkb, nullptr).walk(); }
 
 void append_wkt(std::string_view wkb, std::string& out) { WkbWalker(wkb, &out).walk(); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

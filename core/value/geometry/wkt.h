@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// Collections inside collections.
 inline constexpr int kMaxGeometryDepth = 64;
@@ -18,4 +18,4 @@ void check_wkb(std::string_view wkb);
 /// Appends the geometry as well-known text, such as `POINT Z (30 10.5 40)`. Throws as check_wkb() does.
 void append_wkt(std::string_view wkb, std::string& out);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

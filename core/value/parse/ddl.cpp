@@ -10,7 +10,7 @@
 #include "core/base/error.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 constexpr int kMostDeclaredDigits = 1000;
@@ -257,4 +257,4 @@ std::string single_quoted(std::string_view text) { return enclosed_in('\'', text
 
 std::string schema_argument(std::span<const Field> columns) { return single_quoted(ddl_fields(columns)); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -7,7 +7,7 @@
 
 #include "core/value/type.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// Lists, maps and structs inside each other.
 inline constexpr int kMaxDdlDepth = 100;
@@ -33,4 +33,4 @@ inline std::string schema_argument(std::string_view column, const Type& type) {
   return schema_argument({&field, 1});
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

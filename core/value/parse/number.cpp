@@ -6,7 +6,7 @@
 
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 /// The most digits that a literal may come to, so that `1e999999999` is never written out.
@@ -145,4 +145,4 @@ std::optional<Literal> parse_float(int bits, std::string_view text) {
   return Literal{value, value};
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

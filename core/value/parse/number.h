@@ -2,7 +2,7 @@
 
 #include "core/value/parse/parse.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// parse_literal() for integers and decimals.
 std::optional<Literal> parse_exact_number(const Type& type, std::string_view text);
@@ -16,4 +16,4 @@ bool within_precision(const Type& type, std::string_view text);
 /// The Literal whose floor and ceiling would be these, if the type's storage had no limits.
 Literal integer_literal(const Type& type, Int128 floor, Int128 ceiling);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -5,7 +5,7 @@
 #include "core/value/parse/text_cursor.h"
 #include "core/value/parse/time.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 template <typename T>
@@ -84,4 +84,4 @@ std::optional<Value> parse_value(const Type& type, std::string_view text) {
   return std::move(literal->floor);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

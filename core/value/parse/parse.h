@@ -5,7 +5,7 @@
 
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// Where some text falls among the values of a type: `floor` is the greatest value not above it and `ceiling` the least
 /// not below it, each null when the type has none. They are one value when the text is exact. A number between two
@@ -24,4 +24,4 @@ std::optional<Literal> parse_literal(const Type& type, std::string_view text);
 /// The value that the text is exactly, within the type's range and precision. A date alone is its midnight.
 std::optional<Value> parse_value(const Type& type, std::string_view text);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

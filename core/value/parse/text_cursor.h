@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 /// Reads a literal from left to right. What does not match is left unread.
 class TextCursor {
@@ -50,4 +50,4 @@ class TextCursor {
   std::string_view rest_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -6,7 +6,7 @@
 #include "core/value/parse/number.h"
 #include "core/value/parse/text_cursor.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 constexpr int64_t kNanosInSecond = 1'000'000'000;
@@ -137,4 +137,4 @@ std::optional<std::string> parse_interval(std::string_view text) {
   return bytes;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

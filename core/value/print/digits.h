@@ -9,7 +9,7 @@
 // Decimal digits, eight to a 64-bit word with the first in the lowest byte, so that no loop runs over digits and the
 // number of them costs no branch. The print_ functions write up to 7 bytes of junk past the end that they return.
 
-namespace parquetfs::digits {
+namespace parquetfs::inline value::digits {
 
 inline constexpr uint64_t kAsciiZeros = 0x3030303030303030;
 inline constexpr uint64_t kTenTo8 = 100'000'000;
@@ -86,4 +86,4 @@ inline char* print_trailing(char* out, uint64_t word) {
 /// A value of 10^8 or more.
 char* print_long(char* out, uint64_t value);
 
-}  // namespace parquetfs::digits
+}  // namespace parquetfs::inline value::digits

@@ -7,7 +7,7 @@
 #include "core/base/text.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 void append_json_binary(std::string_view bytes, std::string& out) {
@@ -177,4 +177,4 @@ void cast_to_json(Column& column, const Type& string) {
   column = std::move(texts);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -10,7 +10,7 @@
 #include "core/value/geometry/wkt.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 /// The most digits that always fit in 64 bits.
@@ -367,4 +367,4 @@ char* print_timestamp(char* out, Int128 ticks, int scale, bool utc) {
   return out + (utc ? 1 : 0);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -8,7 +8,7 @@
 #include "core/value/print/digits.h"
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 // The text of scalars, before any format quotes or escapes it. Each print_ function writes at `out` and returns the end
 // of its text. It may write junk past that end, but nothing past out + kMaxScalarText.
@@ -102,4 +102,4 @@ struct Clock {
   }
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

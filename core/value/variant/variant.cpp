@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 /// The size of each primitive type's payload, where that is fixed.
@@ -239,4 +239,4 @@ void VariantEncoder::note_offset(Container& container) {
   container.next_offset += kNumberWidth;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -7,7 +7,7 @@
 #include "core/base/bytes.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 // Views of the binary form of a variant. They read nothing outside the bytes that they are given, and throw instead.
 
@@ -154,4 +154,4 @@ class VariantEncoder {
   Buffer out_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -12,14 +12,14 @@
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/sources.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 /// A file that such a table's log does not list is no part of it, and one that it lists must stay.
-void refuse_logged_table(Store& store, const Destination& found) {
-  const auto is_inner = [](const Path& path) { return is_inner_folder_name(path.filename().native()); };
+void refuse_logged_table(io::Store& store, const Destination& found) {
+  const auto is_inner = [](const Path& path) { return table::is_inner_folder_name(path.filename().native()); };
   const auto refuse = [&](const Path& folder, std::string_view relation) {
-    const std::optional<LogFormat> format = log_format_at(store, (folder / "").native());
+    const std::optional<table::LogFormat> format = table::log_format_at(store, (folder / "").native());
     if (!format) return;
     bad_data("{}: {} the {} table {}, and parquetfs writes only plain Parquet tables", found.path.native(), relation,
              name_of(*format), folder.native());
@@ -56,11 +56,11 @@ void require_exchange(const WorkFolder& work) {
       work.destination().native());
 }
 
-void inspect_table(Runtime& runtime, const WorkFolder& work, const FileInfo& folder, Destination& found) {
-  const Listing listing = list_folder(runtime, local_store(), folder);
+void inspect_table(Runtime& runtime, const WorkFolder& work, const io::FileInfo& folder, Destination& found) {
+  const table::Listing listing = table::list_folder(runtime, io::local_store(), folder);
   found.table = listing.snapshot;
   const bool has_data = !found.table->files.empty();
-  if (has_data && !is_table(runtime, listing)) {
+  if (has_data && !table::is_table(runtime, listing)) {
     bad_data("{}: is not one table, since its files share under half of their columns", folder.path);
   }
   if (found.mode == WriteMode::kOverwrite || !has_data) {
@@ -81,7 +81,7 @@ bool names_one_file(const std::string& typed) {
 
 Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool is_one_file, WriteMode mode) {
   const std::string& path = work.destination().native();
-  const std::shared_ptr<Store> store = local_store();
+  const std::shared_ptr<io::Store> store = io::local_store();
   Destination found{path, mode, is_one_file, stamp_of(path)};
   if (found.stamp && found.stamp->is_folder == is_one_file) {
     bad_data("{}: exists and is not a folder; only a DEST that ends in .parquet is one file", path);
@@ -97,10 +97,10 @@ Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool i
   require_replaceable(path);
   if (is_empty_folder) return found;
 
-  const FileInfo info = store->stat(path).value_or(FileInfo{path});
+  const io::FileInfo info = store->stat(path).value_or(io::FileInfo{path});
   if (is_one_file) {
     if (mode != WriteMode::kOverwrite) bad_data("{}: is one file, which only --mode overwrite can change", path);
-    found.table = std::make_shared<const Snapshot>(Snapshot{store, {{info}}});
+    found.table = std::make_shared<const table::Snapshot>(table::Snapshot{store, {{info}}});
   } else {
     found.entries = take_inventory(path, work.note());
     inspect_table(runtime, work, info, found);
@@ -111,12 +111,12 @@ Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool i
 bool is_marker(std::string_view path, const Stamp& stamp) {
   static constexpr auto kStarts =
       std::to_array<std::string_view>({"_SUCCESS", "_committed_", "_started_", "_metadata", "_common_metadata"});
-  const std::string_view name = path.substr(parent_of(path).size());
+  const std::string_view name = path.substr(table::parent_of(path).size());
   if (name.starts_with('.')) return name.ends_with(".crc");
-  if (stamp.size == 0 && (name.ends_with(".parquet") || name.ends_with("_$folder$") || is_engine_part(name)))
+  if (stamp.size == 0 && (name.ends_with(".parquet") || name.ends_with("_$folder$") || table::is_engine_part(name)))
     return true;
   return std::ranges::any_of(
       kStarts, [&](std::string_view start) { return start.ends_with('_') ? name.starts_with(start) : name == start; });
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -9,7 +9,7 @@
 #include "core/write/commit/disk.h"
 #include "core/write/commit/work_folder.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// What to do with a destination that exists.
 enum class WriteMode { kError, kAppend, kOverwrite, kOverwritePartitions };
@@ -22,7 +22,7 @@ struct Destination {
   std::optional<Stamp> stamp;  ///< Empty if nothing is there.
   Inventory entries;
   /// The data files that are there. Null for an empty folder, as for nothing.
-  std::shared_ptr<const Snapshot> table;
+  std::shared_ptr<const table::Snapshot> table;
   KeptTable kept;  ///< Set by whoever wants that table to outlive the write.
 
   /// Whether the new rows join a table that is there.
@@ -38,4 +38,4 @@ Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool i
 /// Whether a file that holds no rows belongs to the table around it: `_SUCCESS`, `.part-0.parquet.crc`.
 bool is_marker(std::string_view path, const Stamp& stamp);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -12,7 +12,7 @@
 #include "core/base/system.h"
 #include "core/write/commit/work_folder.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 constexpr int kMostLinks = 40;
@@ -77,7 +77,7 @@ std::string random_name() {
 
 bool write_all(const FileDescriptor& file, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = write(file.number(), bytes.data(), bytes.size());
+    const ssize_t written = ::write(file.number(), bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) return false;
     if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
   }
@@ -197,4 +197,4 @@ std::optional<std::string> changed_file(const Inventory& before, const Inventory
   return added ? added : file_only_in(before, after);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

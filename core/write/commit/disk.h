@@ -14,7 +14,7 @@
 #include "core/base/log.h"
 #include "core/base/system.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 // What a commit asks of the filesystem. Errors name the path.
 
@@ -81,4 +81,4 @@ Inventory take_inventory(const Path& folder, const TakeNote& note);
 /// The name of a file that was added, changed or removed between the two, if there is one.
 std::optional<std::string> changed_file(const Inventory& before, const Inventory& after);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

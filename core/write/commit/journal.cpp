@@ -17,7 +17,7 @@
 #include "core/base/system.h"
 #include "core/table/plain/hive_names.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 constexpr std::string_view kKeptPrefix = ".parquetfs-kept-";
@@ -135,7 +135,7 @@ class OldTable {
     Path to = destination_ / name;
     std::filesystem::create_directories(stamp.is_folder ? to : to.parent_path());
     if (stamp.is_folder) return sync_path(to.parent_path());
-    if (!is_hidden_name(to.filename().native())) drop_former_name(stamp, found);
+    if (!table::is_hidden_name(to.filename().native())) drop_former_name(stamp, found);
     // A newer version of a file that stayed takes its place; nothing else is replaced.
     const auto linked = journal_.linked.find(name);
     if (linked != journal_.linked.end() && !linked->second.is_folder && stamp_of(to) == linked->second) {
@@ -193,7 +193,8 @@ Path kept_path(const Path& destination) {
 }
 
 bool is_kept(std::string_view path) {
-  return std::ranges::any_of(folder_names(path), [](std::string_view name) { return name.starts_with(kKeptPrefix); });
+  return std::ranges::any_of(table::folder_names(path),
+                             [](std::string_view name) { return name.starts_with(kKeptPrefix); });
 }
 
 Path staged_in(const Path& folder) { return folder / "staged"; }
@@ -265,4 +266,4 @@ void settle_without_journal(const Path& folder, const Path& destination, const T
   OldTable(fenced, destination, journal, note).dispose();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

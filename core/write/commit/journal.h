@@ -19,7 +19,7 @@
 // the filesystem puts the two in an order. A writer that was wrongly thought dead thus publishes its whole table, or
 // nothing. Renaming the folder around them would not do: an NFS client holds it by a handle, which follows it.
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// An old table that outlives its replacement.
 struct KeptTable {
@@ -57,4 +57,4 @@ void settle(const Path& folder, const Path& destination, const TakeNote& note);
 /// The same for `staged` in the work folder of the first release, which kept no journal.
 void settle_without_journal(const Path& folder, const Path& destination, const TakeNote& note);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

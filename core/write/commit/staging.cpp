@@ -24,7 +24,7 @@
 #include "core/value/parse/parse.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 /// The disk starts on this much while the rest is being made, which leaves the commit little to wait for.
@@ -167,7 +167,7 @@ uint64_t first_part_after(std::string_view name) {
 class PartitionFolders {
  public:
   /// `columns` are the table's partition columns, with the types of the rows that are being added.
-  PartitionFolders(const Snapshot& table, std::vector<Field> columns);
+  PartitionFolders(const table::Snapshot& table, std::vector<Field> columns);
 
   /// The path of a folder, ending in `/`, with every name that the table has a spelling for spelt that way. Equal for
   /// two folders exactly when they have the same values.
@@ -181,16 +181,17 @@ class PartitionFolders {
   std::map<Key, std::string> spellings_;
 };
 
-PartitionFolders::PartitionFolders(const Snapshot& table, std::vector<Field> columns) : columns_(std::move(columns)) {
-  for (const DataFile& file : table.files) {
-    for (const std::string_view name : folder_names(file.name)) {
+PartitionFolders::PartitionFolders(const table::Snapshot& table, std::vector<Field> columns)
+    : columns_(std::move(columns)) {
+  for (const table::DataFile& file : table.files) {
+    for (const std::string_view name : table::folder_names(file.name)) {
       if (const std::optional<Key> key = key_of(name)) spellings_.try_emplace(*key, name);
     }
   }
 }
 
 std::optional<PartitionFolders::Key> PartitionFolders::key_of(std::string_view name) const {
-  std::optional<PartitionName> partition = parse_partition_name(name);
+  std::optional<table::PartitionName> partition = table::parse_partition_name(name);
   if (!partition) return std::nullopt;
   const auto column = std::ranges::find(columns_, partition->key, &Field::name);
   const std::optional<Value> value =
@@ -200,7 +201,7 @@ std::optional<PartitionFolders::Key> PartitionFolders::key_of(std::string_view n
 
 std::string PartitionFolders::respell(std::string_view folder) const {
   std::string path;
-  for (const std::string_view name : folder_names(folder)) {
+  for (const std::string_view name : table::folder_names(folder)) {
     const std::optional<Key> key = key_of(name);
     const auto known = key ? spellings_.find(*key) : spellings_.end();
     path.append(known == spellings_.end() ? name : known->second).append("/");
@@ -217,7 +218,7 @@ class StagedFolder final : public Staging {
  public:
   StagedFolder(WorkFolder& work, const Destination& destination, Path path, std::vector<Field> partition_columns)
       : Staging(work, destination, std::move(path)),
-        spellings_(destination.keeps_rows() ? *destination.table : Snapshot(), std::move(partition_columns)) {
+        spellings_(destination.keeps_rows() ? *destination.table : table::Snapshot(), std::move(partition_columns)) {
     const auto held = work_.hold();
     make_folder("");
   }
@@ -252,7 +253,8 @@ class StagedFolder final : public Staging {
   /// `folder` is empty or ends in `/`. It gets its namesake's permissions at once, for its files to inherit.
   void make_folder(const std::string& folder) {
     if (folders_.contains(folder)) return;
-    if (!folder.empty()) make_folder(std::string(parent_of(std::string_view(folder).substr(0, folder.size() - 1))));
+    if (!folder.empty())
+      make_folder(std::string(table::parent_of(std::string_view(folder).substr(0, folder.size() - 1))));
     const Path old = (destination_.path / folder).parent_path();
     const Path made = path_ / folder;
     if (mkdir(made.c_str(), ACCESSPERMS) != 0) system_failure(old.native());
@@ -272,7 +274,7 @@ class StagedFolder final : public Staging {
 
   bool is_in_written_partition(std::string_view name) const {
     const std::string folder = spellings_.respell(name);
-    for (std::string_view above = folder; !above.empty(); above = parent_of(above.substr(0, above.size() - 1))) {
+    for (std::string_view above = folder; !above.empty(); above = table::parent_of(above.substr(0, above.size() - 1))) {
       if (new_files_.contains(std::string(above))) return true;
     }
     return false;
@@ -281,11 +283,11 @@ class StagedFolder final : public Staging {
   /// In a partition, what was known at the start to be neither data nor a marker stays.
   bool is_replaced(const std::string& name, const Stamp& stamp) const {
     if (destination_.keeps_rows() && is_kept(name)) return false;
-    if (!stamp.is_folder && is_summary_file(std::string_view(name).substr(parent_of(name).size()))) return true;
+    if (!stamp.is_folder && is_summary_file(std::string_view(name).substr(table::parent_of(name).size()))) return true;
     if (destination_.mode != WriteMode::kOverwritePartitions) return destination_.mode == WriteMode::kOverwrite;
     if (stamp.is_folder || !is_in_written_partition(name)) return false;
     return is_marker(name, stamp) || !destination_.entries.contains(name) ||
-           std::ranges::binary_search(destination_.table->files, name, std::less<>(), &DataFile::name);
+           std::ranges::binary_search(destination_.table->files, name, std::less<>(), &table::DataFile::name);
   }
 
   Inventory replaced_among(const Inventory& entries) const {
@@ -313,7 +315,7 @@ class StagedFolder final : public Staging {
   void name_new_files(const Inventory& staying) const {
     std::map<std::string_view, uint64_t> first_numbers;
     for (const auto& [name, stamp] : staying) {
-      const std::string_view folder = parent_of(name);
+      const std::string_view folder = table::parent_of(name);
       uint64_t& first = first_numbers[folder];
       first = std::max(first, first_part_after(std::string_view(name).substr(folder.size())));
     }
@@ -345,4 +347,4 @@ std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& desti
   return std::make_unique<StagedFolder>(work, destination, std::move(path), std::move(partition_columns));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -8,7 +8,7 @@
 #include "core/write/commit/destination.h"
 #include "core/write/layout/table_writer.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// Files that wait in a work folder, under names that no reader takes for data.
 class Staging : public Output {
@@ -49,4 +49,4 @@ std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destina
 std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination, Path path,
                                       std::vector<Field> partition_columns);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

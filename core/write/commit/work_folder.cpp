@@ -17,7 +17,7 @@
 #include "core/base/system.h"
 #include "core/table/plain/hive_names.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 constexpr std::string_view kWorkPrefix = ".parquetfs-write-";
@@ -137,7 +137,8 @@ void WorkFolder::acquire() {
 
 void WorkFolder::exclude_table_writers() const {
   const auto is_in_table = [&](const Path& part) {
-    return parse_partition_name(part.filename().native()) || (part == destination_ && part.extension() == ".parquet");
+    return table::parse_partition_name(part.filename().native()) ||
+           (part == destination_ && part.extension() == ".parquet");
   };
   for (Path part = destination_; is_in_table(part); part = part.parent_path()) {
     const Path table = part.parent_path();
@@ -255,4 +256,4 @@ void clear_work_folder(const Path& folder, const Path& destination, const TakeNo
   remove_unless_full(folder);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -15,7 +15,7 @@
 // mount of the same machine. Any other is watched: it touches its folder twice a second, and has a lease from then.
 // Neither answer is proof, and neither needs to be: journal.h makes it safe to clear the folder of a live writer.
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// One write's lock on a destination, and the place for all that it makes.
 class WorkFolder {
@@ -72,4 +72,4 @@ bool is_work_folder(const Path& path);
 /// Finishes or undoes the write that made a work folder, and removes it. Throws if that write is still running.
 void clear_work_folder(const Path& folder, const Path& destination, const TakeNote& note);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

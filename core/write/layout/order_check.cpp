@@ -4,9 +4,9 @@
 #include "core/exec/sort/record.h"
 #include "core/write/layout/record_packer.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
-bool OrderCheck::read(const TakeBatch& take) {
+bool OrderCheck::read(const exec::TakeBatch& take) {
   last_keys_.clear();
   try {
     return source_.read([&](const Batch& batch) {
@@ -27,9 +27,9 @@ bool OrderCheck::follows(const Batch& batch) {
   for (size_t row = 0; row < batch.rows; ++row) {
     partition.clear();
     key.clear();
-    for (const size_t place : layout_.partition_by) append_partition_key(batch.columns[place], row, partition);
+    for (const size_t place : layout_.partition_by) exec::append_partition_key(batch.columns[place], row, partition);
     for (const auto& [route, descending, nulls_first] : layout_.file.sorted_by) {
-      append_sort_key(routed_column(batch, route), row, descending, key, nulls_first);
+      exec::append_sort_key(routed_column(batch, route), row, descending, key, nulls_first);
     }
     if (last == last_keys_.end() || last->first != view_of(partition)) {
       last = last_keys_.try_emplace(std::string(view_of(partition))).first;
@@ -40,4 +40,4 @@ bool OrderCheck::follows(const Batch& batch) {
   return true;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

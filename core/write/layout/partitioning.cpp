@@ -9,7 +9,7 @@
 #include "core/value/parse/ddl.h"
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 /// Hive's own choice. Bytes past ASCII stay, because Spark would read each escaped one as a character.
@@ -35,9 +35,9 @@ std::string escape_for_folder(std::string_view text, bool also_first) {
 }
 
 std::string folder_value(const Field& field, const Value& value) {
-  if (is_null(value)) return std::string(kNullPartition);
+  if (is_null(value)) return std::string(table::kNullPartition);
   const std::string text = value_text(field.type, value);
-  if (text == kNullPartition) {
+  if (text == table::kNullPartition) {
     refuse_partition(field, Fault::kBadData, fmt::format("the value {} would be read back as null", text));
   }
   if (!is_valid_utf8(text)) refuse_partition(field, Fault::kBadData, "a value is not valid UTF-8");
@@ -55,7 +55,8 @@ void check_partition_column(const Field& field) {
 }
 
 std::string partition_folder(const Field& field, const Value& value) {
-  const std::string name = escape_for_folder(field.name, is_hidden_name(field.name)) + '=' + folder_value(field, value);
+  const std::string name =
+      escape_for_folder(field.name, table::is_hidden_name(field.name)) + '=' + folder_value(field, value);
   if (name.size() > NAME_MAX) {
     refuse_partition(
         field, Fault::kBadData,
@@ -77,8 +78,8 @@ ColumnSplit::ColumnSplit(std::span<const Field> fields, const Layout& layout) : 
   if (!layout.zorder_by.empty() && !file.sorted_by.empty()) {
     fail(Fault::kUsage, "rows have one order: give --sort-by or --zorder-by, not both");
   }
-  for (const SortColumn& column : file.sorted_by) check_has_order(field_at(fields, column.route));
-  for (const FieldRoute& route : layout.zorder_by) check_has_order(field_at(fields, route));
+  for (const parquet::SortColumn& column : file.sorted_by) check_has_order(parquet::field_at(fields, column.route));
+  for (const parquet::FieldRoute& route : layout.zorder_by) check_has_order(parquet::field_at(fields, route));
   for (const size_t place : layout.partition_by) {
     check_partition_column(partition_fields.emplace_back(fields[place]));
     if (std::ranges::count(layout.partition_by, place) > 1) {
@@ -95,13 +96,13 @@ ColumnSplit::ColumnSplit(std::span<const Field> fields, const Layout& layout) : 
   if (stored.empty() && !fields.empty()) fail(Fault::kUsage, "cannot partition by every column: the files need one");
 
   // A partition column has one value in a file, so neither its order nor a Bloom filter would say anything.
-  std::erase_if(file.sorted_by, [&](const SortColumn& column) { return is_partition(column.route[0]); });
-  std::erase_if(file.bloom, [&](const FieldRoute& route) { return is_partition(route[0]); });
-  const auto renumber = [&](FieldRoute& route) {
+  std::erase_if(file.sorted_by, [&](const parquet::SortColumn& column) { return is_partition(column.route[0]); });
+  std::erase_if(file.bloom, [&](const parquet::FieldRoute& route) { return is_partition(route[0]); });
+  const auto renumber = [&](parquet::FieldRoute& route) {
     route[0] = static_cast<size_t>(std::ranges::find(stored, route[0]) - stored.begin());
   };
-  for (SortColumn& column : file.sorted_by) renumber(column.route);
-  for (FieldRoute& route : file.bloom) renumber(route);
+  for (parquet::SortColumn& column : file.sorted_by) renumber(column.route);
+  for (parquet::FieldRoute& route : file.bloom) renumber(route);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

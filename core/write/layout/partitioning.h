@@ -8,7 +8,7 @@
 #include "core/value/value.h"
 #include "core/write/layout/table_writer.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// Throws unless the column's values can name folders.
 void check_partition_column(const Field& field);
@@ -24,7 +24,7 @@ struct ColumnSplit {
   std::vector<size_t> stored;  ///< Places among the source's fields.
   std::vector<Field> stored_fields;
   std::vector<Field> partition_fields;
-  FileOptions file;  ///< With routes among the stored fields.
+  parquet::FileOptions file;  ///< With routes among the stored fields.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -6,9 +6,9 @@
 #include "core/exec/sort/record.h"
 #include "core/write/layout/z_order.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
-const Column& routed_column(const Batch& batch, const FieldRoute& route) {
+const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route) {
   const Column* column = &batch.columns[route.front()];
   for (const size_t child : std::span(route).subspan(1)) column = &column->children[child];
   return *column;
@@ -21,7 +21,7 @@ RecordPacker::RecordPacker(Runtime& runtime, const Layout& layout, const ColumnS
       block_size_(
           std::clamp<size_t>(runtime.options().memory / 16 / pool_.width(), size_t{16} << 10, size_t{256} << 10)) {}
 
-void RecordPacker::pack(const Batch& batch, const TakeBlock& take) {
+void RecordPacker::pack(const Batch& batch, const exec::TakeBlock& take) {
   if (batch.rows == 0) return;
   const size_t step = rows_per_job_;
   size_t packed_size = 0;
@@ -43,21 +43,21 @@ void RecordPacker::pack(const Batch& batch, const TakeBlock& take) {
 size_t RecordPacker::fill_block(const Batch& batch, size_t first, size_t end, Buffer& block) const {
   size_t row = first;
   const auto append_key = [&] {
-    for (const FieldRoute& route : layout_.zorder_by)
+    for (const parquet::FieldRoute& route : layout_.zorder_by)
       ZOrder::append_coordinate(routed_column(batch, route), row, block);
-    for (const size_t place : layout_.partition_by) append_partition_key(batch.columns[place], row, block);
+    for (const size_t place : layout_.partition_by) exec::append_partition_key(batch.columns[place], row, block);
     for (const auto& [route, descending, nulls_first] : layout_.file.sorted_by) {
-      append_sort_key(routed_column(batch, route), row, descending, block, nulls_first);
+      exec::append_sort_key(routed_column(batch, route), row, descending, block, nulls_first);
     }
   };
   const auto append_values = [&] {
-    for (const size_t place : split_.stored) pack_value(batch.columns[place], row, block);
-    for (const size_t place : layout_.partition_by) pack_value(batch.columns[place], row, block);
+    for (const size_t place : split_.stored) exec::pack_value(batch.columns[place], row, block);
+    for (const size_t place : layout_.partition_by) exec::pack_value(batch.columns[place], row, block);
   };
   block.clear();
   block.reserve(block_size_);
-  for (; row < end && block.size() < block_size_; ++row) append_record(block, append_key, append_values);
+  for (; row < end && block.size() < block_size_; ++row) exec::append_record(block, append_key, append_values);
   return row;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -3,9 +3,9 @@
 #include "core/exec/sort/record.h"
 #include "core/write/layout/partitioning.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
-const Column& routed_column(const Batch& batch, const FieldRoute& route);
+const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route);
 
 /// Turns batches into records, in parallel. A record's values are those of the stored columns and then those of the
 /// partition columns. Its key is its partition's and then its sort columns', or else what ZOrder takes.
@@ -13,7 +13,7 @@ class RecordPacker {
  public:
   RecordPacker(Runtime& runtime, const Layout& layout, const ColumnSplit& split);
 
-  void pack(const Batch& batch, const TakeBlock& take);
+  void pack(const Batch& batch, const exec::TakeBlock& take);
 
  private:
   /// Packs rows from `first` on until `end`, or until the block is full. Returns the row that it stopped at.
@@ -26,4 +26,4 @@ class RecordPacker {
   size_t rows_per_job_ = 256;  ///< Follows the size of rows, so that a job seldom needs a second block.
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

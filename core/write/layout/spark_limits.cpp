@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/value/geometry/spatial.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 bool spark_reads(const Type& type) {
@@ -69,4 +69,4 @@ std::string spark_refusal(std::span<const Field> fields, std::span<const size_t>
   return text;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

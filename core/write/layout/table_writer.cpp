@@ -12,7 +12,7 @@
 #include "core/write/layout/record_packer.h"
 #include "core/write/layout/z_order.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 struct FileLimits {
@@ -23,7 +23,8 @@ struct FileLimits {
 /// Writes rows to one file after another. Where a file ends does not depend on how they are cut into batches.
 class FileSeries {
  public:
-  FileSeries(ThreadPool& pool, std::span<const Field> fields, FileOptions options, FileLimits limits, Output& output);
+  FileSeries(ThreadPool& pool, std::span<const Field> fields, parquet::FileOptions options, FileLimits limits,
+             Output& output);
 
   /// Later rows go to this folder.
   void move_to(std::string partition);
@@ -36,7 +37,7 @@ class FileSeries {
  private:
   /// Estimates a file's size, at rows whose numbers are fixed, as if its open row group were like the complete ones.
   struct SizeGauge {
-    uint64_t look(const FileWriter& writer);
+    uint64_t look(const parquet::FileWriter& writer);
 
     uint64_t next_look = 1;
     uint64_t known_size = 0;
@@ -47,18 +48,18 @@ class FileSeries {
 
   ThreadPool& pool_;
   std::span<const Field> fields_;
-  FileOptions options_;
+  parquet::FileOptions options_;
   FileLimits limits_;
   Output& output_;
 
   std::string partition_;
   std::unique_ptr<OutputFile> file_;
-  std::optional<FileWriter> writer_;
+  std::optional<parquet::FileWriter> writer_;
   SizeGauge gauge_;
   uint64_t rows_ = 0;
 };
 
-FileSeries::FileSeries(ThreadPool& pool, std::span<const Field> fields, FileOptions options, FileLimits limits,
+FileSeries::FileSeries(ThreadPool& pool, std::span<const Field> fields, parquet::FileOptions options, FileLimits limits,
                        Output& output)
     : pool_(pool), fields_(fields), options_(std::move(options)), limits_(limits), output_(output) {
   // A first row group shows how many rows will fill the file.
@@ -82,7 +83,7 @@ void FileSeries::add(const Batch& batch) {
   rows_ += batch.rows;
 }
 
-uint64_t FileSeries::SizeGauge::look(const FileWriter& writer) {
+uint64_t FileSeries::SizeGauge::look(const parquet::FileWriter& writer) {
   next_look += std::clamp<uint64_t>(writer.rows() / 16, 16, uint64_t{1} << 16);
   if (writer.bytes_written() != known_size) {
     known_size = writer.bytes_written();
@@ -116,11 +117,11 @@ class RecordWriter {
  public:
   RecordWriter(ThreadPool& pool, const ColumnSplit& split, FileSeries& files);
 
-  void write(std::span<const Record> records);
+  void write(std::span<const exec::Record> records);
 
  private:
-  void enter_partition_of(Record record);
-  void write_in_partition(std::span<const Record> records);
+  void enter_partition_of(exec::Record record);
+  void write_in_partition(std::span<const exec::Record> records);
 
   ThreadPool& pool_;
   const ColumnSplit& split_;
@@ -128,7 +129,7 @@ class RecordWriter {
   Buffer partition_key_;  ///< The keys of the current partition start with this. Empty before the first.
 };
 
-Batch unpack_records(std::span<const Field> fields, std::span<const Record> records) {
+Batch unpack_records(std::span<const Field> fields, std::span<const exec::Record> records) {
   Batch batch{records.size(), std::vector<Column>(fields.size())};
   for (size_t i = 0; i < fields.size(); ++i) {
     Column& column = batch.columns[i];
@@ -142,26 +143,26 @@ Batch unpack_records(std::span<const Field> fields, std::span<const Record> reco
     const size_t count = std::min(cursors.size(), records.size());
     for (size_t i = 0; i < count; ++i) records[i].prefetch();
     for (size_t i = 0; i < count; ++i) cursors[i] = records[i].values().data();
-    for (Column& column : batch.columns) unpack_values({cursors.data(), count}, column);
+    for (Column& column : batch.columns) exec::unpack_values({cursors.data(), count}, column);
     records = records.subspan(count);
   }
-  for (Column& column : batch.columns) finish_unpacking(column);
+  for (Column& column : batch.columns) exec::finish_unpacking(column);
   return batch;
 }
 
 Column unpack_one(const Field& field, const char*& cursor) {
   Column column;
   column.reset(field.type);
-  unpack_values({&cursor, 1}, column);
+  exec::unpack_values({&cursor, 1}, column);
   return column;
 }
 
 RecordWriter::RecordWriter(ThreadPool& pool, const ColumnSplit& split, FileSeries& files)
     : pool_(pool), split_(split), files_(files) {}
 
-void RecordWriter::write(std::span<const Record> records) {
+void RecordWriter::write(std::span<const exec::Record> records) {
   if (split_.partition_fields.empty()) return write_in_partition(records);
-  const auto belongs = [&](Record record) { return record.key().starts_with(view_of(partition_key_)); };
+  const auto belongs = [&](exec::Record record) { return record.key().starts_with(view_of(partition_key_)); };
   while (!records.empty()) {
     if (partition_key_.empty() || !belongs(records.front())) enter_partition_of(records.front());
     const auto end = std::ranges::partition_point(records, belongs);
@@ -170,21 +171,21 @@ void RecordWriter::write(std::span<const Record> records) {
   }
 }
 
-void RecordWriter::enter_partition_of(Record record) {
+void RecordWriter::enter_partition_of(exec::Record record) {
   const char* cursor = record.values().data();
   for (const Field& field : split_.stored_fields) unpack_one(field, cursor);
   partition_key_.clear();
   std::string folder;
   for (const Field& field : split_.partition_fields) {
     const Column column = unpack_one(field, cursor);
-    append_partition_key(column, 0, partition_key_);
+    exec::append_partition_key(column, 0, partition_key_);
     folder += partition_folder(field, value_at(column, 0));
   }
   files_.move_to(std::move(folder));
 }
 
 /// The next batch is unpacked while one is written.
-void RecordWriter::write_in_partition(std::span<const Record> records) {
+void RecordWriter::write_in_partition(std::span<const exec::Record> records) {
   constexpr size_t kBatchRows = 8192;
   run_ordered(pool_, (records.size() + kBatchRows - 1) / kBatchRows, pool_.width() + 1, [&](size_t job) -> Delivery {
     const auto rest = records.subspan(job * kBatchRows);
@@ -197,15 +198,15 @@ void RecordWriter::write_in_partition(std::span<const Record> records) {
 }
 
 /// Partitioning is a sort too, by the partition columns first, so one file is open however many values they have.
-bool write_reordered(Runtime& runtime, RowSource& source, const Layout& layout, const ColumnSplit& split,
+bool write_reordered(Runtime& runtime, exec::RowSource& source, const Layout& layout, const ColumnSplit& split,
                      const std::string& spill_folder, FileSeries& files) {
   RecordPacker packer(runtime, layout, split);
-  const auto read_into = [&](const TakeBlock& take) {
+  const auto read_into = [&](const exec::TakeBlock& take) {
     return source.read([&](const Batch& batch) { packer.pack(batch, take); });
   };
   // The other half is first the source's, and then the row group's.
-  Sorter sorter(runtime.pool(), runtime.options().memory / 2, spill_folder);
-  const TakeBlock sort = [&](std::string_view block) { sorter.add(block); };
+  exec::Sorter sorter(runtime.pool(), runtime.options().memory / 2, spill_folder);
+  const exec::TakeBlock sort = [&](std::string_view block) { sorter.add(block); };
   if (layout.zorder_by.empty()) {
     if (!read_into(sort)) return false;
   } else {
@@ -215,13 +216,13 @@ bool write_reordered(Runtime& runtime, RowSource& source, const Layout& layout, 
   }
   runtime.cache().clear();
   RecordWriter writer(runtime.pool(), split, files);
-  sorter.finish([&](std::span<const Record> records) { writer.write(records); });
+  sorter.finish([&](std::span<const exec::Record> records) { writer.write(records); });
   return true;
 }
 
 }  // namespace
 
-std::optional<uint64_t> write_table(Runtime& runtime, RowSource& source, const Layout& layout, Output& output) {
+std::optional<uint64_t> write_table(Runtime& runtime, exec::RowSource& source, const Layout& layout, Output& output) {
   // The source's own change when it widens them.
   const std::vector<Field> fields(source.fields().begin(), source.fields().end());
   const ColumnSplit split(fields, layout);
@@ -238,4 +239,4 @@ std::optional<uint64_t> write_table(Runtime& runtime, RowSource& source, const L
   return files.rows();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

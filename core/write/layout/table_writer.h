@@ -12,13 +12,13 @@
 #include "core/exec/row_source.h"
 #include "core/parquet/write/file_options.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// How rows are ordered and dealt into files. Routes and places are among the source's fields.
 struct Layout {
-  FileOptions file;           ///< Its `sorted_by` is the order to bring the rows into.
+  parquet::FileOptions file;  ///< Its `sorted_by` is the order to bring the rows into.
   bool is_presorted = false;  ///< The rows come in that order already.
-  std::vector<FieldRoute> zorder_by;
+  std::vector<parquet::FieldRoute> zorder_by;
   std::vector<size_t> partition_by;
   uint64_t file_size = uint64_t{1} << 30;
   uint64_t file_rows = UINT64_MAX;
@@ -52,6 +52,6 @@ class Output {
 /// Writes all the rows, within `--memory` and with few files open. A source of no rows still gives one file, for its
 /// schema: in the table's own folder, with the partition columns. Returns the number of rows, or nothing if the source
 /// asked to start again.
-std::optional<uint64_t> write_table(Runtime& runtime, RowSource& source, const Layout& layout, Output& output);
+std::optional<uint64_t> write_table(Runtime& runtime, exec::RowSource& source, const Layout& layout, Output& output);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

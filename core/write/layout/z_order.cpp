@@ -8,7 +8,7 @@
 #include "core/base/parallel.h"
 #include "core/exec/sort/record.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 namespace {
 
 // Neither depends on `--memory`, or the order of the rows would.
@@ -85,7 +85,7 @@ Buffer with_curve_keys(std::string_view block, std::span<const Ranks> dimensions
   out.reserve(block.size());
   std::vector<std::string_view> coordinates(dimensions.size());
   std::vector<uint16_t> ranks(dimensions.size());
-  for_each_record(block, [&](Record record) {
+  exec::for_each_record(block, [&](exec::Record record) {
     std::string_view rest = record.key();
     for (size_t i = 0; i < dimensions.size(); ++i) {
       coordinates[i] = take_coordinate(rest);
@@ -96,7 +96,7 @@ Buffer with_curve_keys(std::string_view block, std::span<const Ranks> dimensions
       append_interleaved(ranks, out);
       for (const std::string_view coordinate : coordinates) out.append(coordinate);
     };
-    append_record(out, append_key, [&] { out.append(record.values()); });
+    exec::append_record(out, append_key, [&] { out.append(record.values()); });
   });
   return out;
 }
@@ -106,7 +106,7 @@ Buffer with_curve_keys(std::string_view block, std::span<const Ranks> dimensions
 void ZOrder::append_coordinate(const Column& column, size_t slot, Buffer& out) {
   const size_t start = out.size();
   out.extend(sizeof(uint32_t));
-  append_sort_key(column, slot, false, out);
+  exec::append_sort_key(column, slot, false, out);
   store(out.data() + start, static_cast<uint32_t>(out.size() - start - sizeof(uint32_t)));
 }
 
@@ -114,7 +114,7 @@ ZOrder::ZOrder(ThreadPool& pool, size_t dimensions, std::string spill_folder)
     : pool_(pool), dimensions_(dimensions), waiting_(std::move(spill_folder)) {}
 
 void ZOrder::add(std::string_view block) {
-  for_each_record(block, [&](Record record) { sample(record.key()); });
+  exec::for_each_record(block, [&](exec::Record record) { sample(record.key()); });
   block_starts_.push_back(waiting_.size());
   waiting_.append(block);
 }
@@ -132,7 +132,7 @@ void ZOrder::sample(std::string_view key) {
   for (const Sampled& row : sample_) sample_size_ += row.key.size();
 }
 
-void ZOrder::finish(const TakeBlock& take) {
+void ZOrder::finish(const exec::TakeBlock& take) {
   std::vector<std::vector<std::string_view>> sampled(dimensions_);
   for (const Sampled& row : sample_) {
     std::string_view key = row.key;
@@ -140,7 +140,7 @@ void ZOrder::finish(const TakeBlock& take) {
   }
   const std::vector<Ranks> ranks(sampled.begin(), sampled.end());
   run_ordered(pool_, block_starts_.size(), pool_.width() + 1, [&](size_t index) -> Delivery {
-    SpillRange range{block_starts_[index], waiting_.size()};
+    exec::SpillRange range{block_starts_[index], waiting_.size()};
     const Buffer waited = waiting_.take_block(range);
     return [&take, block = share(with_curve_keys(view_of(waited), ranks))] {
       take(block.view);
@@ -149,4 +149,4 @@ void ZOrder::finish(const TakeBlock& take) {
   });
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

@@ -9,7 +9,7 @@
 #include "core/exec/sort/sorter.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::write {
 
 /// Puts records on a Z-order curve through the ranks of their values, which spread evenly whatever the values are.
 /// Ranks come from a sample of all the rows, so the records wait on disk until the last has been seen.
@@ -22,7 +22,7 @@ class ZOrder {
 
   void add(std::string_view block);
   /// Gives the records in the order in which they came, with keys that order by partition and then along the curve.
-  void finish(const TakeBlock& take);
+  void finish(const exec::TakeBlock& take);
 
  private:
   struct Sampled {
@@ -34,7 +34,7 @@ class ZOrder {
 
   ThreadPool& pool_;
   size_t dimensions_;
-  SpillFile waiting_;
+  exec::SpillFile waiting_;
   std::vector<uint64_t> block_starts_;
   uint64_t rows_ = 0;
 
@@ -43,4 +43,4 @@ class ZOrder {
   uint64_t highest_lot_ = UINT64_MAX;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::write

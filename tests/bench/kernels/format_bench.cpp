@@ -67,9 +67,9 @@ class BenchTable {
     });
   }
 
-  void run(benchmark::State& state, TextFormat format, bool only_measure) const {
+  void run(benchmark::State& state, views::TextFormat format, bool only_measure) const {
     const std::vector<std::string> labels(batches_[0].columns.size(), "label");
-    RowPrinter printer(format, labels);
+    views::RowPrinter printer(format, labels);
     Buffer out;
     size_t turn = 0;
     for ([[maybe_unused]] auto iteration : state) {
@@ -100,7 +100,7 @@ class BenchTable {
 };
 
 void add_case(const std::string& name, const std::function<void(BenchTable&)>& build,
-              TextFormat format = TextFormat::kCsv) {
+              views::TextFormat format = views::TextFormat::kCsv) {
   for (const bool only_measure : {false, true}) {
     benchmark::RegisterBenchmark(((only_measure ? "measure/" : "print/") + name).c_str(), [=](benchmark::State& state) {
       BenchTable table;
@@ -111,7 +111,7 @@ void add_case(const std::string& name, const std::function<void(BenchTable&)>& b
 }
 
 void add_column_case(const std::string& name, const Type& type, const Draw& draw,
-                     TextFormat format = TextFormat::kCsv) {
+                     views::TextFormat format = views::TextFormat::kCsv) {
   add_case(
       name, [=](BenchTable& table) { table.plain(type, draw); }, format);
 }
@@ -135,8 +135,8 @@ const bool kFormatCasesAdded = [] {
   add_column_case("string_short", string, texts(4, 6));
   add_column_case("string_notes", string, texts(13, 24));
   add_column_case("string_long", string, texts(200, 400));
-  add_column_case("string_long_json", string, texts(200, 400), TextFormat::kJsonl);
-  add_column_case("string_cjk_json", string, texts(20, 40, "\u6587"), TextFormat::kJsonl);
+  add_column_case("string_long_json", string, texts(200, 400), views::TextFormat::kJsonl);
+  add_column_case("string_cjk_json", string, texts(20, 40, "\u6587"), views::TextFormat::kJsonl);
   add_case("dictionary", [=](BenchTable& table) { table.indexed(string, texts(4, 6), 1000); });
   add_case("dictionary_x16", [=](BenchTable& table) {
     for (int i = 0; i < 16; ++i) table.indexed(string, texts(4, 6), 1000);
@@ -147,7 +147,7 @@ const bool kFormatCasesAdded = [] {
   const auto nested = [=](BenchTable& table) {
     table.plain(bigint, integers(1'000'000)).lists(bigint, integers(1000));
   };
-  add_case("list_json", nested, TextFormat::kJsonl);
+  add_case("list_json", nested, views::TextFormat::kJsonl);
   add_case("list_csv", nested);
   return true;
 }();

@@ -8,7 +8,7 @@
 
 #include "core/base/memory.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 constexpr size_t kMegabyte = size_t{1} << 20;
@@ -93,4 +93,4 @@ TEST(Cache, KeepsItsAccountsUnderConcurrentUse) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

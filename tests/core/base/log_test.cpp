@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 TEST(Log, WarningsGoToStandardErrorAsPlainText) {
@@ -33,4 +33,4 @@ TEST(Log, AFileHasEachMessageAtOnce) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -10,7 +10,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 std::string cause_of(const std::function<void()>& action) {
@@ -114,4 +114,4 @@ TEST_P(Parallel, OrderedRethrowsInTurn) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-namespace parquetfs {
+namespace parquetfs::inline base {
 namespace {
 
 TEST(ThreadPool, StartsWaitedForJobsFirstAndEachKindInOrder) {
@@ -70,4 +70,4 @@ TEST(ThreadPool, AnIdleThreadEndsAndAnotherStartsWhenNeeded) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline base

@@ -7,7 +7,7 @@
 #include "core/base/runtime.h"
 #include "tests/core/io/scratch_folder.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 using Quota = ScratchFolder;
@@ -40,4 +40,4 @@ TEST(Runtime, ThreadsFollowTheAffinityMaskUnlessGiven) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::io

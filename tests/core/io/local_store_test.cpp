@@ -10,7 +10,7 @@
 #include "core/io/store.h"
 #include "tests/core/io/scratch_folder.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 namespace files = std::filesystem;
@@ -114,4 +114,4 @@ TEST_F(LocalStoreTest, ARewriteThatRestoresSizeAndTimeIsStale) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::io

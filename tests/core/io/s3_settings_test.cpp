@@ -10,7 +10,7 @@
 #include "core/io/s3/settings.h"
 #include "tests/core/io/scratch_folder.h"
 
-namespace parquetfs {
+namespace parquetfs::io {
 namespace {
 
 class S3SettingsTest : public ScratchFolder {
@@ -91,4 +91,4 @@ TEST_F(S3SettingsTest, LocatesOnlyWhatIsOnS3) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::io

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <string>
 
-namespace parquetfs {
+namespace parquetfs::io {
 
 /// A folder that lives as long as one test.
 class ScratchFolder : public testing::Test {
@@ -26,4 +26,4 @@ class ScratchFolder : public testing::Test {
   std::string root_ = testing::TempDir() + "parquetfs-XXXXXX";
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::io

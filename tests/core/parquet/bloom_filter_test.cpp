@@ -8,7 +8,7 @@
 #include "tests/core/parquet/memory_store.h"
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 /// A file with a filter of 30 blocks that holds one value.
@@ -23,7 +23,7 @@ class OneValueFilter {
   }
 
   bool may_contain(const std::vector<Value>& values) {
-    const FileInfo file = store.info();
+    const io::FileInfo file = store.info();
     RangeReader reader(store, file, footer_);
     return bloom_may_contain(reader, footer_.schema->leaves[0], footer_.chunk(0, 0), values);
   }
@@ -88,4 +88,4 @@ TEST(BloomFilter, AnUnknownOrMalformedOneProvesNothing) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

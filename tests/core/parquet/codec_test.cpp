@@ -7,7 +7,7 @@
 
 #include "tests/core/parquet/encoding_model.h"
 
-namespace parquetfs::encoding_model {
+namespace parquetfs::parquet::encoding_model {
 namespace {
 
 using namespace std::string_literals;
@@ -141,4 +141,4 @@ TEST(PageChecksum, IsTheCrc32OfGzip) {
 }
 
 }  // namespace
-}  // namespace parquetfs::encoding_model
+}  // namespace parquetfs::parquet::encoding_model

@@ -14,7 +14,7 @@
 
 // Encoders that go bit by bit as the specification reads, and share nothing with the decoders.
 
-namespace parquetfs::encoding_model {
+namespace parquetfs::parquet::encoding_model {
 
 using Numbers = std::vector<uint64_t>;
 using Strings = std::vector<std::string>;
@@ -159,4 +159,4 @@ inline std::string byte_stream_split(const Strings& values) {
   return bytes;
 }
 
-}  // namespace parquetfs::encoding_model
+}  // namespace parquetfs::parquet::encoding_model

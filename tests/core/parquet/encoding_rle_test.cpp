@@ -2,7 +2,7 @@
 #include "core/parquet/encoding/rle.h"
 #include "tests/core/parquet/encoding_model.h"
 
-namespace parquetfs::encoding_model {
+namespace parquetfs::parquet::encoding_model {
 namespace {
 
 template <typename T = uint32_t>
@@ -159,4 +159,4 @@ TEST(BitPackedLevels, EveryWidthSurvivesAndNeedsItsLastByte) {
 }
 
 }  // namespace
-}  // namespace parquetfs::encoding_model
+}  // namespace parquetfs::parquet::encoding_model

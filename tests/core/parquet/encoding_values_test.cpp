@@ -1,7 +1,7 @@
 #include "core/parquet/encoding/decoder.h"
 #include "tests/core/parquet/encoding_model.h"
 
-namespace parquetfs::encoding_model {
+namespace parquetfs::parquet::encoding_model {
 namespace {
 
 using enum Encoding;
@@ -273,4 +273,4 @@ TEST(DeltaByteArray, PrefixMayComeFromThePageBefore) {
 }
 
 }  // namespace
-}  // namespace parquetfs::encoding_model
+}  // namespace parquetfs::parquet::encoding_model

@@ -3,7 +3,7 @@
 #include "tests/core/parquet/memory_store.h"
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 std::string file_of(const OneChunk& model, size_t data_size = 100) {
@@ -46,7 +46,7 @@ TEST(Footer, SaysWhatIsWrongWithAFile) {
 TEST(Footer, ATinyFileIsReadOnceAndKept) {
   Runtime runtime;
   MemoryStore store(file_of({}));
-  const FileInfo file = store.info();
+  const io::FileInfo file = store.info();
   const auto footer = load_footer(runtime, store, file);
   EXPECT_EQ(load_footer(runtime, store, file), footer);
   RangeReader reader(store, file, *footer);
@@ -71,7 +71,7 @@ TEST(Footer, ALongFooterTakesTwoReadsAndNoByteTwice) {
 TEST(Footer, AFileThatChangesIsStale) {
   Runtime runtime;
   MemoryStore store(file_of({}, 50'000));
-  const FileInfo file = store.info();
+  const io::FileInfo file = store.info();
   const auto footer = load_footer(runtime, store, file);
   ReadTally tally;
   RangeReader reader(store, file, *footer, &tally);
@@ -157,4 +157,4 @@ TEST(WriterFaults, FollowTheVersion) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

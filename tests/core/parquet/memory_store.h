@@ -7,17 +7,19 @@
 #include "core/base/error.h"
 #include "core/io/store.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 
 /// One file, which tells how it was read.
-struct MemoryStore : Store {
+struct MemoryStore : io::Store {
   explicit MemoryStore(std::string content) : bytes(std::move(content)) {}
 
-  FileInfo info() const { return {.path = "t.parquet", .size = bytes.size(), .version = version}; }
+  io::FileInfo info() const { return {.path = "t.parquet", .size = bytes.size(), .version = version}; }
 
-  std::optional<FileInfo> stat(const std::string&) override { return info(); }
-  std::vector<FileInfo> list(const std::string&) override { return {info()}; }
-  std::unique_ptr<ByteSource> open(const FileInfo& file) override { return std::make_unique<Source>(*this, file); }
+  std::optional<io::FileInfo> stat(const std::string&) override { return info(); }
+  std::vector<io::FileInfo> list(const std::string&) override { return {info()}; }
+  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
+    return std::make_unique<Source>(*this, file);
+  }
 
   std::string bytes;
   std::string version = "1";
@@ -25,8 +27,8 @@ struct MemoryStore : Store {
   std::atomic<size_t> bytes_read = 0;
 
  private:
-  struct Source : ByteSource {
-    Source(MemoryStore& owner, const FileInfo& file) : store(owner), opened(file.version) {}
+  struct Source : io::ByteSource {
+    Source(MemoryStore& owner, const io::FileInfo& file) : store(owner), opened(file.version) {}
 
     void read(uint64_t offset, std::span<char> out) override {
       if (store.bytes.copy(out.data(), out.size(), offset) != out.size()) fail(Fault::kStale, "read past the end");
@@ -42,4 +44,4 @@ struct MemoryStore : Store {
   };
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet

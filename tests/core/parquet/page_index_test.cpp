@@ -2,7 +2,7 @@
 
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 Item page_at(int64_t offset, int64_t size, int64_t row) {
@@ -64,4 +64,4 @@ TEST(ColumnIndex, IsDroppedWhenMalformedOrUnordered) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

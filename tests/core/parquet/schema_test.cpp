@@ -1,6 +1,6 @@
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 constexpr Repetition kOne = Repetition::kRequired;
@@ -138,4 +138,4 @@ TEST(Schema, RefusesBrokenAndBottomlessTrees) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

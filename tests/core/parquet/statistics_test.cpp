@@ -5,7 +5,7 @@
 #include "core/value/print/print.h"
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 Fields new_bounds(const std::string& min, const std::string& max) { return {{5, binary(max)}, {6, binary(min)}}; }
@@ -162,4 +162,4 @@ TEST(Statistics, NullCounts) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

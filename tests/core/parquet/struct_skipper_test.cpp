@@ -4,7 +4,7 @@
 
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 /// Structures of one `form` differ only in their values.
@@ -69,4 +69,4 @@ TEST(StructSkipper, AgreesWithTheParserOnSoundAndDamagedBytes) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

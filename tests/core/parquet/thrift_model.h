@@ -9,7 +9,7 @@
 
 // A writer of Thrift's compact protocol, and of just enough of a footer.
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 
 using encoding_model::little_endian;
 using encoding_model::refusal_of;
@@ -103,4 +103,4 @@ struct OneChunk {
   Footer footer(uint64_t file_size = 1000) const { return {share(encoding_model::padded(thrift())), file_size, false}; }
 };
 
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

@@ -1,6 +1,6 @@
 #include "tests/core/parquet/thrift_model.h"
 
-namespace parquetfs::thrift_model {
+namespace parquetfs::parquet::thrift_model {
 namespace {
 
 std::string every_wire_type() {
@@ -57,4 +57,4 @@ TEST(Thrift, RefusesEndlessNesting) {
 }
 
 }  // namespace
-}  // namespace parquetfs::thrift_model
+}  // namespace parquetfs::parquet::thrift_model

@@ -1,13 +1,13 @@
 #include "tests/core/scan/deleting_table.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 class DefaultsTest : public DeletingTable {
  protected:
   DefaultsTest() { matching_.defaults[20] = {Int128{7}}; }
 
-  Rows matches(const ColumnRef& column, Operator op, const Strings& operands = {}) {
+  Rows matches(const ColumnRef& column, Operator op, const table::Strings& operands = {}) {
     return answer(table({{}}), {where(column, op, operands)});
   }
   void each_row(const ColumnRef& column, const std::function<void(const Column&, size_t slot, uint64_t row)>& check) {
@@ -54,4 +54,4 @@ TEST_F(DefaultsTest, HoldInTheStructsOfAList) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

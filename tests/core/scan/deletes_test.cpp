@@ -5,33 +5,34 @@
 
 #include "tests/core/scan/deleting_table.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 class DeletedRowsTest : public DeletingTable {
  protected:
   /// Lists the rows for "this", in no order and one of them twice, among those of another data file.
-  std::shared_ptr<const DeleteFile> position_file(const RowSet& rows) {
+  std::shared_ptr<const table::DeleteFile> position_file(const RowSet& rows) {
     std::vector<int64_t> positions(rows.rbegin(), rows.rend());
     if (!rows.empty()) positions.push_back(positions.front());
-    Strings paths(positions.size(), "this");
+    table::Strings paths(positions.size(), "this");
     positions.push_back(1);
     paths.emplace_back("other");
-    return delete_file({texts("file_path", paths), bigints("pos", positions)}, {});
+    return delete_file({table::texts("file_path", paths), table::bigints("pos", positions)}, {});
   }
 
-  std::shared_ptr<const DeleteFile> id_file(const RowSet& rows) {
+  std::shared_ptr<const table::DeleteFile> id_file(const RowSet& rows) {
     std::vector<int32_t> ids(rows.begin(), rows.end());
     ids.push_back(-1);
-    return delete_file({ints("id", ids)}, {id_});
+    return delete_file({table::ints("id", ids)}, {id_});
   }
 
-  std::shared_ptr<const DeleteFile> kept_file(const std::string& name, std::vector<Field> equal_on) {
-    return std::make_shared<DeleteFile>(DeleteFile{*store_->stat(TEST_DATA "/deletes/" + name), std::move(equal_on)});
+  std::shared_ptr<const table::DeleteFile> kept_file(const std::string& name, std::vector<Field> equal_on) {
+    return std::make_shared<table::DeleteFile>(
+        table::DeleteFile{*store_->stat(TEST_DATA "/deletes/" + name), std::move(equal_on)});
   }
 
-  testing::AssertionResult refuses(const Deletes& deletes, const Strings& words) {
-    return fails_with(Fault::kBadData, words, [&] { answer(table({deletes})); });
+  testing::AssertionResult refuses(const table::Deletes& deletes, const table::Strings& words) {
+    return table::fails_with(Fault::kBadData, words, [&] { answer(table({deletes})); });
   }
 
   uint64_t below(uint64_t limit) { return random_() % limit; }
@@ -48,13 +49,13 @@ class DeletedRowsTest : public DeletingTable {
     return rows;
   }
 
-  Deletes random_deletes(RowSet& deleted) {
-    Deletes deletes{.recorded_path = "this"};
+  table::Deletes random_deletes(RowSet& deleted) {
+    table::Deletes deletes{.recorded_path = "this"};
     for (uint64_t left = below(4); left > 0; --left) {
       const RowSet rows = random_rows();
       deleted.insert(rows.begin(), rows.end());
       if (left == 1 && deletes.files.empty() && below(3) > 0) {
-        deletes.vector = below(2) == 0 ? stored_vector(vector_of(rows)) : DeletionVector{vector_of(rows)};
+        deletes.vector = below(2) == 0 ? stored_vector(vector_of(rows)) : table::DeletionVector{vector_of(rows)};
         deletes.vector->cardinality = rows.size();
       } else {
         deletes.files.push_back(below(2) == 0 ? position_file(rows) : id_file(rows));
@@ -100,7 +101,7 @@ TEST_F(DeletedRowsTest, AgreeWithAModelUnderFiltersAndLimits) {
 TEST_F(DeletedRowsTest, HoldInEverySliceOfALargeRowGroup) {
   std::vector<int64_t> ids(300'000);
   std::iota(ids.begin(), ids.end(), 0);
-  put("large", {bigints("id", ids)});
+  put("large", {table::bigints("id", ids)});
   data_ = path("large");
   const Rows gone = rows_where([](uint64_t row) { return row % 97 == 3; }, ids.size());
   const auto snapshot = table({{.vector = stored_vector(vector_of({gone.begin(), gone.end()}))}});
@@ -113,7 +114,7 @@ TEST_F(DeletedRowsTest, AVectorMayHoldRunsAndEmptyBuckets) {
   const std::string runs = bytes_of(12347) + '\1' + bytes_of(std::array<uint16_t, 5>{0, 4999, 1, 10, 4999});
   const std::string empty = bytes_of(12346) + bytes_of(0);
   const std::string vector = "\xD1\xD3\x39\x64" + bytes_of(uint64_t{2}) + bytes_of(0) + runs + bytes_of(1) + empty;
-  EXPECT_EQ(answer(table({{DeletionVector{vector}}})),
+  EXPECT_EQ(answer(table({{table::DeletionVector{vector}}})),
             rows_where([](uint64_t row) { return row < 10 || row >= 5010; }));
 }
 
@@ -131,7 +132,7 @@ TEST_F(DeletedRowsTest, KeysMayLieInStructsAndDifferBetweenFiles) {
 }
 
 TEST_F(DeletedRowsTest, AKeyThatTheDataLacksIsItsPartitionValueOrItsDefault) {
-  const auto file = delete_file({ints("id", {0, 1}), ints("added", {7, 8})}, {id_, added_});
+  const auto file = delete_file({table::ints("id", {0, 1}), table::ints("added", {7, 8})}, {id_, added_});
   const auto first_two = [&](const auto& snapshot) { return answer(snapshot, {}, {Limit::Take::kHead, 2}); };
   EXPECT_EQ(first_two(table({{.files = {file}}})), (Rows{0, 1}));
   matching_.defaults[20] = {Int128{7}};
@@ -143,19 +144,19 @@ TEST_F(DeletedRowsTest, AKeyThatTheDataLacksIsItsPartitionValueOrItsDefault) {
 }
 
 TEST_F(DeletedRowsTest, AVectorReplacesPositionFilesButNotEqualityFiles) {
-  const Deletes deletes{DeletionVector{vector_of({0})}, {position_file({1}), id_file({2})}, "this"};
+  const table::Deletes deletes{table::DeletionVector{vector_of({0})}, {position_file({1}), id_file({2})}, "this"};
   EXPECT_EQ(answer(table({deletes}), {}, {Limit::Take::kHead, 2}), (Rows{1, 3}));
 }
 
 TEST_F(DeletedRowsTest, AreNotReadForRowGroupsThatAreSkipped) {
   const auto snapshot = table({{.vector = stored_vector(vector_of({0})), .files = {id_file({2})}}});
   EXPECT_EQ(Scan(runtime_, snapshot, {.filters = {where(ref(id_), Operator::kLt, {"0"})}}).count(), 0);
-  EXPECT_EQ(store_->opened(), Strings{data_});
+  EXPECT_EQ(store_->opened(), table::Strings{data_});
 }
 
 TEST_F(DeletedRowsTest, ASharedFileIsReadAndCountedOnce) {
   const auto file = position_file({5, 9000});
-  const Deletes mine{.files = {file}, .recorded_path = "this"};
+  const table::Deletes mine{.files = {file}, .recorded_path = "this"};
   const auto snapshot = table({mine, {.files = {file}, .recorded_path = "other"}});
   const ScanCounters counters = Scan(runtime_, snapshot, {{ref(id_)}}).analyze();
   EXPECT_EQ(counters.rows, 2 * kRows - 3);
@@ -167,26 +168,28 @@ TEST_F(DeletedRowsTest, ASharedFileIsReadAndCountedOnce) {
 }
 
 TEST_F(DeletedRowsTest, DamagedDeleteFilesAreRefused) {
-  EXPECT_TRUE(refuses({.files = {delete_file({ints("id", {1})}, {id_, word_})}}, {"made-", "lacks its column 'word'"}));
-  EXPECT_TRUE(refuses({.files = {delete_file({bigints("pos", {1})}, {})}}, {"made-", "file_path"}));
-  EXPECT_TRUE(refuses({.files = {delete_file({texts("file_path", {"a"}), bigints("pos", {-1})}, {})}}, {"'pos'"}));
+  EXPECT_TRUE(
+      refuses({.files = {delete_file({table::ints("id", {1})}, {id_, word_})}}, {"made-", "lacks its column 'word'"}));
+  EXPECT_TRUE(refuses({.files = {delete_file({table::bigints("pos", {1})}, {})}}, {"made-", "file_path"}));
+  EXPECT_TRUE(refuses({.files = {delete_file({table::texts("file_path", {"a"}), table::bigints("pos", {-1})}, {})}},
+                      {"'pos'"}));
 }
 
 TEST_F(DeletedRowsTest, DamagedVectorsAreRefused) {
   const std::string good = vector_of({1, 2});
-  const auto inlined = [](std::string bytes) { return Deletes{DeletionVector{std::move(bytes)}}; };
+  const auto inlined = [](std::string bytes) { return table::Deletes{table::DeletionVector{std::move(bytes)}}; };
   EXPECT_TRUE(refuses(inlined("x" + good.substr(1)), {"data.parquet", "magic"}));
   EXPECT_TRUE(refuses(inlined(good + "x"), {"after its bitmap"}));
   EXPECT_TRUE(refuses(inlined(vector_of({kRows})), {"row 10000", "10000 rows"}));
   EXPECT_TRUE(refuses(inlined(good.substr(0, good.size() - 2) + bytes_of(uint16_t{0})), {"out of order"}));
-  EXPECT_TRUE(refuses({DeletionVector{.inline_bytes = good, .cardinality = 3}}, {"has 2 rows", "says 3"}));
+  EXPECT_TRUE(refuses({table::DeletionVector{.inline_bytes = good, .cardinality = 3}}, {"has 2 rows", "says 3"}));
   for (size_t size = 0; size < good.size(); ++size) EXPECT_TRUE(refuses(inlined(good.substr(0, size)), {"vector"}));
 
-  const DeletionVector stored = stored_vector(good);
-  EXPECT_TRUE(refuses({DeletionVector{"", stored.path, 1, stored.size - 1}}, {stored.path, "the table says"}));
-  EXPECT_TRUE(refuses({DeletionVector{"", stored.path, 2, stored.size}}, {"cannot be in a file"}));
-  EXPECT_TRUE(refuses({DeletionVector{"", stored.path, 1, UINT64_MAX}}, {"cannot be in a file"}));
-  EXPECT_TRUE(refuses({DeletionVector{"", path("gone"), 1, stored.size}}, {"gone", "missing"}));
+  const table::DeletionVector stored = stored_vector(good);
+  EXPECT_TRUE(refuses({table::DeletionVector{"", stored.path, 1, stored.size - 1}}, {stored.path, "the table says"}));
+  EXPECT_TRUE(refuses({table::DeletionVector{"", stored.path, 2, stored.size}}, {"cannot be in a file"}));
+  EXPECT_TRUE(refuses({table::DeletionVector{"", stored.path, 1, UINT64_MAX}}, {"cannot be in a file"}));
+  EXPECT_TRUE(refuses({table::DeletionVector{"", path("gone"), 1, stored.size}}, {"gone", "missing"}));
   std::fstream(stored.path).seekp(static_cast<std::streamoff>(stored.size + 3)).put(9);
   EXPECT_TRUE(refuses({stored}, {"checksum"}));
 }
@@ -195,7 +198,7 @@ TEST_F(DeletedRowsTest, AnyChangedByteOfAVectorGivesRowsOrAnError) {
   const std::string good = vector_of({1, 2, 700});
   for (size_t at = 0; at < good.size(); ++at) {
     for (const char byte : {'\0', '\x3B', '\x80', '\xFF'}) {
-      const DeletionVector changed{.inline_bytes = std::string(good).replace(at, 1, 1, byte), .cardinality = 3};
+      const table::DeletionVector changed{.inline_bytes = std::string(good).replace(at, 1, 1, byte), .cardinality = 3};
       try {
         EXPECT_EQ(Scan(runtime_, table({{changed}}), {}).count(), kRows - 3);
       } catch (const Error& error) {
@@ -206,4 +209,4 @@ TEST_F(DeletedRowsTest, AnyChangedByteOfAVectorGivesRowsOrAnError) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -9,7 +9,7 @@
 #include "core/table/snapshot.h"
 #include "tests/core/table/scratch_tables.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 
 using RowSet = std::set<uint64_t>;
 using Rows = std::vector<uint64_t>;
@@ -42,7 +42,7 @@ inline std::string vector_of(const RowSet& rows) {
 }
 
 /// Snapshots of the file that tests/data/make_deletes.py writes, with deletes and defaults of a test's choosing.
-class DeletingTable : public ScratchTables {
+class DeletingTable : public table::ScratchTables {
  protected:
   static constexpr uint64_t kRows = 10'000;
 
@@ -55,7 +55,7 @@ class DeletingTable : public ScratchTables {
   static ColumnRef row_number() {
     return {.origin = ColumnRef::Origin::kRowNumber, .root = {"@row", Type::integer(64)}};
   }
-  static Filter where(const ColumnRef& column, Operator op, const Strings& operands = {}) {
+  static Filter where(const ColumnRef& column, Operator op, const table::Strings& operands = {}) {
     return {{{column, Predicate(column.type(), op, operands)}}};
   }
   static Rows rows_where(const std::function<bool(uint64_t)>& wanted, uint64_t count = kRows) {
@@ -66,26 +66,27 @@ class DeletingTable : public ScratchTables {
     return rows;
   }
 
-  std::shared_ptr<Snapshot> table(const std::vector<Deletes>& deletes_by_file) {
-    auto snapshot =
-        std::make_shared<Snapshot>(Snapshot{.store = store_, .version = next_name(), .matching = matching_});
-    for (const Deletes& deletes : deletes_by_file) {
-      snapshot->files.push_back({.info = *store_->stat(data_), .deletes = std::make_shared<Deletes>(deletes)});
+  std::shared_ptr<table::Snapshot> table(const std::vector<table::Deletes>& deletes_by_file) {
+    auto snapshot = std::make_shared<table::Snapshot>(
+        table::Snapshot{.store = store_, .version = next_name(), .matching = matching_});
+    for (const table::Deletes& deletes : deletes_by_file) {
+      snapshot->files.push_back({.info = *store_->stat(data_), .deletes = std::make_shared<table::Deletes>(deletes)});
     }
     return snapshot;
   }
 
-  DeletionVector stored_vector(const std::string& bytes) {
+  table::DeletionVector stored_vector(const std::string& bytes) {
     const std::string name = next_name();
     const auto size = static_cast<uint32_t>(bytes.size());
-    write(name, "\1" + bytes_of(htobe32(size)) + bytes + bytes_of(htobe32(page_checksum(bytes))));
+    write(name, "\1" + bytes_of(htobe32(size)) + bytes + bytes_of(htobe32(parquet::page_checksum(bytes))));
     return {.path = path(name), .offset = 1, .size = size};
   }
 
-  std::shared_ptr<const DeleteFile> delete_file(const std::vector<TinyColumn>& columns, std::vector<Field> equal_on) {
+  std::shared_ptr<const table::DeleteFile> delete_file(const std::vector<table::TinyColumn>& columns,
+                                                       std::vector<Field> equal_on) {
     const std::string name = next_name();
     put(name, columns);
-    return std::make_shared<DeleteFile>(DeleteFile{*store_->stat(path(name)), std::move(equal_on)});
+    return std::make_shared<table::DeleteFile>(table::DeleteFile{*store_->stat(path(name)), std::move(equal_on)});
   }
 
   /// Calls `take` with each row's batch and slot.
@@ -99,7 +100,8 @@ class DeletingTable : public ScratchTables {
   }
 
   /// The `@row` of each row of the answer, which `id`, the count, and a scan without skipping must agree with.
-  Rows answer(const std::shared_ptr<Snapshot>& snapshot, const std::vector<Filter>& filters = {}, Limit limit = {}) {
+  Rows answer(const std::shared_ptr<table::Snapshot>& snapshot, const std::vector<Filter>& filters = {},
+              Limit limit = {}) {
     const Query query{{row_number(), ref(id_)}, filters, limit};
     const Scan scan(runtime_, snapshot, query);
     Rows rows;
@@ -123,7 +125,8 @@ class DeletingTable : public ScratchTables {
   const Field added_{"added", Type::integer(32), 20};  ///< In no data file.
   std::string data_ = TEST_DATA "/deletes/data.parquet";
   /// With names for the files that tests write, which have no ids.
-  Matching matching_{.by = Matching::By::kId, .stored_names = {{1, {"id"}}, {2, {"word"}}, {20, {"added"}}}};
+  parquet::Matching matching_{.by = parquet::Matching::By::kId,
+                              .stored_names = {{1, {"id"}}, {2, {"word"}}, {20, {"added"}}}};
   Runtime runtime_{{.threads = 2}};
   Runtime unskipping_{{.threads = 2, .skipping = false}};
 
@@ -133,4 +136,4 @@ class DeletingTable : public ScratchTables {
   int names_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -7,7 +7,7 @@
 #include "core/scan/filter/predicate.h"
 #include "tests/core/value/columns.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 /// A type, with values to store and operands to try. The model reads numbers as long doubles, which hold them all.
@@ -164,4 +164,4 @@ TEST_F(PredicateModel, JudgeClaimsWhatBoundsProveAndNoMore) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

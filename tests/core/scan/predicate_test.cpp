@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "tests/core/value/columns.h"
 
-namespace parquetfs {
+namespace parquetfs::scan {
 namespace {
 
 using enum Operator;
@@ -142,4 +142,4 @@ TEST(Predicate, SaysWhyItRefuses) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::scan

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/table/iceberg/avro.h"
 
-namespace parquetfs::iceberg {
+namespace parquetfs::table::iceberg {
 namespace {
 
 using namespace std::string_literals;
@@ -74,4 +74,4 @@ TEST(Avro, RefusesWhatIsPastItsLimits) {
 }
 
 }  // namespace
-}  // namespace parquetfs::iceberg
+}  // namespace parquetfs::table::iceberg

@@ -4,7 +4,7 @@
 #include "core/table/plain/hive_names.h"
 #include "tests/core/table/scratch_tables.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 class ListingTest : public ScratchTables {
@@ -165,4 +165,4 @@ TEST_F(ListingTest, TheCatalogTrustsAListingAndKeepsAnUnchangedSnapshot) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::table

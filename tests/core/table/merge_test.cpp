@@ -2,7 +2,7 @@
 #include "core/table/schema/merged_schema.h"
 #include "tests/core/table/scratch_tables.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 namespace {
 
 using Fields = std::vector<Field>;
@@ -88,4 +88,4 @@ TEST_F(MergeTest, ACorruptFooterFailsUnlessItIsToBeIgnored) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::table

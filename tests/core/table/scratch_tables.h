@@ -9,16 +9,16 @@
 #include "tests/core/io/scratch_folder.h"
 #include "tests/core/table/tiny_parquet.h"
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 using Strings = std::vector<std::string>;
 
 /// The local store, remembering which files were opened.
-class WatchedStore final : public Store {
+class WatchedStore final : public io::Store {
  public:
-  std::optional<FileInfo> stat(const std::string& path) override { return store_->stat(path); }
-  std::vector<FileInfo> list(const std::string& folder) override { return store_->list(folder); }
-  std::unique_ptr<ByteSource> open(const FileInfo& file) override {
+  std::optional<io::FileInfo> stat(const std::string& path) override { return store_->stat(path); }
+  std::vector<io::FileInfo> list(const std::string& folder) override { return store_->list(folder); }
+  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
     const std::lock_guard lock(mutex_);
     opened_.insert(file.path);
     return store_->open(file);
@@ -30,12 +30,12 @@ class WatchedStore final : public Store {
   }
 
  private:
-  std::shared_ptr<Store> store_ = local_store();
+  std::shared_ptr<io::Store> store_ = io::local_store();
   std::mutex mutex_;
   std::set<std::string> opened_;
 };
 
-class ScratchTables : public ScratchFolder {
+class ScratchTables : public io::ScratchFolder {
  protected:
   void put(const std::string& name, const std::vector<TinyColumn>& columns = {ints("id", {1})}) const {
     write(name, TinyParquet(columns).bytes);
@@ -63,4 +63,4 @@ inline testing::AssertionResult fails_with(Fault fault, const Strings& words, co
   return testing::AssertionFailure() << "it did not fail";
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

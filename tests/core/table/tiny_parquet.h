@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-namespace parquetfs {
+namespace parquetfs::table {
 
 struct TinyColumn {
   std::string name;
@@ -127,4 +127,4 @@ class TinyParquet {
   size_t rows_ = 0;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::table

@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "tests/core/value/columns.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 /// Casts the text as a value, as a flat column and as a dictionary's entry, which must all agree.
@@ -97,4 +97,4 @@ TEST(Cast, OneDictionaryServesSeveralTypes) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -4,7 +4,7 @@
 
 #include "tests/core/value/columns.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 using Slots = std::vector<uint32_t>;
@@ -86,4 +86,4 @@ TEST(Column, FillsNestedNulls) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -9,7 +9,7 @@
 
 // Small columns for tests, written as text with "null" for null.
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 
 using Texts = std::vector<std::string>;
 
@@ -59,4 +59,4 @@ inline Texts texts_of(const Column& column) {
   return texts;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

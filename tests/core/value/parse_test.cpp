@@ -7,7 +7,7 @@
 
 #include "core/value/print/print.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 /// "floor..ceiling", or the one value that both are.
@@ -115,4 +115,4 @@ TEST(ParseValue, ReadsWhatIsPrinted) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

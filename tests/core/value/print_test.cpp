@@ -10,7 +10,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 using namespace std::string_literals;
@@ -184,4 +184,4 @@ TEST(Print, BytesAndOtherValues) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -4,7 +4,7 @@
 
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::inline value {
 namespace {
 
 std::string widened(const Type& a, const Type& b) {
@@ -72,4 +72,4 @@ TEST(Compare, OrdersLongDecimalsWhateverTheirLengths) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::inline value

@@ -7,7 +7,7 @@
 #include "views/output/text/digit_counts.h"
 #include "views/output/text/spelling.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 class DigitWordsTest : public testing::Test {
@@ -122,4 +122,4 @@ TEST_F(DigitWordsTest, DatesAndTimestamps) {
 }
 
 }  // namespace
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -6,7 +6,7 @@
 #include "tests/views/format/random_columns.h"
 #include "tests/views/format/text_model.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 /// Special bytes follow the text, to show that they are not taken for part of it.
@@ -51,4 +51,4 @@ TEST(Escape, KnownTexts) {
 }
 
 }  // namespace
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

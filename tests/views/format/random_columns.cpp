@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 std::string RandomColumns::bytes(size_t count) {
   std::string out(count, '\0');
@@ -117,4 +117,4 @@ void RandomColumns::fill(const Type& type, size_t count, Column& out, const Colu
   }
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

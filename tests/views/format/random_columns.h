@@ -5,7 +5,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 /// Draws types and values that favour the edges of the formats.
 class RandomColumns {
@@ -28,4 +28,4 @@ class RandomColumns {
   std::mt19937_64 random_;
 };
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -7,7 +7,7 @@
 #include "tests/views/format/random_columns.h"
 #include "tests/views/format/text_model.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 constexpr TextFormat kTextFormats[] = {TextFormat::kCsv, TextFormat::kExcelCsv, TextFormat::kTsv, TextFormat::kTxt,
@@ -128,4 +128,4 @@ TEST(HeaderText, IsEscapedLikeText) {
 }
 
 }  // namespace
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -6,7 +6,7 @@
 
 #include "core/value/print/print.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 /// Whether some character's UTF-8 starts with `bytes`, judged by the code points that they leave open.
@@ -115,4 +115,4 @@ std::string model_row(TextFormat format, const std::vector<std::string>& labels,
   return json ? "{" + line + "}\n" : line + (format == TextFormat::kExcelCsv ? "\r\n" : "\n");
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

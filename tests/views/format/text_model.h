@@ -9,9 +9,9 @@
 
 // The formats, written the slow and obvious way.
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 std::string model_escaped(Escaping escaping, std::string_view text);
 std::string model_row(TextFormat format, const std::vector<std::string>& labels, const Batch& batch, size_t row);
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -3,7 +3,7 @@
 #include <future>
 #include <random>
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Repeats with a prime period, so that no wrong offset that a fault is likely to give has the right bytes.
@@ -107,4 +107,4 @@ void settle(Runtime& runtime) {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,7 +9,7 @@
 #include "core/base/error.h"
 #include "views/stream/content.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 inline constexpr size_t kKilo = 1024;
 inline constexpr size_t kMega = kKilo * kKilo;
@@ -39,4 +39,4 @@ std::optional<Fault> fault_of(const std::function<void()>& action);
 /// Waits for read-ahead to come to rest. The pool must have a width of 1.
 void settle(Runtime& runtime);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -8,7 +8,7 @@
 #include "core/base/parallel.h"
 #include "tests/views/stream/fake_view.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 TEST(Faults, ADamagedSegmentFailsOnlyTheReadsThatNeedIt) {
@@ -162,4 +162,4 @@ TEST(Model, ConcurrentReadsWithFailuresAndCancellationsEqualSlices) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

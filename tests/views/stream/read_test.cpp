@@ -4,7 +4,7 @@
 
 #include "tests/views/stream/fake_view.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 constexpr size_t kKernelRead = 128 * kKilo;
@@ -189,4 +189,4 @@ TEST(Size, ConcurrentCallersMeasureEachSegmentOnce) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -5,7 +5,7 @@
 #include "core/base/parallel.h"
 #include "tests/views/stream/fake_view.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Checks the bytes as they come, and counts them.
@@ -86,4 +86,4 @@ TEST(TextProducer, HoldsItsText) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::views

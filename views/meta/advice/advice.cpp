@@ -7,7 +7,7 @@
 #include "views/meta/report/plain_text.h"
 #include "views/path/names.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 constexpr std::string_view kParquetSuffix = ".parquet";
@@ -31,9 +31,9 @@ std::string list_option(std::string_view option, const std::vector<Item>& items)
 }
 
 /// The files and partition folders at the top of the table.
-std::set<std::string> top_paths(const Snapshot& snapshot) {
+std::set<std::string> top_paths(const table::Snapshot& snapshot) {
   std::set<std::string> paths;
-  for (const DataFile& file : snapshot.files) {
+  for (const table::DataFile& file : snapshot.files) {
     const std::string& path = file.info.path;
     const size_t name_start = path.ends_with(file.name) ? path.size() - file.name.size() : path.size();
     paths.insert(path.substr(0, path.find('/', name_start)));
@@ -42,7 +42,7 @@ std::set<std::string> top_paths(const Snapshot& snapshot) {
 }
 
 /// The table's folder, unless that would bring in data which the snapshot does not have.
-std::vector<std::string> source_paths(const Snapshot& snapshot) {
+std::vector<std::string> source_paths(const table::Snapshot& snapshot) {
   if (snapshot.log) return {snapshot.log->folder()};
   const std::set<std::string> paths = top_paths(snapshot);
   const std::string& first = *paths.begin();
@@ -50,7 +50,7 @@ std::vector<std::string> source_paths(const Snapshot& snapshot) {
   const bool is_lone_file =
       snapshot.files.size() == 1 && first == snapshot.files.front().info.path && !first.starts_with(folder + "part-");
   const auto is_inside = [&](const std::string& path) { return path.starts_with(folder); };
-  const auto is_other_data = [&](const FileInfo& entry) {
+  const auto is_other_data = [&](const io::FileInfo& entry) {
     const bool is_data = entry.is_folder ? entry.name().find('=') != std::string_view::npos
                                          : entry.name().ends_with(kParquetSuffix) && entry.size > 0;
     return is_data && !entry.name().starts_with('.') && !entry.name().starts_with('_') && !paths.contains(entry.path);
@@ -81,7 +81,7 @@ void Rewrite::sort_first_by(const std::string& column) {
 
 Rewrite rewrite_as_is(const TableFacts& table) {
   Rewrite rewrite{.sort_by = present_order(table)};
-  for (const PartitionColumn& column : table.groups->snapshot->partition_columns) {
+  for (const table::PartitionColumn& column : table.groups->snapshot->partition_columns) {
     rewrite.partition_by.push_back(column.field.name);
   }
   for (const ColumnFacts& column : table.columns) {
@@ -94,7 +94,7 @@ Rewrite rewrite_as_is(const TableFacts& table) {
   return rewrite;
 }
 
-std::string write_command(const Snapshot& snapshot) {
+std::string write_command(const table::Snapshot& snapshot) {
   const std::vector<std::string> sources = source_paths(snapshot);
   std::string command = "parquetfs write";
   for (const std::string& source : sources) command += " " + shell_word(source);
@@ -115,10 +115,10 @@ std::string write_options(const Rewrite& rewrite) {
 namespace {
 
 /// As a LeafColumn spells it.
-std::string dotted_name(const ColumnRef& column) {
+std::string dotted_name(const scan::ColumnRef& column) {
   const Field* field = &column.root;
   std::string name = field->name;
-  for (const ColumnRef::Access& access : column.path) {
+  for (const scan::ColumnRef::Access& access : column.path) {
     field = &field->type.children[access.child];
     name += "." + field->name;
   }
@@ -127,11 +127,11 @@ std::string dotted_name(const ColumnRef& column) {
 
 }  // namespace
 
-std::vector<const Predicate*> Subject::tests_of(const ColumnFacts& column) const {
-  std::vector<const Predicate*> tests;
-  for (const Filter& filter : bound.query.filters) {
+std::vector<const scan::Predicate*> Subject::tests_of(const ColumnFacts& column) const {
+  std::vector<const scan::Predicate*> tests;
+  for (const scan::Filter& filter : bound.query.filters) {
     for (const auto& [tested, predicate] : filter.any_of) {
-      if (tested.origin == ColumnRef::Origin::kStored && dotted_name(tested) == column.name)
+      if (tested.origin == scan::ColumnRef::Origin::kStored && dotted_name(tested) == column.name)
         tests.push_back(&predicate);
     }
   }
@@ -195,7 +195,7 @@ Findings find_all(const SelectedGroups& groups, const TableFacts& facts, const S
   return findings;
 }
 
-std::string findings_text(const Findings& findings, const Snapshot& snapshot) {
+std::string findings_text(const Findings& findings, const table::Snapshot& snapshot) {
   const std::string command = write_command(snapshot);
   std::string text;
   for (size_t i = 0; i < std::min(findings.size(), kMostFindings); ++i) {
@@ -228,4 +228,4 @@ std::string advice_text(const SelectedGroups& groups, const Selection& selection
   return findings.empty() ? text : text + findings_text(findings, *selection.snapshot);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -8,7 +8,7 @@
 #include "views/meta/advice/facts.h"
 #include "views/meta/report/selected_groups.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The default of `--row-group-rows`.
 inline constexpr uint64_t kWrittenGroupRows = uint64_t{1} << 20;
@@ -31,7 +31,7 @@ struct Rewrite {
 Rewrite rewrite_as_is(const TableFacts& table);
 
 /// `parquetfs write SOURCE... DEST`, quoted for a shell.
-std::string write_command(const Snapshot& snapshot);
+std::string write_command(const table::Snapshot& snapshot);
 /// What follows it, with a space before each word.
 std::string write_options(const Rewrite& rewrite);
 
@@ -58,7 +58,7 @@ struct Subject {
   std::stop_token stop;
 
   /// The path's tests of a column.
-  std::vector<const Predicate*> tests_of(const ColumnFacts& column) const;
+  std::vector<const scan::Predicate*> tests_of(const ColumnFacts& column) const;
   /// The filtered columns, or all of them if no rows are filtered.
   std::vector<const ColumnFacts*> columns_that_matter() const;
 };
@@ -90,4 +90,4 @@ void advise_on_schemas(const Subject& subject, Findings& findings);
 /// `.meta/advice.txt`: what makes the selected row groups slow to read, largest gain first, and how to fix it.
 std::string advice_text(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

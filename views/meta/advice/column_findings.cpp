@@ -17,7 +17,7 @@
 #include "views/meta/advice/advice.h"
 #include "views/meta/report/plain_text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// What a split-block filter takes for 1% false positives: -1 / ln(1 - 0.01^(1/8)).
@@ -49,8 +49,9 @@ BloomSample sample_filters(const SelectedGroups& groups, const std::vector<Chunk
   for (size_t i = 0; i < wanted; ++i) {
     const ChunkRef& place = places[i * places.size() / wanted];
     const auto footer = groups.footer(*place.file);
-    RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
-    const std::optional<BloomSurvey> survey = survey_bloom_filter(reader, footer->chunk(place.row_group, place.leaf));
+    parquet::RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
+    const std::optional<parquet::BloomSurvey> survey =
+        parquet::survey_bloom_filter(reader, footer->chunk(place.row_group, place.leaf));
     reader.check_unchanged();
     if (!survey) continue;
     ++sum.count;
@@ -120,7 +121,7 @@ bool wants_filter(const Subject& subject, const ColumnFacts& column) {
   if (column.chunks.count < 4 || !has_many_values || column.overlap.value_or(0) <= 0.5) return false;
   if (!subject.filters_rows) return is_named_as_key(column);
   return std::ranges::any_of(subject.tests_of(column),
-                             [](const Predicate* test) { return test->only_values().has_value(); });
+                             [](const scan::Predicate* test) { return test->only_values().has_value(); });
 }
 
 Finding missing_filter(const Subject& subject, const ColumnFacts& column) {
@@ -189,13 +190,13 @@ struct DictionaryReach {
 /// From page headers alone. Empty unless some page follows that does without the dictionary.
 std::optional<DictionaryReach> dictionary_reach(const SelectedGroups& groups, const ChunkRef& place) {
   const auto footer = groups.footer(*place.file);
-  const Chunk chunk = footer->chunk(place.row_group, place.leaf);
-  RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
+  const parquet::Chunk chunk = footer->chunk(place.row_group, place.leaf);
+  parquet::RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
   DictionaryReach reach{.chunk_rows = footer->row_groups[place.row_group].rows};
-  ByteRange rest = pages_of(*footer, chunk);
+  parquet::ByteRange rest = parquet::pages_of(*footer, chunk);
   for (size_t page = 0; page < kMostPagesSampled && reach.rows < reach.chunk_rows; ++page) {
-    const PageHeader header = read_page_header(reader, rest).header;
-    if (header.is_data() && !uses_dictionary(header.encoding)) {
+    const parquet::PageHeader header = parquet::read_page_header(reader, rest).header;
+    if (header.is_data() && !parquet::uses_dictionary(header.encoding)) {
       const double nulls = static_cast<double>(chunk.statistics.null_count.value_or(0));
       const double share = std::clamp(1 - nulls / static_cast<double>(reach.chunk_rows), 0.0, 1.0);
       reach.values = static_cast<uint64_t>(static_cast<double>(reach.rows) * share);
@@ -264,7 +265,7 @@ Finding unbounded_finding(const Subject& subject, const Affected& affected) {
           fmt::format("No usable min/max statistics on {}", affected.names()),
           {fmt::format("No filter can skip {} of {} by range, {} in all: {}.", count_text(affected.chunks),
                        counted(affected.all_chunks, "column chunk"), size_text(affected.bytes),
-                       why_no_bounds(*footer, place.leaf, footer->chunk(place.row_group, place.leaf)))},
+                       parquet::why_no_bounds(*footer, place.leaf, footer->chunk(place.row_group, place.leaf)))},
           subject.as_is};
 }
 
@@ -319,12 +320,12 @@ void advise_on_schemas(const Subject& subject, Findings& findings) {
   const SelectedGroups& groups = *subject.facts.groups;
   std::vector<size_t> files;
   files.reserve(subject.facts.files.size());
-  for (const DataFile* file : subject.facts.files)
+  for (const table::DataFile* file : subject.facts.files)
     files.push_back(static_cast<size_t>(file - groups.snapshot->files.data()));
-  const auto merged = stored_schema(*groups.runtime, *groups.snapshot, files);
+  const auto merged = table::stored_schema(*groups.runtime, *groups.snapshot, files);
   if (merged->groups.size() < 2) return;
   std::map<std::string_view, FilesByType> types;
-  for (const MergedSchema::Group& group : merged->groups) {
+  for (const table::MergedSchema::Group& group : merged->groups) {
     for (const Field& field : group.schema->fields) types[field.name][type_name(field.type)] += group.files.size();
   }
 
@@ -346,4 +347,4 @@ void advise_on_schemas(const Subject& subject, Findings& findings) {
   findings.push_back(std::move(finding));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

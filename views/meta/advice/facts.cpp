@@ -6,15 +6,15 @@
 #include "core/parquet/meta/statistics.h"
 #include "views/meta/table/column_ranges.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 constexpr uint64_t kUsualPageBytes = uint64_t{1} << 20;
 /// Writers leave out the bounds of longer values on purpose.
 constexpr int64_t kLongestBoundedValue = 1024;
 
-bool lacks_bounds(const Footer& footer, size_t leaf, const Chunk& chunk) {
-  const Leaf& column = footer.schema->leaves[leaf];
+bool lacks_bounds(const parquet::Footer& footer, size_t leaf, const parquet::Chunk& chunk) {
+  const parquet::Leaf& column = footer.schema->leaves[leaf];
   const Kind kind = column.type.kind;
   const bool has_order = !column.type.int96 && !column.unknown_annotation && kind != Kind::kInterval &&
                          kind != Kind::kGeometry && kind != Kind::kUnreadable;
@@ -22,18 +22,19 @@ bool lacks_bounds(const Footer& footer, size_t leaf, const Chunk& chunk) {
   if (chunk.uncompressed_size / kLongestBoundedValue > chunk.value_count) return false;
   // Statistics with no usable bounds are what NaN leaves behind, in a rewrite too.
   if (kind == Kind::kFloat && (chunk.statistics.null_count || chunk.statistics.names_a_value())) return false;
-  const Bounds bounds = chunk_bounds(footer, leaf, chunk);
+  const Bounds bounds = parquet::chunk_bounds(footer, leaf, chunk);
   return bounds.may_have_value && is_null(bounds.min);
 }
 
-bool has_fallen_back(const Chunk& chunk) {
-  const bool has_dictionary = chunk.lists(Encoding::kPlainDictionary) || chunk.lists(Encoding::kRleDictionary);
+bool has_fallen_back(const parquet::Chunk& chunk) {
+  const bool has_dictionary =
+      chunk.lists(parquet::Encoding::kPlainDictionary) || chunk.lists(parquet::Encoding::kRleDictionary);
   return has_dictionary && !chunk.is_all_dictionary();
 }
 
 /// Returns the chunk's bytes.
-uint64_t note_chunk(ColumnFacts& column, const Footer& footer, const ChunkRef& place) {
-  const Chunk chunk = footer.chunk(place.row_group, place.leaf);
+uint64_t note_chunk(ColumnFacts& column, const parquet::Footer& footer, const ChunkRef& place) {
+  const parquet::Chunk chunk = footer.chunk(place.row_group, place.leaf);
   const uint64_t bytes = std::min(static_cast<uint64_t>(chunk.compressed_size), footer.file_size);
   const auto count_in = [&](ChunkTally& tally) {
     if (tally.count++ == 0) tally.first = place;
@@ -43,18 +44,19 @@ uint64_t note_chunk(ColumnFacts& column, const Footer& footer, const ChunkRef& p
   const uint64_t pages = chunk.data_page_count.value_or(1 + bytes / kUsualPageBytes);
   count_in(column.chunks);
   if (is_int96) count_in(column.int96);
-  if (chunk.codec == Codec::kUncompressed) count_in(column.uncompressed);
+  if (chunk.codec == parquet::Codec::kUncompressed) count_in(column.uncompressed);
   if (lacks_bounds(footer, place.leaf, chunk)) count_in(column.unbounded);
   if (pages > 2 && chunk.offset_index.size == 0) count_in(column.unindexed);
   if (has_fallen_back(chunk)) count_in(column.fallen_back);
   if (chunk.bloom_filter.offset != 0) column.bloom_filters.push_back(place);
-  column.values += static_cast<uint64_t>(chunk.value_count) - trusted_null_count(footer, place.leaf, chunk).value_or(0);
+  column.values +=
+      static_cast<uint64_t>(chunk.value_count) - parquet::trusted_null_count(footer, place.leaf, chunk).value_or(0);
   return bytes;
 }
 
-void note_declared_order(TableFacts& facts, const Footer& footer, const RowGroup& group) {
+void note_declared_order(TableFacts& facts, const parquet::Footer& footer, const parquet::RowGroup& group) {
   std::vector<SortKey> order;
-  for (const SortingColumn& key : group.sorting) {
+  for (const parquet::SortingColumn& key : group.sorting) {
     const auto leaf = static_cast<size_t>(key.leaf);
     if (leaf >= footer.schema->leaves.size()) break;
     order.push_back({footer.schema->leaves[leaf].name(), key.descending});
@@ -63,8 +65,9 @@ void note_declared_order(TableFacts& facts, const Footer& footer, const RowGroup
   facts.declared_order = std::move(order);
 }
 
-void note_row_group(TableFacts& facts, const Footer& footer, ChunkRef place, const std::vector<size_t>& columns) {
-  const RowGroup& group = footer.row_groups[place.row_group];
+void note_row_group(TableFacts& facts, const parquet::Footer& footer, ChunkRef place,
+                    const std::vector<size_t>& columns) {
+  const parquet::RowGroup& group = footer.row_groups[place.row_group];
   uint64_t bytes = 0;
   for (; place.leaf < columns.size(); ++place.leaf)
     bytes += note_chunk(facts.columns[columns[place.leaf]], footer, place);
@@ -130,4 +133,4 @@ bool TableFacts::is_clustered(const ColumnFacts& column) const {
   return *column.overlap <= 0.35 || *column.overlap * static_cast<double>(row_groups) < 1.5;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -8,7 +8,7 @@
 #include "views/meta/report/selected_groups.h"
 #include "views/meta/table/column_ranges.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 struct ChunkRef {
   const SelectedFile* file = nullptr;
@@ -53,7 +53,7 @@ struct TableFacts {
 
   const SelectedGroups* groups;
   std::vector<ColumnFacts> columns;
-  std::vector<const DataFile*> files;  ///< Those that can be read.
+  std::vector<const table::DataFile*> files;  ///< Those that can be read.
   uint64_t file_bytes = 0;
   uint64_t page_bytes = 0;
   uint64_t rows = 0;
@@ -67,4 +67,4 @@ struct TableFacts {
   bool is_clustered(const ColumnFacts& column) const;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,7 +9,7 @@
 #include "views/meta/advice/advice.h"
 #include "views/meta/report/plain_text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 constexpr uint64_t kSmallPieceBytes = uint64_t{8} << 20;
@@ -24,7 +24,7 @@ constexpr uint64_t kChunkCost = 4096;
 /// By the first `depth` partition columns.
 uint64_t count_partitions(const TableFacts& facts, size_t depth) {
   std::set<std::vector<Value>> partitions;
-  for (const DataFile* file : facts.files) {
+  for (const table::DataFile* file : facts.files) {
     std::vector<Value> values;
     for (size_t i = 0; i < depth; ++i) values.push_back(file->partition[i].shown);
     partitions.insert(std::move(values));
@@ -58,8 +58,8 @@ void advise_on_files(const Subject& subject, Findings& findings) {
   const TableFacts& facts = subject.facts;
   const uint64_t partitions = count_partitions(facts, subject.as_is.partition_by.size());
   if (are_too_many(facts, partitions)) return findings.push_back(too_many_partitions(subject, partitions));
-  const auto small = static_cast<uint64_t>(
-      std::ranges::count_if(facts.files, [](const DataFile* file) { return file->info.size < kSmallPieceBytes; }));
+  const auto small = static_cast<uint64_t>(std::ranges::count_if(
+      facts.files, [](const table::DataFile* file) { return file->info.size < kSmallPieceBytes; }));
   if (small < partitions + kFewPieces || small < 2 * partitions || 2 * small < facts.files.size()) return;
   findings.push_back(
       {(small - partitions) * kFileCost,
@@ -147,22 +147,22 @@ void add_remedy(const Subject& subject, const ColumnFacts& column, Finding& find
 
 /// Counts no further than `most`, so that it costs less than the read that it explains.
 uint64_t count_matches(const Subject& subject, const ColumnFacts& column, uint64_t most) {
-  const std::vector<const Predicate*> tests = subject.tests_of(column);
-  Query query{.limit = {Limit::Take::kHead, most}};
-  for (const Filter& filter : subject.bound.query.filters) {
-    const auto is_other = [&](const Condition& condition) {
-      return condition.column.origin == ColumnRef::Origin::kStored &&
+  const std::vector<const scan::Predicate*> tests = subject.tests_of(column);
+  scan::Query query{.limit = {scan::Limit::Take::kHead, most}};
+  for (const scan::Filter& filter : subject.bound.query.filters) {
+    const auto is_other = [&](const scan::Condition& condition) {
+      return condition.column.origin == scan::ColumnRef::Origin::kStored &&
              std::ranges::count(tests, &condition.predicate) == 0;
     };
     if (std::ranges::none_of(filter.any_of, is_other)) query.filters.push_back(filter);
   }
-  return Scan(*subject.facts.groups->runtime, subject.bound.snapshot, std::move(query), subject.stop)
+  return scan::Scan(*subject.facts.groups->runtime, subject.bound.snapshot, std::move(query), subject.stop)
       .count(subject.stop);
 }
 
 /// Sorting helps a filter only if the rows that it keeps would fill few row groups.
 void advise_on_filtered(const Subject& subject, const ColumnFacts& column, Findings& findings) {
-  const auto needs_order = [&](const Predicate* test) {
+  const auto needs_order = [&](const scan::Predicate* test) {
     const bool is_served_by_bloom = !column.bloom_filters.empty() && test->only_values();
     return test->uses_min_max() && !is_served_by_bloom;
   };
@@ -214,4 +214,4 @@ void advise_on_order(const Subject& subject, Findings& findings) {
   }
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -13,25 +13,25 @@
 #include "core/parquet/meta/stored_statistics.h"
 #include "core/parquet/read/chunk_pages.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 struct ChunkTable {
   InspectedFile file;
-  std::shared_ptr<const Footer> footer;
+  std::shared_ptr<const parquet::Footer> footer;
   std::vector<std::string> columns;
   DescribeChunk describe;
   std::optional<size_t> only_leaf;
   size_t width = 0;
 
   void add_row_group(size_t row_group, const AddRecord& add) const {
-    RangeReader reader(*file.store, file.info, *footer);
+    parquet::RangeReader reader(*file.store, file.info, *footer);
     const size_t end = only_leaf ? *only_leaf + 1 : columns.size();
     for (size_t leaf = only_leaf.value_or(0); leaf < end; ++leaf) add_chunk(reader, row_group, leaf, add);
     reader.check_unchanged();
   }
 
-  void add_chunk(RangeReader& reader, size_t row_group, size_t leaf, const AddRecord& add) const {
+  void add_chunk(parquet::RangeReader& reader, size_t row_group, size_t leaf, const AddRecord& add) const {
     std::vector<Cell> row{row_group};
     if (!only_leaf) row.emplace_back(columns[leaf]);
     const size_t leading = row.size();
@@ -42,7 +42,7 @@ struct ChunkTable {
       row.back() = std::move(problem);
       add(row);
     };
-    expect_whole_chunk(*file.runtime, reader, row_group, leaf);
+    parquet::expect_whole_chunk(*file.runtime, reader, row_group, leaf);
     try {
       describe(InspectedChunk(file, reader, row_group, leaf), add_row);
     } catch (const Error& error) {
@@ -54,15 +54,17 @@ struct ChunkTable {
 
 }  // namespace
 
-InspectedFile::InspectedFile(const Selection& selection, FileInfo file)
+InspectedFile::InspectedFile(const Selection& selection, io::FileInfo file)
     : runtime(selection.runtime), store(selection.snapshot->store), info(std::move(file)) {}
 
-std::shared_ptr<const Footer> InspectedFile::footer() const { return load_footer(*runtime, *store, info); }
+std::shared_ptr<const parquet::Footer> InspectedFile::footer() const {
+  return parquet::load_footer(*runtime, *store, info);
+}
 
-std::vector<std::string> leaf_labels(const Footer& footer) {
+std::vector<std::string> leaf_labels(const parquet::Footer& footer) {
   std::vector<std::string> labels;
   std::unordered_map<std::string, size_t> uses;
-  for (const Leaf& leaf : footer.schema->leaves) {
+  for (const parquet::Leaf& leaf : footer.schema->leaves) {
     std::string label = leaf.name();
     for (size_t use = 0; (use = ++uses[label]) > 1;) label += fmt::format("#{}", use);
     labels.push_back(std::move(label));
@@ -70,7 +72,8 @@ std::vector<std::string> leaf_labels(const Footer& footer) {
   return labels;
 }
 
-InspectedChunk::InspectedChunk(const InspectedFile& file, RangeReader& file_reader, size_t group, size_t leaf_number)
+InspectedChunk::InspectedChunk(const InspectedFile& file, parquet::RangeReader& file_reader, size_t group,
+                               size_t leaf_number)
     : reader(file_reader),
       footer(reader.footer()),
       row_group(group),
@@ -79,7 +82,7 @@ InspectedChunk::InspectedChunk(const InspectedFile& file, RangeReader& file_read
       chunk(footer.chunk(row_group, leaf)),
       memory(file.runtime->options().memory) {}
 
-SharedBytes InspectedChunk::read_index(ByteRange index) const {
+SharedBytes InspectedChunk::read_index(parquet::ByteRange index) const {
   // One stored byte can unpack to a string_view.
   if (index.size > memory / sizeof(std::string_view)) bad_data("an index takes {} bytes: raise --memory", index.size);
   return reader.read(index);
@@ -87,7 +90,7 @@ SharedBytes InspectedChunk::read_index(ByteRange index) const {
 
 Records chunk_records(const InspectedFile& file, const std::vector<std::string>& labels, DescribeChunk describe,
                       std::optional<size_t> only_leaf) {
-  const std::shared_ptr<const Footer> footer = file.footer();
+  const std::shared_ptr<const parquet::Footer> footer = file.footer();
   Records records{.labels = {"row_group"}, .parts = footer->row_groups.size()};
   if (!only_leaf) records.labels.emplace_back("column");
   records.labels.insert(records.labels.end(), labels.begin(), labels.end());
@@ -99,7 +102,7 @@ Records chunk_records(const InspectedFile& file, const std::vector<std::string>&
 
 namespace {
 
-std::string truncation_remark(const Statistics& stored) {
+std::string truncation_remark(const parquet::Statistics& stored) {
   const bool min_is_cut = !stored.min_is_exact.value_or(true);
   const bool max_is_cut = !stored.max_is_exact.value_or(true);
   if (min_is_cut && max_is_cut) return "min and max are truncated";
@@ -109,8 +112,8 @@ std::string truncation_remark(const Statistics& stored) {
 
 }  // namespace
 
-Cell bound_cell(const Leaf& column, std::string_view stored) {
-  std::optional<Value> value = decode_bound(column, stored);
+Cell bound_cell(const parquet::Leaf& column, std::string_view stored) {
+  std::optional<Value> value = parquet::decode_bound(column, stored);
   return value && column.type.kind != Kind::kGeometry ? Cell(column.type, *std::move(value)) : Cell();
 }
 
@@ -118,13 +121,13 @@ Cell remark_cell(std::string remark) { return remark.empty() ? Cell() : Cell(std
 
 std::string distrust(std::string_view why) { return why.empty() ? "" : fmt::format("not trusted: {}", why); }
 
-ShownBounds show_bounds(const InspectedChunk& at, const Statistics& stored, bool index_is_sound) {
-  Chunk chunk = at.chunk;
+ShownBounds show_bounds(const InspectedChunk& at, const parquet::Statistics& stored, bool index_is_sound) {
+  parquet::Chunk chunk = at.chunk;
   chunk.statistics = stored;
-  const std::string why = why_no_bounds(at.footer, at.leaf, chunk, index_is_sound);
+  const std::string why = parquet::why_no_bounds(at.footer, at.leaf, chunk, index_is_sound);
   if (!stored.names_a_value()) return {.remark = "absent: " + why};
   if (why.empty()) {
-    const Bounds bounds = chunk_bounds(at.footer, at.leaf, chunk, index_is_sound);
+    const Bounds bounds = parquet::chunk_bounds(at.footer, at.leaf, chunk, index_is_sound);
     return {{at.column.type, bounds.min}, {at.column.type, bounds.max}, truncation_remark(stored)};
   }
   const auto shown = [&](std::optional<std::string_view> bound, std::optional<std::string_view> legacy) {
@@ -139,7 +142,7 @@ namespace {
 void describe_bloom_filter(const InspectedChunk& at, const AddRecord& add) {
   const uint64_t offset = at.chunk.bloom_filter.offset;
   if (offset == 0) return;
-  const std::optional<BloomSurvey> survey = survey_bloom_filter(at.reader, at.chunk);
+  const std::optional<parquet::BloomSurvey> survey = parquet::survey_bloom_filter(at.reader, at.chunk);
   if (!survey) bad_data("the Bloom filter at offset {} is damaged or of an unknown kind", offset);
   add({offset, survey->bytes, survey->fill, survey->estimated_values, survey->false_positive_rate});
 }
@@ -153,12 +156,12 @@ Records bloom_records(const InspectedFile& file) {
 
 Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value& value) {
   const auto probe = [file, leaf, value](size_t /*part*/, const AddRecord& add) {
-    const std::shared_ptr<const Footer> footer = file.footer();
-    RangeReader reader(*file.store, file.info, *footer);
+    const std::shared_ptr<const parquet::Footer> footer = file.footer();
+    parquet::RangeReader reader(*file.store, file.info, *footer);
     for (size_t row_group = 0; row_group < footer->row_groups.size(); ++row_group) {
       const InspectedChunk at(file, reader, row_group, leaf);
-      const bool is_absent =
-          trusts_bloom_filter(*footer, leaf, at.chunk) && !bloom_may_contain(reader, at.column, at.chunk, {&value, 1});
+      const bool is_absent = parquet::trusts_bloom_filter(*footer, leaf, at.chunk) &&
+                             !parquet::bloom_may_contain(reader, at.column, at.chunk, {&value, 1});
       add({row_group, is_absent ? "absent" : "maybe"});
     }
     reader.check_unchanged();
@@ -191,29 +194,31 @@ class IndexedPages {
   void add_problem(std::string_view problem) { problems_.append(problems_.empty() ? "" : "; ").append(problem); }
 
   void load_offset_index() {
-    locations_ = parse_offset_index(at_.read_index(at_.chunk.offset_index).view, at_.footer, at_.chunk, at_.rows());
+    locations_ =
+        parquet::parse_offset_index(at_.read_index(at_.chunk.offset_index).view, at_.footer, at_.chunk, at_.rows());
     if (locations_.empty() && at_.rows() > 0) add_problem("the offset index is damaged or does not match its chunk");
   }
 
   void load_column_index() {
     try {
-      index_ = read_column_index(thrift_.view, locations_.empty() ? std::nullopt : std::optional(locations_.size()));
+      index_ = parquet::read_column_index(thrift_.view,
+                                          locations_.empty() ? std::nullopt : std::optional(locations_.size()));
     } catch (const Error& error) {
       if (at_.rows() > 0) add_problem("the column index is damaged: " + error.cause());
       return;
     }
-    why_unused_ = why_no_page_bounds(at_.footer, at_.leaf);
+    why_unused_ = parquet::why_no_page_bounds(at_.footer, at_.leaf);
     if (!why_unused_.empty()) return;
     if (locations_.empty()) {
       why_unused_ = "no offset index places the pages";
-    } else if (!page_bounds(thrift_.view, at_.footer, at_.leaf, locations_, at_.rows())) {
+    } else if (!parquet::page_bounds(thrift_.view, at_.footer, at_.leaf, locations_, at_.rows())) {
       why_unused_ = "some page of the chunk has unusable bounds, or nulls that cannot be confirmed";
     }
   }
 
   std::vector<Cell> location_cells(size_t page) const {
     if (locations_.empty()) return {page, Cell(), Cell(), Cell(), Cell()};
-    const PageLocation& location = locations_[page];
+    const parquet::PageLocation& location = locations_[page];
     const uint64_t end_row = page + 1 < locations_.size() ? locations_[page + 1].first_row : at_.rows();
     return {page, location.bytes.offset, location.bytes.size, location.first_row, end_row - location.first_row};
   }
@@ -224,7 +229,7 @@ class IndexedPages {
       return {.remark = why_unused_.empty() ? "absent: every value is null" : distrust(why_unused_)};
     }
     Bounds unused;
-    const std::string_view why = set_bounds(at_.column, index_.mins[page], index_.maxes[page], unused);
+    const std::string_view why = parquet::set_bounds(at_.column, index_.mins[page], index_.maxes[page], unused);
     return {bound_cell(at_.column, index_.mins[page]), bound_cell(at_.column, index_.maxes[page]),
             distrust(why.empty() ? why_unused_ : why)};
   }
@@ -232,15 +237,16 @@ class IndexedPages {
   void add_statistics(size_t page, std::vector<Cell>& cells) const {
     const auto entry = [&](const auto& list) { return list.empty() ? Cell() : Cell(list[page]); };
     const ShownBounds bounds = bounds_of(page);
-    const Cell order = index_.boundary_order ? Cell(name_among(kBoundaryOrderNames, *index_.boundary_order)) : Cell();
+    const Cell order =
+        index_.boundary_order ? Cell(parquet::name_among(kBoundaryOrderNames, *index_.boundary_order)) : Cell();
     cells.insert(cells.end(), {entry(index_.null_pages), entry(index_.null_counts), entry(index_.nan_counts),
                                bounds.min, bounds.max, order, remark_cell(bounds.remark)});
   }
 
   const InspectedChunk& at_;
   SharedBytes thrift_;  ///< Of the column index.
-  std::vector<PageLocation> locations_;
-  StoredColumnIndex index_;
+  std::vector<parquet::PageLocation> locations_;
+  parquet::StoredColumnIndex index_;
   std::string_view why_unused_;
   std::string problems_;
 };
@@ -256,21 +262,21 @@ Records page_index_records(const InspectedFile& file) {
 
 namespace {
 
-std::vector<Cell> header_cells(const InspectedChunk& at, const PageHeader& header, size_t data_page) {
-  const bool has_values = header.is_data() || header.type == PageType::kDictionary;
+std::vector<Cell> header_cells(const InspectedChunk& at, const parquet::PageHeader& header, size_t data_page) {
+  const bool has_values = header.is_data() || header.type == parquet::PageType::kDictionary;
   std::vector<Cell> cells{header.is_data() ? Cell(data_page) : Cell(),
-                          name_of(header.type),
+                          parquet::name_of(header.type),
                           header.offset,
                           header.header_size,
                           header.compressed_size,
                           header.uncompressed_size,
                           header.checksum,
-                          has_values ? Cell(name_of(header.encoding)) : Cell(),
+                          has_values ? Cell(parquet::name_of(header.encoding)) : Cell(),
                           has_values ? Cell(header.value_count) : Cell()};
   if (!header.is_data()) return cells;
   const SharedBytes thrift = at.reader.read({header.offset, header.header_size});
-  const Statistics stored = read_page_statistics(thrift.view);
-  if (header.type == PageType::kDataV2) {
+  const parquet::Statistics stored = parquet::read_page_statistics(thrift.view);
+  if (header.type == parquet::PageType::kDataV2) {
     cells.insert(cells.end(), {header.row_count, header.null_count});
   } else {
     cells.insert(cells.end(), {at.column.max_repetition == 0 ? Cell(header.value_count) : Cell(), stored.null_count});
@@ -281,7 +287,7 @@ std::vector<Cell> header_cells(const InspectedChunk& at, const PageHeader& heade
 }
 
 void describe_pages(const InspectedChunk& at, const AddRecord& add) {
-  const ByteRange space = pages_of(at.footer, at.chunk);
+  const parquet::ByteRange space = parquet::pages_of(at.footer, at.chunk);
   const auto stated = static_cast<uint64_t>(at.chunk.value_count);
   // A chunk without values may still have a dictionary page.
   const uint64_t end = stated > 0 ? space.end() : space.offset + static_cast<uint64_t>(at.chunk.compressed_size);
@@ -289,7 +295,7 @@ void describe_pages(const InspectedChunk& at, const AddRecord& add) {
   size_t data_pages = 0;
   for (uint64_t offset = space.offset; offset < end && (values < stated || stated == 0);) {
     try {
-      const PageHeader header = read_page_header(at.reader, {offset, space.end() - offset}).header;
+      const parquet::PageHeader header = parquet::read_page_header(at.reader, {offset, space.end() - offset}).header;
       add(header_cells(at, header, data_pages));
       offset = header.body().end();
       if (!header.is_data()) continue;
@@ -305,7 +311,7 @@ void describe_pages(const InspectedChunk& at, const AddRecord& add) {
 
 void describe_dictionary(const InspectedChunk& at, const AddRecord& add) {
   if (at.column.type.kind == Kind::kUnreadable) bad_data("{}", at.column.type.note);
-  ChunkPages pages(at.footer, at.row_group, at.leaf, {.memory = at.memory});
+  parquet::ChunkPages pages(at.footer, at.row_group, at.leaf, {.memory = at.memory});
   if (pages.bytes().size == 0 && at.rows() == 0) return;
   const std::shared_ptr<const Dictionary> dictionary = pages.dictionary(at.reader);
   for (size_t i = 0; i < dictionary->entries.size; ++i) {
@@ -347,7 +353,7 @@ Cell list_cell(const std::vector<int64_t>& numbers, std::string (*spell)(int64_t
   return text.empty() ? Cell() : Cell(std::move(text));
 }
 
-std::vector<Cell> size_cells(const Chunk& chunk, const ChunkSizes& sizes) {
+std::vector<Cell> size_cells(const parquet::Chunk& chunk, const parquet::ChunkSizes& sizes) {
   std::vector<Cell> cells{chunk.value_count,
                           chunk.compressed_size,
                           chunk.uncompressed_size,
@@ -362,9 +368,11 @@ std::vector<Cell> size_cells(const Chunk& chunk, const ChunkSizes& sizes) {
 }  // namespace
 
 Records size_records(const InspectedFile& file) {
-  const std::shared_ptr<const Footer> footer = file.footer();
-  auto describe = [footer, chunks = chunk_structures(*footer)](const InspectedChunk& at, const AddRecord& add) {
-    add(size_cells(at.chunk, read_chunk_sizes(chunks[at.row_group * footer->schema->leaves.size() + at.leaf])));
+  const std::shared_ptr<const parquet::Footer> footer = file.footer();
+  auto describe = [footer, chunks = parquet::chunk_structures(*footer)](const InspectedChunk& at,
+                                                                        const AddRecord& add) {
+    add(size_cells(at.chunk,
+                   parquet::read_chunk_sizes(chunks[at.row_group * footer->schema->leaves.size() + at.leaf])));
   };
   return chunk_records(
       file,
@@ -373,4 +381,4 @@ Records size_records(const InspectedFile& file) {
       std::move(describe));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -11,38 +11,38 @@
 #include "views/meta/report/records.h"
 #include "views/path/selection.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The data file that a folder of `.meta/files/` describes.
 struct InspectedFile {
-  InspectedFile(const Selection& selection, FileInfo file);
+  InspectedFile(const Selection& selection, io::FileInfo file);
 
   /// From the cache, mostly.
-  std::shared_ptr<const Footer> footer() const;
+  std::shared_ptr<const parquet::Footer> footer() const;
 
   Runtime* runtime;
-  std::shared_ptr<Store> store;
-  FileInfo info;
+  std::shared_ptr<io::Store> store;
+  io::FileInfo info;
 };
 
 /// Each leaf's dotted path. Where several have the same one, `#2` and so on follow the later ones.
-std::vector<std::string> leaf_labels(const Footer& footer);
+std::vector<std::string> leaf_labels(const parquet::Footer& footer);
 
 /// One column of one row group, and the means to read it.
 struct InspectedChunk {
   /// Throws if the footer's account of it is damaged.
-  InspectedChunk(const InspectedFile& file, RangeReader& file_reader, size_t group, size_t leaf_number);
+  InspectedChunk(const InspectedFile& file, parquet::RangeReader& file_reader, size_t group, size_t leaf_number);
 
   /// The bytes of a column or offset index. Throws if it is too large to unpack.
-  SharedBytes read_index(ByteRange index) const;
+  SharedBytes read_index(parquet::ByteRange index) const;
   uint64_t rows() const { return footer.row_groups[row_group].rows; }
 
-  RangeReader& reader;
-  const Footer& footer;
+  parquet::RangeReader& reader;
+  const parquet::Footer& footer;
   size_t row_group;
   size_t leaf;
-  const Leaf& column;
-  Chunk chunk;
+  const parquet::Leaf& column;
+  parquet::Chunk chunk;
   size_t memory;
 };
 
@@ -61,7 +61,7 @@ struct ShownBounds {
 };
 
 /// Null unless the bytes are a value of the column's type.
-Cell bound_cell(const Leaf& column, std::string_view stored);
+Cell bound_cell(const parquet::Leaf& column, std::string_view stored);
 
 /// Null for no remark.
 Cell remark_cell(std::string remark);
@@ -70,7 +70,7 @@ Cell remark_cell(std::string remark);
 std::string distrust(std::string_view why);
 
 /// Of the chunk's own statistics, or those of one of its page headers.
-ShownBounds show_bounds(const InspectedChunk& at, const Statistics& stored, bool index_is_sound = false);
+ShownBounds show_bounds(const InspectedChunk& at, const parquet::Statistics& stored, bool index_is_sound = false);
 
 // The reports on one data file. The tables throw if its footer cannot be read.
 
@@ -91,4 +91,4 @@ Records dictionary_records(const InspectedFile& file, size_t leaf);
 /// What each row group's Bloom filter answers for a value of the leaf's type.
 Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value& value);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -9,7 +9,7 @@
 #include "views/meta/file/chunk_tables.h"
 #include "views/meta/report/plain_text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using SummaryRow = std::vector<std::string>;
@@ -27,15 +27,16 @@ std::string bound_text(const Cell& bound) {
   return text.empty() ? "\"\"" : one_line(text, kLongestSummaryValue);
 }
 
-std::string listed_encodings(const Chunk& chunk) {
+std::string listed_encodings(const parquet::Chunk& chunk) {
   std::string text;
   for (int bit = 0; bit < 32; ++bit) {
-    if (const auto encoding = static_cast<Encoding>(bit); chunk.lists(encoding)) add_item(text, name_of(encoding), ",");
+    if (const auto encoding = static_cast<parquet::Encoding>(bit); chunk.lists(encoding))
+      add_item(text, parquet::name_of(encoding), ",");
   }
   return text;
 }
 
-std::string listed_indexes(const Chunk& chunk) {
+std::string listed_indexes(const parquet::Chunk& chunk) {
   std::string text;
   if (chunk.column_index.size > 0) add_item(text, "column", ",");
   if (chunk.offset_index.size > 0) add_item(text, "offset", ",");
@@ -44,15 +45,17 @@ std::string listed_indexes(const Chunk& chunk) {
 }
 
 bool index_vouches_for_bounds(const InspectedChunk& at) {
-  if (!bounds_depend_on_index(at.footer, at.leaf)) return false;
-  const auto pages = parse_offset_index(at.read_index(at.chunk.offset_index).view, at.footer, at.chunk, at.rows());
-  return page_bounds(at.read_index(at.chunk.column_index).view, at.footer, at.leaf, pages, at.rows()).has_value();
+  if (!parquet::bounds_depend_on_index(at.footer, at.leaf)) return false;
+  const auto pages =
+      parquet::parse_offset_index(at.read_index(at.chunk.offset_index).view, at.footer, at.chunk, at.rows());
+  return parquet::page_bounds(at.read_index(at.chunk.column_index).view, at.footer, at.leaf, pages, at.rows())
+      .has_value();
 }
 
 std::string count_remarks(const InspectedChunk& at) {
-  const Statistics& stored = at.chunk.statistics;
+  const parquet::Statistics& stored = at.chunk.statistics;
   std::string text;
-  if (stored.null_count && !trusted_null_count(at.footer, at.leaf, at.chunk)) {
+  if (stored.null_count && !parquet::trusted_null_count(at.footer, at.leaf, at.chunk)) {
     text = at.column.max_repetition > 0 ? "nulls may include empty lists" : "null count not trusted";
   }
   if (stored.nan_count > 0) add_item(text, fmt::format("{} NaN", *stored.nan_count));
@@ -61,14 +64,14 @@ std::string count_remarks(const InspectedChunk& at) {
 }
 
 SummaryRow chunk_summary(const InspectedChunk& at, const std::string& label) {
-  const Chunk& chunk = at.chunk;
+  const parquet::Chunk& chunk = at.chunk;
   const auto count = [](int64_t n) { return n < 0 ? std::to_string(n) : count_text(static_cast<uint64_t>(n)); };
   const auto size = [](int64_t n) { return n < 0 ? std::to_string(n) : size_text(static_cast<uint64_t>(n)); };
   const ShownBounds bounds = show_bounds(at, chunk.statistics, index_vouches_for_bounds(at));
   std::string remarks = bounds.remark;
   add_item(remarks, count_remarks(at), "; ");
   return {label,
-          name_of(chunk.codec),
+          parquet::name_of(chunk.codec),
           listed_encodings(chunk),
           size(chunk.compressed_size),
           size(chunk.uncompressed_size),
@@ -80,9 +83,9 @@ SummaryRow chunk_summary(const InspectedChunk& at, const std::string& label) {
           remarks};
 }
 
-std::string sort_order_text(const RowGroup& group, const std::vector<std::string>& labels) {
+std::string sort_order_text(const parquet::RowGroup& group, const std::vector<std::string>& labels) {
   std::string text;
-  for (const SortingColumn& column : group.sorting) {
+  for (const parquet::SortingColumn& column : group.sorting) {
     const auto leaf = static_cast<size_t>(column.leaf);
     add_item(text, fmt::format("{}{}{}", leaf < labels.size() ? labels[leaf] : "an unknown column",
                                column.descending ? " descending" : "", column.nulls_first ? " nulls first" : ""));
@@ -90,7 +93,7 @@ std::string sort_order_text(const RowGroup& group, const std::vector<std::string
   return text.empty() ? text : ", sorted by " + text;
 }
 
-std::string row_group_summary(const InspectedFile& file, RangeReader& reader, size_t row_group,
+std::string row_group_summary(const InspectedFile& file, parquet::RangeReader& reader, size_t row_group,
                               const std::vector<std::string>& labels) {
   std::vector<SummaryRow> rows{
       {"column", "codec", "encodings", "stored", "raw", "indexes", "values", "nulls", "min", "max", "statistics"}};
@@ -106,25 +109,25 @@ std::string row_group_summary(const InspectedFile& file, RangeReader& reader, si
       problems += fmt::format("  {} cannot be described: {}\n", labels[leaf], one_line(error.cause()));
     }
   }
-  const RowGroup& group = reader.footer().row_groups[row_group];
+  const parquet::RowGroup& group = reader.footer().row_groups[row_group];
   return fmt::format("\nRow group {}: {} rows from row {}, {}{}\n{}{}", row_group, count_text(group.rows),
                      count_text(group.first_row), size_text(bytes), sort_order_text(group, labels), aligned_rows(rows),
                      problems);
 }
 
-std::string column_summary(const Footer& footer, const std::vector<std::string>& labels) {
+std::string column_summary(const parquet::Footer& footer, const std::vector<std::string>& labels) {
   std::vector<SummaryRow> rows{{"column", "type", "stored as", "max definition", "max repetition"}};
   for (size_t i = 0; i < labels.size(); ++i) {
-    const Leaf& leaf = footer.schema->leaves[i];
+    const parquet::Leaf& leaf = footer.schema->leaves[i];
     const std::string length =
-        leaf.physical == Physical::kFixedLenByteArray ? fmt::format("({})", leaf.type_length) : "";
-    rows.push_back({labels[i], one_line(type_name(leaf.type)), name_of(leaf.physical) + length,
+        leaf.physical == parquet::Physical::kFixedLenByteArray ? fmt::format("({})", leaf.type_length) : "";
+    rows.push_back({labels[i], one_line(type_name(leaf.type)), parquet::name_of(leaf.physical) + length,
                     std::to_string(leaf.max_definition), std::to_string(leaf.max_repetition)});
   }
   return "\nColumns\n" + aligned_rows(rows);
 }
 
-std::string key_value_summary(const Footer& footer) {
+std::string key_value_summary(const parquet::Footer& footer) {
   std::vector<SummaryRow> rows;
   rows.reserve(footer.key_values.size());
   for (const auto& [key, value] : footer.key_values) {
@@ -133,7 +136,7 @@ std::string key_value_summary(const Footer& footer) {
   return rows.empty() ? "" : "\nKeys and values\n" + aligned_rows(rows);
 }
 
-std::string footer_summary(const InspectedFile& file, const Footer& footer) {
+std::string footer_summary(const InspectedFile& file, const parquet::Footer& footer) {
   std::vector<std::string> labels = leaf_labels(footer);
   for (std::string& label : labels) label = one_line(label, kLongestSummaryName);
   std::string text = aligned_rows({{"rows", count_text(footer.rows)},
@@ -141,7 +144,7 @@ std::string footer_summary(const InspectedFile& file, const Footer& footer) {
                                    {"footer", size_text(footer.thrift().size())},
                                    {"created by", footer.created_by.empty() ? "-" : one_line(footer.created_by)}});
   text += key_value_summary(footer) + column_summary(footer, labels);
-  RangeReader reader(*file.store, file.info, footer);
+  parquet::RangeReader reader(*file.store, file.info, footer);
   for (size_t i = 0; i < footer.row_groups.size(); ++i) text += row_group_summary(file, reader, i, labels);
   reader.check_unchanged();
   return text;
@@ -166,7 +169,7 @@ namespace {
 constexpr size_t kMostFlaws = 1000;
 constexpr size_t kLongestFlawPart = 400;
 
-std::string flaw_line(const Footer& footer, const Flaw& flaw) {
+std::string flaw_line(const parquet::Footer& footer, const parquet::Flaw& flaw) {
   return fmt::format("row group {}, column '{}'{}{}: {}\n", flaw.row_group,
                      one_line(footer.schema->leaves[flaw.leaf].name(), kLongestFlawPart),
                      flaw.place.empty() ? "" : ", ", flaw.place, one_line(flaw.what, kLongestFlawPart));
@@ -174,17 +177,17 @@ std::string flaw_line(const Footer& footer, const Flaw& flaw) {
 
 }  // namespace
 
-std::string check_text(Runtime& runtime, Store& store, const FileInfo& file, const std::stop_token& stop) {
-  std::shared_ptr<const Footer> footer;
+std::string check_text(Runtime& runtime, io::Store& store, const io::FileInfo& file, const std::stop_token& stop) {
+  std::shared_ptr<const parquet::Footer> footer;
   try {
-    footer = load_footer(runtime, store, file);
+    footer = parquet::load_footer(runtime, store, file);
   } catch (const Error& error) {
     if (error.fault() != Fault::kBadData) throw;
     return fmt::format("footer: {}\n", one_line(error.cause(), kLongestFlawPart));
   }
   std::string text;
   size_t flaws = 0;
-  check_file(runtime, store, file, *footer, stop, [&](const Flaw& flaw) {
+  parquet::check_file(runtime, store, file, *footer, stop, [&](const parquet::Flaw& flaw) {
     const bool fits = ++flaws <= kMostFlaws;
     text += fits ? flaw_line(*footer, flaw) : fmt::format("stopped in row group {}: too many faults\n", flaw.row_group);
     return fits;
@@ -192,4 +195,4 @@ std::string check_text(Runtime& runtime, Store& store, const FileInfo& file, con
   return text.empty() ? "ok\n" : text;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

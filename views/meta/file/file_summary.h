@@ -6,9 +6,9 @@
 #include "core/base/runtime.h"
 #include "core/io/store.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// `check.txt`: "ok", or a line for each fault of the file, up to a limit. Damage is text; a stale file throws.
-std::string check_text(Runtime& runtime, Store& store, const FileInfo& file, const std::stop_token& stop);
+std::string check_text(Runtime& runtime, io::Store& store, const io::FileInfo& file, const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

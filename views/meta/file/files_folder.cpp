@@ -11,13 +11,13 @@
 #include "views/path/names.h"
 #include "views/tree/table_files.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// A file of `.meta/files/<path>/`.
 struct FileReport {
   std::string_view name;
-  FileSpec (*make)(const Selection&, const FileInfo&);
+  FileSpec (*make)(const Selection&, const io::FileInfo&);
 };
 
 /// A table there, which is listed as `.csv` and answers to the other suffixes too.
@@ -26,13 +26,13 @@ struct FileTable {
   Records (*make)(const InspectedFile&);
 };
 
-FileSpec check_report(const Selection& selection, const FileInfo& file) {
+FileSpec check_report(const Selection& selection, const io::FileInfo& file) {
   const auto text = [runtime = selection.runtime, store = selection.snapshot->store,
                      file](const std::stop_token& stop) { return check_text(*runtime, *store, file, stop); };
   return text_file(text, false);
 }
 
-FileSpec footer_report(const Selection& selection, const FileInfo& info) {
+FileSpec footer_report(const Selection& selection, const io::FileInfo& info) {
   const auto text = [file = InspectedFile(selection, info)](const std::stop_token&) {
     try {
       return footer_json(*file.footer());
@@ -44,7 +44,7 @@ FileSpec footer_report(const Selection& selection, const FileInfo& info) {
   return text_file(text, false);
 }
 
-FileSpec file_summary_report(const Selection& selection, const FileInfo& info) {
+FileSpec file_summary_report(const Selection& selection, const io::FileInfo& info) {
   return text_file([file = InspectedFile(selection, info)](const std::stop_token&) { return file_summary(file); },
                    false);
 }
@@ -68,13 +68,13 @@ constexpr std::string_view kDictionaryFolder = "dictionary";
 /// Where some names lead below `.meta/files/`: to a folder of the table, or to a data file and the names after it.
 struct FilesPath {
   std::string folder;
-  const DataFile* file = nullptr;
+  const table::DataFile* file = nullptr;
   std::span<const std::string_view> rest;
 };
 
 FilesPath follow_files_path(const Selection& selection, std::span<const std::string_view> names) {
   const std::vector<size_t> selected = selection.files();
-  const auto first_from = [&](const std::string& name) -> const DataFile* {
+  const auto first_from = [&](const std::string& name) -> const table::DataFile* {
     const auto name_of = [&](size_t file) -> const std::string& { return selection.snapshot->files[file].name; };
     const auto found = std::ranges::lower_bound(selected, name, std::less<>(), name_of);
     return found == selected.end() ? nullptr : &selection.snapshot->files[*found];
@@ -82,11 +82,11 @@ FilesPath follow_files_path(const Selection& selection, std::span<const std::str
   std::string path;
   for (size_t i = 0; i < names.size(); ++i) {
     path += names[i];
-    if (const DataFile* file = first_from(path); file != nullptr && file->name == path) {
+    if (const table::DataFile* file = first_from(path); file != nullptr && file->name == path) {
       return {.file = file, .rest = names.subspan(i + 1)};
     }
     path += '/';
-    if (const DataFile* file = first_from(path); file == nullptr || !file->name.starts_with(path)) {
+    if (const table::DataFile* file = first_from(path); file == nullptr || !file->name.starts_with(path)) {
       not_found("'{}' is not among the files that this path selects", names[i]);
     }
   }
@@ -112,8 +112,8 @@ void require_column_folder(std::string_view name) {
   if (name != kBloomFolder && name != kDictionaryFolder) not_found("no folder '{}' in a file's metadata", name);
 }
 
-size_t find_leaf(const Footer& footer, std::string_view escaped) {
-  const std::string name = unescape(escaped);
+size_t find_leaf(const parquet::Footer& footer, std::string_view escaped) {
+  const std::string name = table::unescape(escaped);
   const std::vector<std::string> labels = leaf_labels(footer);
   const auto found = std::ranges::find(labels, name);
   if (found != labels.end()) return static_cast<size_t>(found - labels.begin());
@@ -128,10 +128,10 @@ FileSpec records_spec(std::function<Records()> make, TextFormat format) {
 FileSpec find_bloom_probe(const InspectedFile& file, std::string_view stem, TextFormat format) {
   const size_t equals = stem.find('=');
   if (equals == std::string_view::npos) not_found("'{}' is not of the form COLUMN=VALUE", stem);
-  const std::shared_ptr<const Footer> footer = file.footer();
+  const std::shared_ptr<const parquet::Footer> footer = file.footer();
   const size_t leaf = find_leaf(*footer, stem.substr(0, equals));
   const Type& type = footer->schema->leaves[leaf].type;
-  const std::string text = unescape(stem.substr(equals + 1));
+  const std::string text = table::unescape(stem.substr(equals + 1));
   const std::optional<Value> value = parse_value(type, text);
   if (!value) not_found("'{}' is not a value of type {}", text, type_name(type));
   return records_spec([file, leaf, value = *value] { return bloom_probe_records(file, leaf, value); }, format);
@@ -147,7 +147,7 @@ FileSpec find_about_a_column(const InspectedFile& file, std::string_view folder,
   return records_spec([file, leaf] { return dictionary_records(file, leaf); }, table->second);
 }
 
-FileSpec find_about_a_file(const Selection& selection, const FileInfo& info, std::string_view name) {
+FileSpec find_about_a_file(const Selection& selection, const io::FileInfo& info, std::string_view name) {
   const auto* report = std::ranges::find(kFileReports, name, &FileReport::name);
   if (report != kFileReports.end()) return report->make(selection, info);
   if (const auto parts = split_table_suffix(name)) {
@@ -186,4 +186,4 @@ std::vector<ListedName> list_files(const Selection& selection, std::span<const s
   return rest[0] == kDictionaryFolder ? dictionary_names({selection, file->info}) : listed;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -11,7 +11,7 @@
 
 // `.meta/files/`. `names` is the path below it, and one that leads nowhere throws Fault::kNotFound.
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 inline constexpr std::string_view kFilesFolder = "files";
 
@@ -20,4 +20,4 @@ std::optional<FileSpec> find_in_files(const Selection& selection, std::span<cons
 
 std::vector<ListedName> list_files(const Selection& selection, std::span<const std::string_view> names);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

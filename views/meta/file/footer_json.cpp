@@ -9,7 +9,7 @@
 #include "core/parquet/meta/statistics.h"
 #include "views/meta/report/json_writer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// What a field of parquet.thrift means, beyond what its wire type says. A list's form is that of its elements.
@@ -205,7 +205,7 @@ constexpr std::string_view kEdgeAlgorithmNames[] = {"SPHERICAL", "VINCENTY", "TH
 /// has been through the same bytes, which bounds their depth.
 class FooterPrinter {
  public:
-  explicit FooterPrinter(const Footer& footer) : footer_(footer), reader_(footer.thrift()) {}
+  explicit FooterPrinter(const parquet::Footer& footer) : footer_(footer), reader_(footer.thrift()) {}
 
   std::string print() && {
     structure(footer_layout());
@@ -215,29 +215,30 @@ class FooterPrinter {
  private:
   using Form = FooterMember::Form;
 
-  void value(Wire wire, const FooterMember& member) {
+  void value(parquet::Wire wire, const FooterMember& member) {
     switch (wire) {
-      case Wire::kTrue:
-      case Wire::kFalse: return json_.boolean(ThriftReader::read_bool(wire));
-      case Wire::kByte:
-      case Wire::kI16:
-      case Wire::kI32:
-      case Wire::kI64: return integer(reader_.read_i64(wire), member.form);
-      case Wire::kDouble: return json_.scalar(Type::floating(64), reader_.read_double(wire));
-      case Wire::kBinary: return bytes(reader_.read_binary(wire), member.form);
-      case Wire::kList:
-      case Wire::kSet: return list(wire, member);
-      case Wire::kStruct: return structure(member);
+      case parquet::Wire::kTrue:
+      case parquet::Wire::kFalse: return json_.boolean(parquet::ThriftReader::read_bool(wire));
+      case parquet::Wire::kByte:
+      case parquet::Wire::kI16:
+      case parquet::Wire::kI32:
+      case parquet::Wire::kI64: return integer(reader_.read_i64(wire), member.form);
+      case parquet::Wire::kDouble: return json_.scalar(Type::floating(64), reader_.read_double(wire));
+      case parquet::Wire::kBinary: return bytes(reader_.read_binary(wire), member.form);
+      case parquet::Wire::kList:
+      case parquet::Wire::kSet: return list(wire, member);
+      case parquet::Wire::kStruct: return structure(member);
       default:  // The format has no maps and no UUIDs.
         reader_.skip(wire);
         json_.null();
     }
   }
 
-  void list(Wire wire, const FooterMember& member) {
+  void list(parquet::Wire wire, const FooterMember& member) {
     json_.array([&] {
-      reader_.read_list(wire, [&](Wire element) {
-        if (element == Wire::kTrue || element == Wire::kFalse) return json_.boolean(reader_.read_bool_element());
+      reader_.read_list(wire, [&](parquet::Wire element) {
+        if (element == parquet::Wire::kTrue || element == parquet::Wire::kFalse)
+          return json_.boolean(reader_.read_bool_element());
         value(element, member);
       });
     });
@@ -247,7 +248,7 @@ class FooterPrinter {
     static constexpr FooterMember kUnknown(0, "", Form::kOpaque);
     if (owner.form == Form::kChunk) ++chunks_begun_;
     json_.object([&] {
-      reader_.read_struct([&](ThriftField field) {
+      reader_.read_struct([&](parquet::ThriftField field) {
         const FooterMember* member = owner.find(field.id);
         json_.key(member != nullptr ? std::string(member->name) : fmt::format("field_{}", field.id));
         value(field.wire, member != nullptr ? *member : kUnknown);
@@ -259,13 +260,13 @@ class FooterPrinter {
 
   void integer(int64_t number, Form form) {
     switch (form) {
-      case Form::kPhysical: return json_.string(name_of(static_cast<Physical>(number)));
-      case Form::kRepetition: return json_.string(name_of(static_cast<Repetition>(number)));
-      case Form::kEncoding: return json_.string(name_of(static_cast<Encoding>(number)));
-      case Form::kCodec: return json_.string(name_of(static_cast<Codec>(number)));
-      case Form::kPageType: return json_.string(name_of(static_cast<PageType>(number)));
-      case Form::kConvertedType: return json_.string(name_among(kConvertedTypeNames, number));
-      case Form::kEdgeAlgorithm: return json_.string(name_among(kEdgeAlgorithmNames, number));
+      case Form::kPhysical: return json_.string(parquet::name_of(static_cast<parquet::Physical>(number)));
+      case Form::kRepetition: return json_.string(parquet::name_of(static_cast<parquet::Repetition>(number)));
+      case Form::kEncoding: return json_.string(parquet::name_of(static_cast<parquet::Encoding>(number)));
+      case Form::kCodec: return json_.string(parquet::name_of(static_cast<parquet::Codec>(number)));
+      case Form::kPageType: return json_.string(parquet::name_of(static_cast<parquet::PageType>(number)));
+      case Form::kConvertedType: return json_.string(parquet::name_among(kConvertedTypeNames, number));
+      case Form::kEdgeAlgorithm: return json_.string(parquet::name_among(kEdgeAlgorithmNames, number));
       default: return json_.number(number);
     }
   }
@@ -273,16 +274,17 @@ class FooterPrinter {
   void bytes(std::string_view stored, Form form) {
     if (form == Form::kPlain) return json_.string(stored);
     if (form == Form::kBound) {
-      const Leaf& column = footer_.schema->leaves[leaf()];
-      if (const std::optional<Value> bound = decode_bound(column, stored)) return json_.scalar(column.type, *bound);
+      const parquet::Leaf& column = footer_.schema->leaves[leaf()];
+      if (const std::optional<Value> bound = parquet::decode_bound(column, stored))
+        return json_.scalar(column.type, *bound);
     }
     json_.scalar(Type::of(Kind::kBinary), std::string(stored));
   }
 
   std::string why_unused() const {
     try {
-      const Chunk chunk = footer_.chunk((chunks_begun_ - 1) / footer_.schema->leaves.size(), leaf());
-      return chunk.statistics.names_a_value() ? why_no_bounds(footer_, leaf(), chunk) : "";
+      const parquet::Chunk chunk = footer_.chunk((chunks_begun_ - 1) / footer_.schema->leaves.size(), leaf());
+      return chunk.statistics.names_a_value() ? parquet::why_no_bounds(footer_, leaf(), chunk) : "";
     } catch (const Error& damaged) {
       return damaged.cause();
     }
@@ -291,14 +293,14 @@ class FooterPrinter {
   /// Of the chunk being printed.
   size_t leaf() const { return (chunks_begun_ - 1) % footer_.schema->leaves.size(); }
 
-  const Footer& footer_;
-  ThriftReader reader_;
+  const parquet::Footer& footer_;
+  parquet::ThriftReader reader_;
   JsonWriter json_;
   size_t chunks_begun_ = 0;
 };
 
 }  // namespace
 
-std::string footer_json(const Footer& footer) { return FooterPrinter(footer).print(); }
+std::string footer_json(const parquet::Footer& footer) { return FooterPrinter(footer).print(); }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

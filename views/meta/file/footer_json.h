@@ -4,10 +4,10 @@
 
 #include "core/parquet/meta/footer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// The whole footer, with the format's own field names, and statistics as a view prints the column's values.
 /// Statistics whose bounds are not believed say why in `bounds_not_trusted`; an unknown field is `field_<id>`.
-std::string footer_json(const Footer& footer);
+std::string footer_json(const parquet::Footer& footer);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -7,18 +7,18 @@
 #include "core/exec/aggregate/value_counts.h"
 #include "core/scan/scan.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Gives each segment's batches to an aggregate of its own, and those to `total` in order.
 template <typename Aggregate, typename Make, typename Add>
 void aggregate_column(Runtime& runtime, TableQuery bound, const std::stop_token& stop, Aggregate& total, Make make,
                       Add add) {
-  const Scan scan(runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+  const scan::Scan scan(runtime, std::move(bound.snapshot), std::move(bound.query), stop);
   try {
     run_ordered(runtime.pool(), scan.segment_count(), runtime.pool().width() + 1, [&](size_t segment) -> Delivery {
       const std::shared_ptr<Aggregate> part = make();
-      const std::unique_ptr<BatchReader> reader = scan.open(segment);
+      const std::unique_ptr<scan::BatchReader> reader = scan.open(segment);
       for (check_stop(stop); const Batch* batch = reader->next(); check_stop(stop)) add(*part, *batch);
       return [&total, part] {
         total.absorb(*part);
@@ -50,7 +50,7 @@ struct CountedColumn {
   CountedColumn(Type column_type, size_t max_bytes) : type(std::move(column_type)), counts(type, max_bytes) {}
 
   Type type;
-  ValueCounts counts;
+  exec::ValueCounts counts;
 };
 
 }  // namespace
@@ -64,12 +64,12 @@ Records values_records(const Selection& selection, const std::string& column, co
       is_nested ? Type::of(Kind::kString) : bound.query.columns.front().type(), max_bytes);
   aggregate_column(
       *selection.runtime, std::move(bound), stop, counted->counts,
-      [&] { return std::make_shared<ValueCounts>(counted->type, max_bytes); },
-      [&](ValueCounts& counts, const Batch& batch) {
+      [&] { return std::make_shared<exec::ValueCounts>(counted->type, max_bytes); },
+      [&](exec::ValueCounts& counts, const Batch& batch) {
         if (is_nested) return counts.add(json_column(batch, counted->type));
         counts.add(batch.columns.front());
       });
-  const std::span<const ValueCounts::Entry> entries = counted->counts.sorted();
+  const std::span<const exec::ValueCounts::Entry> entries = counted->counts.sorted();
   const auto make_part = [counted, entries](size_t part, const AddRecord& add) {
     for (size_t i = part * kValuesInPart; i < std::min(entries.size(), (part + 1) * kValuesInPart); ++i) {
       add({{counted->type, counted->counts.value_of(entries[i])}, entries[i].count});
@@ -80,22 +80,23 @@ Records values_records(const Selection& selection, const std::string& column, co
 
 Records summary_records(const Selection& selection, const std::string& column, const std::stop_token& stop) {
   TableQuery bound = selection.bind({&column, 1});
-  ColumnRef& ref = bound.query.columns.front();
-  const PartitionColumn* partition =
-      ref.origin == ColumnRef::Origin::kPartition ? &selection.snapshot->partition_columns[ref.partition] : nullptr;
+  scan::ColumnRef& ref = bound.query.columns.front();
+  const table::PartitionColumn* partition = ref.origin == scan::ColumnRef::Origin::kPartition
+                                                ? &selection.snapshot->partition_columns[ref.partition]
+                                                : nullptr;
   const size_t place = ref.partition;
   if (partition != nullptr) ref.root.type = partition->compare_as;
   const Type type = ref.type();
-  Summary summary(type);
+  exec::Summary summary(type);
   aggregate_column(
-      *selection.runtime, std::move(bound), stop, summary, [&] { return std::make_shared<Summary>(type); },
-      [](Summary& part, const Batch& batch) { part.add(batch.columns.front()); });
+      *selection.runtime, std::move(bound), stop, summary, [&] { return std::make_shared<exec::Summary>(type); },
+      [](exec::Summary& part, const Batch& batch) { part.add(batch.columns.front()); });
   const auto cell = [](const Type& of, const Value& value) { return is_null(value) ? Cell() : Cell(of, value); };
   // Such a column's filters take a value only as its folder spells it.
   const auto extreme = [&](const Value& value) {
     if (partition == nullptr || !partition->by_spelling || is_null(value)) return cell(type, value);
     for (const size_t file : selection.files()) {
-      const PartitionValue& folder = selection.snapshot->files[file].partition[place];
+      const table::PartitionValue& folder = selection.snapshot->files[file].partition[place];
       if (folder.compared == value) return cell(partition->field.type, folder.shown);
     }
     return cell(type, value);
@@ -111,4 +112,4 @@ Records summary_records(const Selection& selection, const std::string& column, c
           }};
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -8,7 +8,7 @@
 
 // The reports on the very rows of a path, for one column as it was typed.
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// `values/<column>.csv`. Nested values are counted by their JSON.
 Records values_records(const Selection& selection, const std::string& column, const std::stop_token& stop);
@@ -16,4 +16,4 @@ Records values_records(const Selection& selection, const std::string& column, co
 /// `summary/<column>.csv`. A partition column counts as the number or date that it compares as.
 Records summary_records(const Selection& selection, const std::string& column, const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -7,7 +7,7 @@
 #include "views/meta/report/json_writer.h"
 #include "views/meta/report/plain_text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// By FilterReport::Stage.
@@ -27,7 +27,7 @@ void write_filter_texts(JsonWriter& json, const QueryReport& report, FilterRepor
   });
 }
 
-void write_skipped(JsonWriter& json, const SkippedRowGroups& skipped) {
+void write_skipped(JsonWriter& json, const scan::SkippedRowGroups& skipped) {
   json.object([&] {
     json.key("min_max").number(skipped.min_max);
     json.key("null_count").number(skipped.null_count);
@@ -37,7 +37,7 @@ void write_skipped(JsonWriter& json, const SkippedRowGroups& skipped) {
   });
 }
 
-void write_funnel(JsonWriter& json, const ScanCounters& counters, bool is_shard) {
+void write_funnel(JsonWriter& json, const scan::ScanCounters& counters, bool is_shard) {
   json.key("files").object([&] {
     json.key("total").number(counters.files_total);
     json.key("read").number(counters.files_read);
@@ -83,10 +83,10 @@ void write_column(JsonWriter& json, const ColumnSurvey& survey) {
 
 }  // namespace
 
-std::string explain_json(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, const Query& query,
-                         const std::stop_token& stop) {
+std::string explain_json(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
+                         const scan::Query& query, const std::stop_token& stop) {
   const QueryReport report = report_on(runtime, snapshot, query, stop);
-  const ScanCounters& counters = report.counters;
+  const scan::ScanCounters& counters = report.counters;
   JsonWriter json;
   json.object([&] {
     json.key("rows").number(counters.rows);
@@ -120,9 +120,9 @@ constexpr size_t kCellCharacters = 32;
 constexpr size_t kLineCharacters = 400;
 
 std::string column_remark(const ColumnSurvey& survey) {
-  const ColumnRef& column = *survey.column;
-  if (column.origin == ColumnRef::Origin::kPartition) return "partition column";
-  if (column.origin == ColumnRef::Origin::kStored && !is_flat_and_stored(column)) return "nested";
+  const scan::ColumnRef& column = *survey.column;
+  if (column.origin == scan::ColumnRef::Origin::kPartition) return "partition column";
+  if (column.origin == scan::ColumnRef::Origin::kStored && !is_flat_and_stored(column)) return "nested";
   if (survey.unbounded == 0) return survey.is_truncated ? "bounds are truncated" : "";
   if (survey.unbounded == survey.row_groups) return survey.why_unbounded;
   return fmt::format("leaves out {} of {} row groups: {}", count_text(survey.unbounded), count_text(survey.row_groups),
@@ -149,8 +149,8 @@ std::string columns_section(const std::vector<ColumnSurvey>& surveys) {
          (hidden == 0 ? "" : fmt::format("  and {} more; the .meta.json has them all\n", count_text(hidden)));
 }
 
-std::string pushed_outcome(const FilterReport& filter, const ScanCounters& scan) {
-  const SkippedRowGroups& skipped = filter.counters.skipped;
+std::string pushed_outcome(const FilterReport& filter, const scan::ScanCounters& scan) {
+  const scan::SkippedRowGroups& skipped = filter.counters.skipped;
   std::string text = fmt::format("{}min/max skipped {} of {} row groups",
                                  filter.skipped_nothing() ? "pushed, but skipped nothing: " : "",
                                  count_text(skipped.min_max), count_text(scan.row_groups_total));
@@ -188,9 +188,9 @@ std::string read_schema_line(const std::vector<std::string>& names) {
   return fmt::format("Read schema: {}\n", names.empty() ? "no stored column" : one_line(joined, kLineCharacters));
 }
 
-std::string funnel_section(const ScanCounters& scan, std::optional<Shard> shard) {
+std::string funnel_section(const scan::ScanCounters& scan, std::optional<scan::Shard> shard) {
   const auto of = [](uint64_t part, uint64_t whole) { return count_text(part) + " of " + count_text(whole); };
-  const SkippedRowGroups& skipped = scan.row_groups_skipped;
+  const scan::SkippedRowGroups& skipped = scan.row_groups_skipped;
   std::string files =
       fmt::format("skipped by partition {}, table statistics {}", count_text(scan.files_skipped_by_partition),
                   count_text(scan.files_skipped_by_table_stats));
@@ -219,8 +219,8 @@ std::string funnel_section(const ScanCounters& scan, std::optional<Shard> shard)
 
 }  // namespace
 
-std::string explain_text(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, const Query& query,
-                         const std::stop_token& stop) {
+std::string explain_text(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
+                         const scan::Query& query, const std::stop_token& stop) {
   const QueryReport report = report_on(runtime, snapshot, query, stop);
   return columns_section(report.columns) + "\n" +
          filters_section(report, FilterReport::Stage::kPartition, "Partition filters") +
@@ -229,4 +229,4 @@ std::string explain_text(Runtime& runtime, const std::shared_ptr<const Snapshot>
          read_schema_line(report.read_schema) + "\n" + funnel_section(report.counters, query.shard);
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -15,7 +15,7 @@
 #include "core/scan/scan.h"
 #include "core/value/cast.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Adds `count` row groups with the same bounds, which are of the survey's type.
@@ -23,9 +23,9 @@ void add_bounds(ColumnSurvey& survey, const Bounds& bounds, uint64_t count = 1) 
   survey.row_groups += count;
   for (size_t i = 0; i < survey.tests.size(); ++i) {
     if (survey.tests[i]->type() != survey.type) continue;
-    const Verdict verdict = survey.tests[i]->judge(bounds);
-    if (verdict == Verdict::kNoRows) survey.verdicts[i].no_rows += count;
-    if (verdict == Verdict::kAllRows) survey.verdicts[i].all_rows += count;
+    const scan::Verdict verdict = survey.tests[i]->judge(bounds);
+    if (verdict == scan::Verdict::kNoRows) survey.verdicts[i].no_rows += count;
+    if (verdict == scan::Verdict::kAllRows) survey.verdicts[i].all_rows += count;
   }
   if (is_null(bounds.min) || !bounds.may_have_value) return;
   if (is_null(survey.min) || std::is_lt(compare(survey.type, bounds.min, survey.min))) survey.min = bounds.min;
@@ -38,14 +38,14 @@ void add_nulls(ColumnSurvey& survey, std::optional<uint64_t> nulls) {
 
 /// The row groups of a file that have rows and are the query's.
 struct SurveyedGroups {
-  SurveyedGroups(const Footer& file, const FileShare& share) : footer(file) {
+  SurveyedGroups(const parquet::Footer& file, const scan::FileShare& share) : footer(file) {
     for (const size_t number : share.row_groups(file)) {
       if (file.row_groups[number].rows > 0) numbers.push_back(number);
       rows += file.row_groups[number].rows;
     }
   }
 
-  const Footer& footer;
+  const parquet::Footer& footer;
   std::vector<size_t> numbers;
   uint64_t rows = 0;
 };
@@ -66,13 +66,13 @@ void convert_bounds(Bounds& bounds, const Type& from, const Type& to) {
   bounds.max = converts ? *max : Value{};
 }
 
-void add_chunk(ColumnSurvey& survey, const Footer& footer, size_t leaf, const Chunk& chunk) {
-  Bounds bounds = chunk_bounds(footer, leaf, chunk);
+void add_chunk(ColumnSurvey& survey, const parquet::Footer& footer, size_t leaf, const parquet::Chunk& chunk) {
+  Bounds bounds = parquet::chunk_bounds(footer, leaf, chunk);
   convert_bounds(bounds, footer.schema->leaves[leaf].type, survey.type);
   add_bounds(survey, bounds);
-  add_nulls(survey, trusted_null_count(footer, leaf, chunk));
+  add_nulls(survey, parquet::trusted_null_count(footer, leaf, chunk));
   if (is_null(bounds.min) && bounds.may_have_value && survey.unbounded++ == 0) {
-    survey.why_unbounded = why_no_bounds(footer, leaf, chunk);
+    survey.why_unbounded = parquet::why_no_bounds(footer, leaf, chunk);
     if (survey.why_unbounded.empty()) survey.why_unbounded = "the file's type is ordered otherwise";
   }
   survey.is_truncated |= chunk.statistics.min_is_exact == false || chunk.statistics.max_is_exact == false;
@@ -89,10 +89,10 @@ void add_nested_default(ColumnSurvey& survey, const SurveyedGroups& groups) {
   survey.nulls.reset();
 }
 
-void add_stored(ColumnSurvey& survey, const SurveyedGroups& groups, const BoundColumn& bound) {
-  const ColumnRef& column = *survey.column;
+void add_stored(ColumnSurvey& survey, const SurveyedGroups& groups, const scan::BoundColumn& bound) {
+  const scan::ColumnRef& column = *survey.column;
   if (!bound.binding.is_missing() && survey.position == SIZE_MAX) survey.position = bound.binding.shape->first_leaf;
-  if (column.origin == ColumnRef::Origin::kStored && !is_flat_and_stored(column)) return survey.nulls.reset();
+  if (column.origin == scan::ColumnRef::Origin::kStored && !is_flat_and_stored(column)) return survey.nulls.reset();
   const std::optional<uint32_t> leaf = bound.scalar_leaf();
   if (!leaf && !bound.rest.empty()) return add_nested_default(survey, groups);
   if (!leaf) return add_constant(survey, groups, bound.binding.missing_value());
@@ -102,38 +102,39 @@ void add_stored(ColumnSurvey& survey, const SurveyedGroups& groups, const BoundC
 
 void add_row_numbers(ColumnSurvey& survey, const SurveyedGroups& groups) {
   for (const size_t number : groups.numbers) {
-    const RowGroup& group = groups.footer.row_groups[number];
+    const parquet::RowGroup& group = groups.footer.row_groups[number];
     add_bounds(survey, {Int128{group.first_row}, Int128{group.first_row + group.rows - 1}, false});
   }
 }
 
-void add_file(ColumnSurvey& survey, const DataFile& file, const SurveyedGroups& groups, const BoundColumn& bound) {
+void add_file(ColumnSurvey& survey, const table::DataFile& file, const SurveyedGroups& groups,
+              const scan::BoundColumn& bound) {
   switch (survey.column->origin) {
-    case ColumnRef::Origin::kFileName: return add_constant(survey, groups, file.name);
-    case ColumnRef::Origin::kRowNumber: return add_row_numbers(survey, groups);
-    case ColumnRef::Origin::kStored: return add_stored(survey, groups, bound);
-    case ColumnRef::Origin::kPartition: {
-      const PartitionValue& value = file.partition[survey.column->partition];
+    case scan::ColumnRef::Origin::kFileName: return add_constant(survey, groups, file.name);
+    case scan::ColumnRef::Origin::kRowNumber: return add_row_numbers(survey, groups);
+    case scan::ColumnRef::Origin::kStored: return add_stored(survey, groups, bound);
+    case scan::ColumnRef::Origin::kPartition: {
+      const table::PartitionValue& value = file.partition[survey.column->partition];
       return value.present ? add_constant(survey, groups, value.compared) : add_stored(survey, groups, bound);
     }
   }
 }
 
-std::vector<ColumnSurvey> distinct_columns(const Snapshot& snapshot, const Query& query) {
+std::vector<ColumnSurvey> distinct_columns(const table::Snapshot& snapshot, const scan::Query& query) {
   std::vector<ColumnSurvey> surveys;
-  std::map<std::tuple<ColumnRef::Origin, std::string_view, size_t, size_t>, size_t> places;
-  const auto survey_of = [&](const ColumnRef& column) -> ColumnSurvey& {
+  std::map<std::tuple<scan::ColumnRef::Origin, std::string_view, size_t, size_t>, size_t> places;
+  const auto survey_of = [&](const scan::ColumnRef& column) -> ColumnSurvey& {
     const auto [place, is_new] =
         places.try_emplace({column.origin, column.label, column.occurrence, column.path.size()}, surveys.size());
     if (!is_new) return surveys[place->second];
-    const bool is_partition = column.origin == ColumnRef::Origin::kPartition;
+    const bool is_partition = column.origin == scan::ColumnRef::Origin::kPartition;
     return surveys.emplace_back(
         ColumnSurvey{.column = &column,
                      .type = is_partition ? snapshot.partition_columns[column.partition].compare_as : column.type()});
   };
-  for (const ColumnRef& column : query.columns) survey_of(column);
-  for (const Filter& filter : query.filters) {
-    for (const Condition& condition : filter.any_of) {
+  for (const scan::ColumnRef& column : query.columns) survey_of(column);
+  for (const scan::Filter& filter : query.filters) {
+    for (const scan::Condition& condition : filter.any_of) {
       ColumnSurvey& survey = survey_of(condition.column);
       survey.tests.push_back(&condition.predicate);
       survey.verdicts.emplace_back();
@@ -143,9 +144,10 @@ std::vector<ColumnSurvey> distinct_columns(const Snapshot& snapshot, const Query
 }
 
 /// Null for a file that `--ignore-corrupt-files` leaves out.
-std::shared_ptr<const Footer> footer_if_readable(Runtime& runtime, Store& store, const FileInfo& file) {
+std::shared_ptr<const parquet::Footer> footer_if_readable(Runtime& runtime, io::Store& store,
+                                                          const io::FileInfo& file) {
   try {
-    return load_footer(runtime, store, file);
+    return parquet::load_footer(runtime, store, file);
   } catch (const Error& error) {
     if (error.fault() != Fault::kBadData || !runtime.options().ignore_corrupt_files) throw;
     return nullptr;
@@ -154,35 +156,35 @@ std::shared_ptr<const Footer> footer_if_readable(Runtime& runtime, Store& store,
 
 }  // namespace
 
-bool is_flat_and_stored(const ColumnRef& column) {
+bool is_flat_and_stored(const scan::ColumnRef& column) {
   const Type* type = &column.root.type;
-  for (const ColumnRef::Access& access : column.path) {
+  for (const scan::ColumnRef::Access& access : column.path) {
     if (type->kind != Kind::kStruct) return false;
     type = &type->children[access.child].type;
   }
-  return column.origin == ColumnRef::Origin::kStored && !type->is_nested() && type->kind != Kind::kUnreadable;
+  return column.origin == scan::ColumnRef::Origin::kStored && !type->is_nested() && type->kind != Kind::kUnreadable;
 }
 
-std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const Snapshot& snapshot, const Query& query,
+std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const table::Snapshot& snapshot, const scan::Query& query,
                                          const std::stop_token& stop) {
   std::vector<ColumnSurvey> surveys = distinct_columns(snapshot, query);
-  Query surveyed;
+  scan::Query surveyed;
   for (const ColumnSurvey& survey : surveys) surveyed.columns.push_back(*survey.column);
-  std::shared_ptr<const FileSchema> schema;
-  std::shared_ptr<const Defaults> defaults;
-  std::unique_ptr<const BoundQuery> bound;
-  for (const FileShare& share : deal_files(snapshot, query)) {
+  std::shared_ptr<const parquet::FileSchema> schema;
+  std::shared_ptr<const parquet::Defaults> defaults;
+  std::unique_ptr<const scan::BoundQuery> bound;
+  for (const scan::FileShare& share : scan::deal_files(snapshot, query)) {
     check_stop(stop);
-    const DataFile& file = snapshot.files[share.file];
-    if (runtime.options().skipping && filter_that_facts_exclude(file, query.filters)) continue;
-    const std::shared_ptr<const Footer> footer = footer_if_readable(runtime, *snapshot.store, file.info);
+    const table::DataFile& file = snapshot.files[share.file];
+    if (runtime.options().skipping && scan::filter_that_facts_exclude(file, query.filters)) continue;
+    const std::shared_ptr<const parquet::Footer> footer = footer_if_readable(runtime, *snapshot.store, file.info);
     if (!footer) continue;
     const SurveyedGroups groups(*footer, share);
     if (groups.rows == 0) continue;
     if (schema != footer->schema || defaults != file.defaults) {
       defaults = file.defaults;
       schema = footer->schema;
-      bound = std::make_unique<BoundQuery>(surveyed, schema, snapshot.matching.with(defaults.get()));
+      bound = std::make_unique<scan::BoundQuery>(surveyed, schema, snapshot.matching.with(defaults.get()));
     }
     try {
       for (size_t i = 0; i < surveys.size(); ++i) add_file(surveys[i], file, groups, bound->columns[i]);
@@ -196,17 +198,17 @@ std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const Snapshot& snaps
 
 namespace {
 
-bool is_known_per_file(const Condition& condition) {
-  const ColumnRef::Origin origin = condition.column.origin;
-  return origin == ColumnRef::Origin::kPartition || origin == ColumnRef::Origin::kFileName;
+bool is_known_per_file(const scan::Condition& condition) {
+  const scan::ColumnRef::Origin origin = condition.column.origin;
+  return origin == scan::ColumnRef::Origin::kPartition || origin == scan::ColumnRef::Origin::kFileName;
 }
 
 /// Empty if metadata can judge the filter.
-std::string why_row_by_row(const Filter& filter, bool skipping) {
+std::string why_row_by_row(const scan::Filter& filter, bool skipping) {
   if (!skipping) return "--no-skipping is set";
-  for (const Condition& condition : filter.any_of) {
-    const ColumnRef& column = condition.column;
-    if (column.origin == ColumnRef::Origin::kStored && !is_flat_and_stored(column)) {
+  for (const scan::Condition& condition : filter.any_of) {
+    const scan::ColumnRef& column = condition.column;
+    if (column.origin == scan::ColumnRef::Origin::kStored && !is_flat_and_stored(column)) {
       return fmt::format("{} is nested or in a map, where statistics do not speak of rows", column.label);
     }
   }
@@ -215,15 +217,15 @@ std::string why_row_by_row(const Filter& filter, bool skipping) {
 
 /// A condition, with what the footers say of its column.
 struct Evidence {
-  const Predicate& test;
+  const scan::Predicate& test;
   const ColumnSurvey& survey;
   ColumnSurvey::Verdicts verdicts;
 
-  bool tests_for_null() const { return test.op() == Operator::kNull || test.op() == Operator::kNotNull; }
+  bool tests_for_null() const { return test.op() == scan::Operator::kNull || test.op() == scan::Operator::kNotNull; }
 };
 
-Evidence evidence_for(const Condition& condition, const std::vector<ColumnSurvey>& surveys) {
-  const Predicate* test = &condition.predicate;
+Evidence evidence_for(const scan::Condition& condition, const std::vector<ColumnSurvey>& surveys) {
+  const scan::Predicate* test = &condition.predicate;
   const ColumnSurvey& survey = *std::ranges::find_if(
       surveys, [&](const ColumnSurvey& candidate) { return std::ranges::count(candidate.tests, test) > 0; });
   return {*test, survey,
@@ -255,7 +257,8 @@ std::string why_statistics_failed(const Evidence& evidence, bool has_alternative
 /// What the finer kinds of metadata lack; empty if the column has them all.
 std::string missing_metadata(const Evidence& evidence) {
   const ColumnSurvey& survey = evidence.survey;
-  if (survey.column->origin != ColumnRef::Origin::kStored || evidence.verdicts.all_rows == survey.row_groups) return {};
+  if (survey.column->origin != scan::ColumnRef::Origin::kStored || evidence.verdicts.all_rows == survey.row_groups)
+    return {};
   std::string missing;
   const auto add = [&](std::string_view what) { missing += fmt::format("{}{}", missing.empty() ? "" : ", ", what); };
   if (survey.all_dictionary == 0 && !evidence.tests_for_null()) add("no dictionary of all its values");
@@ -265,11 +268,11 @@ std::string missing_metadata(const Evidence& evidence) {
   return missing.empty() ? missing : fmt::format("{} has {}", survey.column->label, missing);
 }
 
-void add_reasons(FilterReport& report, const Filter& filter, const std::vector<ColumnSurvey>& surveys) {
+void add_reasons(FilterReport& report, const scan::Filter& filter, const std::vector<ColumnSurvey>& surveys) {
   const auto add = [&](std::string reason) {
     if (!reason.empty() && std::ranges::count(report.reasons, reason) == 0) report.reasons.push_back(std::move(reason));
   };
-  for (const Condition& condition : filter.any_of) {
+  for (const scan::Condition& condition : filter.any_of) {
     const Evidence evidence = evidence_for(condition, surveys);
     if (evidence.survey.row_groups == 0) return add("no row group was left to test");
     add(why_statistics_failed(evidence, filter.any_of.size() > 1));
@@ -278,13 +281,13 @@ void add_reasons(FilterReport& report, const Filter& filter, const std::vector<C
 }
 
 /// Whether the footer's statistics ruled out nothing, and finer metadata did not make up for it.
-bool skipped_little(const FilterCounters& filter, const ScanCounters& scan) {
+bool skipped_little(const scan::FilterCounters& filter, const scan::ScanCounters& scan) {
   return filter.skipped.min_max + filter.skipped.null_count == 0 &&
          filter.skipped.total() <= scan.row_groups_total / 2 &&
          filter.rows_skipped_by_page_index <= scan.rows_total / 2;
 }
 
-FilterReport report_filter(const Filter& filter, const FilterCounters& counters, const QueryReport& whole,
+FilterReport report_filter(const scan::Filter& filter, const scan::FilterCounters& counters, const QueryReport& whole,
                            bool skipping) {
   FilterReport report{.text = filter.text, .counters = counters};
   if (std::string why = why_row_by_row(filter, skipping); !why.empty()) {
@@ -301,7 +304,7 @@ FilterReport report_filter(const Filter& filter, const FilterCounters& counters,
 std::vector<std::string> read_schema_of(const std::vector<ColumnSurvey>& surveys) {
   std::vector<const ColumnSurvey*> stored;
   for (const ColumnSurvey& survey : surveys) {
-    if (survey.column->origin == ColumnRef::Origin::kStored) stored.push_back(&survey);
+    if (survey.column->origin == scan::ColumnRef::Origin::kStored) stored.push_back(&survey);
   }
   std::ranges::sort(stored, {}, [](const ColumnSurvey* survey) { return std::pair(survey->position, survey); });
   std::vector<std::string> names(stored.size());
@@ -311,9 +314,9 @@ std::vector<std::string> read_schema_of(const std::vector<ColumnSurvey>& surveys
 
 }  // namespace
 
-QueryReport report_on(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, const Query& query,
-                      const std::stop_token& stop) {
-  QueryReport report{.counters = Scan(runtime, snapshot, query, stop).analyze(stop)};
+QueryReport report_on(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
+                      const scan::Query& query, const std::stop_token& stop) {
+  QueryReport report{.counters = scan::Scan(runtime, snapshot, query, stop).analyze(stop)};
   report.columns = survey_columns(runtime, *snapshot, query, stop);
   for (size_t i = 0; i < query.filters.size(); ++i) {
     report.filters.push_back(
@@ -323,4 +326,4 @@ QueryReport report_on(Runtime& runtime, const std::shared_ptr<const Snapshot>& s
   return report;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

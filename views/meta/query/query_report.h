@@ -12,12 +12,12 @@
 #include "core/scan/query.h"
 #include "core/table/snapshot.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// What metadata says of one column, over the row groups that hold rows in the files that partition filters leave.
 struct ColumnSurvey {
-  const ColumnRef* column = nullptr;
-  std::vector<const Predicate*> tests;  ///< The query's, on this column.
+  const scan::ColumnRef* column = nullptr;
+  std::vector<const scan::Predicate*> tests;  ///< The query's, on this column.
 
   Type type;                   ///< That filters compare.
   size_t position = SIZE_MAX;  ///< Of its first leaf, in the first file that has it.
@@ -40,10 +40,10 @@ struct ColumnSurvey {
 };
 
 /// Whether the column is a scalar in the files, outside lists and maps: one that statistics describe row by row.
-bool is_flat_and_stored(const ColumnRef& column);
+bool is_flat_and_stored(const scan::ColumnRef& column);
 
 /// Each column that the query selects or tests, once, in that order. They point into the query.
-std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const Snapshot& snapshot, const Query& query,
+std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const table::Snapshot& snapshot, const scan::Query& query,
                                          const std::stop_token& stop);
 
 struct FilterReport {
@@ -51,7 +51,7 @@ struct FilterReport {
 
   std::string text;
   Stage stage = Stage::kRow;
-  FilterCounters counters;
+  scan::FilterCounters counters;
   /// Why it ran row by row, or why the metadata that it was pushed to ruled out little or nothing.
   std::vector<std::string> reasons;
 
@@ -62,14 +62,14 @@ struct FilterReport {
 
 /// What both forms of an explanation tell.
 struct QueryReport {
-  ScanCounters counters;
+  scan::ScanCounters counters;
   std::vector<ColumnSurvey> columns;
   std::vector<FilterReport> filters;
   std::vector<std::string> read_schema;  ///< The stored columns that the query touches, in the files' order.
 };
 
 /// Runs the query, which must outlive the report.
-QueryReport report_on(Runtime& runtime, const std::shared_ptr<const Snapshot>& snapshot, const Query& query,
-                      const std::stop_token& stop);
+QueryReport report_on(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
+                      const scan::Query& query, const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

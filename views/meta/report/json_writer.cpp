@@ -6,7 +6,7 @@
 #include "core/value/print/print.h"
 #include "views/output/text/escape.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 JsonWriter& JsonWriter::key(std::string_view name) {
   string(name);
@@ -59,4 +59,4 @@ void JsonWriter::start_line() {
   out_.append(2 * depth_, ' ');
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

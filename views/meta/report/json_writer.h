@@ -6,7 +6,7 @@
 
 #include "core/value/value.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// Writes indented JSON as it goes, since a wide footer is too large to hold as a tree.
 /// Any bytes make a valid string: invalid UTF-8 becomes U+FFFD.
@@ -48,4 +48,4 @@ class JsonWriter {
   bool after_item_ = false;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

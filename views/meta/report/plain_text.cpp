@@ -8,7 +8,7 @@
 
 #include "core/base/text.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 bool starts_character(char byte) { return !continues_character(byte); }
@@ -86,4 +86,4 @@ std::string aligned_rows(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

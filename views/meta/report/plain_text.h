@@ -7,7 +7,7 @@
 
 // Pieces of the reports that people read.
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// "2,000,000".
 std::string count_text(uint64_t count);
@@ -27,4 +27,4 @@ std::string shell_word(std::string_view text, std::string_view also_safe = "");
 /// A line a row, indented, with the cells of each column starting at the same place.
 std::string aligned_rows(const std::vector<std::vector<std::string>>& rows);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

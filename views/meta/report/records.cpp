@@ -5,7 +5,7 @@
 
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 class RecordsWriter final : public SegmentWriter {
@@ -63,4 +63,4 @@ std::optional<std::pair<std::string_view, TextFormat>> split_table_suffix(std::s
   return std::nullopt;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

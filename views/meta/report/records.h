@@ -14,7 +14,7 @@
 #include "views/output/text/text_format.h"
 #include "views/stream/producer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// One field of a report's row. It prints as a view would print that value, so numbers are bare in JSON.
 struct Cell {
@@ -49,4 +49,4 @@ std::shared_ptr<const Producer> records_producer(Records records, TextFormat for
 /// The name less its `.csv`, `.tsv` or `.jsonl`, and that format. Empty if it ends otherwise.
 std::optional<std::pair<std::string_view, TextFormat>> split_table_suffix(std::string_view name);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -7,7 +7,7 @@
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/scan/scan.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 SelectedGroups whole_files(const Selection& selection, const std::stop_token& stop) {
@@ -30,7 +30,7 @@ SelectedGroups whole_files(const Selection& selection, const std::stop_token& st
 SelectedGroups left_by_skipping(const Selection& selection, const std::stop_token& stop) {
   TableQuery bound = selection.bind();
   SelectedGroups selected{selection.runtime, bound.snapshot};
-  const Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+  const scan::Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
   for (const auto& [file, row_group] : scan.row_groups_left(stop)) {
     if (selected.files.empty() || selected.files.back().file != file) selected.files.push_back({file});
     selected.files.back().row_groups.push_back(row_group);
@@ -40,8 +40,8 @@ SelectedGroups left_by_skipping(const Selection& selection, const std::stop_toke
 
 }  // namespace
 
-std::shared_ptr<const Footer> SelectedGroups::footer(const SelectedFile& file) const {
-  return load_footer(*runtime, *snapshot->store, file.file->info);
+std::shared_ptr<const parquet::Footer> SelectedGroups::footer(const SelectedFile& file) const {
+  return parquet::load_footer(*runtime, *snapshot->store, file.file->info);
 }
 
 bool SelectedGroups::has_deletes() const {
@@ -54,4 +54,4 @@ std::shared_ptr<const SelectedGroups> select_groups(const Selection& selection, 
                                                                   : left_by_skipping(selection, stop));
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

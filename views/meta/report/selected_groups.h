@@ -9,10 +9,10 @@
 #include "core/parquet/meta/footer.h"
 #include "views/path/selection.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 struct SelectedFile {
-  const DataFile* file = nullptr;
+  const table::DataFile* file = nullptr;
   std::vector<size_t> row_groups;
   std::optional<Error> failure;  ///< Why its footer cannot be read, in which case it has no row groups.
 };
@@ -20,11 +20,11 @@ struct SelectedFile {
 /// The files and row groups that skipping leaves of a path: what most of `.meta/` describes.
 struct SelectedGroups {
   Runtime* runtime = nullptr;
-  std::shared_ptr<const Snapshot> snapshot;
+  std::shared_ptr<const table::Snapshot> snapshot;
   std::vector<SelectedFile> files;
 
   /// From the cache, mostly. For a file without a failure.
-  std::shared_ptr<const Footer> footer(const SelectedFile& file) const;
+  std::shared_ptr<const parquet::Footer> footer(const SelectedFile& file) const;
   /// Whether their stored rows may include some that the table has deleted.
   bool has_deletes() const;
 };
@@ -32,4 +32,4 @@ struct SelectedGroups {
 /// Reads footers and, under filters, dictionaries and indexes. An unreadable footer fails it only if rows are filtered.
 std::shared_ptr<const SelectedGroups> select_groups(const Selection& selection, const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -11,7 +11,7 @@
 #include "core/parquet/read/binding.h"
 #include "core/value/cast.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using LeafPath = std::vector<std::string>;
@@ -27,7 +27,7 @@ struct TableLeaf {
   std::optional<int32_t> id;
 };
 
-void name_leaves(const Binding& binding, size_t column, const std::string& name, std::optional<int32_t> id,
+void name_leaves(const parquet::Binding& binding, size_t column, const std::string& name, std::optional<int32_t> id,
                  std::vector<TableLeaf>& leaves) {
   if (binding.is_missing()) return;
   if (!binding.stored->is_nested() && !binding.type->is_nested())
@@ -39,25 +39,25 @@ void name_leaves(const Binding& binding, size_t column, const std::string& name,
   }
 }
 
-std::vector<TableLeaf> table_leaves(const SelectedGroups& groups, const FileSchema& schema) {
+std::vector<TableLeaf> table_leaves(const SelectedGroups& groups, const parquet::FileSchema& schema) {
   std::vector<TableLeaf> leaves(schema.leaves.size());
-  const Snapshot& snapshot = *groups.snapshot;
-  if (!snapshot.declared && snapshot.matching.by == Matching::By::kName) return leaves;
-  const auto table = merged_schema(*groups.runtime, snapshot);
+  const table::Snapshot& snapshot = *groups.snapshot;
+  if (!snapshot.declared && snapshot.matching.by == parquet::Matching::By::kName) return leaves;
+  const auto table = table::merged_schema(*groups.runtime, snapshot);
   if (table->failure && table->unreadable.empty()) throw Error(*table->failure);
-  Binder binder(schema, snapshot.matching);
+  parquet::Binder binder(schema, snapshot.matching);
   for (size_t i = 0; i < table->fields.size(); ++i) {
     name_leaves(binder.bind(table->fields[i]), i, table->fields[i].name, table->fields[i].id, leaves);
   }
   return leaves;
 }
 
-std::vector<size_t> merge_leaves(const SelectedGroups& groups, const FileSchema& schema, PlacesByPath& places,
+std::vector<size_t> merge_leaves(const SelectedGroups& groups, const parquet::FileSchema& schema, PlacesByPath& places,
                                  std::vector<LeafColumn>& columns) {
   const std::vector<TableLeaf> named = table_leaves(groups, schema);
   std::map<LeafPath, size_t> occurrences;
   std::vector<size_t> merged;
-  for (const Leaf& leaf : schema.leaves) {
+  for (const parquet::Leaf& leaf : schema.leaves) {
     const auto& [number, name, type, id] = named[merged.size()];
     const auto key =
         type ? std::pair(LeafPath{name}, SIZE_MAX - number) : std::pair(leaf.path, occurrences[leaf.path]++);
@@ -83,7 +83,7 @@ std::vector<size_t> merge_leaves(const SelectedGroups& groups, const FileSchema&
 
 LeafColumns::LeafColumns(const SelectedGroups& groups, const std::stop_token& stop) {
   PlacesByPath places;
-  std::map<std::shared_ptr<const FileSchema>, size_t> schemas{{nullptr, 0}};
+  std::map<std::shared_ptr<const parquet::FileSchema>, size_t> schemas{{nullptr, 0}};
   for (const SelectedFile& file : groups.files) {
     check_stop(stop);
     const auto [schema, is_new] =
@@ -91,7 +91,7 @@ LeafColumns::LeafColumns(const SelectedGroups& groups, const std::stop_token& st
     if (is_new) columns_by_schema_.push_back(merge_leaves(groups, *schema->first, places, columns_));
     schema_by_file_.push_back(schema->second);
   }
-  const std::vector<PartitionColumn>& partitions = groups.snapshot->partition_columns;
+  const std::vector<table::PartitionColumn>& partitions = groups.snapshot->partition_columns;
   for (size_t i = 0; i < partitions.size(); ++i)
     columns_.push_back({partitions[i].field.name, partitions[i].compare_as, i});
 }
@@ -102,7 +102,7 @@ using State = GroupRange::State;
 
 constexpr size_t kRangesHeld = 100'000;
 
-GroupRange stored_range(const Footer& footer, size_t row_group, size_t leaf, const Type& type) {
+GroupRange stored_range(const parquet::Footer& footer, size_t row_group, size_t leaf, const Type& type) {
   try {
     return chunk_range(footer, row_group, leaf, footer.chunk(row_group, leaf), type);
   } catch (const Error& error) {
@@ -163,14 +163,15 @@ Value middle_of(const Type& type, const GroupRange& range) {
 
 }  // namespace
 
-GroupRange chunk_range(const Footer& footer, size_t row_group, size_t leaf, const Chunk& chunk, const Type& type) {
+GroupRange chunk_range(const parquet::Footer& footer, size_t row_group, size_t leaf, const parquet::Chunk& chunk,
+                       const Type& type) {
   const uint64_t rows = footer.row_groups[row_group].rows;
   const Type& stored = footer.schema->leaves[leaf].type;
-  Bounds bounds = chunk_bounds(footer, leaf, chunk);
+  Bounds bounds = parquet::chunk_bounds(footer, leaf, chunk);
   if (!bounds.may_have_value || rows == 0) return {.rows = rows};
   if (is_null(bounds.min)) {
     const State state = chunk.statistics.names_a_value() ? State::kUntrusted : State::kAbsent;
-    return {.state = state, .rows = rows, .why = why_no_bounds(footer, leaf, chunk)};
+    return {.state = state, .rows = rows, .why = parquet::why_no_bounds(footer, leaf, chunk)};
   }
   if (stored != type) {
     const auto convert = [&](const Value& bound) {
@@ -185,12 +186,12 @@ GroupRange chunk_range(const Footer& footer, size_t row_group, size_t leaf, cons
   return {State::kKnown, rows, std::move(bounds.min), std::move(bounds.max), truncated};
 }
 
-GroupRange partition_range(const PartitionValue& value, uint64_t rows) {
+GroupRange partition_range(const table::PartitionValue& value, uint64_t rows) {
   if (!value.present) return {.state = State::kAbsent, .rows = rows, .why = "the file's path has no value for it"};
   return {is_null(value.compared) ? State::kOnlyNulls : State::kKnown, rows, value.compared, value.compared};
 }
 
-GroupRange unreadable_range(const Footer& footer, size_t row_group, const Error& error) {
+GroupRange unreadable_range(const parquet::Footer& footer, size_t row_group, const Error& error) {
   return {.state = State::kUntrusted, .rows = footer.row_groups[row_group].rows, .why = error.cause()};
 }
 
@@ -242,4 +243,4 @@ std::optional<double> overlap(const ColumnRanges& column) {
   return reads / lookups / static_cast<double>(column.ranges.size());
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

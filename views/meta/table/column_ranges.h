@@ -8,7 +8,7 @@
 
 #include "views/meta/report/selected_groups.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// A leaf that some selected file stores, or a partition column.
 struct LeafColumn {
@@ -56,10 +56,11 @@ struct GroupRange {
 };
 
 /// The range of a chunk, in values of `type`: the leaf's own, or one that it widens to.
-GroupRange chunk_range(const Footer& footer, size_t row_group, size_t leaf, const Chunk& chunk, const Type& type);
+GroupRange chunk_range(const parquet::Footer& footer, size_t row_group, size_t leaf, const parquet::Chunk& chunk,
+                       const Type& type);
 /// Of a chunk whose metadata cannot be read.
-GroupRange unreadable_range(const Footer& footer, size_t row_group, const Error& error);
-GroupRange partition_range(const PartitionValue& value, uint64_t rows);
+GroupRange unreadable_range(const parquet::Footer& footer, size_t row_group, const Error& error);
+GroupRange partition_range(const table::PartitionValue& value, uint64_t rows);
 
 struct ColumnRanges {
   const LeafColumn* column = nullptr;
@@ -76,4 +77,4 @@ void visit_column_ranges(const SelectedGroups& groups, const LeafColumns& column
 /// can be skipped. It is the mean, by rows, over lookups of the middle of each known range. Empty if none is known.
 std::optional<double> overlap(const ColumnRanges& column);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

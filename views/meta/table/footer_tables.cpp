@@ -12,7 +12,7 @@
 #include "core/table/snapshot.h"
 #include "views/meta/table/column_ranges.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 // The wording that the tables of columns and of row groups share.
@@ -25,7 +25,7 @@ void append_item(std::string& list, std::string_view separator, std::string_view
 std::string encoding_names(uint32_t encodings) {
   std::string names;
   for (int bit = 0; bit < 32; ++bit) {
-    if ((encodings >> bit & 1) != 0) append_item(names, " ", name_of(static_cast<Encoding>(bit)));
+    if ((encodings >> bit & 1) != 0) append_item(names, " ", parquet::name_of(static_cast<parquet::Encoding>(bit)));
   }
   return names;
 }
@@ -46,7 +46,7 @@ struct ColumnTotals {
   std::map<std::string, size_t> groups_by_remark;
   uint64_t compressed_bytes = 0, raw_bytes = 0;
   uint32_t encodings = 0;
-  std::set<Codec> codecs;
+  std::set<parquet::Codec> codecs;
 
   void add_range(const Type& type, const GroupRange& range, std::optional<uint64_t> null_count) {
     rows += range.rows;
@@ -58,10 +58,10 @@ struct ColumnTotals {
     if (is_null(max) || std::is_gt(compare(type, range.max, max))) max = range.max;
   }
 
-  void add_chunk(const Type& type, const Footer& footer, size_t group, size_t leaf) {
+  void add_chunk(const Type& type, const parquet::Footer& footer, size_t group, size_t leaf) {
     try {
-      const Chunk chunk = footer.chunk(group, leaf);
-      add_range(type, chunk_range(footer, group, leaf, chunk, type), trusted_null_count(footer, leaf, chunk));
+      const parquet::Chunk chunk = footer.chunk(group, leaf);
+      add_range(type, chunk_range(footer, group, leaf, chunk, type), parquet::trusted_null_count(footer, leaf, chunk));
       compressed_bytes += static_cast<uint64_t>(std::max<int64_t>(chunk.compressed_size, 0));
       raw_bytes += static_cast<uint64_t>(std::max<int64_t>(chunk.uncompressed_size, 0));
       encodings |= chunk.encodings;
@@ -140,7 +140,7 @@ Cell bound_cell(const SelectedGroups& groups, const LeafColumn& column, const Va
 std::vector<Cell> column_cells(const SelectedGroups& groups, const LeafColumn& column, const ColumnTotals& own,
                                const TableTotals& table) {
   std::string codecs;
-  for (const Codec codec : own.codecs) append_item(codecs, " ", name_of(codec));
+  for (const parquet::Codec codec : own.codecs) append_item(codecs, " ", parquet::name_of(codec));
   std::string remark = own.remark(table.row_groups);
   if (table.unreadable_files > 0) remark += fmt::format("; unreadable files left out: {}", table.unreadable_files);
   const bool reads_default = column.has_default && own.rows < table.rows;
@@ -201,7 +201,7 @@ std::vector<Cell> file_cells(const SelectedGroups& groups, const SelectedFile& f
 }
 
 /// Empty where only reading delete files would tell.
-Cell recorded_deleted_rows(const DataFile& file) {
+Cell recorded_deleted_rows(const table::DataFile& file) {
   if (!file.deletes) return uint64_t{0};
   return file.deletes->vector && file.deletes->files.empty() ? Cell(file.deletes->vector->cardinality) : Cell();
 }
@@ -233,22 +233,22 @@ constexpr auto kChunkLabels = std::to_array<std::string_view>(
      "encodings", "codec", "page_index", "bloom_filter", "statistics"});
 
 /// The table's type, by which views print a leaf, unless the files disagree.
-const Type& shown_type(const LeafColumn& column, const Leaf& leaf) {
+const Type& shown_type(const LeafColumn& column, const parquet::Leaf& leaf) {
   return column.type.kind == Kind::kUnreadable ? leaf.type : column.type;
 }
 
-std::vector<Cell> chunk_cells(const DataFile& file, const Footer& footer, size_t group, size_t leaf,
+std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer& footer, size_t group, size_t leaf,
                               const LeafColumn& column) {
-  const Leaf& stored = footer.schema->leaves[leaf];
+  const parquet::Leaf& stored = footer.schema->leaves[leaf];
   std::vector<Cell> cells{file.name, group, footer.row_groups[group].rows, column.name, type_name(stored.type)};
   try {
-    const Chunk chunk = footer.chunk(group, leaf);
+    const parquet::Chunk chunk = footer.chunk(group, leaf);
     const Type& type = shown_type(column, stored);
     const GroupRange range = chunk_range(footer, group, leaf, chunk, type);
-    cells.insert(cells.end(), {chunk.value_count, trusted_null_count(footer, leaf, chunk), Cell(type, range.min),
-                               Cell(type, range.max), chunk.compressed_size, chunk.uncompressed_size,
-                               encoding_names(chunk.encodings), name_of(chunk.codec), chunk.column_index.size > 0,
-                               chunk.bloom_filter.offset > 0, statistics_remark(range)});
+    cells.insert(cells.end(), {chunk.value_count, parquet::trusted_null_count(footer, leaf, chunk),
+                               Cell(type, range.min), Cell(type, range.max), chunk.compressed_size,
+                               chunk.uncompressed_size, encoding_names(chunk.encodings), parquet::name_of(chunk.codec),
+                               chunk.column_index.size > 0, chunk.bloom_filter.offset > 0, statistics_remark(range)});
   } catch (const Error& error) {
     cells.resize(kChunkLabels.size() - 1);
     cells.emplace_back(statistics_remark(unreadable_range(footer, group, error)));
@@ -278,4 +278,4 @@ Records row_group_records(std::shared_ptr<const SelectedGroups> groups, const Se
   return records;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

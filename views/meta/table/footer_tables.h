@@ -6,7 +6,7 @@
 #include "views/meta/report/records.h"
 #include "views/meta/report/selected_groups.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 // The tables of `.meta/` that footers alone fill. A bound that skipping would not believe is left out, with the reason.
 
@@ -20,4 +20,4 @@ Records file_records(std::shared_ptr<const SelectedGroups> groups, const Selecti
 Records row_group_records(std::shared_ptr<const SelectedGroups> groups, const Selection& selection,
                           const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -2,12 +2,12 @@
 
 #include "views/meta/report/json_writer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 Cell text_or_null(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
 
-std::vector<Cell> commit_cells(const Commit& commit) {
+std::vector<Cell> commit_cells(const table::Commit& commit) {
   std::string refs;
   for (const std::string& ref : commit.refs) refs.append(refs.empty() ? "" : " ").append(ref);
   return {commit.version,
@@ -20,16 +20,16 @@ std::vector<Cell> commit_cells(const Commit& commit) {
 
 }  // namespace
 
-Records history_records(const TableLog& log) {
-  const auto commits = std::make_shared<const std::vector<Commit>>(log.history());
+Records history_records(const table::TableLog& log) {
+  const auto commits = std::make_shared<const std::vector<table::Commit>>(log.history());
   return {.labels = {"version", "timestamp", "operation", "parent", "refs", "details"},
           .make_part = [commits](size_t /*part*/, const AddRecord& add) {
-            for (const Commit& commit : *commits) add(commit_cells(commit));
+            for (const table::Commit& commit : *commits) add(commit_cells(commit));
           }};
 }
 
-std::string current_json(const TableLog& log) {
-  const CurrentVersion current = log.current();
+std::string current_json(const table::TableLog& log) {
+  const table::CurrentVersion current = log.current();
   JsonWriter json;
   json.object([&] {
     json.key("version").scalar(Type::integer(64, true), current.version ? Value(Int128{*current.version}) : Value());
@@ -38,4 +38,4 @@ std::string current_json(const TableLog& log) {
   return std::move(json).finish();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

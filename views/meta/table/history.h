@@ -3,12 +3,12 @@
 #include "core/table/table_log.h"
 #include "views/meta/report/records.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// A row for each Delta version or Iceberg snapshot, oldest first.
-Records history_records(const TableLog& log);
+Records history_records(const table::TableLog& log);
 
 /// `current.json`.
-std::string current_json(const TableLog& log);
+std::string current_json(const table::TableLog& log);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

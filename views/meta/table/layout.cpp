@@ -12,7 +12,7 @@
 #include "views/meta/report/plain_text.h"
 #include "views/meta/table/column_ranges.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 /// Places the bounds of a column on a line from the least to the greatest. Borrows the column.
@@ -344,4 +344,4 @@ std::string layout_text(const SelectedGroups& groups, const Selection& /*selecti
   return text;
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

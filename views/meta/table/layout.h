@@ -7,7 +7,7 @@
 
 #include "views/meta/table/column_ranges.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 /// What `layout.txt` and `layout.svg` both draw. Its text is valid UTF-8 with no control characters.
 struct LayoutChart {
@@ -42,4 +42,4 @@ LayoutChart plan_layout(const SelectedGroups& groups, const std::stop_token& sto
 std::string layout_text(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);
 std::string layout_svg(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

@@ -8,11 +8,11 @@
 #include "views/meta/report/plain_text.h"
 #include "views/path/columns.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
-std::string schema_remarks(const Snapshot& snapshot, const ColumnRef& column) {
-  if (column.origin == ColumnRef::Origin::kPartition) {
+std::string schema_remarks(const table::Snapshot& snapshot, const scan::ColumnRef& column) {
+  if (column.origin == scan::ColumnRef::Origin::kPartition) {
     return fmt::format("  partition, compared as {}",
                        type_name(snapshot.partition_columns[column.partition].compare_as));
   }
@@ -20,12 +20,12 @@ std::string schema_remarks(const Snapshot& snapshot, const ColumnRef& column) {
   return column.root.nullable ? "" : "  not null";
 }
 
-std::string schema_lines(const Snapshot& snapshot, const std::vector<ColumnRef>& columns) {
+std::string schema_lines(const table::Snapshot& snapshot, const std::vector<scan::ColumnRef>& columns) {
   constexpr size_t kWidestAligned = 40;
   size_t width = 0;
-  for (const ColumnRef& column : columns) width = std::max(width, std::min(column.label.size(), kWidestAligned));
+  for (const scan::ColumnRef& column : columns) width = std::max(width, std::min(column.label.size(), kWidestAligned));
   std::string text;
-  for (const ColumnRef& column : columns) {
+  for (const scan::ColumnRef& column : columns) {
     text += one_line(
         fmt::format("{:<{}}  {}{}", column.label, width, type_name(column.type()), schema_remarks(snapshot, column)));
     text += '\n';
@@ -34,13 +34,13 @@ std::string schema_lines(const Snapshot& snapshot, const std::vector<ColumnRef>&
 }
 
 /// Whether the table's metadata says that files call the column so.
-bool is_stored_name(const Matching& matching, const Field& column, const std::string& name) {
+bool is_stored_name(const parquet::Matching& matching, const Field& column, const std::string& name) {
   const auto names = column.id ? matching.stored_names.find(*column.id) : matching.stored_names.end();
   return names != matching.stored_names.end() && std::ranges::count(names->second, name) > 0;
 }
 
 /// Whether a file has every part of a column in the table's type, under whatever names.
-bool is_stored_alike(const Binding& binding) {
+bool is_stored_alike(const parquet::Binding& binding) {
   if (binding.is_missing()) return false;
   if (binding.type->kind == Kind::kVariant) return binding.stored->is_nested();
   if (!binding.type->is_nested()) return type_name(*binding.type) == type_name(*binding.stored);
@@ -48,12 +48,12 @@ bool is_stored_alike(const Binding& binding) {
 }
 
 /// How a file's columns differ from the merged ones; empty if only in their order.
-std::string schema_differences(const std::vector<ColumnRef>& columns, const FileSchema& schema,
-                               const Matching& matching) {
-  Binder binder(schema, matching);
+std::string schema_differences(const std::vector<scan::ColumnRef>& columns, const parquet::FileSchema& schema,
+                               const parquet::Matching& matching) {
+  parquet::Binder binder(schema, matching);
   std::string text;
-  for (const ColumnRef& column : columns) {
-    if (column.origin != ColumnRef::Origin::kStored) continue;
+  for (const scan::ColumnRef& column : columns) {
+    if (column.origin != scan::ColumnRef::Origin::kStored) continue;
     try {
       const std::optional<size_t> found = binder.find(column.root, column.occurrence);
       if (!found) {
@@ -76,22 +76,22 @@ std::string schema_differences(const std::vector<ColumnRef>& columns, const File
 }
 
 struct SchemaSurvey {
-  std::vector<ColumnRef> columns;
+  std::vector<scan::ColumnRef> columns;
   std::map<std::string, std::vector<size_t>> files_by_difference;
 };
 
 SchemaSurvey survey_schemas(const Selection& selection) {
-  const Snapshot& snapshot = *selection.snapshot;
+  const table::Snapshot& snapshot = *selection.snapshot;
   const std::vector<size_t> files = selection.files();
-  const auto table = files.empty() || snapshot.matching.by == Matching::By::kId
-                         ? merged_schema(*selection.runtime, snapshot)
-                         : merged_schema(*selection.runtime, snapshot, files);
+  const auto table = files.empty() || snapshot.matching.by == parquet::Matching::By::kId
+                         ? table::merged_schema(*selection.runtime, snapshot)
+                         : table::merged_schema(*selection.runtime, snapshot, files);
   if (table->failure && table->groups.empty()) throw Error(*table->failure);
   SchemaSurvey survey{Columns(table->fields, snapshot.partition_columns).all()};
   if (files.empty()) return survey;
-  const auto schema = stored_schema(*selection.runtime, snapshot, files);
+  const auto schema = table::stored_schema(*selection.runtime, snapshot, files);
   auto& differing = survey.files_by_difference;
-  for (const MergedSchema::Group& group : schema->groups) {
+  for (const table::MergedSchema::Group& group : schema->groups) {
     const std::string difference = schema_differences(survey.columns, *group.schema, snapshot.matching);
     if (!difference.empty()) std::ranges::copy(group.files, std::back_inserter(differing[difference]));
   }
@@ -112,17 +112,17 @@ void write_field_members(JsonWriter& json, const Field& field) {
   });
 }
 
-void write_column(JsonWriter& json, const Snapshot& snapshot, const ColumnRef& column) {
+void write_column(JsonWriter& json, const table::Snapshot& snapshot, const scan::ColumnRef& column) {
   json.object([&] {
     write_field_members(json, column.root);
-    const bool is_partition = column.origin == ColumnRef::Origin::kPartition;
+    const bool is_partition = column.origin == scan::ColumnRef::Origin::kPartition;
     json.key("partition").boolean(is_partition);
     if (is_partition)
       json.key("compared_as").string(type_name(snapshot.partition_columns[column.partition].compare_as));
   });
 }
 
-void write_difference(JsonWriter& json, const Snapshot& snapshot, std::string_view difference,
+void write_difference(JsonWriter& json, const table::Snapshot& snapshot, std::string_view difference,
                       const std::vector<size_t>& files) {
   json.object([&] {
     json.key("difference").string(difference);
@@ -135,7 +135,7 @@ void write_difference(JsonWriter& json, const Snapshot& snapshot, std::string_vi
 }  // namespace
 
 std::string schema_text(const Selection& selection) {
-  const Snapshot& snapshot = *selection.snapshot;
+  const table::Snapshot& snapshot = *selection.snapshot;
   const SchemaSurvey survey = survey_schemas(selection);
   std::string text = schema_lines(snapshot, survey.columns);
   for (const auto& [difference, files] : survey.files_by_difference) {
@@ -146,12 +146,12 @@ std::string schema_text(const Selection& selection) {
 }
 
 std::string schema_json(const Selection& selection) {
-  const Snapshot& snapshot = *selection.snapshot;
+  const table::Snapshot& snapshot = *selection.snapshot;
   const SchemaSurvey survey = survey_schemas(selection);
   JsonWriter json;
   json.object([&] {
     json.key("columns").array([&] {
-      for (const ColumnRef& column : survey.columns) write_column(json, snapshot, column);
+      for (const scan::ColumnRef& column : survey.columns) write_column(json, snapshot, column);
     });
     json.key("differences").array([&] {
       for (const auto& [difference, files] : survey.files_by_difference)
@@ -161,4 +161,4 @@ std::string schema_json(const Selection& selection) {
   return std::move(json).finish();
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

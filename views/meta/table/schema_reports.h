@@ -6,9 +6,9 @@
 
 // `.meta/schema.txt` and `schema.json`: the merged columns of the selected files, then the files that differ from them.
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 std::string schema_text(const Selection& selection);
 std::string schema_json(const Selection& selection);
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

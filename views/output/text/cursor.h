@@ -7,7 +7,7 @@
 
 #include "core/base/memory.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 /// How far past the end of its text anything here may write.
 inline constexpr size_t kJunk = 64;
@@ -95,4 +95,4 @@ template <typename Size>
   return total;
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -1,6 +1,6 @@
 #include "views/output/text/printer.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 /// Texts shorter than these are copied with one move, or two.
@@ -146,4 +146,4 @@ std::unique_ptr<ValuePrinter> dictionary_printer(const Style& style) {
   return std::make_unique<DictionaryPrinter>(style);
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

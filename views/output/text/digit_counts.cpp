@@ -3,7 +3,7 @@
 #include "views/output/text/float_lanes.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 using namespace lanes;
@@ -162,5 +162,5 @@ uint64_t total_size(const FloatSpelling& spelling, std::span<const double> value
   return sizes.total() + size_one_by_one(spelling, values.subspan(most));
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format
 HWY_AFTER_NAMESPACE();

@@ -9,7 +9,7 @@
 // The arithmetic of core/value/print_digits.h, on a vector of words at a time.
 
 HWY_BEFORE_NAMESPACE();
-namespace parquetfs::format::lanes {
+namespace parquetfs::views::format::lanes {
 
 using WordTag = hn::CappedTag<uint64_t, 4>;
 using RealTag = hn::Rebind<double, WordTag>;
@@ -88,5 +88,5 @@ HWY_INLINE Words trailing_zeros(Words word) {
   return count_zero_bytes(word | hn::ShiftRight<32>(word));
 }
 
-}  // namespace parquetfs::format::lanes
+}  // namespace parquetfs::views::format::lanes
 HWY_AFTER_NAMESPACE();

@@ -6,7 +6,7 @@
 #include "views/output/text/float_lanes.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 using namespace lanes;
@@ -163,5 +163,5 @@ void find_timestamp_digits(size_t count, DigitWords& words) {
   }
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format
 HWY_AFTER_NAMESPACE();

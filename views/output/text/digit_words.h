@@ -8,7 +8,7 @@
 // usual values and decline the others; the functions of core/value/print.h print those, and are their scalar twins.
 // Call them only when vectors_supported(). They read whole vectors of their padded input.
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 /// How to lay out one value's words.
 struct alignas(8) Shape {
@@ -44,4 +44,4 @@ void find_date_digits(const int64_t* days, size_t count, DigitWords& words);
 /// in the tail its digits.
 void find_timestamp_digits(size_t count, DigitWords& words);
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "views/output/text/escaper.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 struct ScalarScanner {
@@ -55,4 +55,4 @@ std::string escaped(Escaping escaping, std::string_view text) {
   return {out.data(), end};
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -5,7 +5,7 @@
 
 #include "views/output/text/cursor.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 enum class Escaping { kCsv, kExcel, kTsv, kJson };
 
@@ -31,4 +31,4 @@ EscapeKernels vector_escape_kernels(Escaping escaping);
 /// One text, which need not be padded.
 std::string escaped(Escaping escaping, std::string_view text);
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

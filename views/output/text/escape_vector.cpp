@@ -3,7 +3,7 @@
 
 HWY_BEFORE_NAMESPACE();
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 template <size_t kBytes>
@@ -103,5 +103,5 @@ EscapeKernels vector_escape_kernels(Escaping escaping) {
   return escape_kernels_of<VectorScanner<32>, VectorScanner<64>>(escaping);
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format
 HWY_AFTER_NAMESPACE();

@@ -7,7 +7,7 @@
 #include "core/base/bytes.h"
 #include "views/output/text/escape.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 enum class Special { kCsv, kQuote, kTsv, kJson, kJsonOrNotAscii };
 
@@ -199,4 +199,4 @@ EscapeKernels escape_kernels_of(Escaping escaping) {
   }
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

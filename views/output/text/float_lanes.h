@@ -9,7 +9,7 @@
 // The shortest decimals that read back as a vector of floats.
 
 HWY_BEFORE_NAMESPACE();
-namespace parquetfs::format::lanes {
+namespace parquetfs::views::format::lanes {
 
 HWY_INLINE Words zero_or_between(Reals size, double from, double to) {
   return where(hn::Or(size == all_real(0), hn::And(size >= all_real(from), size < all_real(to))));
@@ -86,5 +86,5 @@ HWY_INLINE Shortest shortest_of(Reals size) {
   return {places, power, scaled - borrow, hn::MulAdd(borrow, all_real(10), tenths)};
 }
 
-}  // namespace parquetfs::format::lanes
+}  // namespace parquetfs::views::format::lanes
 HWY_AFTER_NAMESPACE();

@@ -2,7 +2,7 @@
 #include "views/output/text/printer.h"
 #include "views/output/text/record_printer.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 /// Prints all the elements of its slots, each with a comma, and then copies each slot's stretch of that text.
@@ -194,4 +194,4 @@ class VariantPrinter final : public CursorPrinter<VariantPrinter> {
 
 std::unique_ptr<ValuePrinter> variant_printer(const Style& style) { return std::make_unique<VariantPrinter>(style); }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 static_assert(kJunk <= kPadding, "the last value's junk lands in the padding of its buffer");
 
@@ -80,4 +80,4 @@ void ColumnPrinter::bind(const Column& column, double density) {
   chosen_->bind(column, density);
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -6,7 +6,7 @@
 #include "core/value/column.h"
 #include "views/output/text/cursor.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 // Text is made a column at a time, so that the type is looked at once for many values. To interleave columns, each row
 // gets a roomy line of scratch memory; every column adds its values to the lines, which are then copied together.
@@ -154,4 +154,4 @@ std::unique_ptr<ValuePrinter> variant_printer(const Style& style);
 /// Prints a dictionary's entries once, for all threads, and copies their text.
 std::unique_ptr<ValuePrinter> dictionary_printer(const Style& style);
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -2,7 +2,7 @@
 
 #include "views/output/text/escape.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 void print_snippets(std::span<const Snippet> snippets, std::span<char*> lines) {
@@ -94,4 +94,4 @@ void RecordPrinter::join_lines(std::span<char* const> lines, size_t stride, Buff
   copy(first, stride, lines, out.extend(size - out.size()));
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -6,7 +6,7 @@
 
 #include "views/output/text/printer.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 /// Prints the same slot of several columns, with fixed text around them: a row, a struct or a map's entry.
 class RecordPrinter final : public Printer {
@@ -50,4 +50,4 @@ class RecordPrinter final : public Printer {
   Buffer scratch_;
 };
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

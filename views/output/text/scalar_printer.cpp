@@ -3,7 +3,7 @@
 #include "views/output/text/printer.h"
 #include "views/output/text/spelling.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 template <typename Spelling>
@@ -156,4 +156,4 @@ std::unique_ptr<ValuePrinter> scalar_printer(const Type& type, const Style& styl
   }
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

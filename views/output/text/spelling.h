@@ -8,7 +8,7 @@
 #include "core/value/print/print.h"
 #include "views/output/text/digit_words.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 
 // A spelling is the text of one type, in a form that a loop can inline. It has:
 //
@@ -293,4 +293,4 @@ struct TimestampSpelling {
   }
 };
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

@@ -2,7 +2,7 @@
 #include "views/output/text/escape.h"
 #include "views/output/text/printer.h"
 
-namespace parquetfs::format {
+namespace parquetfs::views::format {
 namespace {
 
 Escaping escaping_of(Dialect dialect) {
@@ -104,4 +104,4 @@ std::unique_ptr<ValuePrinter> stringifying_printer(const Type& type, const Style
   return std::make_unique<StringifyingPrinter>(type, style);
 }
 
-}  // namespace parquetfs::format
+}  // namespace parquetfs::views::format

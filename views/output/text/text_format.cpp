@@ -3,7 +3,7 @@
 #include "views/output/text/escape.h"
 #include "views/output/text/record_printer.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 namespace {
 
 using format::Dialect;
@@ -94,4 +94,4 @@ uint64_t RowPrinter::measure(const Batch& batch) {
   return state_->rows.measure({0, batch.rows});
 }
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

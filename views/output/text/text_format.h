@@ -7,7 +7,7 @@
 #include "core/base/memory.h"
 #include "core/value/column.h"
 
-namespace parquetfs {
+namespace parquetfs::views {
 
 enum class TextFormat { kCsv, kExcelCsv, kTsv, kTxt, kJsonl };
 
@@ -31,4 +31,4 @@ class RowPrinter {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace parquetfs
+}  // namespace parquetfs::views

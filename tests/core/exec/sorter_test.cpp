@@ -4,7 +4,7 @@
 
 #include <random>
 
-namespace parquetfs {
+namespace parquetfs::exec {
 namespace {
 
 using KeyedRows = std::vector<std::pair<std::string, std::string>>;
@@ -56,4 +56,4 @@ TEST(Sorter, NamesTheFolderThatItCannotSpillTo) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::exec

@@ -13,7 +13,7 @@
 #include "core/value/print/print.h"
 #include "tests/core/parquet/memory_store.h"
 
-namespace parquetfs {
+namespace parquetfs::parquet {
 namespace {
 
 using testing::HasSubstr;
@@ -210,4 +210,4 @@ TEST(FileWriter, WhatCannotBeKeptFailsByName) {
 }
 
 }  // namespace
-}  // namespace parquetfs
+}  // namespace parquetfs::parquet
