@@ -9,14 +9,18 @@
 
 namespace parquetfs::inline base {
 
-/// Who is at fault. Decides the errno in a mount and the exit status of a command.
+/// What went wrong. Decides the errno in a mount, the exit status of a command, and what may be passed over.
 enum class Fault {
   kNotFound,     ///< A mistake in a path: an unknown name, operator or value.
-  kBadData,      ///< A source that cannot be read, is damaged, or is past a limit.
-  kUnavailable,  ///< A server that fails or refuses. It says nothing about the data, so it is never remembered.
+  kUsage,        ///< A wrong command line.
+  kCorrupt,      ///< Input that breaks its format.
+  kUnsupported,  ///< Valid input that needs a feature that parquetfs lacks.
+  kLimit,        ///< Valid input that is past a stated limit, or past `--memory`.
+  kRefused,      ///< A request that cannot be met as things stand: no table is there, or rows would be lost.
+  kDenied,       ///< A local file whose permissions shut this user out.
+  kIo,           ///< The system or a server failed. It says nothing about the data, and may pass.
   kStale,        ///< A file changed after the snapshot that names it was taken.
   kCancelled,    ///< The reader left.
-  kUsage,        ///< A wrong command line.
 };
 
 /// The one exception that parquetfs throws. Each layer adds what it knows on the way up; the innermost wins.
@@ -30,6 +34,12 @@ class Error : public std::exception {
   Error& at(std::string_view position);
 
   Fault fault() const { return fault_; }
+  /// Whether `--ignore-corrupt-files` may leave the file out.
+  bool is_skippable() const { return fault_ == Fault::kCorrupt || fault_ == Fault::kUnsupported; }
+  /// Whether another try would fail alike, so that a report may show the failure in place of the data.
+  bool is_lasting() const {
+    return is_skippable() || fault_ == Fault::kLimit || fault_ == Fault::kRefused || fault_ == Fault::kDenied;
+  }
   bool has_position() const { return !position_.empty(); }
   const std::string& cause() const { return cause_; }
   /// "file: column 'name': position: cause", less what is not known.
@@ -50,8 +60,23 @@ template <typename... Args>
 }
 
 template <typename... Args>
-[[noreturn]] void bad_data(fmt::format_string<Args...> format, Args&&... args) {
-  throw_error(Fault::kBadData, format, fmt::make_format_args(args...));
+[[noreturn]] void corrupt(fmt::format_string<Args...> format, Args&&... args) {
+  throw_error(Fault::kCorrupt, format, fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+[[noreturn]] void unsupported(fmt::format_string<Args...> format, Args&&... args) {
+  throw_error(Fault::kUnsupported, format, fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+[[noreturn]] void past_limit(fmt::format_string<Args...> format, Args&&... args) {
+  throw_error(Fault::kLimit, format, fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+[[noreturn]] void refused(fmt::format_string<Args...> format, Args&&... args) {
+  throw_error(Fault::kRefused, format, fmt::make_format_args(args...));
 }
 
 template <typename... Args>

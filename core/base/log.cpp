@@ -28,7 +28,7 @@ std::unique_ptr<spdlog::logger> file_logger(const std::string& file) {
   try {
     return make_logger(std::make_shared<spdlog::sinks::basic_file_sink_st>(file), "%Y-%m-%dT%H:%M:%S.%e%z %l: %v");
   } catch (const spdlog::spdlog_ex& error) {
-    bad_data("cannot open the log: {}", error.what());
+    fail(Fault::kIo, "cannot open the log: {}", error.what());
   }
 }
 

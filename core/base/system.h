@@ -16,7 +16,7 @@ namespace parquetfs::inline base {
 
 /// Throws "`subject`: what `code` means".
 [[noreturn]] inline void system_failure(std::string_view subject, int code = errno) {
-  bad_data("{}: {}", subject, std::generic_category().message(code));
+  fail(Fault::kIo, "{}: {}", subject, std::generic_category().message(code));
 }
 
 /// Owns the result of open(), which is negative if that failed.

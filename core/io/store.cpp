@@ -22,7 +22,7 @@ std::optional<std::string> Store::locate(std::string_view location) const {
 }
 
 std::string read_whole(Store& store, const FileInfo& file, uint64_t limit) {
-  if (file.size > limit) bad_data("{}: its {} bytes are past the limit of {} MiB", file.path, file.size, limit >> 20);
+  if (file.size > limit) past_limit("{}: its {} bytes are past the limit of {} MiB", file.path, file.size, limit >> 20);
   std::string bytes(file.size, '\0');
   const std::unique_ptr<ByteSource> source = store.open(file);
   if (!bytes.empty()) source->read(0, bytes);

@@ -20,7 +20,7 @@ std::optional<Integer> integer_in(const Json& json) {
 }
 
 const Json& that_is(const Json& json, Json::Is wanted, std::string_view name) {
-  if (json.is != wanted) bad_data("'{}' must be {}, not {}", name, describe(wanted), describe(json.is));
+  if (json.is != wanted) corrupt("'{}' must be {}, not {}", name, describe(wanted), describe(json.is));
   return json;
 }
 
@@ -51,13 +51,13 @@ const std::string& Json::as_string() const { return that_is(*this, Is::kString, 
 int64_t Json::as_int64() const {
   if (const std::optional<uint64_t> bits = integer_in<uint64_t>(*this)) return static_cast<int64_t>(*bits);
   const std::optional<int64_t> value = integer_in<int64_t>(*this);
-  if (!value) bad_data("'{}' must be a 64-bit integer", key);
+  if (!value) corrupt("'{}' must be a 64-bit integer", key);
   return *value;
 }
 
 int32_t Json::as_int32() const {
   const std::optional<int32_t> value = integer_in<int32_t>(*this);
-  if (!value) bad_data("'{}' must be a 32-bit integer", key);
+  if (!value) corrupt("'{}' must be a 32-bit integer", key);
   return *value;
 }
 
@@ -65,7 +65,7 @@ const std::vector<Json>& Json::as_array() const { return that_is(*this, Is::kArr
 
 const Json& Json::at(std::string_view name) const {
   const Json* member = find(name);
-  if (member == nullptr) bad_data("'{}' lacks '{}'", key, name);
+  if (member == nullptr) corrupt("'{}' lacks '{}'", key, name);
   return *member;
 }
 
@@ -75,7 +75,7 @@ const std::string& Json::string_at(std::string_view name) const {
 
 int64_t Json::count_at(std::string_view name) const {
   const std::optional<int64_t> value = (*this)[name].count();
-  if (!value) bad_data("'{}' must be a whole number that is not negative", name);
+  if (!value) corrupt("'{}' must be a whole number that is not negative", name);
   return *value;
 }
 
@@ -229,7 +229,7 @@ class JsonBuilder {
   }
 
   bool open(Json::Is is) {
-    if (depth_ == kMaxJsonDepth) bad_data("its JSON is nested past the limit of {} levels", kMaxJsonDepth);
+    if (depth_ == kMaxJsonDepth) past_limit("its JSON is nested past the limit of {} levels", kMaxJsonDepth);
     Json& json = next(is, "");
     open_[depth_++] = {&json, 0};
     return true;
@@ -260,8 +260,8 @@ std::optional<JsonFlaw> try_parse_json(std::string_view text, Json& out) {
 Json parse_json(std::string_view text, std::string_view name) {
   Json json{.key = std::string(name)};
   if (const std::optional<JsonFlaw> flaw = try_parse_json(text, json)) {
-    bad_data("{} is not valid JSON at byte {}: {}", name.empty() ? "it" : "the " + json.key, flaw->offset + 1,
-             flaw->cause);
+    corrupt("{} is not valid JSON at byte {}: {}", name.empty() ? "it" : "the " + json.key, flaw->offset + 1,
+            flaw->cause);
   }
   return json;
 }

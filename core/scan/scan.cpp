@@ -66,7 +66,7 @@ void count_opening_reads(Runtime& runtime, const table::Snapshot& snapshot, cons
       const auto footer = parquet::load_footer(runtime, *snapshot.store, snapshot.files[i].info);
       count(footer->bytes_read, footer->requests);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;  // Damage in a file that the query skips is none of its concern.
+      if (!error.is_lasting()) throw;  // Damage in a file that the query skips is none of its concern.
     }
   }
 }

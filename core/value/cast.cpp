@@ -231,8 +231,8 @@ void cast_column(Column& column, const Type& to) {
   Column cast;
   cast.reset(to);
   if (const size_t slot = convert_slots(from, column, cast); slot < column.size) {
-    bad_data("the {} value '{}' does not convert exactly to {}", type_name(from),
-             value_text(from, value_at(column, slot)).substr(0, kShownBytes), type_name(to));
+    corrupt("the {} value '{}' does not convert exactly to {}", type_name(from),
+            value_text(from, value_at(column, slot)).substr(0, kShownBytes), type_name(to));
   }
   column = std::move(cast);
 }

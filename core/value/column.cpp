@@ -89,7 +89,7 @@ Array<uint32_t> take_offsets(const Column& from, std::span<const uint32_t> slots
   for (const uint32_t slot : slots) {
     if (slot != kNoSlot) {
       const size_t count = from.offsets[slot + 1] - from.offsets[slot];
-      if (elements.size() + count >= kNoSlot) bad_data("the lists of one batch hold too many elements");
+      if (elements.size() + count >= kNoSlot) past_limit("the lists of one batch hold too many elements");
       uint32_t* added = elements.extend(count);
       std::iota(added, added + count, from.offsets[slot]);
     }

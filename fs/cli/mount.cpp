@@ -57,7 +57,7 @@ int open_null_device() {
   if (read(ready_pipe, &ready, 1) == 1) std::_Exit(kExitDone);
   int status = 0;
   if (waitpid(child, &status, 0) < 0) system_failure("the mount's process was lost");
-  if (WIFSIGNALED(status)) bad_data("the mount's process was ended by signal {}", WTERMSIG(status));
+  if (WIFSIGNALED(status)) refused("the mount's process was ended by signal {}", WTERMSIG(status));
   std::_Exit(WEXITSTATUS(status));
 }
 
@@ -135,7 +135,7 @@ class Session {
     session_ = fuse_session_new(&arguments, &operations, sizeof operations, &filesystem);
     fuse_opt_free_args(&arguments);
     // libfuse or fusermount3 has printed why.
-    if (session_ == nullptr || fuse_session_mount(session_, folder.c_str()) != 0) bad_data("cannot mount {}", folder);
+    if (session_ == nullptr || fuse_session_mount(session_, folder.c_str()) != 0) refused("cannot mount {}", folder);
     fuse_set_log_func(log_for_libfuse);
     io::keep_out_of_mount(folder);
     widen_read_ahead(folder);

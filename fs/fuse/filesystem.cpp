@@ -19,10 +19,8 @@ int errno_of(Fault fault) {
     case Fault::kStale: return ESTALE;
     case Fault::kCancelled: return EINTR;
     case Fault::kUsage: return EINVAL;
-    case Fault::kBadData:
-    case Fault::kUnavailable: break;
+    default: return EIO;
   }
-  return EIO;
 }
 
 Error as_error(const std::exception_ptr& failure) {
@@ -31,9 +29,9 @@ Error as_error(const std::exception_ptr& failure) {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {Fault::kBadData, "out of memory"};
+    return {Fault::kIo, "out of memory"};
   } catch (const std::exception& error) {
-    return {Fault::kBadData, error.what()};
+    return {Fault::kIo, error.what()};
   }
 }
 

@@ -75,8 +75,8 @@ void LinuxKernel::install_size(const Node& node, const std::stop_token& stop) {
   lookup_ended_.wait_for(lock, stop, kPatience, [&] { return outcome->has_value(); });
   check_stop(stop);
   if (const int error = outcome->value_or(ETIMEDOUT); error != 0) {
-    bad_data("cannot tell the kernel where the view ends, through {}: {}; open the view again", folder_,
-             std::generic_category().message(error));
+    fail(Fault::kIo, "cannot tell the kernel where the view ends, through {}: {}; open the view again", folder_,
+         std::generic_category().message(error));
   }
 }
 

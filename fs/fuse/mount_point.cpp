@@ -59,7 +59,7 @@ void unmount_as_user(const std::string& folder, bool lazily) {
   const int error = posix_spawnp(&child, arguments[0], nullptr, nullptr, const_cast<char**>(arguments), environ);
   if (error != 0) system_failure("cannot run fusermount3", error);
   int status = 0;
-  if (waitpid(child, &status, 0) < 0 || status != 0) bad_data("cannot unmount {}", folder);
+  if (waitpid(child, &status, 0) < 0 || status != 0) refused("cannot unmount {}", folder);
 }
 
 }  // namespace
@@ -74,17 +74,16 @@ std::string real_path(std::string path) {
 
 void check_mount_point(const std::string& folder, const std::vector<std::string>& sources) {
   if (is_dead_mount(folder)) {
-    bad_data("{0} holds a dead mount, whose process has gone; remove it with `parquetfs unmount {0}`", folder);
+    refused("{0} holds a dead mount, whose process has gone; remove it with `parquetfs unmount {0}`", folder);
   }
-  if (holds_parquetfs(folder)) bad_data("{} is busy: a table is already mounted there", folder);
-  if (!is_empty_folder(folder)) bad_data("cannot mount on {}: the folder is not empty", folder);
+  if (holds_parquetfs(folder)) refused("{} is busy: a table is already mounted there", folder);
+  if (!is_empty_folder(folder)) refused("cannot mount on {}: the folder is not empty", folder);
   for (const std::string& source : sources) {
-    if (is_within(folder, real_path(source)))
-      bad_data("cannot mount on {}: it is inside the source {}", folder, source);
+    if (is_within(folder, real_path(source))) refused("cannot mount on {}: it is inside the source {}", folder, source);
   }
   if (access("/dev/fuse", R_OK | W_OK) != 0) {
-    bad_data("cannot use /dev/fuse: {}; `parquetfs cat` and `parquetfs ls` work without it",
-             std::generic_category().message(errno));
+    refused("cannot use /dev/fuse: {}; `parquetfs cat` and `parquetfs ls` work without it",
+            std::generic_category().message(errno));
   }
 }
 
@@ -105,11 +104,11 @@ void widen_read_ahead(const std::string& folder) {
 }
 
 void unmount(const std::string& folder) {
-  if (!holds_parquetfs(folder)) bad_data("{} is not a parquetfs mount", folder);
+  if (!holds_parquetfs(folder)) refused("{} is not a parquetfs mount", folder);
   // Programs that still have a dead mount open can get nothing more from it.
   const bool lazily = is_dead_mount(folder);
   if (umount2(folder.c_str(), UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) == 0) return;
-  if (errno == EBUSY) bad_data("{} is busy: a program has a file or its current folder there", folder);
+  if (errno == EBUSY) refused("{} is busy: a program has a file or its current folder there", folder);
   if (errno != EPERM) system_failure("cannot unmount " + folder);
   unmount_as_user(folder, lazily);
 }

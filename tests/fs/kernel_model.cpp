@@ -114,11 +114,11 @@ class KernelModel final : public Kernel {
 
   bool can_install_size() override { return !scenario_.unmounted; }
   void install_size(const Node& node, const std::stop_token& /*stop*/) override {
-    if (scenario_.unmounted) bad_data("the mount is gone");
+    if (scenario_.unmounted) corrupt("the mount is gone");
     const auto seen = std::make_shared<bool>(false);
     for (int thread = 0; thread < 2; ++thread) look_up_until_sized(inodes_.at(node.id), seen);
     while (!*seen) {
-      if (!steps_.run_one()) bad_data("both lookups wait");
+      if (!steps_.run_one()) corrupt("both lookups wait");
     }
   }
 

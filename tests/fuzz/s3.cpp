@@ -21,7 +21,7 @@ void check_page(const io::ListingPage& page) {
 void s3_xml(std::string_view input) {
   if (io::ContentRange::parse(input) || !io::S3ErrorBody::parse(input).code.empty()) return;
   const std::optional<io::ListingPage> page = io::ListingPage::parse(input, kListedPrefix);
-  if (!page) bad_data("it is not an answer");
+  if (!page) corrupt("it is not an answer");
   check_page(*page);
   // A connection can break anywhere, and must not take keys away in silence.
   for (size_t end = input.find('>'); end != std::string_view::npos; end = input.find('>', end + 1)) {

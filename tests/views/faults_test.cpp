@@ -49,7 +49,7 @@ class FaultyStore final : public io::Store {
   }
 
   std::shared_ptr<io::Store> real_ = io::local_store();
-  std::atomic<Fault> fault_ = Fault::kBadData;
+  std::atomic<Fault> fault_ = Fault::kCorrupt;
   std::atomic<int> calls_left_ = -1;
 };
 
@@ -116,7 +116,7 @@ TEST_F(FaultsTest, AFaultAtAnyCallGivesTheRightBytesOrAnErrorAndThenPasses) {
       {"day=02/id.txt", "3\n4\n"},
   };
   for (const auto& [view, expected] : views) {
-    for (const Fault fault : {Fault::kBadData, Fault::kStale}) {
+    for (const Fault fault : {Fault::kCorrupt, Fault::kStale}) {
       for (auto* read : {read_by_handle, read_as_stream, read_after_sizing}) {
         expect_right_or_error(view, expected, fault, read);
       }

@@ -70,7 +70,7 @@ TEST_F(TreeTest, AFileIsATableAtTheRoot) {
 TEST_F(TreeTest, RefusesASourceWithoutParquet) {
   write("t/docs/notes.txt", "Some words.");
   link("t/docs/up", "..");
-  EXPECT_TRUE(table::fails_with(Fault::kBadData, {"holds no Parquet"}, [&] { tree(); }));
+  EXPECT_TRUE(table::fails_with(Fault::kRefused, {"holds no Parquet"}, [&] { tree(); }));
 }
 
 TEST_F(TreeTest, AWalkEndsAndEveryListedFileReads) {

@@ -95,7 +95,8 @@ TEST_F(ViewsTest, AClashFailsOnlyTheReadsThatTouchIt) {
   EXPECT_EQ(cat("k=2/code.txt"), "x\n");
   for (const char* name : {"code.csv", "code=7/id.csv", "k=2/@all.csv"}) {
     EXPECT_FALSE(tree().resolve(name).cheap);
-    EXPECT_TRUE(table::fails_with(Fault::kBadData, {"code", "jan.parquet", "feb.parquet"}, [&] { cat(name); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kUnsupported, {"code", "jan.parquet", "feb.parquet"}, [&] { cat(name); }))
+        << name;
   }
 }
 
@@ -106,7 +107,7 @@ TEST_F(ViewsTest, ACorruptFooterFailsReadsButNotLookups) {
   EXPECT_EQ(std::ranges::count(ls(""), "id.csv"), 1);
   EXPECT_EQ(cat("day=01/id.txt"), "1\n2\n");
   for (const char* name : {"id.csv", "day=03/id.csv", ".meta/count"}) {
-    EXPECT_TRUE(table::fails_with(Fault::kBadData, {"day=03/part-0.parquet"}, [&] { cat(name); })) << name;
+    EXPECT_TRUE(table::fails_with(Fault::kCorrupt, {"day=03/part-0.parquet"}, [&] { cat(name); })) << name;
   }
   tree_.reset();
   options_.ignore_corrupt_files = true;

@@ -203,7 +203,7 @@ class MetadataKeeper {
       try {
         footer = parquet::load_footer(runtime_, *snapshot_.store, files[i]->info);
       } catch (const Error& error) {
-        if (error.fault() != Fault::kBadData) throw;
+        if (!error.is_lasting()) throw;
       }
       return [&take, footer, file = files[i]] {
         try {

@@ -118,7 +118,8 @@ class ParquetProducer final : public Producer {
         encoder.add(*batch, 0, batch->rows);
       }
     }
-    if (encoder.rows() == 0) bad_data("the view came out differently when made again: row group {} is empty", group);
+    if (encoder.rows() == 0)
+      fail(Fault::kIo, "the view came out differently when made again: row group {} is empty", group);
     Buffer bytes;
     parquet::GroupLayout layout = encoder.finish([&](std::string_view part) { bytes.append(part); });
     if (groups_->layouts[group].rows == 0) groups_->layouts[group] = std::move(layout);

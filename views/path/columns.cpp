@@ -68,7 +68,7 @@ std::optional<Route> route_into(const Field& field, std::string_view rest, Case 
   if (rest.empty()) return Route{};
   rest.remove_prefix(1);
   const Type& type = field.type;
-  if (type.kind == Kind::kUnreadable) throw Error(Fault::kBadData, type.note).in_column(field.name);
+  if (type.kind == Kind::kUnreadable) throw Error(Fault::kUnsupported, type.note).in_column(field.name);
   if (type.kind == Kind::kStruct) return route_among(children_of(type), rest, letter_case);
   if (type.kind != Kind::kMap || type.children[0].type.is_nested()) return std::nullopt;
 

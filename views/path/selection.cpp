@@ -19,7 +19,7 @@ constexpr uint64_t kSmallRows = 10'000;
 
 void require_readable(const scan::ColumnRef& column) {
   if (const Type* unreadable = find_unreadable(column.type())) {
-    throw Error(Fault::kBadData, unreadable->note).in_column(column.label);
+    throw Error(Fault::kUnsupported, unreadable->note).in_column(column.label);
   }
 }
 
@@ -118,7 +118,7 @@ TableQuery bind_to(const Selection& selection, const table::MergedSchema& schema
   for (const Alternatives& filter : selection.steps.filters) {
     query.filters.push_back(bind_filter(snapshot, columns, filter));
   }
-  if (!selected.empty() && query.columns.empty()) bad_data("the table has no readable columns");
+  if (!selected.empty() && query.columns.empty()) unsupported("the table has no readable columns");
   std::ranges::for_each(query.columns, require_readable);
   return bound;
 }
@@ -236,7 +236,7 @@ bool Selection::check(std::span<const std::string> columns) const {
     bind(columns);
     return true;
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     return false;
   }
 }

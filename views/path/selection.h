@@ -34,7 +34,7 @@ struct Selection {
   bool is_small() const;
 
   /// Gives the steps and the typed names of columns their meaning. Reads the footers of files() alone, unless a name
-  /// is not found there or needs the whole table. Throws Fault::kNotFound for a mistake, and Fault::kBadData for an
+  /// is not found there or needs the whole table. Throws Fault::kNotFound for a mistake, and another fault for an
   /// unreadable footer or column. A shard may read fewer, and get narrower types that print the same.
   TableQuery bind(std::span<const std::string> columns = {}) const;
   /// For Parquet output, whose types must be the same in all shards.

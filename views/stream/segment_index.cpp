@@ -33,7 +33,7 @@ void SegmentIndex::adopt(const std::shared_ptr<const Producer>& producer) {
   const size_t count = producer->segment_count();
   const std::lock_guard lock(mutex_);
   if (counted_ && count != extents_.size()) {
-    bad_data("the view came out differently when made again: {} segments, not {}", count, extents_.size());
+    fail(Fault::kIo, "the view came out differently when made again: {} segments, not {}", count, extents_.size());
   }
   extents_.resize(count);
   counted_ = true;
@@ -44,8 +44,8 @@ void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
   const std::lock_guard lock(mutex_);
   Extent& extent = extents_[segment];
   if ((extent.complete && length > extent.length) || (complete && length < extent.length)) {
-    bad_data("the view came out differently when made again: segment {} has {} bytes, not {}", segment, length,
-             extent.length);
+    fail(Fault::kIo, "the view came out differently when made again: segment {} has {} bytes, not {}", segment, length,
+         extent.length);
   }
   extent.length = std::max(extent.length, length);
   extent.complete |= complete;
@@ -79,7 +79,7 @@ void SegmentIndex::measure_towards(uint64_t offset, uint64_t near, ThreadPool& p
       });
     } catch (const Error& error) {
       // The damaged segment may lie beyond the offset. If not, rendering will meet it too.
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       return;
     }
   }

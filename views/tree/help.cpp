@@ -133,7 +133,7 @@ std::string help_text(const Selection& selection, const std::stop_token& stop) {
   try {
     if (!samples.empty()) find_values(selection, samples, stop);
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     text += fmt::format("\nSome of it cannot be read: {}\n", one_line(error.what()));
   }
   if (!samples.empty()) text += read_examples(selection, samples);

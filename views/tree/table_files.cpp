@@ -68,7 +68,7 @@ constexpr uint64_t kCheapHeadRows = 1'000;
 
 FileSpec success_file(const std::shared_ptr<io::Store>& store, const io::FileInfo& file) {
   const auto read = [store, file](const std::stop_token&) {
-    if (file.size > kMaxSuccessSize) bad_data("{}: a marker of more than {} bytes", file.path, kMaxSuccessSize);
+    if (file.size > kMaxSuccessSize) past_limit("{}: a marker of more than {} bytes", file.path, kMaxSuccessSize);
     std::string bytes(file.size, '\0');
     if (!bytes.empty()) store->open(file)->read(0, bytes);
     return bytes;

@@ -178,7 +178,7 @@ struct Tree::State {
 Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store,
            std::string_view only_path)
     : state_(new State{runtime, listings_of(runtime, sources, std::move(store), only_path)}) {
-  if (!state_->listings.has_data()) bad_data("{}: holds no Parquet files", sources.front());
+  if (!state_->listings.has_data()) refused("{}: holds no Parquet files", sources.front());
 }
 
 Tree::~Tree() = default;

@@ -93,8 +93,8 @@ std::vector<size_t> present_partitions(std::span<const Field> fields, const writ
   for (const table::PartitionColumn& column : destination.table->partition_columns) {
     const auto found = std::ranges::find(fields, column.field.name, &Field::name);
     if (found == fields.end() || found->type.is_nested()) {
-      bad_data("{}: is partitioned by '{}', which the new rows lack{}", destination.path.native(), column.field.name,
-               destination.keeps_rows() ? "" : "; give --partition-by other columns, or '' for none");
+      refused("{}: is partitioned by '{}', which the new rows lack{}", destination.path.native(), column.field.name,
+              destination.keeps_rows() ? "" : "; give --partition-by other columns, or '' for none");
     }
     places.push_back(static_cast<size_t>(found - fields.begin()));
   }
@@ -111,8 +111,8 @@ std::vector<size_t> choose_partitions(const WriteOptions& options, std::span<con
   for (const table::PartitionColumn& column : destination.table->partition_columns) {
     present += (present.empty() ? "partitioned by " : ",") + escape(column.field.name);
   }
-  bad_data("{}: is {}, and only --mode overwrite can change that", destination.path.native(),
-           present.empty() ? "not partitioned" : present);
+  refused("{}: is {}, and only --mode overwrite can change that", destination.path.native(),
+          present.empty() ? "not partitioned" : present);
 }
 
 /// Files that are each sorted need not be sorted together. A compaction sorts them again; a copy moves no row.
@@ -173,7 +173,7 @@ write::Layout choose_layout(const WriteOptions& options, std::span<const Field> 
   layout.file_size = destination.is_one_file ? UINT64_MAX : options.file_size.value_or(layout.file_size);
   layout.file_rows = options.file_rows.value_or(layout.file_rows);
   if (destination.mode == write::WriteMode::kOverwritePartitions && destination.table && layout.partition_by.empty()) {
-    bad_data("{}: has no partitions; --mode overwrite replaces all of it", destination.path.native());
+    refused("{}: has no partitions; --mode overwrite replaces all of it", destination.path.native());
   }
   return layout;
 }

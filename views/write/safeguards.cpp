@@ -43,8 +43,8 @@ void refuse_other_case(std::span<const Field> stored, std::span<const Field> add
     const auto twin =
         std::ranges::find_if(stored, [&](const Field& old) { return same_letters(old.name, field.name); });
     if (twin == stored.end()) continue;
-    bad_data("{}: its column '{}' is spelt '{}' in the new rows; nothing was added", destination.path.native(),
-             twin->name, field.name);
+    refused("{}: its column '{}' is spelt '{}' in the new rows; nothing was added", destination.path.native(),
+            twin->name, field.name);
   }
 }
 
@@ -133,7 +133,7 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
 
   for (const table::DataFile* file : unread) {
     if (!own_units.contains(unit_of(*file))) continue;
-    bad_data(
+    refused(
         "{}: the source, with any --select, is only a part of it, so the rows of {} would be lost; write to "
         "another DEST",
         path, file->name);
@@ -141,12 +141,12 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
   const auto schema = table::stored_schema(*selection.runtime, snapshot, selected);
   if (schema->failure) throw Error(*schema->failure);
   if (!schema->unreadable.empty()) {
-    bad_data("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST",
-             path, snapshot.files[schema->unreadable.front()].name);
+    refused("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST", path,
+            snapshot.files[schema->unreadable.front()].name);
   }
   if (const uint64_t kept = source.count(); kept < schema->rows) {
-    bad_data("{}: is its own source, so the {} rows that --select drops would be lost; write to another DEST", path,
-             count_text(schema->rows - kept));
+    refused("{}: is its own source, so the {} rows that --select drops would be lost; write to another DEST", path,
+            count_text(schema->rows - kept));
   }
 }
 
@@ -217,7 +217,7 @@ void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fiel
   merger.add(added, "the new rows");
   for (const Field& field : merger.fields()) {
     if (const Type* clash = find_unreadable(field.type)) {
-      throw Error(Fault::kBadData, clash->note + "; nothing was added")
+      throw Error(Fault::kRefused, clash->note + "; nothing was added")
           .in_file(destination.path.native())
           .in_column(field.name);
     }

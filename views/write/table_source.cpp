@@ -83,12 +83,12 @@ class EarlyBatches {
 TableSource::TableSource(Runtime& runtime, const std::vector<std::string>& sources, std::string_view select) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
   table::ListingCache listings(runtime, table::store_of(paths.front(), runtime.options()), paths);
-  if (!listings.has_data()) bad_data("{}: holds no Parquet files", sources.front());
+  if (!listings.has_data()) refused("{}: holds no Parquet files", sources.front());
   Location location(runtime, listings);
   const std::vector<std::string> columns =
       follow_select(select, [&](std::string_view name) { return location.enter(name); });
   if (!location.has_table()) {
-    bad_data("{}: is a folder of tables; name one of them, or join them with --select @recursive", sources.front());
+    refused("{}: is a folder of tables; name one of them, or join them with --select @recursive", sources.front());
   }
   selection_ = location.selection();
   bind(runtime, columns);

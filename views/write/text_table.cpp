@@ -81,8 +81,8 @@ TextTable::TextTable(Runtime& runtime, const std::vector<std::string>& sources, 
     if (text_->has_column(name)) continue;
     if (const Field* field = field_named(declared, name)) {
       if (const table::DataFile* misfit = retype(listed_, key, *field, options.date_format)) {
-        bad_data("{}: column '{}': its folder's '{}' does not fit {}, which --schema asks for", misfit->info.path, name,
-                 std::get<std::string>(misfit->partition[key].shown), type_name(field->type));
+        refused("{}: column '{}': its folder's '{}' does not fit {}, which --schema asks for", misfit->info.path, name,
+                std::get<std::string>(misfit->partition[key].shown), type_name(field->type));
       }
     } else if (const Field* expected = field_named(options.expected, name)) {
       retype(listed_, key, *expected, options.date_format);

@@ -154,7 +154,7 @@ std::optional<WriteTotals> WriteJob::attempt() {
   write::Layout layout = choose_layout(options_, fields, destination_, note_);
   layout.file.found_binary = [this](const std::string& column) {
     if (!old_fields_.empty()) {
-      throw Error(Fault::kBadData, "the new rows hold text that is not UTF-8; nothing was added")
+      throw Error(Fault::kRefused, "the new rows hold text that is not UTF-8; nothing was added")
           .in_file(destination_.path.native())
           .in_column(column);
     }

@@ -67,7 +67,7 @@ void ValueCounts::count_key(std::string_view key, uint64_t count) {
   if (entry.count == 0) {
     key_bytes_ += key.size();
     if (key_bytes_ + 2 * ++distinct_ * sizeof(Entry) > max_bytes_) {
-      bad_data("counting more than {} distinct values needs a larger --memory", distinct_ - 1);
+      past_limit("counting more than {} distinct values needs a larger --memory", distinct_ - 1);
     }
     entry.key = keys_.copy(key);
   }

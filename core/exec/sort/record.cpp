@@ -102,7 +102,7 @@ void unpack_nested(std::span<const char*> cursors, uint8_t* valid, Column& out) 
     for (uint64_t element = 1; element < count; ++element) {
       for (Column& child : out.children) unpack_values({&cursor, 1}, child);
     }
-    if (out.children[0].size >= kNoSlot) bad_data("the lists of one batch hold too many elements");
+    if (out.children[0].size >= kNoSlot) past_limit("the lists of one batch hold too many elements");
     out.offsets.push_back(static_cast<uint32_t>(out.children[0].size));
   }
 }

@@ -51,7 +51,7 @@ void append_record(Buffer& out, AppendKey append_key, AppendValues append_values
   const size_t key_size = out.size() - start - Record::kHeaderSize;
   append_values();
   const size_t size = out.size() - start;
-  if (size > UINT32_MAX) bad_data("a row of 4 GiB or more cannot be sorted or partitioned");
+  if (size > UINT32_MAX) past_limit("a row of 4 GiB or more cannot be sorted or partitioned");
   store(out.data() + start, static_cast<uint32_t>(size));
   store(out.data() + start + sizeof(uint32_t), static_cast<uint32_t>(key_size));
 }

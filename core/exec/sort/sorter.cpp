@@ -57,8 +57,8 @@ void SpillFile::read_bytes(uint64_t offset, char* to, size_t size) const {
 }
 
 void SpillFile::fail_to(std::string_view action, int error) const {
-  fail(Fault::kUnavailable, "{}: cannot {} the temporary file that holds rows while they are put in order: {}", folder_,
-       action, std::generic_category().message(error));
+  fail(Fault::kIo, "{}: cannot {} the temporary file that holds rows while they are put in order: {}", folder_, action,
+       std::generic_category().message(error));
 }
 
 namespace {

@@ -65,7 +65,7 @@ std::optional<TextBlock> BlockCutter::next() {
 }
 
 Error error_at_line(size_t line, std::string cause) {
-  return Error(Fault::kBadData, std::move(cause)).at(fmt::format("line {}", line));
+  return Error(Fault::kCorrupt, std::move(cause)).at(fmt::format("line {}", line));
 }
 
 void check_quotes(std::string_view text, const QuoteScan& scan, size_t first_line, bool must_close) {

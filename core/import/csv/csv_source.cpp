@@ -59,11 +59,11 @@ void place_columns(CsvFile& file, const CsvFile& first) {
   for (size_t place = 0; const Heading& heading : file.layout.headings) unclaimed[heading.name] = place++;
   for (const Heading& heading : first.layout.headings) {
     const auto found = unclaimed.extract(heading.name);
-    if (!found && !heading.is_blank) bad_data("it has no column '{}', which {} has", heading.name, first.name);
+    if (!found && !heading.is_blank) corrupt("it has no column '{}', which {} has", heading.name, first.name);
     file.places.push_back(found ? found.mapped() : CsvFile::kAbsent);
   }
   for (const auto& [name, place] : unclaimed) {
-    if (!file.layout.headings[place].is_blank) bad_data("it has a column '{}', which {} has not", name, first.name);
+    if (!file.layout.headings[place].is_blank) corrupt("it has a column '{}', which {} has not", name, first.name);
     file.spare.push_back(place);
   }
 }
@@ -123,7 +123,7 @@ std::optional<FileBlock> CsvFiles::read_block() {
 
 void CsvFiles::for_each(ThreadPool& pool, const std::function<Delivery(const FileBlock&)>& produce) {
   if (std::exchange(was_read_, true)) {
-    if (!can_be_read_again_) bad_data("{} cannot be read a second time", first_file_->name);
+    if (!can_be_read_again_) unsupported("{} cannot be read a second time", first_file_->name);
     sample_.clear();
     cutter_.reset();
     files_started_ = 0;

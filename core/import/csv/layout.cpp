@@ -340,7 +340,7 @@ void read_header(const CsvRecords& records, size_t row, CsvLayout& layout) {
     if (is_blank(header[i])) continue;
     check_utf8(header[i], layout.first_line + records.lines_before(row));
     if (header[i].find('\0') != std::string_view::npos)
-      bad_data("the header holds a zero byte; if the text is UTF-16, give --encoding UTF-16LE or UTF-16BE");
+      corrupt("the header holds a zero byte; if the text is UTF-16, give --encoding UTF-16LE or UTF-16BE");
     layout.headings[i] = {std::string(without_spaces_around(header[i]))};
     layout.least_cells = i + 1;
   }
@@ -389,10 +389,10 @@ CsvLayout read_layout(TextInput& input, const TextOptions& options, const TakeNo
   layout.quotes_may_be_text = quotes_may_be_text(table.dialect.delimiter, options) && !has_quoted_header(table);
   if (row == records.size()) {
     check_quotes(table.excerpt.text, scan_quotes(table.excerpt, layout.dialect), layout.first_line, true);
-    if (!opening.is_all) bad_data("no row ends in the first {} MiB", kMostOpening >> 20);
-    bad_data("there is no {}: the text is empty", options.has_header ? "header" : "row");
+    if (!opening.is_all) past_limit("no row ends in the first {} MiB", kMostOpening >> 20);
+    corrupt("there is no {}: the text is empty", options.has_header ? "header" : "row");
   }
-  if (records[row].size() > kMostColumns) bad_data("there are more than {} columns", kMostColumns);
+  if (records[row].size() > kMostColumns) past_limit("there are more than {} columns", kMostColumns);
   if (options.has_header) {
     read_header(records, row, layout);
     if (!options.skip_lines) note_doubts(table, start_line, layout.first_line, note_on_file);

@@ -75,7 +75,7 @@ CsvRecords::CsvRecords(std::string_view text, const Dialect& dialect) {
   int (*const is_nothing)(unsigned char) = [](unsigned char) { return 0; };
   csv_set_space_func(parser.get(), dialect.padded ? is_space : is_nothing);
   if (csv_parse(parser.get(), text.data(), text.size(), add_cell, end_row, this) != text.size())
-    bad_data("{}", csv_strerror(csv_error(parser.get())));
+    corrupt("{}", csv_strerror(csv_error(parser.get())));
   csv_fini(parser.get(), add_cell, end_row, this);
 }
 

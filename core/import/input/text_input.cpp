@@ -109,7 +109,7 @@ class ConvertedStream final : public ByteStream {
       size_t left = in.size();
       iconv(converter_, &from, &left, &to, &room);
       if (more && left == in.size() && room == out.size()) {
-        bad_data("line {}: its bytes are not valid {}; --encoding names the encoding", line_, encoding_);
+        corrupt("line {}: its bytes are not valid {}; --encoding names the encoding", line_, encoding_);
       }
       text_->skip(in.size() - left);
     }
@@ -149,9 +149,9 @@ class GzipStream final : public ByteStream {
       zlib_.avail_in = static_cast<uInt>(in.size());
       const int result = inflate(&zlib_, Z_NO_FLUSH);
       stored_->skip(in.size() - zlib_.avail_in);
-      if (result == Z_BUF_ERROR) bad_data("its gzip stream is cut off");
+      if (result == Z_BUF_ERROR) corrupt("its gzip stream is cut off");
       if (result != Z_OK && result != Z_STREAM_END) {
-        bad_data("its gzip stream is damaged: {}", zlib_.msg != nullptr ? zlib_.msg : zError(result));
+        corrupt("its gzip stream is damaged: {}", zlib_.msg != nullptr ? zlib_.msg : zError(result));
       }
       in_member_ = result == Z_OK;
     }
@@ -185,10 +185,10 @@ class ZstdStream final : public ByteStream {
       const std::string_view in = stored_->peek();
       ZSTD_inBuffer from{in.data(), in.size(), 0};
       const size_t result = ZSTD_decompressStream(context_.get(), &to, &from);
-      if (ZSTD_isError(result) != 0) bad_data("its zstd stream cannot be read: {}", ZSTD_getErrorName(result));
+      if (ZSTD_isError(result) != 0) corrupt("its zstd stream cannot be read: {}", ZSTD_getErrorName(result));
       stored_->skip(from.pos);
       in_frame_ = result != 0;
-      if (in_frame_ && in.empty() && to.pos == 0) bad_data("its zstd stream is cut off");
+      if (in_frame_ && in.empty() && to.pos == 0) corrupt("its zstd stream is cut off");
     }
     return to.pos;
   }
@@ -216,7 +216,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-[[noreturn]] void fail_with_errno() { bad_data("{}", std::generic_category().message(errno)); }
+[[noreturn]] void fail_with_errno() { corrupt("{}", std::generic_category().message(errno)); }
 
 /// A regular file is read by position, so that standard input that is one can be read again too.
 class StoredStream final : public ByteStream {
@@ -260,19 +260,19 @@ void refuse_other_formats(std::string_view start) {
       {"PAR1\x15", "Parquet, which is read only from a plain file and not together with text"},
   }};
   for (const auto& [magic, what] : kFormats) {
-    if (start.starts_with(magic)) bad_data("it is {}", what);
+    if (start.starts_with(magic)) corrupt("it is {}", what);
   }
 }
 
 void refuse_wide_characters(std::string_view start) {
   if (start.starts_with("\xFF\xFE\0\0"sv) || start.starts_with("\0\0\xFE\xFF"sv)) {
-    bad_data("it is UTF-32 text, not UTF-8; add --encoding utf-32");
+    corrupt("it is UTF-32 text, not UTF-8; add --encoding utf-32");
   }
   if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-    bad_data("it is UTF-16 text, not UTF-8; add --encoding utf-16");
+    corrupt("it is UTF-16 text, not UTF-8; add --encoding utf-16");
   }
   if (start.substr(0, 2).find('\0') != std::string_view::npos) {
-    bad_data("it starts with a zero byte, so it is not UTF-8 text; for UTF-16 add --encoding utf-16le or utf-16be");
+    corrupt("it starts with a zero byte, so it is not UTF-8 text; for UTF-16 add --encoding utf-16le or utf-16be");
   }
 }
 
@@ -290,7 +290,7 @@ std::unique_ptr<ByteStream> text_of(std::unique_ptr<ByteStream> stored, const st
   if (text->peek(kByteOrderMark.size()).starts_with(kByteOrderMark)) {
     text->skip(kByteOrderMark.size());
   } else if (says_utf8) {
-    bad_data("it starts with the byte order mark of UTF-8, so it is not {}; leave out --encoding", encoding);
+    corrupt("it starts with the byte order mark of UTF-8, so it is not {}; leave out --encoding", encoding);
   }
   return text;
 }

@@ -15,9 +15,9 @@ std::string text_of_json(const json::Json& json) {
   constexpr size_t kLongestShown = 80;
   const std::string text = text_of_json(json);
   const bool is_date = json.is_string() && (type.kind == Kind::kDate || type.kind == Kind::kTimestamp);
-  bad_data("'{}' holds {}, which cannot be read as {}{}", json.key,
-           text.size() > kLongestShown ? json::describe(json.is) : text, type_name(type),
-           is_date ? "; --date-format says how dates are spelled" : "");
+  corrupt("'{}' holds {}, which cannot be read as {}{}", json.key,
+          text.size() > kLongestShown ? json::describe(json.is) : text, type_name(type),
+          is_date ? "; --date-format says how dates are spelled" : "");
 }
 
 void add_filled_slot(Column& column) {
@@ -35,9 +35,9 @@ void append_members(const Conversion& conversion, const json::Json& object, Colu
   size_t likely = 0;
   for (const json::Json& member : object.items) {
     const std::optional<size_t> place = conversion.keys.find(member.key, likely);
-    if (!place) bad_data("the key '{}' has no column", member.key);
+    if (!place) corrupt("the key '{}' has no column", member.key);
     Column& child = column.children[*place];
-    if (child.size == column.size) bad_data("two keys of an object stand for '{}'", conversion.keys.name(*place));
+    if (child.size == column.size) corrupt("two keys of an object stand for '{}'", conversion.keys.name(*place));
     conversion.children[*place].append(member, child);
     likely = *place + 1;
   }

@@ -63,8 +63,8 @@ inline constexpr size_t kMaxRowDepth = 64;
   const std::string place = later_lines > 0 ? fmt::format("on line {}", row.line + later_lines)
                                             : fmt::format("at its byte {}", before.size() + 1);
   const bool is_encoding = flaw.cause.find("UTF-8") != std::string::npos;
-  bad_data("the row is not valid JSON {}: {}{}", place, flaw.cause,
-           is_encoding ? "; --encoding names another encoding" : "");
+  corrupt("the row is not valid JSON {}: {}{}", place, flaw.cause,
+          is_encoding ? "; --encoding names another encoding" : "");
 }
 
 class RowChecker {
@@ -75,7 +75,7 @@ class RowChecker {
     const bool is_word = json.is_string() || json.text == "NaN";
     if (is_word && std::ranges::count(nulls_, json.text) > 0) json.is = json::Json::Is::kNull;
     if (!json.is_nested()) return;
-    if (depth > kMaxRowDepth) bad_data("the row is nested past the limit of {} levels", kMaxRowDepth);
+    if (depth > kMaxRowDepth) past_limit("the row is nested past the limit of {} levels", kMaxRowDepth);
     if (json.is_object()) check_keys(json);
     for (json::Json& item : json.items) check(item, depth + 1);
   }
@@ -86,7 +86,7 @@ class RowChecker {
     for (const json::Json& member : object.items) keys_.emplace_back(member.key.size(), member.key);
     std::ranges::sort(keys_);
     if (const auto repeated = std::ranges::adjacent_find(keys_); repeated != keys_.end()) {
-      bad_data("an object has the key '{}' twice", repeated->second);
+      corrupt("an object has the key '{}' twice", repeated->second);
     }
   }
 
@@ -151,7 +151,7 @@ class JsonSource final : public TextSource {
       };
     });
     choose_types();
-    if (fields().empty()) bad_data("{}: no row has a key, so there are no columns; --schema can name some", name_);
+    if (fields().empty()) corrupt("{}: no row has a key, so there are no columns; --schema can name some", name_);
   }
 
   std::span<const Field> fields() const override { return conversion_.type().children; }
@@ -160,7 +160,7 @@ class JsonSource final : public TextSource {
 
   bool read_files(const TakeFileBatch& take) override {
     if (std::exchange(was_read_, true)) {
-      if (!can_start_again_) bad_data("{}: a pipe cannot be read twice", name_);
+      if (!can_start_again_) unsupported("{}: a pipe cannot be read twice", name_);
       feed_.rewind();
     }
     // After a misfit the rest is only looked at, so that one more pass, or one --schema, is enough.
@@ -251,7 +251,7 @@ class JsonSource final : public TextSource {
       return std::ranges::count(fields(), field) > 0 &&
              std::ranges::count(declared_.children, field.name, &Field::name) == 0;
     });
-    bad_data(
+    corrupt(
         "{}: the row does not fit the types of the rows before it, and a pipe cannot be read again; use a file, "
         "or {}",
         place, has_new_types ? "--schema " + schema_argument(to_name) : "--date-format");

@@ -135,7 +135,7 @@ void RowSplitter::refuse_between_rows(std::string_view text) const {
 }
 
 void RowSplitter::refuse(std::string cause) const {
-  throw Error(Fault::kBadData, std::move(cause)).at(fmt::format("line {}", line_)).in_file(input_->name());
+  throw Error(Fault::kCorrupt, std::move(cause)).at(fmt::format("line {}", line_)).in_file(input_->name());
 }
 
 BlockFeed::BlockFeed(std::unique_ptr<TextInput> first, std::span<const std::string> sources, const TextOptions& options)

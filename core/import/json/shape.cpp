@@ -126,7 +126,7 @@ void add_child(Conversion& parent, std::string name, Conversion child, bool null
 }
 
 [[noreturn]] void refuse_so_many_columns() {
-  bad_data(
+  past_limit(
       "its keys make more columns than the limit of {}; keys that are data belong in a nested object, which "
       "--schema can name as a map",
       kMaxJsonColumns);

@@ -191,7 +191,7 @@ Reading TypeGuess::reading_as(const Type& type) const {
 }
 
 void TypeGuess::check_zones(std::string_view column) const {
-  if (!unknown_zone_.empty() && !is_surely_text()) throw Error(Fault::kBadData, doubt(column)).in_column(column);
+  if (!unknown_zone_.empty() && !is_surely_text()) throw Error(Fault::kCorrupt, doubt(column)).in_column(column);
 }
 
 std::string_view TypeGuess::kind_of_values() const {

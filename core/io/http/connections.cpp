@@ -28,7 +28,7 @@ struct CurlLibrary {
 
 void* loaded(void* found) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
-  if (found == nullptr) bad_data("S3 needs libcurl 7.88 or later (the package libcurl4): {}", dlerror());
+  if (found == nullptr) unsupported("S3 needs libcurl 7.88 or later (the package libcurl4): {}", dlerror());
   return found;
 }
 
@@ -51,7 +51,7 @@ CurlLibrary load_curl() {
   decltype(&curl_global_init) global_init = nullptr;
   bind(global_init, "curl_global_init");
   if (const CURLcode code = global_init(CURL_GLOBAL_DEFAULT); code != CURLE_OK) {
-    bad_data("cannot start libcurl: {}", functions.easy_strerror(code));
+    fail(Fault::kIo, "cannot start libcurl: {}", functions.easy_strerror(code));
   }
   return functions;
 }
@@ -138,7 +138,7 @@ class Transfer {
   template <typename Value>
   void set(CURLoption option, Value value) {
     const CURLcode code = curl().easy_setopt(handle_, option, value);
-    if (code != CURLE_OK) bad_data("libcurl refused option {}: {}", int{option}, curl().easy_strerror(code));
+    if (code != CURLE_OK) fail(Fault::kIo, "libcurl refused option {}: {}", int{option}, curl().easy_strerror(code));
   }
 
   template <typename Value>

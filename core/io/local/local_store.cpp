@@ -109,7 +109,10 @@ bool leads_nowhere(int code) {
 /// Reports errno. A path that was there a moment ago and is gone now has changed; it is not damaged.
 [[noreturn]] void fail_to(std::string_view action, const std::string& path) {
   const int code = errno;
-  fail_on(path, leads_nowhere(code) || code == ESTALE ? Fault::kStale : Fault::kBadData,
+  const Fault fault = leads_nowhere(code) || code == ESTALE ? Fault::kStale
+                      : code == EACCES || code == EPERM     ? Fault::kDenied
+                                                            : Fault::kIo;
+  fail_on(path, fault,
           fmt::format(
               "cannot {}: {}", action,
               code == kLeadsIntoOwnMount ? "it leads into the mount itself" : std::generic_category().message(code)));
@@ -159,7 +162,7 @@ class LocalFile final : public ByteSource {
       : info_(std::move(info)),
         file_(open_outside_own_mount(AT_FDCWD, info_.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
     if (!file_.is_open() && info_.is_recorded && leads_nowhere(errno)) {
-      fail_on(info_.path, Fault::kBadData, "the table names this file, but it is not there");
+      fail_on(info_.path, Fault::kCorrupt, "the table names this file, but it is not there");
     }
     if (!file_.is_open()) fail_to("open the file", info_.path);
     info_.is_recorded ? adopt_version() : check_unchanged();
@@ -172,7 +175,7 @@ class LocalFile final : public ByteSource {
       if (size < 0) fail_to("read the file", info_.path);
       if (size == 0) {
         check_unchanged();
-        fail_on(info_.path, Fault::kBadData, fmt::format("the file has no byte at offset {}", offset));
+        fail_on(info_.path, Fault::kCorrupt, fmt::format("the file has no byte at offset {}", offset));
       }
       offset += static_cast<uint64_t>(size);
       out = out.subspan(static_cast<size_t>(size));
@@ -195,7 +198,7 @@ class LocalFile final : public ByteSource {
   void adopt_version() {
     const FileInfo real = info_of({}, status());
     if (real.size != info_.size) {
-      fail_on(info_.path, Fault::kBadData,
+      fail_on(info_.path, Fault::kCorrupt,
               fmt::format("it has {} bytes, but the table says {}", real.size, info_.size));
     }
     info_.version = real.version;

@@ -180,7 +180,7 @@ HttpResponse S3Client::send(const S3Request& request) {
 
 Error S3Client::refusal(const S3Path& path, const HttpResponse& response) const {
   const std::string_view meaning = meaning_of(response, !settings_.credentials.empty());
-  return Error(Fault::kUnavailable, fmt::format("{} ({})", meaning, describe(response))).in_file(path.text());
+  return Error(Fault::kIo, fmt::format("{} ({})", meaning, describe(response))).in_file(path.text());
 }
 
 HttpRequest S3Client::address(const S3Request& request) {
@@ -240,7 +240,7 @@ std::string S3Client::find_trouble(const S3Request& request, const HttpRequest& 
 
 void S3Client::fail_if_unreachable(const S3Path& path) {
   const std::lock_guard lock(mutex_);
-  if (std::chrono::steady_clock::now() < outage_until_) throw Error(Fault::kUnavailable, outage_).in_file(path.text());
+  if (std::chrono::steady_clock::now() < outage_until_) throw Error(Fault::kIo, outage_).in_file(path.text());
 }
 
 void S3Client::give_up(const S3Path& path, const std::string& cause, bool is_unreachable) {
@@ -249,7 +249,7 @@ void S3Client::give_up(const S3Path& path, const std::string& cause, bool is_unr
     outage_ = cause;
     outage_until_ = std::chrono::steady_clock::now() + kOutageMemory;
   }
-  throw Error(Fault::kUnavailable, cause).in_file(path.text());
+  throw Error(Fault::kIo, cause).in_file(path.text());
 }
 
 }  // namespace parquetfs::io

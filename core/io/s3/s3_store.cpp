@@ -53,7 +53,7 @@ KeyListing list_keys(S3Client& client, const S3Path& folder, KeysWanted wanted) 
     std::ranges::move(page.prefixes, std::back_inserter(listing.prefixes));
     if (page.next_token.empty() || (wanted == KeysWanted::kAny && !listing.empty())) return listing;
   }
-  fail(Fault::kUnavailable, "{}: the server's listing comes back to a page that it already gave", folder.text());
+  fail(Fault::kIo, "{}: the server's listing comes back to a page that it already gave", folder.text());
 }
 
 /// What part of the object a success holds. A server may answer a range with the whole.
@@ -76,7 +76,7 @@ class S3Object final : public ByteSource {
   void read(uint64_t offset, std::span<char> out) override {
     if (out.empty()) return;
     if (offset > size_ || out.size() > size_ - offset) {
-      fail_as(Fault::kBadData, fmt::format("the file has no byte at offset {}", std::max(offset, size_)));
+      fail_as(Fault::kCorrupt, fmt::format("the file has no byte at offset {}", std::max(offset, size_)));
     }
     const uint64_t last = offset + out.size() - 1;
     S3Request request{.path = path_, .headers = {fmt::format("Range: bytes={}-{}", offset, last)}, .into = out};
@@ -107,21 +107,21 @@ class S3Object final : public ByteSource {
 
   /// Some servers ignore If-Match.
   void check_version(const std::string& etag, uint64_t size) {
-    if (etag.empty()) fail_as(Fault::kUnavailable, "the server gives no ETag, so a change to the file could go unseen");
+    if (etag.empty()) fail_as(Fault::kIo, "the server gives no ETag, so a change to the file could go unseen");
     const std::lock_guard lock(mutex_);
     if (!etag_.empty() && etag != etag_) fail_as_changed();
     if (size != size_ && !is_recorded_) fail_as_changed();
-    if (size != size_) fail_as(Fault::kBadData, fmt::format("it has {} bytes, but the table says {}", size, size_));
+    if (size != size_) fail_as(Fault::kCorrupt, fmt::format("it has {} bytes, but the table says {}", size, size_));
     etag_ = etag;
   }
 
   [[noreturn]] void explain(const HttpResponse& response) const {
     if (response.status == 416 && is_recorded_) {
-      fail_as(Fault::kBadData, fmt::format("it has fewer bytes than the {} that the table says", size_));
+      fail_as(Fault::kCorrupt, fmt::format("it has fewer bytes than the {} that the table says", size_));
     }
     if (response.status == 412 || response.status == 416) fail_as_changed();
     if (response.status == 404 && S3ErrorBody::parse(response.body).code != "NoSuchBucket") {
-      if (is_recorded_) fail_as(Fault::kBadData, "the table names this file, but it is not there");
+      if (is_recorded_) fail_as(Fault::kCorrupt, "the table names this file, but it is not there");
       fail_as(Fault::kStale, "the file was removed after it was listed");
     }
     throw client_->refusal(path_, response);
@@ -163,7 +163,7 @@ void drop_namesakes(std::vector<FileInfo>& entries) {
   const auto is_covered = [](const FileInfo& kept, const FileInfo& next) {
     if (kept.name() != next.name()) return false;
     if (kept.is_folder != next.is_folder) return next.size == 0;
-    if (kept.path != next.path) bad_data("{} and {} differ only by a doubled `/`", kept.path, next.path);
+    if (kept.path != next.path) refused("{} and {} differ only by a doubled `/`", kept.path, next.path);
     return true;
   };
   entries.erase(std::unique(entries.begin(), entries.end(), is_covered), entries.end());
@@ -254,7 +254,7 @@ class S3Store final : public Store {
 
   static S3Path parsed(const std::string& text) {
     std::optional<S3Path> path = S3Path::parse(text);
-    if (!path) bad_data("{}: not a path on S3", text);
+    if (!path) unsupported("{}: not a path on S3", text);
     return std::move(*path);
   }
 

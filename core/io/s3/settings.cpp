@@ -104,7 +104,7 @@ IniFile parse_ini(std::string_view text, const std::string& path) {
     const size_t mark = line.find_first_of("=:");
     if (mark == std::string_view::npos && is_nested) continue;  // The rest of a long value.
     if (mark == std::string_view::npos || section == nullptr) {
-      bad_data("{}: line {} is neither a [section] nor a setting in one", path, number);
+      refused("{}: line {} is neither a [section] nor a setting in one", path, number);
     }
     std::string name(trimmed(line.substr(0, mark)));
     for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -144,7 +144,7 @@ AwsProfile::AwsProfile(std::string name) : name_(std::move(name)) {
   IniFile credentials = read_aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials");
   IniFile config = read_aws_file("AWS_CONFIG_FILE", "config");
   if (name_ != "default" && !credentials.contains(name_) && !config.contains("profile " + name_)) {
-    bad_data("the AWS profile '{}' is in neither the credentials file nor the config file", name_);
+    refused("the AWS profile '{}' is in neither the credentials file nor the config file", name_);
   }
   settings_ = std::move(credentials[name_]);
   // One file's token must not join the other file's keys.
@@ -178,16 +178,16 @@ bool has_control_character(std::string_view text) {
 
 S3Credentials checked(S3Credentials credentials, std::string_view origin) {
   if (credentials.key_id.empty() != credentials.secret.empty()) {
-    bad_data("{} must give both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither", origin);
+    refused("{} must give both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither", origin);
   }
   if (has_control_character(credentials.key_id + credentials.secret + credentials.session_token)) {
-    bad_data("the credentials in {} hold a line break or another control character", origin);
+    refused("the credentials in {} hold a line break or another control character", origin);
   }
   return credentials;
 }
 
 [[noreturn]] void refuse_provider(std::string_view origin, std::string_view setting) {
-  bad_data(
+  unsupported(
       "{} gets its credentials by {}, which is not supported; set keys with `eval \"$(aws configure "
       "export-credentials --format env)\"`, or use --no-sign-request",
       origin, setting);

@@ -33,8 +33,8 @@ class ByteStreamSplit final : public ValueDecoder {
         first_stream_(values.data.substr(0, stride_)),
         as_views_(values.physical == Physical::kFixedLenByteArray) {
     if (values.data.size() % width_ != 0 || stride_ > values.max_count) {
-      bad_data("{} bytes of BYTE_STREAM_SPLIT do not suit a page of {} values of {} bytes", values.data.size(),
-               values.max_count, width_);
+      corrupt("{} bytes of BYTE_STREAM_SPLIT do not suit a page of {} values of {} bytes", values.data.size(),
+              values.max_count, width_);
     }
   }
 

@@ -127,7 +127,7 @@ Expander expander_for(Codec codec) {
     case Codec::kLz4: return expand_lz4_of_either_framing;
     case Codec::kZstd: return expand_zstd;
     case Codec::kLz4Raw: return expand_lz4_block;
-    default: bad_data("the codec {} is not supported", name_of(codec));
+    default: unsupported("the codec {} is not supported", name_of(codec));
   }
 }
 
@@ -178,9 +178,9 @@ void decompress(Codec codec, std::string_view compressed, std::span<char> out) {
   const Expander expand = expander_for(codec);
   // Writers may store no values as no bytes, which is not a stream of any codec.
   const Expanded size = compressed.empty() ? 0 : expand(compressed, out);
-  if (!size) bad_data("the {} data is damaged, or expands to more than {} bytes", name_of(codec), out.size());
+  if (!size) corrupt("the {} data is damaged, or expands to more than {} bytes", name_of(codec), out.size());
   if (*size != out.size()) {
-    bad_data("the {} data holds {} bytes, but the page header says {}", name_of(codec), *size, out.size());
+    corrupt("the {} data holds {} bytes, but the page header says {}", name_of(codec), *size, out.size());
   }
 }
 

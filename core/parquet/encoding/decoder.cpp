@@ -8,7 +8,7 @@ std::unique_ptr<ValueDecoder> make_decoder(const EncodedValues& values) {
   using enum Physical;
   const auto require_type = [&](auto... allowed) {
     if (((values.physical != allowed) && ...)) {
-      bad_data("the encoding {} does not go with the type {}", name_of(values.encoding), name_of(values.physical));
+      corrupt("the encoding {} does not go with the type {}", name_of(values.encoding), name_of(values.physical));
     }
   };
   switch (values.encoding) {
@@ -22,7 +22,7 @@ std::unique_ptr<ValueDecoder> make_decoder(const EncodedValues& values) {
     case Encoding::kByteStreamSplit:
       require_type(kInt32, kInt64, kFloat, kDouble, kFixedLenByteArray);
       return make_byte_stream_split_decoder(values);
-    default: bad_data("the encoding {} is not supported for values", name_of(values.encoding));
+    default: unsupported("the encoding {} is not supported for values", name_of(values.encoding));
   }
 }
 
@@ -34,9 +34,9 @@ size_t fixed_width_of(const EncodedValues& values) {
     case Physical::kDouble: return 8;
     case Physical::kInt96: return 12;
     case Physical::kFixedLenByteArray:
-      if (values.type_length == 0) bad_data("FIXED_LEN_BYTE_ARRAY has a length of 0");
+      if (values.type_length == 0) corrupt("FIXED_LEN_BYTE_ARRAY has a length of 0");
       return values.type_length;
-    default: bad_data("the type {} is not supported", name_of(values.physical));
+    default: unsupported("the type {} is not supported", name_of(values.physical));
   }
 }
 

@@ -67,7 +67,7 @@ const char* bytes_of(const Array<T>& values) {
 
 // Checked reads that remove what they return from the front of a page's data.
 
-[[noreturn]] inline void values_end_early() { bad_data("the page's data ends before its last value"); }
+[[noreturn]] inline void values_end_early() { corrupt("the page's data ends before its last value"); }
 
 inline std::string_view take_bytes(std::string_view& data, size_t size) {
   if (size > data.size()) values_end_early();
@@ -83,7 +83,7 @@ inline uint64_t take_varint(std::string_view& data) {
     value |= uint64_t{byte & 0x7FU} << shift;
     if (byte < 0x80) return value;
   }
-  bad_data("a variable-length integer in the page has more than 10 bytes");
+  corrupt("a variable-length integer in the page has more than 10 bytes");
 }
 
 }  // namespace parquetfs::parquet

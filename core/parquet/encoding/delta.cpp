@@ -59,7 +59,7 @@ uint64_t take_zigzag(std::string_view& data) {
 size_t miniblock_size_of(uint64_t block_size, uint64_t miniblocks) {
   if (block_size == 0 || block_size > std::numeric_limits<uint32_t>::max() || miniblocks == 0 ||
       block_size % miniblocks != 0 || block_size / miniblocks % 8 != 0) {
-    bad_data("a delta block of {} values cannot have {} miniblocks", block_size, miniblocks);
+    corrupt("a delta block of {} values cannot have {} miniblocks", block_size, miniblocks);
   }
   return block_size / miniblocks;
 }
@@ -87,7 +87,7 @@ DeltaIntegers::DeltaIntegers(std::string_view data, size_t max_count) : data_(da
   miniblocks_per_block_ = take_varint(data_);
   const uint64_t count = take_varint(data_);
   latest_ = take_zigzag(data_);
-  if (count > max_count) bad_data("a delta header counts {} values in a page of {}", count, max_count);
+  if (count > max_count) corrupt("a delta header counts {} values in a page of {}", count, max_count);
   if (count == 0) return;
   miniblock_size_ = miniblock_size_of(block_size, miniblocks_per_block_);
   // The first value acts as a miniblock of one delta of zero.
@@ -106,7 +106,7 @@ void DeltaIntegers::start_miniblock() {
     widths_ = take_bytes(data_, miniblocks_per_block_);
   }
   width_ = static_cast<uint8_t>(take_bytes(widths_, 1).front());
-  if (width_ > 64) bad_data("a delta miniblock has a bit width of {}", width_);
+  if (width_ > 64) corrupt("a delta miniblock has a bit width of {}", width_);
   left_ = std::min(miniblock_size_, unstarted_);
   unstarted_ -= left_;
   position_ = 0;
@@ -245,7 +245,7 @@ class DeltaByteArrays final : public ValueDecoder {
   const char* read(size_t count, Arena& arena) override {
     const size_t size = read_parts(count);
     if (size > max_bytes_) {
-      bad_data("{} DELTA_BYTE_ARRAY values expand to {} bytes, more than --memory allows", count, size);
+      past_limit("{} DELTA_BYTE_ARRAY values expand to {} bytes, more than --memory allows", count, size);
     }
     views_.resize(count);
     if (count > 0) join_parts(arena.allocate(size));
@@ -273,10 +273,10 @@ class DeltaByteArrays final : public ValueDecoder {
     size_t size = latest_.size();
     for (size_t i = 0; i < count; ++i) {
       const size_t prefix = prefixes_[i];
-      if (prefix > size) bad_data("a value shares {} bytes with one that has {}", prefixes_[i], size_t{size});
+      if (prefix > size) corrupt("a value shares {} bytes with one that has {}", prefixes_[i], size_t{size});
       size = prefix + suffixes_[i].size();
       if (fixed_width_ != 0 && size != fixed_width_) {
-        bad_data("a value has {} bytes, but its type has {}", size_t{size}, fixed_width_);
+        corrupt("a value has {} bytes, but its type has {}", size_t{size}, fixed_width_);
       }
       total += size;
     }

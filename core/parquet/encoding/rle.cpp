@@ -89,7 +89,7 @@ template <typename T>
 constexpr size_t kLanes = 16 / sizeof(T);
 
 [[noreturn]] void value_past_limit(uint64_t value, uint64_t limit) {
-  bad_data("a level or dictionary index is {}, but must be below {}", value, limit);
+  corrupt("a level or dictionary index is {}, but must be below {}", value, limit);
 }
 
 template <typename T>
@@ -115,13 +115,13 @@ void check_below(T* values, size_t count, T limit) {
 }  // namespace
 
 RleDecoder::RleDecoder(std::string_view data, int bit_width) : data_(data), width_(static_cast<size_t>(bit_width)) {
-  if (bit_width < 0 || bit_width > 32) bad_data("a bit width of {} is not between 0 and 32", bit_width);
+  if (bit_width < 0 || bit_width > 32) corrupt("a bit width of {} is not between 0 and 32", bit_width);
   if (bit_width == 0) left_ = std::numeric_limits<size_t>::max();
 }
 
 void RleDecoder::start_run() {
   const uint64_t header = take_varint(data_);
-  if (header > std::numeric_limits<uint32_t>::max()) bad_data("a run of {} values is too long", header / 2);
+  if (header > std::numeric_limits<uint32_t>::max()) corrupt("a run of {} values is too long", header / 2);
   const size_t length = header / 2;
   if (header % 2 == 0) {
     const std::string_view value = take_bytes(data_, packed_size(1, width_));
@@ -160,7 +160,7 @@ void RleDecoder::read_as(size_t count, T* out, uint64_t limit) {
 void RleDecoder::read(size_t count, uint32_t* out, uint64_t limit) { read_as(count, out, limit); }
 
 void RleDecoder::read(size_t count, uint8_t* out, uint32_t limit) {
-  if (width_ > 8) bad_data("levels of {} bits are past the limit of 8", width_);
+  if (width_ > 8) past_limit("levels of {} bits are past the limit of 8", width_);
   read_as(count, out, limit);
 }
 

@@ -25,22 +25,23 @@ constexpr size_t kTrailerSize = sizeof(uint32_t) + kMagicSize;
   if (!start.empty()) source.read(0, start);
   source.check_unchanged();
   const std::string_view head(start.data(), start.size());
-  if (head.empty()) bad_data("it is not a Parquet file: it is empty");
+  if (head.empty()) corrupt("it is not a Parquet file: it is empty");
   if (kPlainMagic.starts_with(head) || head == kEncryptedMagic) {
-    bad_data("it has no Parquet footer: it is truncated, or still being written");
+    corrupt("it has no Parquet footer: it is truncated, or still being written");
   }
-  bad_data("it is not a Parquet file: it neither starts nor ends with PAR1");
+  corrupt("it is not a Parquet file: it neither starts nor ends with PAR1");
 }
 
 size_t footer_size(io::ByteSource& source, std::string_view tail, uint64_t file_size) {
   if (file_size < kMagicSize + kTrailerSize) refuse_ending(source, file_size);
-  if (tail.ends_with(kEncryptedMagic)) bad_data("the file is encrypted, footer and all");
+  if (tail.ends_with(kEncryptedMagic)) unsupported("the file is encrypted, footer and all");
   if (!tail.ends_with(kPlainMagic)) refuse_ending(source, file_size);
   const size_t size = load<uint32_t>(&tail[tail.size() - kTrailerSize]);
   if (size > file_size - kMagicSize - kTrailerSize) {
-    bad_data("it is truncated or damaged: a footer of {} bytes cannot be in a file of {}", size, file_size);
+    corrupt("it is truncated or damaged: a footer of {} bytes cannot be in a file of {}", size, file_size);
   }
-  if (size > kMaxFooterSize) bad_data("its footer of {} bytes is past the limit of {} MiB", size, kMaxFooterSize >> 20);
+  if (size > kMaxFooterSize)
+    past_limit("its footer of {} bytes is past the limit of {} MiB", size, kMaxFooterSize >> 20);
   return size;
 }
 
@@ -120,7 +121,7 @@ std::shared_ptr<const Footer> fetch_footer_at_true_size(io::Store& store, io::Fi
   try {
     return fetch_footer(store, file, options);
   } catch (const Error& error) {
-    if (!file.recorded_rows || error.fault() != Fault::kBadData) throw;
+    if (!file.recorded_rows || !error.is_lasting()) throw;
     const std::optional<io::FileInfo> real = store.stat(file.path);
     if (!real || real->size == file.size) throw;
     file.size = real->size;
@@ -144,7 +145,7 @@ std::shared_ptr<const Footer> load_footer(Runtime& runtime, io::Store& store, co
     error.in_file(file.path);
     throw;
   } catch (const std::bad_alloc&) {
-    throw Error(Fault::kBadData, "there is not enough memory to read its footer").in_file(file.path);
+    throw Error(Fault::kIo, "there is not enough memory to read its footer").in_file(file.path);
   }
 }
 

@@ -50,7 +50,7 @@ RangeReader::RangeReader(io::Store& store, const io::FileInfo& file, const Foote
 SharedBytes RangeReader::read(ByteRange range) {
   const uint64_t size = true_size(file_, footer_);
   if (range.offset > size || range.size > size - range.offset) {
-    Error error(Fault::kBadData, fmt::format("{} bytes at offset {} are outside the file, which has {}", range.size,
+    Error error(Fault::kCorrupt, fmt::format("{} bytes at offset {} are outside the file, which has {}", range.size,
                                              range.offset, size));
     error.in_file(file_.path);
     throw error;

@@ -216,15 +216,15 @@ Int128 Rebaser::reach() const { return type_.kind == Kind::kDate ? 0 : ten_to_th
 void Rebaser::refuse(Int128 stored) const {
   const std::string text = value_text(type_, stored);
   if (refuses_) {
-    bad_data(
+    unsupported(
         "{} is so old that it is ambiguous, and the file names no calendar: choose --calendar legacy "
         "(Spark 2, Hive) or --calendar corrected",
         text);
   }
   if (zone() == nullptr) {
-    bad_data("{} is in Spark's legacy calendar, in the time zone '{}', which tzdata does not have", text, zone_id_);
+    unsupported("{} is in Spark's legacy calendar, in the time zone '{}', which tzdata does not have", text, zone_id_);
   }
-  bad_data("{} is in Spark's legacy calendar, and out of its type's range in the Gregorian one", text);
+  corrupt("{} is in Spark's legacy calendar, and out of its type's range in the Gregorian one", text);
 }
 
 const SparkZone* Rebaser::zone() const {

@@ -22,7 +22,7 @@ constexpr uint64_t kLeastPageBytes = 8;
 void check_room_for_rows(const std::vector<RowGroup>& groups, uint64_t data_bytes) {
   uint64_t pages = 0;
   for (const RowGroup& group : groups) pages += group.rows / kMaxPageValues;
-  if (pages > data_bytes / kLeastPageBytes) bad_data("its footer states more rows than {} bytes can hold", data_bytes);
+  if (pages > data_bytes / kLeastPageBytes) corrupt("its footer states more rows than {} bytes can hold", data_bytes);
 }
 
 SortingColumn read_sorting_column(ThriftReader& reader, Wire wire) {
@@ -79,7 +79,7 @@ Footer::Footer(SharedBytes thrift, uint64_t size, bool binary_as_string) : file_
   reader.read_struct([&](ThriftField field) {
     switch (field.id) {
       case 2:
-        if (field.wire != Wire::kList) bad_data("its schema is not a list");
+        if (field.wire != Wire::kList) corrupt("its schema is not a list");
         schema = read_schema(reader, binary_as_string);
         break;
       case 3: stated_rows = reader.read_i64(field.wire); break;
@@ -93,10 +93,10 @@ Footer::Footer(SharedBytes thrift, uint64_t size, bool binary_as_string) : file_
       default: reader.skip(field.wire);
     }
   });
-  if (!schema || !stated_rows || !lists_row_groups) bad_data("its footer lacks the schema, the rows or the row groups");
+  if (!schema || !stated_rows || !lists_row_groups) corrupt("its footer lacks the schema, the rows or the row groups");
   const size_t leaves = schema->leaves.size();
   if (chunk_offsets_.size() != row_groups.size() * leaves) {
-    bad_data("its schema has {} columns but its row groups have {}", leaves, chunk_offsets_.size() / row_groups.size());
+    corrupt("its schema has {} columns but its row groups have {}", leaves, chunk_offsets_.size() / row_groups.size());
   }
   if (column_orders.size() != leaves) column_orders.assign(leaves, ColumnOrder::kUnknown);
   faults = faults_of(created_by);
@@ -116,11 +116,11 @@ void Footer::read_row_group(ThriftReader& reader, Wire wire) {
     }
   });
   group.rows = static_cast<uint64_t>(stated_rows);
-  if (group.rows > INT64_MAX - rows) bad_data("row group {} has no valid number of rows", row_groups.size());
+  if (group.rows > INT64_MAX - rows) corrupt("row group {} has no valid number of rows", row_groups.size());
   const size_t chunks = chunk_offsets_.size() - chunks_before;
   if (chunks == 0 && group.rows == 0) return;  // It holds nothing, not even a chunk to describe.
-  if (chunks * row_groups.size() != chunks_before) bad_data("its row groups differ in their number of columns");
-  if (row_groups.size() == kMaxRowGroups) bad_data("its row groups are past the limit of {}", kMaxRowGroups);
+  if (chunks * row_groups.size() != chunks_before) corrupt("its row groups differ in their number of columns");
+  if (row_groups.size() == kMaxRowGroups) past_limit("its row groups are past the limit of {}", kMaxRowGroups);
   rows += group.rows;
   row_groups.push_back(std::move(group));
 }
@@ -128,8 +128,7 @@ void Footer::read_row_group(ThriftReader& reader, Wire wire) {
 void Footer::locate_chunks(ThriftReader& reader, Wire wire) {
   Wire element = Wire::kStop;
   const size_t count = reader.list_header(wire, element);
-  if (count > kMaxSchemaElements || (count > 0 && element != Wire::kStruct))
-    bad_data("its column chunks are malformed");
+  if (count > kMaxSchemaElements || (count > 0 && element != Wire::kStruct)) corrupt("its column chunks are malformed");
   StructSkipper skipper;
   for (uint32_t& offset : std::span(chunk_offsets_.extend(count), count)) {
     offset = static_cast<uint32_t>(reader.position());
@@ -145,7 +144,7 @@ void Footer::locate_chunks(ThriftReader& reader, Wire wire) {
 /// group would never be read, chunk() holds them against a column's number of values.
 void Footer::check_row_counts(int64_t stated_rows) const {
   const auto counted_rows = static_cast<int64_t>(rows);
-  if (stated_rows > counted_rows) bad_data("its footer states {} rows but its row groups hold {}", stated_rows, rows);
+  if (stated_rows > counted_rows) corrupt("its footer states {} rows but its row groups hold {}", stated_rows, rows);
   check_room_for_rows(row_groups, file_size - std::min<uint64_t>(file_size, thrift().size()));
   if (schema->leaves.empty()) return;
   const bool in_doubt = stated_rows != counted_rows || rows > file_size;
@@ -271,14 +270,14 @@ void drop_unreachable_indexes(Chunk& chunk, uint64_t file_size) {
 }
 
 void check_chunk(const Chunk& chunk, std::optional<Physical> physical, const Leaf& leaf, uint64_t rows) {
-  if (!physical) bad_data("its chunk has no metadata");
+  if (!physical) corrupt("its chunk has no metadata");
   if (*physical != leaf.physical) {
-    bad_data("its chunk is {} but the schema says {}", name_of(*physical), name_of(leaf.physical));
+    corrupt("its chunk is {} but the schema says {}", name_of(*physical), name_of(leaf.physical));
   }
-  if (chunk.value_count < 0 || chunk.compressed_size < 0) bad_data("its chunk has a negative size");
+  if (chunk.value_count < 0 || chunk.compressed_size < 0) corrupt("its chunk has a negative size");
   const auto values = static_cast<uint64_t>(chunk.value_count);
   const bool may_have_more = leaf.max_repetition > 0 && rows > 0;
-  if (may_have_more ? values < rows : values != rows) bad_data("its chunk has {} values for {} rows", values, rows);
+  if (may_have_more ? values < rows : values != rows) corrupt("its chunk has {} values for {} rows", values, rows);
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ std::vector<PageLocation> read_offset_index(std::string_view thrift) {
     if (field.id != 1) return reader.skip(field.wire);
     reader.read_list(field.wire, [&](Wire element) {
       pages.push_back(read_page_location(reader, element));
-      if (pages.back().bytes.size == 0) bad_data("a page has no bytes");
+      if (pages.back().bytes.size == 0) corrupt("a page has no bytes");
     });
   });
   return pages;

@@ -26,15 +26,15 @@ struct SchemaNode {
 
 /// Reads the next element and all below it, of the `left` that the list still has.
 SchemaNode read_node(ThriftReader& reader, Wire wire, size_t& left, int depth) {
-  if (depth > kMaxSchemaDepth) bad_data("its schema is nested past the limit of {} levels", kMaxSchemaDepth);
-  if (left == 0) bad_data("its schema lacks some of its elements");
+  if (depth > kMaxSchemaDepth) past_limit("its schema is nested past the limit of {} levels", kMaxSchemaDepth);
+  if (left == 0) corrupt("its schema lacks some of its elements");
   --left;
   SchemaNode node{read_schema_element(reader, wire)};
   if (depth > 0 && static_cast<uint32_t>(node.element.repetition) > static_cast<uint32_t>(Repetition::kRepeated)) {
-    bad_data("the repetition of '{}' is unknown", node.element.name);
+    corrupt("the repetition of '{}' is unknown", node.element.name);
   }
   const auto child_count = static_cast<size_t>(node.element.child_count);
-  if (child_count > left) bad_data("'{}' has more fields than its schema", node.element.name);
+  if (child_count > left) corrupt("'{}' has more fields than its schema", node.element.name);
   // Only at the root, or every level could claim room for the same elements.
   if (depth == 0) node.children.reserve(child_count);
   for (size_t i = 0; i < child_count; ++i) node.children.push_back(read_node(reader, wire, left, depth + 1));
@@ -181,7 +181,7 @@ class SchemaBuilder {
   std::vector<std::string> path_to(const Nesting& at) {
     if (at.parent == nullptr) return {};
     path_bytes_ += sizeof(std::string) + at.name.size();
-    if (path_bytes_ > kMaxPathBytes) bad_data("its columns' names are past the limit of {} MiB", kMaxPathBytes >> 20);
+    if (path_bytes_ > kMaxPathBytes) past_limit("its columns' names are past the limit of {} MiB", kMaxPathBytes >> 20);
     std::vector<std::string> path = path_to(*at.parent);
     path.emplace_back(at.name);
     return path;
@@ -195,9 +195,10 @@ class SchemaBuilder {
 FileSchema parse_schema(ThriftReader& reader, bool binary_as_string) {
   Wire wire = Wire::kStop;
   size_t left = reader.list_header(Wire::kList, wire);
-  if (left > kMaxSchemaElements) bad_data("its schema has {} elements, past the limit of {}", left, kMaxSchemaElements);
+  if (left > kMaxSchemaElements)
+    past_limit("its schema has {} elements, past the limit of {}", left, kMaxSchemaElements);
   const SchemaNode root = read_node(reader, wire, left, 0);
-  if (left != 0) bad_data("its schema has elements that belong to no group");
+  if (left != 0) corrupt("its schema has elements that belong to no group");
   return SchemaBuilder(binary_as_string).build(root);
 }
 

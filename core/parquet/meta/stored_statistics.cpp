@@ -15,7 +15,7 @@ void read_numbers(ThriftReader& reader, Wire wire, std::vector<int64_t>& numbers
   // Levels fit a byte, and there are 28 geospatial types.
   constexpr size_t kMostNumbers = 256;
   reader.read_list(wire, [&](Wire element) {
-    if (numbers.size() == kMostNumbers) bad_data("a list in its statistics has more than {} entries", kMostNumbers);
+    if (numbers.size() == kMostNumbers) past_limit("a list in its statistics has more than {} entries", kMostNumbers);
     numbers.push_back(reader.read_i64(element));
   });
 }
@@ -86,7 +86,7 @@ StoredColumnIndex read_column_index(std::string_view thrift, std::optional<size_
     Wire element = Wire::kStop;
     const size_t count = reader.list_header(field.wire, element);
     if (!page_count) page_count = count;
-    if (!list.empty() || (count != 0 && count != *page_count)) bad_data("the indexes differ in their pages");
+    if (!list.empty() || (count != 0 && count != *page_count)) corrupt("the indexes differ in their pages");
     list.reserve(count);
     while (list.size() < count) list.push_back(read(element));
   };
@@ -104,7 +104,7 @@ StoredColumnIndex read_column_index(std::string_view thrift, std::optional<size_
       default: reader.skip(field.wire);
     }
   });
-  if (index.null_pages.empty() || index.mins.empty() || index.maxes.empty()) bad_data("the index lacks its bounds");
+  if (index.null_pages.empty() || index.mins.empty() || index.maxes.empty()) corrupt("the index lacks its bounds");
   return index;
 }
 

@@ -133,10 +133,10 @@ const char* ThriftReader::skip_map(const char* at, int depth) {
 
 void ThriftReader::ended() {
   ran_out_ = true;
-  bad_data("its Thrift metadata ends too soon");
+  corrupt("its Thrift metadata ends too soon");
 }
 
-void ThriftReader::malformed() { bad_data("its Thrift metadata is malformed"); }
+void ThriftReader::malformed() { corrupt("its Thrift metadata is malformed"); }
 
 namespace {
 

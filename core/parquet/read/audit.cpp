@@ -87,7 +87,7 @@ bool StatisticsAudit::covers(const Dictionary& dictionary) const {
 void StatisticsAudit::check(size_t page, const Column& column, size_t first) const {
   const auto require_inside = [&](const Bounds& bounds, std::string_view source) {
     if (const std::optional<std::string> found = find_outside(bounds, column, first)) {
-      bad_data("{} cannot be right: the page holds {}; --no-skipping reads without statistics", source, *found);
+      corrupt("{} cannot be right: the page holds {}; --no-skipping reads without statistics", source, *found);
     }
   };
   if (page < pages_.size()) require_inside(pages_[page], "the column index");

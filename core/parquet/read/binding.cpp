@@ -28,7 +28,7 @@ std::optional<size_t> only_field(std::span<const Field> fields, const Field& wan
   const auto found = std::ranges::find_if(fields, fits);
   if (found == fields.end()) return std::nullopt;
   if (const auto other = std::find_if(found + 1, fields.end(), fits); other != fields.end()) {
-    bad_data("both '{}' and '{}' fit the table's '{}'", found->name, other->name, wanted.name);
+    corrupt("both '{}' and '{}' fit the table's '{}'", found->name, other->name, wanted.name);
   }
   return found - fields.begin();
 }
@@ -133,10 +133,10 @@ std::optional<size_t> Binder::find(const Field& wanted, size_t occurrence) {
 
 std::optional<size_t> Binder::find_position(const Field& wanted) const {
   const auto known = matching_.ordinals.find(*wanted.id);
-  if (known == matching_.ordinals.end()) bad_data("it has no field ids to find '{}' by", wanted.name);
+  if (known == matching_.ordinals.end()) corrupt("it has no field ids to find '{}' by", wanted.name);
   const Ordinal& ordinal = known->second;
   const auto refuse = [&](const Field& found) {
-    bad_data(
+    corrupt(
         "it has no field ids, and its '{}' is field {} where the table's '{}' is field {}; set the table's "
         "schema.name-mapping.default",
         found.name, &found - fields_.data() + 1, wanted.name, ordinal.position + 1);

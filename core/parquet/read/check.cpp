@@ -41,7 +41,7 @@ class FlawList {
       step();
       return true;
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       add(place, error.cause());
       return false;
     }
@@ -215,12 +215,12 @@ IndexChecker::IndexChecker(RangeReader& reader, const ChunkPages& pages, size_t 
     : footer_(reader.footer()), leaf_(leaf), flaws_(flaws) {
   const Chunk& chunk = pages.chunk();
   const auto fetch = [&](ByteRange index) {
-    if (!pages.can_read_index(index)) bad_data("it takes {} MiB: raise --memory", (index.size >> 20) + 1);
+    if (!pages.can_read_index(index)) past_limit("it takes {} MiB: raise --memory", (index.size >> 20) + 1);
     return reader.read(index);
   };
   const auto load_offset_index = [&] {
     std::vector<PageLocation> locations = read_offset_index(fetch(chunk.offset_index).view);
-    if (locations.size() != page_count) bad_data("it lists {} pages, but there are {}", locations.size(), page_count);
+    if (locations.size() != page_count) corrupt("it lists {} pages, but there are {}", locations.size(), page_count);
     locations_ = std::move(locations);
   };
   const auto load_column_index = [&] {
@@ -301,7 +301,7 @@ uint64_t count_present(const Leaf& leaf, const DataPage& page) {
 /// Bytes of a type that cannot be shown can still be checked.
 Leaf checkable_form(Leaf leaf) {
   if (leaf.type.kind != Kind::kUnreadable) return leaf;
-  if (leaf.physical != Physical::kByteArray) bad_data("{}", leaf.type.note);
+  if (leaf.physical != Physical::kByteArray) unsupported("{}", leaf.type.note);
   leaf.type = Type::of(Kind::kBinary);
   return leaf;
 }
@@ -342,7 +342,7 @@ class ChunkChecker {
   void make_room(uint64_t bytes) {
     // A page is held stored and unpacked, beside a dictionary and a Bloom filter.
     constexpr size_t kPartsHeld = 4;
-    if (bytes > budget_.memory) bad_data("it takes {} MiB: raise --memory", (bytes >> 20) + 1);
+    if (bytes > budget_.memory) past_limit("it takes {} MiB: raise --memory", (bytes >> 20) + 1);
     if (bytes > budget_.memory / budget_.threads / kPartsHeld && !turn_.owns_lock()) turn_.lock();
   }
 
@@ -352,14 +352,14 @@ class ChunkChecker {
     uint64_t offset = bytes.offset;
     uint64_t values = 0;
     const auto walk_one = [&] {
-      if (offset >= bytes.end()) bad_data("the chunk ends after {} of its {} values", values, chunk_.value_count);
+      if (offset >= bytes.end()) corrupt("the chunk ends after {} of its {} values", values, chunk_.value_count);
       const PageHeader header = read_page_header(reader_, {offset, bytes.end() - offset}).header;
       make_room(std::max(header.compressed_size, header.uncompressed_size));
       if (header.is_data()) {
         headers_.push_back(header);
         values += header.value_count;
       } else if (header.type == PageType::kDictionary) {
-        if (offset != bytes.offset) bad_data("a dictionary page is not the first of its column chunk");
+        if (offset != bytes.offset) corrupt("a dictionary page is not the first of its column chunk");
         has_dictionary_ = true;
       }
       offset = header.body().end();
@@ -375,7 +375,7 @@ class ChunkChecker {
 
   void load_bloom_filter() {
     const std::optional<ByteRange> blocks = locate_bloom_blocks(reader_, chunk_);
-    if (!blocks) bad_data("it is malformed, or of an unknown kind");
+    if (!blocks) corrupt("it is malformed, or of an unknown kind");
     make_room(blocks->size);
     bloom_blocks_ = reader_.read(*blocks);
   }
@@ -384,7 +384,7 @@ class ChunkChecker {
     const PageHeader& header = headers_[number];
     const auto page = unpack_data_page(pages_.format(), header, StoredPage{header}.body(reader_));
     if (number == 0 && !page->repetitions.empty() && page->repetitions[0] != 0) {
-      bad_data("the column chunk starts in the middle of a row");
+      corrupt("the column chunk starts in the middle of a row");
     }
     const PageSummary observed = decode(place, *page);
     if (header.type == PageType::kDataV2 && header.row_count != observed.rows) {

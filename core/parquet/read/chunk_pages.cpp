@@ -28,7 +28,7 @@ void require_listed_encodings(const Chunk& chunk, const Leaf& leaf, const PageHe
   };
   if (!chunk.may_have_data_page(header.encoding) || !fits(leaf.max_definition, header.definition_encoding) ||
       !fits(leaf.max_repetition, header.repetition_encoding)) {
-    bad_data("the page's header and the footer disagree about its encoding");
+    corrupt("the page's header and the footer disagree about its encoding");
   }
 }
 
@@ -45,7 +45,7 @@ ChunkPages::ChunkPages(const Footer& footer, size_t row_group, size_t leaf, Page
       bytes_(pages_of(footer, chunk_)) {
   const auto values = static_cast<uint64_t>(std::max<int64_t>(0, chunk_.value_count));
   if (values < rows_ || (values > rows_ && format_.leaf.max_repetition == 0)) {
-    bad_data("the column chunk has {} values for {} rows", chunk_.value_count, rows_);
+    corrupt("the column chunk has {} values for {} rows", chunk_.value_count, rows_);
   }
 }
 
@@ -150,7 +150,7 @@ bool ChunkPages::agrees_with_headers(RangeReader& reader, std::span<const PageLo
       row += header.value_count;
     }
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     return false;
   }
   return row == rows_;
@@ -177,11 +177,11 @@ StoredPage ChunkPages::next_data_header(RangeReader& reader, uint64_t offset) co
     StoredPage page = read_page_header(reader, {offset, bytes_.end() - offset});
     if (page.header.is_data()) return page;
     if (page.header.type == PageType::kDictionary && offset != bytes_.offset) {
-      bad_data("a dictionary page is not the first of its column chunk");
+      corrupt("a dictionary page is not the first of its column chunk");
     }
     offset = page.header.body().end();
   }
-  bad_data("the column chunk ends before its {} values do", chunk_.value_count);
+  corrupt("the column chunk ends before its {} values do", chunk_.value_count);
 }
 
 bool ChunkPages::walk_one_page(RangeReader& reader) {
@@ -202,15 +202,15 @@ bool ChunkPages::walk_one_page(RangeReader& reader) {
     if (format_.leaf.max_repetition > 0) {
       const auto page = load(reader, entry);
       if (values_walked_ == 0 && page->value_count > 0 && page->repetitions[0] != 0) {
-        bad_data("the column chunk starts in the middle of a row");
+        corrupt("the column chunk starts in the middle of a row");
       }
       entry.rows.end = first_row + page->rows;
       set_kept(page, true);
     }
     const uint64_t walked = values_walked_ + header.value_count;
     if (walked > values || entry.rows.end > rows_ || (walked == values && entry.rows.end < rows_)) {
-      bad_data("the pages hold {} values in {} rows, and the footer says {} in {}", walked, entry.rows.end, values,
-               rows_);
+      corrupt("the pages hold {} values in {} rows, and the footer says {} in {}", walked, entry.rows.end, values,
+              rows_);
     }
     values_walked_ = walked;
     return true;
@@ -223,7 +223,7 @@ bool ChunkPages::walk_one_page(RangeReader& reader) {
 ChunkPages::Entry& ChunkPages::entry_of_row(RangeReader& reader, uint64_t row) {
   begin_directory(reader);
   while (entries_.empty() || entries_.back().rows.end <= row) {
-    if (!walk_one_page(reader)) bad_data("the column chunk ends before row {}", row);
+    if (!walk_one_page(reader)) corrupt("the column chunk ends before row {}", row);
   }
   return *std::ranges::partition_point(entries_, [&](const Entry& each) { return each.rows.end <= row; });
 }
@@ -256,7 +256,7 @@ ChunkPages::Page ChunkPages::claim_locked(RangeReader& reader, Entry& entry, Row
     auto page = load(reader, entry);
     if (page->rows != entry.rows.size() ||
         (pages_end_with_rows() && !page->repetitions.empty() && page->repetitions[0] != 0)) {
-      bad_data("the offset index is wrong about the page's rows; --no-skipping reads without it");
+      corrupt("the offset index is wrong about the page's rows; --no-skipping reads without it");
     }
     entry.rows_claimed += entry.rows.overlap(wanted).size();
     set_kept(page, entry.rows_claimed < entry.rows.size());
@@ -269,9 +269,10 @@ ChunkPages::Page ChunkPages::claim_locked(RangeReader& reader, Entry& entry, Row
 std::shared_ptr<const DataPage> ChunkPages::load(RangeReader& reader, Entry& entry) {
   if (auto shared = entry.data.lock()) return shared;
   const ByteRange rest{entry.bytes.offset, bytes_.end() - std::min(bytes_.end(), entry.bytes.offset)};
-  if (entry.bytes.size > access_.memory) bad_data("a page takes {} MiB: raise --memory", (entry.bytes.size >> 20) + 1);
+  if (entry.bytes.size > access_.memory)
+    past_limit("a page takes {} MiB: raise --memory", (entry.bytes.size >> 20) + 1);
   const StoredPage stored = entry.header ? StoredPage{*entry.header} : read_page_header(reader, rest, entry.bytes.size);
-  if (!stored.header.is_data()) bad_data("the offset index points at no data page; --no-skipping reads without it");
+  if (!stored.header.is_data()) corrupt("the offset index points at no data page; --no-skipping reads without it");
   if (format_.is_strict_about(stored.header)) require_listed_encodings(chunk_, format_.leaf, stored.header);
   auto page = unpack_data_page(format_, stored.header, stored.body(reader));
   // Other readers take the page on trust.
@@ -308,7 +309,7 @@ uint64_t ChunkPages::count_pages_from(RangeReader& reader, uint64_t offset, uint
     offset = header.body().end();
   }
   if (std::cmp_greater(values, chunk_.value_count)) {
-    bad_data("the pages hold {} values, and the footer says {}", values, chunk_.value_count);
+    corrupt("the pages hold {} values, and the footer says {}", values, chunk_.value_count);
   }
   return count;
 }

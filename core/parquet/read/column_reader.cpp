@@ -58,7 +58,7 @@ class NameIndex {
   size_t id_of(std::string_view name) const {
     const auto found = std::ranges::lower_bound(entries_, name, {}, &Entry::first);
     if (found == entries_.end() || found->first != name) {
-      bad_data("a variant's metadata lacks the name of its shredded field '{}'", name);
+      corrupt("a variant's metadata lacks the name of its shredded field '{}'", name);
     }
     return found->second;
   }
@@ -80,7 +80,7 @@ class Rebuilder {
     add(root, slot);
     total_ += out_.bytes().size();
     if (total_ > kMaxRebuiltBatch) {
-      bad_data("the shredded variants of one batch are past the limit of {} MiB", kMaxRebuiltBatch >> 20);
+      past_limit("the shredded variants of one batch are past the limit of {} MiB", kMaxRebuiltBatch >> 20);
     }
     return out_.bytes();
   }
@@ -91,7 +91,7 @@ class Rebuilder {
     if (!node.has_typed(slot)) return out_.add_encoded(node.value_at(slot).bytes());
     const Kind kind = node.typed->type->kind;
     if (kind == Kind::kStruct) return add_object(node, slot);
-    if (node.has_value(slot)) bad_data("a variant that is not an object has both a value and a typed_value");
+    if (node.has_value(slot)) corrupt("a variant that is not an object has both a value and a typed_value");
     if (kind == Kind::kList) return add_array(node, slot);
     out_.add_scalar(*node.typed, slot);
   }
@@ -128,12 +128,12 @@ class Rebuilder {
     constexpr std::string_view kEmptyObject("\x02\x00\x00", 3);
     if (!node.has_value(slot)) return VariantValue(kEmptyObject);
     const VariantValue rest = node.value_at(slot);
-    if (rest.type() != VariantType::kObject) bad_data("a variant has shredded fields, but its value is not an object");
+    if (rest.type() != VariantType::kObject) corrupt("a variant has shredded fields, but its value is not an object");
     // Copies of values that overlap would no longer do so.
     check_variant(*metadata_, rest);
     for (size_t i = 0; i < rest.size(); ++i) {
       if (std::ranges::binary_search(node.children, name_in(rest, i), {}, &Shredded::name)) {
-        bad_data("a variant has its shredded field '{}' in its value too", name_in(rest, i));
+        corrupt("a variant has its shredded field '{}' in its value too", name_in(rest, i));
       }
     }
     return rest;
@@ -180,7 +180,7 @@ void unshred_variants(const std::shared_ptr<const Column>& stored, const Type& t
   Rebuilder rebuilder;
   for (size_t slot = 0; slot < out.size; ++slot) {
     if (out.is_null(slot)) continue;
-    if (stored_metadata.is_null(slot)) bad_data("a variant's metadata is null");
+    if (stored_metadata.is_null(slot)) corrupt("a variant's metadata is null");
     metadatas[slot] = stored_metadata.at<std::string_view>(slot);
     const VariantMetadata metadata(metadatas[slot]);
     const bool is_whole = root.has_value(slot) && !root.has_typed(slot);
@@ -192,16 +192,16 @@ void unshred_variants(const std::shared_ptr<const Column>& stored, const Type& t
 
 void check_readable(const Binding& binding, const FileSchema& schema) {
   const Type& stored = *binding.stored;
-  if (stored.kind == Kind::kUnreadable) bad_data("{}", stored.note);
+  if (stored.kind == Kind::kUnreadable) unsupported("{}", stored.note);
   if (binding.is_json()) return;
   // Delta's writers may store a variant as a struct with no annotation.
   if (binding.type->kind == Kind::kVariant && stored.kind == Kind::kStruct) {
     const std::string flaw = variant_layout_flaw(stored, *binding.shape, schema.leaves);
-    if (!flaw.empty()) bad_data("it is stored as {}, which cannot be read as variant: {}", type_name(stored), flaw);
+    if (!flaw.empty()) unsupported("it is stored as {}, which cannot be read as variant: {}", type_name(stored), flaw);
     return;
   }
   if ((stored.is_nested() || binding.type->is_nested()) && stored.kind != binding.type->kind) {
-    bad_data("it is stored as {}, which cannot be read as {}", type_name(stored), type_name(*binding.type));
+    unsupported("it is stored as {}, which cannot be read as {}", type_name(stored), type_name(*binding.type));
   }
 }
 
@@ -347,9 +347,9 @@ void ColumnReader::read_nested(const Type& type, const RowSelection& rows, Colum
   const size_t child_slots = repeats ? out.offsets[out.size] : out.size;
   for (size_t i = 0; i < children_.size(); ++i) {
     if (binding_.children[i].is_missing()) fill_missing(binding_.children[i], child_slots, out.valid, out.children[i]);
-    if (out.children[i].size != child_slots) bad_data("the levels of its fields disagree");
+    if (out.children[i].size != child_slots) corrupt("the levels of its fields disagree");
   }
-  if (repeats && out.offsets[0] != 0) bad_data("its levels have an element outside any list");
+  if (repeats && out.offsets[0] != 0) corrupt("its levels have an element outside any list");
 }
 
 }  // namespace parquetfs::parquet

@@ -144,7 +144,7 @@ const Dictionary& PageValues::entries_for(std::span<const uint32_t> indices) {
   if (front_ && needed <= front_->entries.size) return *front_;
   load_dictionary();
   if (needed > dictionary_->entries.size) {
-    bad_data("an index ({}) is outside the dictionary of {} values", needed - 1, dictionary_->entries.size);
+    corrupt("an index ({}) is outside the dictionary of {} values", needed - 1, dictionary_->entries.size);
   }
   return *dictionary_;
 }
@@ -258,7 +258,7 @@ void LeafReader::seek(uint64_t row) {
   if (values_ && values_->needs_every_page()) {
     while (row >= page_.rows.end) {
       if (page_.data) advance(page_.rows.end - row_, nullptr);
-      if (row >= page_.rows.end && row_ == page_.rows.end && !enter_next_page()) bad_data("row {} is missing", row);
+      if (row >= page_.rows.end && row_ == page_.rows.end && !enter_next_page()) corrupt("row {} is missing", row);
     }
   } else if (row >= page_.rows.end) {
     enter(pages_.page_of_row(reader_, row, wanted_.rows));
@@ -294,7 +294,7 @@ void LeafReader::advance(uint64_t rows, Column* out) {
 
 void LeafReader::advance_flat(uint64_t rows, Column* out) {
   while (rows > 0) {
-    if (row_ == page_.rows.end && !enter_next_page()) bad_data("row {} is missing", row_);
+    if (row_ == page_.rows.end && !enter_next_page()) corrupt("row {} is missing", row_);
     const size_t count = std::min({rows, page_.rows.end - row_, uint64_t{kLevelsAtOnce}});
     consume_flat(count, out);
     row_ += count;
@@ -314,7 +314,7 @@ void LeafReader::advance_repeated(uint64_t rows, Column* out) {
     if (out != nullptr) {
       values_in_read_ += count;
       if (values_in_read_ > pages_.format().max_bytes / kBytesForValue) {
-        bad_data("a few rows hold {} values, more than the budget can: raise --memory", values_in_read_);
+        past_limit("a few rows hold {} values, more than the budget can: raise --memory", values_in_read_);
       }
       if (wanted_.levels) {
         levels_.repetitions.append({page.repetitions.data() + begin, count});
@@ -324,7 +324,7 @@ void LeafReader::advance_repeated(uint64_t rows, Column* out) {
     consume_values(page.definitions.data() + begin, count, out);
     if (level_ < page.value_count || (rows == 0 && pages_.pages_end_with_rows())) return;
   } while (enter_next_page());
-  if (rows > 0) bad_data("row {} is missing", row_);
+  if (rows > 0) corrupt("row {} is missing", row_);
 }
 
 void LeafReader::consume_flat(size_t count, Column* out) {

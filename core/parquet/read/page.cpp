@@ -34,7 +34,7 @@ class PageHeaderParser {
         default: reader_.skip(field.wire);
       }
     });
-    if (!is_complete()) bad_data("a page header lacks a required field");
+    if (!is_complete()) corrupt("a page header lacks a required field");
     header_.header_size = static_cast<uint32_t>(reader_.position());
     return header_;
   }
@@ -54,7 +54,7 @@ class PageHeaderParser {
 
   uint32_t count(ThriftField field) {
     const int32_t value = reader_.read_i32(field.wire);
-    if (value < 0) bad_data("a page header holds a negative size or count ({})", value);
+    if (value < 0) corrupt("a page header holds a negative size or count ({})", value);
     return static_cast<uint32_t>(value);
   }
 
@@ -113,7 +113,7 @@ SharedBytes StoredPage::body(RangeReader& reader) const {
   if (header.checksum) {
     const uint32_t actual = page_checksum(bytes.view);
     if (actual != *header.checksum) {
-      bad_data("the page is damaged: its checksum is {:08x}, and its header says {:08x}", actual, *header.checksum);
+      corrupt("the page is damaged: its checksum is {:08x}, and its header says {:08x}", actual, *header.checksum);
     }
   }
   return bytes;
@@ -131,21 +131,21 @@ StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess
     if (std::optional<PageHeader> header = parse_page_header(bytes.view)) {
       header->offset = space.offset;
       if (header->body().end() > space.end()) {
-        bad_data("a page of {} bytes runs past the end of its column chunk", header->compressed_size);
+        corrupt("a page of {} bytes runs past the end of its column chunk", header->compressed_size);
       }
       return {*header, bytes.slice(header->header_size, header->compressed_size)};
     }
-    if (guess >= std::min(space.size, kMaxPageHeader)) bad_data("a page header is cut short or damaged");
+    if (guess >= std::min(space.size, kMaxPageHeader)) corrupt("a page header is cut short or damaged");
   }
 }
 
 ByteRange pages_of(const Footer& footer, const Chunk& chunk) {
   constexpr uint64_t kDictionaryHeaderAllowance = 100;
-  if (chunk.encrypted) bad_data("the column is encrypted, which is not supported");
-  if (chunk.in_other_file) bad_data("the column's pages are in another file, which is not supported");
+  if (chunk.encrypted) unsupported("the column is encrypted, which is not supported");
+  if (chunk.in_other_file) unsupported("the column's pages are in another file, which is not supported");
   ByteRange range{chunk.start(), static_cast<uint64_t>(chunk.compressed_size)};
   if (range.offset > footer.file_size || range.size > footer.file_size - range.offset) {
-    bad_data("the column chunk ({} bytes at {}) lies outside the file", chunk.compressed_size, range.offset);
+    corrupt("the column chunk ({} bytes at {}) lies outside the file", chunk.compressed_size, range.offset);
   }
   if (footer.faults.short_chunk_sizes)
     range.size += std::min(kDictionaryHeaderAllowance, footer.file_size - range.end());
@@ -177,8 +177,8 @@ namespace {
 
 void check_page_fits(const PageFormat& format, uint64_t bytes) {
   if (bytes > format.max_bytes) {
-    bad_data("a page needs {} MiB, more than the budget of {} MiB: raise --memory", (bytes >> 20) + 1,
-             format.max_bytes >> 20);
+    past_limit("a page needs {} MiB, more than the budget of {} MiB: raise --memory", (bytes >> 20) + 1,
+               format.max_bytes >> 20);
   }
 }
 
@@ -194,13 +194,13 @@ SharedBytes decompressed(const PageFormat& format, const SharedBytes& stored, si
 void require_stated_size(const PageFormat& format, const PageHeader& header) {
   const bool is_stored_plain = format.codec == Codec::kUncompressed || !header.is_compressed;
   if (is_stored_plain && format.is_strict_about(header) && header.compressed_size != header.uncompressed_size) {
-    bad_data("the page is said to be uncompressed, but has {} bytes for {}", header.compressed_size,
-             header.uncompressed_size);
+    corrupt("the page is said to be uncompressed, but has {} bytes for {}", header.compressed_size,
+            header.uncompressed_size);
   }
 }
 
 SharedBytes take_front(SharedBytes& bytes, uint64_t size) {
-  if (size > bytes.view.size()) bad_data("the levels run past the end of the page");
+  if (size > bytes.view.size()) corrupt("the levels run past the end of the page");
   SharedBytes front = bytes.slice(0, size);
   bytes.view.remove_prefix(size);
   return front;
@@ -212,7 +212,7 @@ SharedBytes take_v1_levels(SharedBytes& bytes, Encoding encoding, uint8_t max_le
   if (max_level == 0) return {};
   if (encoding == Encoding::kBitPacked)
     return share(bit_packed_levels_as_rle(bytes.view, level_width(max_level), count));
-  if (encoding != Encoding::kRle) bad_data("levels cannot have the encoding {}", name_of(encoding));
+  if (encoding != Encoding::kRle) corrupt("levels cannot have the encoding {}", name_of(encoding));
   const auto size = load<uint32_t>(take_front(bytes, sizeof(uint32_t)).view.data());
   return take_front(bytes, size);
 }
@@ -235,7 +235,7 @@ SharedBytes split_v1_page(const PageFormat& format, const PageHeader& header, co
 void require_exact_levels(const SharedBytes& packed, uint8_t max_level, size_t count) {
   RleDecoder levels(packed.view, level_width(max_level));
   levels.skip(count);
-  if (!levels.is_used_up()) bad_data("the page's header is damaged: it gives the levels another length than theirs");
+  if (!levels.is_used_up()) corrupt("the page's header is damaged: it gives the levels another length than theirs");
 }
 
 SharedBytes split_v2_page(const PageFormat& format, const PageHeader& header, const SharedBytes& body, DataPage& page) {
@@ -248,7 +248,7 @@ SharedBytes split_v2_page(const PageFormat& format, const PageHeader& header, co
   }
   if (header.is_compressed || format.faults.unflagged_compression) {
     const size_t level_bytes = body.view.size() - page.values.view.size();
-    if (level_bytes > header.uncompressed_size) bad_data("the levels are longer than the whole page");
+    if (level_bytes > header.uncompressed_size) corrupt("the levels are longer than the whole page");
     page.values = decompressed(format, page.values, header.uncompressed_size - level_bytes);
   }
   return repetitions;
@@ -260,7 +260,7 @@ std::shared_ptr<Dictionary> decode_entries(const PageFormat& format, const Share
   const Leaf& leaf = format.leaf;
   const size_t width = width_of(leaf.type.storage());
   if (count / 8 > plain.view.size())
-    bad_data("a dictionary of {} bytes cannot hold {} values", plain.view.size(), count);
+    corrupt("a dictionary of {} bytes cannot hold {} values", plain.view.size(), count);
   check_page_fits(format, count * width);
 
   auto dictionary = std::make_shared<Dictionary>();
@@ -274,7 +274,7 @@ std::shared_ptr<Dictionary> decode_entries(const PageFormat& format, const Share
     const size_t now = std::min(kEntriesAtOnce, count - done);
     convert_stored(leaf, decoder->read(now, entries.arena), now, entries.values.data() + done * width);
   }
-  if (are_all && decoder->has_bytes_left()) bad_data("the page's header is damaged: it counts too few values");
+  if (are_all && decoder->has_bytes_left()) corrupt("the page's header is damaged: it counts too few values");
   if (leaf.type.storage() == Storage::kBytes) {
     entries.data<std::string_view>()[count] = plain.view.substr(0, 0);
     entries.keep.push_back(plain.owner);
@@ -307,7 +307,7 @@ std::shared_ptr<const DataPage> unpack_data_page(const PageFormat& format, const
 
 std::shared_ptr<Dictionary> unpack_dictionary(const PageFormat& format, const PageHeader& header,
                                               const SharedBytes& body) {
-  if (!is_plain(header.encoding)) bad_data("a dictionary cannot have the encoding {}", name_of(header.encoding));
+  if (!is_plain(header.encoding)) corrupt("a dictionary cannot have the encoding {}", name_of(header.encoding));
   require_stated_size(format, header);
   return decode_entries(format, decompressed(format, body, header.uncompressed_size), header.value_count,
                         format.is_strict_about(header));

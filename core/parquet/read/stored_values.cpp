@@ -33,7 +33,7 @@ template <typename From>
 void widen_integers(Storage storage, const char* stored, size_t count, char* out) {
   if (storage == Storage::kInt64) return widen_each<From, int64_t>(stored, count, out);
   if (storage == Storage::kInt128) return widen_each<From, Int128>(stored, count, out);
-  bad_data("the column's type does not go with its stored integers");
+  corrupt("the column's type does not go with its stored integers");
 }
 
 void widen_narrow_integers(const Type& type, const char* stored, size_t count, char* out) {
@@ -54,9 +54,9 @@ void convert_byte_arrays(const char* stored, size_t count, char* out, Convert co
 /// `bytes` lies in padded memory.
 template <typename To>
 To big_endian_integer(std::string_view bytes) {
-  if (bytes.empty()) bad_data("a decimal has no bytes");
+  if (bytes.empty()) corrupt("a decimal has no bytes");
   while (bytes.size() > sizeof(To)) {
-    if (bytes[0] != (static_cast<int8_t>(bytes[1]) < 0 ? '\xFF' : '\0')) bad_data("a decimal exceeds its precision");
+    if (bytes[0] != (static_cast<int8_t>(bytes[1]) < 0 ? '\xFF' : '\0')) corrupt("a decimal exceeds its precision");
     bytes.remove_prefix(1);
   }
   const uint64_t high = __builtin_bswap64(load<uint64_t>(bytes.data()));

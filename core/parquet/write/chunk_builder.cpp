@@ -97,7 +97,7 @@ std::string_view compress_page(const Compression& compression, std::string_view 
   const Compressor codec = compressor_for(compression.codec);
   if (codec.compress == nullptr) return page;
   const size_t size = codec.compress(page, compression.level.value_or(codec.usual_level), room);
-  if (size == 0) bad_data("{} could not compress a page of {} bytes", codec.name, page.size());
+  if (size == 0) corrupt("{} could not compress a page of {} bytes", codec.name, page.size());
   return {room.data(), size};
 }
 
@@ -107,7 +107,7 @@ enum class BoundaryOrder { kUnordered, kAscending, kDescending };
 
 void check_page_limit(uint64_t amount, std::string_view unit) {
   constexpr uint64_t kLimit = INT32_MAX - 1024;  // The offset index counts the header too.
-  if (amount > kLimit) bad_data("a page would have {} {}, which is more than Parquet allows", amount, unit);
+  if (amount > kLimit) past_limit("a page would have {} {}, which is more than Parquet allows", amount, unit);
 }
 
 BoundaryOrder boundary_order_of(const LeafPlan& leaf, std::span<const PageFacts> pages) {

@@ -115,7 +115,7 @@ class TailWriter {
   void write(const TakeBytes& out) {
     write_indexes(out);
     std::string footer = make_footer();
-    if (footer.size() > INT32_MAX) bad_data("the footer would pass 2 GiB: make row groups larger or files smaller");
+    if (footer.size() > INT32_MAX) corrupt("the footer would pass 2 GiB: make row groups larger or files smaller");
     const auto size = static_cast<uint32_t>(footer.size());
     footer.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(kFileHead);
     out(footer);

@@ -117,7 +117,7 @@ void unite_geo_columns(json::Json& column, const json::Json& other, std::string_
   for (const std::string_view member : {"encoding", "crs", "edges", "epoch"}) {
     if (are_same(before[member], other[member])) continue;
     if (before["encoding"].text != "WKB" || other["encoding"].text != "WKB") {
-      throw Error(Fault::kBadData, fmt::format("GeoParquet gives it another {} than in the files before it, and one "
+      throw Error(Fault::kCorrupt, fmt::format("GeoParquet gives it another {} than in the files before it, and one "
                                                "file can state only one",
                                                member))
           .in_column(name);
@@ -156,7 +156,7 @@ void KeptKeys::add(KeyValues keys, std::span<const Column> columns, uint64_t row
 
 void KeptKeys::require(const std::string& key, std::string_view value) {
   if (required_.emplace(key, value).first->second == value) return;
-  bad_data(
+  corrupt(
       "its key '{}' holds another coordinate reference system than in the files before it, and one file can "
       "state only one",
       key);

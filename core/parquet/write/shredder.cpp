@@ -21,7 +21,7 @@ void end_at_nulls(const Column& column, const PathStep& step, bool is_void, Arra
   if (column.valid.empty() && !is_void) return;
   for (Strand& strand : strands) {
     if (strand.slot == kNoSlot || (!is_void && column.valid[strand.slot] != 0)) continue;
-    if (!step.optional) bad_data("a value is null, but the field is required or the key of a map");
+    if (!step.optional) corrupt("a value is null, but the field is required or the key of a map");
     strand.slot = kNoSlot;
     strand.definition = static_cast<uint8_t>(step.definition - 1);
   }
@@ -171,8 +171,8 @@ void replace_int96(Type& type, const Type& replacement) {
   for (Field& column : columns) {
     if ((leaf.name + '.').starts_with(column.name + '.')) replace_int96(column.type, keeper);
   }
-  bad_data("INT96 is written in microseconds, but {} has finer digits: keep them with --schema {}",
-           value_text(*leaf.type, nanoseconds), schema_argument(columns));
+  corrupt("INT96 is written in microseconds, but {} has finer digits: keep them with --schema {}",
+          value_text(*leaf.type, nanoseconds), schema_argument(columns));
 }
 
 Word narrow_timestamp(const LeafPlan& leaf, Int128 ticks) {
@@ -182,8 +182,8 @@ Word narrow_timestamp(const LeafPlan& leaf, Int128 ticks) {
     if (stored * 1000 != ticks) refuse_finer_digits(leaf, ticks);
   }
   if (!fits_64_bits(stored)) {
-    bad_data("{} does not fit the 64 bits of a {}: give the column a coarser unit with --schema",
-             value_text(*leaf.type, ticks), type_name(written_type(*leaf.type)));
+    corrupt("{} does not fit the 64 bits of a {}: give the column a coarser unit with --schema",
+            value_text(*leaf.type, ticks), type_name(written_type(*leaf.type)));
   }
   return static_cast<Word>(stored);
 }
@@ -192,7 +192,7 @@ Word narrow_timestamp(const LeafPlan& leaf, Int128 ticks) {
 std::string_view resize_decimal(const LeafPlan& leaf, std::string_view bytes, char* out) {
   const auto sign_of = [](char byte) { return static_cast<int8_t>(byte) < 0 ? '\xFF' : '\0'; };
   for (; bytes.size() > leaf.width; bytes.remove_prefix(1)) {
-    if (bytes[0] != sign_of(bytes[1])) bad_data("a value has too many digits for {}", type_name(*leaf.type));
+    if (bytes[0] != sign_of(bytes[1])) corrupt("a value has too many digits for {}", type_name(*leaf.type));
   }
   std::ranges::copy(bytes, std::fill_n(out, leaf.width - bytes.size(), bytes.empty() ? '\0' : sign_of(bytes[0])));
   return {out, leaf.width};
@@ -237,7 +237,7 @@ void append_32_bits(const Type& type, std::span<const Word> words, Buffer& out) 
   const Word bias = type.is_signed ? Word{1} << 31 : 0;
   append_narrowed(words, out, [&](Word word) {
     if ((word + bias) >> 32 != 0) {
-      bad_data("{} is out of the range of {}", value_text(type, Int128{static_cast<int64_t>(word)}), type_name(type));
+      corrupt("{} is out of the range of {}", value_text(type, Int128{static_cast<int64_t>(word)}), type_name(type));
     }
     return static_cast<uint32_t>(word);
   });
@@ -275,7 +275,7 @@ std::span<const std::string_view> gather_values(const LeafPlan& leaf, const Pres
   if (leaf.type->kind == Kind::kDecimal) return gather_decimals(leaf, slots);
   const std::span<const std::string_view> values = gather_unchanged<std::string_view>(slots);
   if (leaf.width > 0 && std::ranges::any_of(values, [&](auto value) { return value.size() != leaf.width; })) {
-    bad_data("a value of type {} does not have {} bytes", type_name(*leaf.type), leaf.width);
+    corrupt("a value of type {} does not have {} bytes", type_name(*leaf.type), leaf.width);
   }
   return values;
 }

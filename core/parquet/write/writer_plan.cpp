@@ -38,7 +38,7 @@ SchemaElement decimal_element(const Type& type) {
 SchemaElement spatial_element(const Type& type) {
   const std::optional<Spatial> spatial = spatial_of(type);
   if (!spatial) {
-    bad_data(
+    unsupported(
         "its files have different coordinate reference systems or edges, and one file can state only one: write "
         "them apart, or make it binary with --schema");
   }
@@ -81,11 +81,11 @@ SchemaElement element_for(const Type& type) {
     case Kind::kMap: return group(Name::kMap, 1);
     case Kind::kVariant: return group(Name::kVariant, type.children.size());
     case Kind::kStruct:
-      if (type.children.empty()) bad_data("Parquet cannot hold a struct with no fields");
+      if (type.children.empty()) unsupported("Parquet cannot hold a struct with no fields");
       return group(Name::kNone, type.children.size());
     case Kind::kUnreadable: break;
   }
-  bad_data("{}", type.note);
+  unsupported("{}", type.note);
 }
 
 size_t stored_width(const SchemaElement& element) {
@@ -138,7 +138,7 @@ void plan_field(WriterPlan& plan, LeafPlan at, const Field& field, std::string_v
 
   SchemaElement element;
   try {
-    if (at.path.size() > kMaxSchemaDepth) bad_data("it is nested past the limit of {} levels", kMaxSchemaDepth);
+    if (at.path.size() > kMaxSchemaDepth) past_limit("it is nested past the limit of {} levels", kMaxSchemaDepth);
     element = element_for(type);
   } catch (Error& error) {
     error.in_column(at.name);
@@ -167,7 +167,7 @@ void plan_field(WriterPlan& plan, LeafPlan at, const Field& field, std::string_v
 WriterPlan::WriterPlan(std::vector<Field> its_fields, FileOptions its_options)
     : fields(std::move(its_fields)), options(std::move(its_options)) {
   check_compression(options.compression);
-  if (fields.empty()) bad_data("a Parquet file needs at least one column");
+  if (fields.empty()) unsupported("a Parquet file needs at least one column");
   elements.push_back({.name = "schema", .child_count = static_cast<int32_t>(fields.size())});
   const std::span<const Field> source_columns = options.source_columns.empty() ? fields : options.source_columns;
   for (size_t i = 0; i < fields.size(); ++i) {

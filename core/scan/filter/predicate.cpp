@@ -65,7 +65,7 @@ std::unique_ptr<const Matcher> make_has_matcher(const Type& type, std::span<cons
 }
 
 std::unique_ptr<const Matcher> make_matcher(const Type& type, Operator op, std::span<const std::string> operands) {
-  if (type.kind == Kind::kUnreadable) bad_data("{}", type.note);
+  if (type.kind == Kind::kUnreadable) unsupported("{}", type.note);
   if (op == Operator::kNull || op == Operator::kNotNull || type.kind == Kind::kNull) {
     return std::make_unique<ConstantMatcher>(op == Operator::kNotNull);
   }

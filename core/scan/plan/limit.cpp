@@ -78,7 +78,7 @@ KeptMatches choose_matches(Limit limit, uint64_t total, size_t memory) {
   if (limit.rows >= total) return KeptMatches({0, total});
   if (limit.take == Limit::Take::kHead) return KeptMatches({0, limit.rows});
   if (limit.take == Limit::Take::kTail) return KeptMatches({total - limit.rows, total});
-  if (limit.rows > memory / 2 / sizeof(uint64_t)) bad_data("a sample of {} rows needs a larger --memory", limit.rows);
+  if (limit.rows > memory / 2 / sizeof(uint64_t)) past_limit("a sample of {} rows needs a larger --memory", limit.rows);
   return KeptMatches::sample(limit.rows, total);
 }
 

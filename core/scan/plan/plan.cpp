@@ -51,7 +51,7 @@ uint64_t rows_in_slice(const PlannedGroup& group) {
 void check_types_are_readable(const Query& query) {
   const auto check = [](const ColumnRef& column) {
     if (const Type* unreadable = find_unreadable(column.type())) {
-      throw Error(Fault::kBadData, unreadable->note).in_column(column.label);
+      throw Error(Fault::kUnsupported, unreadable->note).in_column(column.label);
     }
   };
   std::ranges::for_each(query.columns, check);
@@ -178,7 +178,7 @@ class Planner {
     try {
       return parquet::load_footer(runtime_, *snapshot_.store, file.info);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData || !runtime_.options().ignore_corrupt_files) throw;
+      if (!error.is_skippable() || !runtime_.options().ignore_corrupt_files) throw;
       log(LogLevel::kWarning, fmt::format("left out {}", error.what()));
       return nullptr;
     }

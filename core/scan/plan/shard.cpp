@@ -21,7 +21,7 @@ uint64_t dealt_bytes(const parquet::Footer& footer, size_t group) {
       const auto size = static_cast<uint64_t>(std::max<int64_t>(footer.chunk(group, leaf).compressed_size, 0));
       bytes = std::min(bytes + size, footer.file_size);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;  // Damage in a column fails only the reads of that column.
+      if (!error.is_lasting()) throw;  // Damage in a column fails only the reads of that column.
     }
   }
   return bytes;

@@ -70,7 +70,7 @@ bool passes_spot_check(Runtime& runtime, io::Store& store, std::span<const Chunk
       if (!keeps_to_statistics(runtime, store, place, tally)) passes = false;
     } catch (Error& error) {
       // Damage in pages that the query skips is none of its concern.
-      if (error.fault() != Fault::kBadData) throw error.in_file(place.file->info.path);
+      if (!error.is_lasting()) throw error.in_file(place.file->info.path);
     }
   });
   return passes;
@@ -88,7 +88,7 @@ std::optional<bool> keeps_to_page_bounds(const parquet::ChunkPages& chunk, std::
       leaf.read({row, std::min(pages.rows() - row, kCheckedBatchRows)}, values);
     }
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     return false;
   }
   return true;

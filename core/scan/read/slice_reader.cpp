@@ -275,7 +275,7 @@ void SliceReader::finish() {
 }
 
 void SliceReader::rethrow(Error& error) {
-  if (error.fault() != Fault::kBadData) throw error.in_file(planned_.file->info.path);
+  if (!error.is_lasting()) throw error.in_file(planned_.file->info.path);
   // Bytes from another version of the file look like damage.
   reader_.check_unchanged();
   throw error.at(fmt::format("row group {}", planned_.number)).in_file(planned_.file->info.path);

@@ -91,7 +91,7 @@ Listing list_logged(Runtime& runtime, const std::shared_ptr<io::Store>& store, L
   try {
     return listing_of_version(snapshot_of(runtime, store, log, {}));
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     Listing listing = listing_of_version(std::make_shared<const Snapshot>(
         Snapshot{.store = store, .mtime_ns = source.mtime_ns, .version = "unreadable", .log = log}));
     listing.failure = error;

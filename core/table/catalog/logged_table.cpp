@@ -70,8 +70,8 @@ void refuse_part_of_logged_table(io::Store& store, const io::FileInfo& folder) {
     const bool is_bucket = above.ends_with("://");
     if (is_bucket || !is_inner_folder_name(name)) return;
     if (const std::optional<LogFormat> format = log_format_at(store, above)) {
-      bad_data("{}: is inside the {} table {}, and may hold deleted rows; name the table, and filter it", folder.path,
-               name_of(*format), above);
+      refused("{}: is inside the {} table {}, and may hold deleted rows; name the table, and filter it", folder.path,
+              name_of(*format), above);
     }
     path = above.substr(0, above.size() - 1);
   }
@@ -80,7 +80,7 @@ void refuse_part_of_logged_table(io::Store& store, const io::FileInfo& folder) {
 std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<io::Store> store, LogFormat format,
                                          const io::FileInfo& source) {
   if (!runtime.options().schema.empty()) {
-    bad_data("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
+    refused("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
   }
   return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(runtime, std::move(store), source);
 }

@@ -43,7 +43,8 @@ std::string absolute_source(const std::string& source) {
   if (source.empty()) fail(Fault::kUsage, "a source's name is empty");
   const std::string scheme = io::scheme_of(source);
   if (scheme.empty()) return absolute_path(source);
-  if (!io::is_s3_scheme(scheme)) bad_data("{}:// sources are not supported; give a local path or an s3:// URL", scheme);
+  if (!io::is_s3_scheme(scheme))
+    unsupported("{}:// sources are not supported; give a local path or an s3:// URL", scheme);
   return absolute_url(source);
 }
 

@@ -97,11 +97,11 @@ namespace {
 /// A column that a delete file lacked would read as null, and so delete rows that it never listed.
 void check_key_column(const Field& field, const parquet::Binding& binding) {
   if (binding.is_missing() && field.type.kind != Kind::kNull) {
-    bad_data("the equality delete file lacks its column '{}'", field.name);
+    corrupt("the equality delete file lacks its column '{}'", field.name);
   }
   if (!field.type.is_nested()) return;
   if (field.type.kind != Kind::kStruct || binding.children.empty()) {
-    bad_data("rows cannot be deleted by '{}', which is stored as {}", field.name, type_name(*binding.stored));
+    unsupported("rows cannot be deleted by '{}', which is stored as {}", field.name, type_name(*binding.stored));
   }
   for (size_t i = 0; i < binding.children.size(); ++i) check_key_column(field.type.children[i], binding.children[i]);
 }
@@ -152,7 +152,7 @@ EqualityDeletes::EqualityDeletes(Runtime& runtime, const Snapshot& snapshot, con
                               key_bytes_ += key.bytes.size();
                             }
                             if (memory_size() > runtime.options().memory)
-                              bad_data("its deleted values need a larger --memory");
+                              past_limit("its deleted values need a larger --memory");
                           });
 }
 

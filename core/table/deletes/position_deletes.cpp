@@ -30,7 +30,7 @@ std::shared_ptr<const VectorFile> find_vector_file(Runtime& runtime, const Snaps
                                                    const std::string& path) {
   return load_once(runtime.cache(), "vector-file " + path + '\0' + snapshot.version, [&] {
     const std::optional<io::FileInfo> found = snapshot.store->stat(path);
-    if (!found || found->is_folder) bad_data("the file of a deletion vector is missing");
+    if (!found || found->is_folder) corrupt("the file of a deletion vector is missing");
     return VectorFile{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
   });
 }
@@ -38,10 +38,10 @@ std::shared_ptr<const VectorFile> find_vector_file(Runtime& runtime, const Snaps
 SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector) {
   const io::FileInfo file = find_vector_file(runtime, snapshot, vector.path)->info;
   if (vector.offset > file.size || vector.size > file.size || stored_size(vector) > file.size - vector.offset) {
-    bad_data("a deletion vector of {} bytes at {} cannot be in a file of {}", vector.size, vector.offset, file.size);
+    corrupt("a deletion vector of {} bytes at {} cannot be in a file of {}", vector.size, vector.offset, file.size);
   }
   if (vector.size > runtime.options().memory) {
-    bad_data("a deletion vector of {} bytes needs a larger --memory", vector.size);
+    past_limit("a deletion vector of {} bytes needs a larger --memory", vector.size);
   }
   Buffer framed(stored_size(vector));
   const std::unique_ptr<io::ByteSource> source = snapshot.store->open(file);
@@ -50,9 +50,9 @@ SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const Delet
 
   const uint32_t size = be32toh(load<uint32_t>(framed.data()));
   const uint32_t checksum = be32toh(load<uint32_t>(framed.end() - sizeof(uint32_t)));
-  if (size != vector.size) bad_data("the deletion vector has {} bytes, but the table says {}", size, vector.size);
+  if (size != vector.size) corrupt("the deletion vector has {} bytes, but the table says {}", size, vector.size);
   SharedBytes bytes = share(std::move(framed)).slice(sizeof(uint32_t), size);
-  if (parquet::page_checksum(bytes.view) != checksum) bad_data("the deletion vector does not match its checksum");
+  if (parquet::page_checksum(bytes.view) != checksum) corrupt("the deletion vector does not match its checksum");
   return bytes;
 }
 
@@ -63,21 +63,21 @@ class VectorDecoder {
   VectorDecoder(std::string_view bytes, uint64_t rows, RowMask& mask) : rest_(bytes), rows_(rows), mask_(mask) {}
 
   void decode() {
-    if (!rest_.starts_with(kVectorMagic)) bad_data("the deletion vector has an unknown magic number");
+    if (!rest_.starts_with(kVectorMagic)) corrupt("the deletion vector has an unknown magic number");
     rest_.remove_prefix(kVectorMagic.size());
     for (auto buckets = take<uint64_t>(); buckets > 0; --buckets) decode_bucket();
-    if (!rest_.empty()) bad_data("the deletion vector has {} bytes after its bitmap", rest_.size());
+    if (!rest_.empty()) corrupt("the deletion vector has {} bytes after its bitmap", rest_.size());
   }
 
  private:
   static constexpr std::string_view kCookieWithoutRuns = "\x3A\x30";
   static constexpr uint64_t kRowsInContainer = 1 << 16;
 
-  [[noreturn]] static void refuse_bitmap() { bad_data("the deletion vector's bitmap is damaged"); }
+  [[noreturn]] static void refuse_bitmap() { corrupt("the deletion vector's bitmap is damaged"); }
 
   template <typename T>
   T take() {
-    if (rest_.size() < sizeof(T)) bad_data("the deletion vector is cut short");
+    if (rest_.size() < sizeof(T)) corrupt("the deletion vector is cut short");
     return load<T>(std::exchange(rest_, rest_.substr(sizeof(T))).data());
   }
 
@@ -92,8 +92,8 @@ class VectorDecoder {
     rest_.remove_prefix(size);
     const auto mark = [](uint64_t row, void* self) { return static_cast<VectorDecoder*>(self)->mark(row); };
     if (roaring_iterate64(bitmap_.get(), mark, upper, this)) return;
-    if (latest_ < rows_) bad_data("the deletion vector's rows are out of order");
-    bad_data("the deletion vector has row {}, but the data file has {} rows", latest_, rows_);
+    if (latest_ < rows_) corrupt("the deletion vector's rows are out of order");
+    corrupt("the deletion vector has row {}, but the data file has {} rows", latest_, rows_);
   }
 
   bool mark(uint64_t row) {
@@ -126,7 +126,7 @@ RowMask read_deletion_vector(Runtime& runtime, const Snapshot& snapshot, const D
     RowMask mask(rows, runtime.options().memory);
     VectorDecoder(bytes.view, rows, mask).decode();
     if (vector.cardinality && *vector.cardinality != mask.count()) {
-      bad_data("the deletion vector has {} rows, but the table says {}", mask.count(), *vector.cardinality);
+      corrupt("the deletion vector has {} rows, but the table says {}", mask.count(), *vector.cardinality);
     }
     return mask;
   } catch (Error& error) {
@@ -144,7 +144,7 @@ std::string_view bare_path(std::string_view path) {
 bool names_file(std::string_view spelled, std::string_view recorded, std::span<const std::string> namesakes) {
   if (spelled == recorded || namesakes.empty()) return true;
   if (std::ranges::find(namesakes, spelled) != namesakes.end()) return false;
-  bad_data("rows are deleted from {}, which may be the table's {} or its {}", spelled, recorded, namesakes.front());
+  corrupt("rows are deleted from {}, which may be the table's {} or its {}", spelled, recorded, namesakes.front());
 }
 
 PositionDeletes::PositionDeletes(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
@@ -156,7 +156,7 @@ PositionDeletes::PositionDeletes(Runtime& runtime, io::Store& store, const io::F
     Array<uint64_t>* rows = nullptr;
     for (size_t i = 0; i < batch.rows; ++i) {
       if (paths.is_null(i) || positions.is_null(i) || positions.at<int64_t>(i) < 0) {
-        bad_data("row {} of the position delete file lacks a 'file_path', or a 'pos' of 0 or more", first_row + i);
+        corrupt("row {} of the position delete file lacks a 'file_path', or a 'pos' of 0 or more", first_row + i);
       }
       if (rows == nullptr || paths.at<std::string_view>(i) != path) {
         path = paths.at<std::string_view>(i);
@@ -165,7 +165,7 @@ PositionDeletes::PositionDeletes(Runtime& runtime, io::Store& store, const io::F
       rows->push_back(positions.at<uint64_t>(i));
     }
     memory_size_ += batch.rows * sizeof(uint64_t);
-    if (memory_size_ > runtime.options().memory) bad_data("its deleted positions need a larger --memory");
+    if (memory_size_ > runtime.options().memory) past_limit("its deleted positions need a larger --memory");
   });
   for (auto& [bare, spellings] : rows_) {
     for (auto& [path, rows] : spellings) {

@@ -8,7 +8,7 @@
 namespace parquetfs::table {
 
 RowMask::RowMask(uint64_t rows, size_t memory) : rows_(rows) {
-  if (rows / 8 > memory) bad_data("marking which of {} rows are deleted needs a larger --memory", rows);
+  if (rows / 8 > memory) past_limit("marking which of {} rows are deleted needs a larger --memory", rows);
   words_.assign(rows / kWordRows + 2, 0);  // bits() reads two words from any row.
 }
 

@@ -42,7 +42,7 @@ bool names_whole_checkpoint(std::string_view ending) {
 std::string LogFiles::commit_path(int64_t version) const { return fmt::format("{}/{:020}.json", folder(), version); }
 
 int64_t LogFiles::newest_version() const {
-  if (commits.empty() && checkpoints.empty()) bad_data("the log has no commit");
+  if (commits.empty() && checkpoints.empty()) corrupt("the log has no commit");
   return std::max(commits.empty() ? 0 : commits.rbegin()->first, checkpoints.empty() ? 0 : checkpoints.front().version);
 }
 
@@ -92,13 +92,13 @@ bool is_absolute_uri(std::string_view uri) {
 std::optional<std::string> Locator::find(std::string_view uri) const {
   while (uri.starts_with("./")) uri.remove_prefix(2);
   const std::string plain = unescape(uri);
-  if (plain.empty() || plain.find('\0') != std::string::npos) bad_data("'{}' is not the path of a file", uri);
+  if (plain.empty() || plain.find('\0') != std::string::npos) corrupt("'{}' is not the path of a file", uri);
   return is_absolute_uri(uri) ? store.locate(plain) : base + plain;
 }
 
 std::string Locator::path_of(std::string_view uri) const {
   std::optional<std::string> path = find(uri);
-  if (!path) bad_data("it names {}, which is not in the same storage as the table", uri);
+  if (!path) corrupt("it names {}, which is not in the same storage as the table", uri);
   return std::move(*path);
 }
 
@@ -121,7 +121,7 @@ FileAction file_named_by(const json::Json& action) {
   const json::Json& vector = action["deletionVector"];
   // Some writers fill a checkpoint's absent descriptors with empty fields.
   const bool has_vector = !vector["storageType"].text.empty() || !vector["pathOrInlineDv"].text.empty();
-  if (!has_vector && vector["cardinality"].count() > 0) bad_data("a deletion vector does not say where it is stored");
+  if (!has_vector && vector["cardinality"].count() > 0) corrupt("a deletion vector does not say where it is stored");
   return {action.string_at("path"), has_vector ? std::make_shared<const json::Json>(vector) : nullptr};
 }
 
@@ -145,7 +145,7 @@ void take_action(std::string_view kind, const json::Json& action, Actions& actio
 
 void for_each_line(io::Store& store, const io::FileInfo& file, const std::function<void(std::string_view)>& take_line) {
   const std::string text = io::read_whole(store, file, kMaxCommitBytes);
-  if (text.empty()) throw Error(Fault::kBadData, "the file is empty").in_file(file.path);
+  if (text.empty()) throw Error(Fault::kCorrupt, "the file is empty").in_file(file.path);
   for (size_t start = 0, number = 1; start < text.size(); ++number) {
     const size_t end = std::min(text.find('\n', start), text.size());
     const std::string_view line = std::string_view(text).substr(start, end - start);
@@ -198,7 +198,7 @@ Actions read_commit(io::Store& store, const io::FileInfo& commit) {
   Actions actions;
   for_each_line(store, commit, [&](std::string_view line) {
     const json::Json json = json::parse_json(line);
-    if (json.is != json::Json::Is::kObject) bad_data("an action must be a JSON object");
+    if (json.is != json::Json::Is::kObject) corrupt("an action must be a JSON object");
     for (const json::Json& action : json.items) take_action(action.key, action, actions);
   });
   return actions;
@@ -217,13 +217,13 @@ std::vector<Actions> read_checkpoint(Runtime& runtime, io::Store& store, const L
                                      const Checkpoint& checkpoint) {
   try {
     if (checkpoint.parts.size() != checkpoint.part_count) {
-      bad_data("the checkpoint has only {} of its {} parts", checkpoint.parts.size(), checkpoint.part_count);
+      corrupt("the checkpoint has only {} of its {} parts", checkpoint.parts.size(), checkpoint.part_count);
     }
     std::vector<Actions> parts;
     read_checkpoint_files(runtime, store, checkpoint.parts, parts);
     if (std::ranges::all_of(parts, &json::Json::is_null, &Actions::protocol) ||
         std::ranges::all_of(parts, &json::Json::is_null, &Actions::metadata)) {
-      bad_data("the checkpoint lacks the table's protocol or metaData");
+      corrupt("the checkpoint lacks the table's protocol or metaData");
     }
     read_checkpoint_files(runtime, store, sidecars_of(parts, {store, log.folder() + "/_sidecars/"}), parts);
     return parts;

@@ -125,7 +125,7 @@ std::string decode_z85(std::string_view text) {
       "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
   constexpr size_t kGroup = 5;
   const auto require = [](bool holds) {
-    if (!holds) bad_data("its 'pathOrInlineDv' is not valid Z85");
+    if (!holds) corrupt("its 'pathOrInlineDv' is not valid Z85");
   };
   require(text.size() % kGroup == 0 && text.find_first_not_of(kLetters) == std::string_view::npos);
   std::string bytes;
@@ -145,7 +145,7 @@ std::string decode_z85(std::string_view text) {
 /// From a folder's name, which may be empty, and a UUID in Z85.
 std::string vector_file_name(std::string_view text) {
   constexpr size_t kEncodedUuid = 20;
-  if (text.size() < kEncodedUuid) bad_data("its 'pathOrInlineDv' is too short to hold a UUID");
+  if (text.size() < kEncodedUuid) corrupt("its 'pathOrInlineDv' is too short to hold a UUID");
   const std::string_view folder = text.substr(0, text.size() - kEncodedUuid);
   const std::string uuid = value_text(Type::of(Kind::kUuid), decode_z85(text.substr(folder.size())));
   return fmt::format("{}{}deletion_vector_{}.bin", folder, folder.empty() ? "" : "/", uuid);
@@ -162,12 +162,12 @@ DeletionVector vector_described_by(const json::Json& descriptor, const Locator& 
     if (storage == "i") {
       vector.inline_bytes = decode_z85(text);
       if (vector.size == 0 || vector.size > vector.inline_bytes.size()) {
-        bad_data("it has {} bytes, but its size is given as {}", vector.inline_bytes.size(), vector.size);
+        corrupt("it has {} bytes, but its size is given as {}", vector.inline_bytes.size(), vector.size);
       }
       vector.inline_bytes.resize(vector.size);
       return vector;
     }
-    if (storage != "u" && storage != "p") bad_data("the storage type '{}' is not supported", storage);
+    if (storage != "u" && storage != "p") unsupported("the storage type '{}' is not supported", storage);
     vector.path = storage == "u" ? locator.base + vector_file_name(text) : locator.path_of(text);
     // The file's first byte is its format version.
     vector.offset = descriptor["offset"].is_null() ? 1 : descriptor.count_at("offset");
@@ -182,7 +182,7 @@ Value partition_value(const Field& field, const std::string& text) {
   if (text.empty()) return {};
   if (field.type.kind == Kind::kBinary) return text;
   std::optional<Value> value = parse_value(field.type, text);
-  if (!value) bad_data("the value '{}' of the partition column '{}' is no {}", text, field.name, type_name(field.type));
+  if (!value) corrupt("the value '{}' of the partition column '{}' is no {}", text, field.name, type_name(field.type));
   return std::move(*value);
 }
 

@@ -96,7 +96,7 @@ class DeltaLog final : public TableLog {
     try {
       return snapshot_from(replay(runtime_, *store_, files_, version_for(choice)), {*store_, files_.table});
     } catch (Error& error) {
-      if (error.fault() == Fault::kBadData) error.in_file(files_.folder());
+      if (error.is_lasting()) error.in_file(files_.folder());
       throw;
     }
   }

@@ -58,7 +58,7 @@ json::Json read_witness(io::Store& store, const io::FileInfo& file) {
   try {
     return json::parse_json(io::read_whole(store, file, kMaxBytes));
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData && error.fault() != Fault::kStale) throw;
+    if (!error.is_lasting() && error.fault() != Fault::kStale) throw;
     return {};
   }
 }
@@ -97,7 +97,7 @@ class Replay {
       parts = read_checkpoint(runtime_, store_, log_, checkpoint);
       check_is_whole(checkpoint, parts);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       if (passed_over_.empty()) passed_over_ = error.what();
       return false;
     }
@@ -118,7 +118,7 @@ class Replay {
     for (const Actions& part : parts) found += std::ssize(part.adds);
     const int64_t stated = last["numOfAddFiles"].count().value_or(0);
     if (last["version"].count() == checkpoint.version && found < stated) {
-      bad_data("{}: it is cut short: it holds {} of the {} files in _last_checkpoint", file.path, found, stated);
+      corrupt("{}: it is cut short: it holds {} of the {} files in _last_checkpoint", file.path, found, stated);
     }
   }
 
@@ -144,7 +144,7 @@ class Replay {
     const std::string flaw = fmt::format("the log gives version {} {} files, but {} says {}", version_,
                                          state.files.size(), file->second.name(), *files);
     if (!runtime_.options().ignore_corrupt_files) {
-      bad_data("{}, so a commit is cut short or was changed; --ignore-corrupt-files reads the log as it is", flaw);
+      corrupt("{}, so a commit is cut short or was changed; --ignore-corrupt-files reads the log as it is", flaw);
     }
     log(LogLevel::kWarning, fmt::format("{}: {}", log_.folder(), flaw));
   }
@@ -158,22 +158,22 @@ class Replay {
 
   [[noreturn]] void refuse_gap(int64_t missing) const {
     if (!passed_over_.empty()) {
-      bad_data("version {} needs the commit of version {}, which is missing, or else {}", version_, missing,
-               passed_over_);
+      corrupt("version {} needs the commit of version {}, which is missing, or else {}", version_, missing,
+              passed_over_);
     }
     const bool is_before_log = log_.commits.empty() || missing < log_.commits.begin()->first;
     if (is_before_log && !log_.checkpoints.empty() && version_ < log_.checkpoints.back().version) {
       not_found("version {} can no longer be read, since its log was cleaned up; the oldest version is {}", version_,
                 log_.checkpoints.back().version);
     }
-    bad_data("version {} cannot be read, since the commit of version {} is missing", version_, missing);
+    corrupt("version {} cannot be read, since the commit of version {} is missing", version_, missing);
   }
 
   TableState finish() && {
     if (!passed_over_.empty()) log(LogLevel::kWarning, "read the log without " + passed_over_);
     TableState state = std::move(reconciler_).finish();
-    if (state.protocol.is_null()) bad_data("the log has no protocol action");
-    if (state.metadata.is_null()) bad_data("the log has no metaData action");
+    if (state.protocol.is_null()) corrupt("the log has no protocol action");
+    if (state.metadata.is_null()) corrupt("the log has no metaData action");
     check_totals(state);
     const auto commit = log_.commits.find(version_);
     state.mtime_ns = commit != log_.commits.end() ? commit->second.mtime_ns : checkpoint_mtime_ns_;

@@ -28,8 +28,8 @@ std::string_view without_preview(std::string_view feature) {
 Features features_of(const json::Json& protocol) {
   const int64_t version = protocol.count_at("minReaderVersion");
   if (version > kNewestReaderVersion) {
-    bad_data("the table needs Delta reader version {}, and only versions up to {} are supported", version,
-             kNewestReaderVersion);
+    unsupported("the table needs Delta reader version {}, and only versions up to {} are supported", version,
+                kNewestReaderVersion);
   }
   Features features{.column_mapping = version == 2};
   std::string unknown;
@@ -41,7 +41,7 @@ Features features_of(const json::Json& protocol) {
     features.column_mapping |= name == "columnMapping";
     features.type_widening |= name == "typeWidening";
   }
-  if (!unknown.empty()) bad_data("the table needs Delta reader features that are not supported: {}", unknown);
+  if (!unknown.empty()) unsupported("the table needs Delta reader features that are not supported: {}", unknown);
   return features;
 }
 
@@ -82,7 +82,7 @@ void check_type_changes(const json::Json& field_metadata) {
     const std::string& from = change.string_at("fromType");
     const std::string& to = change.string_at("toType");
     if (!is_allowed_widening(primitive_named(from), primitive_named(to))) {
-      bad_data("the type change from {} to {} is not supported", from, to);
+      unsupported("the type change from {} to {} is not supported", from, to);
     }
   }
 }
@@ -123,8 +123,8 @@ class SchemaReader {
   int32_t note_physical_name(const json::Json& field_metadata) {
     const int64_t id = field_metadata.count_at("delta.columnMapping.id");
     const std::vector<std::string> names{field_metadata.string_at("delta.columnMapping.physicalName")};
-    if (id > INT32_MAX) bad_data("its column mapping id {} is past 32 bits", id);
-    if (!mapped_->stored_names.emplace(id, names).second) bad_data("another column has its mapping id, {}", id);
+    if (id > INT32_MAX) corrupt("its column mapping id {} is past 32 bits", id);
+    if (!mapped_->stored_names.emplace(id, names).second) corrupt("another column has its mapping id, {}", id);
     return static_cast<int32_t>(id);
   }
 
@@ -134,7 +134,7 @@ class SchemaReader {
 std::vector<Field> fields_in(const std::string& schema_string, parquet::Matching* mapped) {
   try {
     Type root = SchemaReader(mapped).type_of(json::parse_json(schema_string));
-    if (root.kind != Kind::kStruct) bad_data("it must be a struct");
+    if (root.kind != Kind::kStruct) corrupt("it must be a struct");
     return std::move(root.children);
   } catch (Error& error) {
     throw error.at("the table's schema");
@@ -144,8 +144,8 @@ std::vector<Field> fields_in(const std::string& schema_string, parquet::Matching
 const Field& partition_field(const std::vector<Field>& fields, const std::string& name) {
   auto found = std::ranges::find(fields, name, &Field::name);
   if (found == fields.end()) found = std::ranges::find_if(fields, AnyCase(name), &Field::name);
-  if (found == fields.end()) bad_data("the partition column '{}' is not in the table's schema", name);
-  if (found->type.is_nested()) bad_data("the partition column '{}' is a {}", name, type_name(found->type));
+  if (found == fields.end()) corrupt("the partition column '{}' is not in the table's schema", name);
+  if (found->type.is_nested()) corrupt("the partition column '{}' is a {}", name, type_name(found->type));
   return *found;
 }
 
@@ -158,12 +158,12 @@ const std::string& TableSchema::stored_name(const Field& field) const {
 
 TableSchema schema_of(const json::Json& metadata, const Features& features) {
   const std::string& format = metadata["format"]["provider"].text;
-  if (!format.empty() && !same_letters(format, "parquet")) bad_data("data files in '{}' are not supported", format);
+  if (!format.empty() && !same_letters(format, "parquet")) unsupported("data files in '{}' are not supported", format);
 
   const std::string& mode = metadata["configuration"]["delta.columnMapping.mode"].text;
   const bool is_mapped = features.column_mapping && !mode.empty() && !same_letters(mode, "none");
   const bool by_id = is_mapped && same_letters(mode, "id");
-  if (is_mapped && !by_id && !same_letters(mode, "name")) bad_data("column mapping by '{}' is not supported", mode);
+  if (is_mapped && !by_id && !same_letters(mode, "name")) unsupported("column mapping by '{}' is not supported", mode);
 
   TableSchema schema{.matching = {.by = by_id ? parquet::Matching::By::kId : parquet::Matching::By::kNameOrLetters,
                                   .floors_times = true},

@@ -58,7 +58,7 @@ class DeleteMatcher {
         continue;
       Deletes& found = by_position_[file];
       if (entry.content == Entry::Content::kDeletionVector) {
-        if (found.vector) bad_data("{} has two deletion vectors", path_of(file));
+        if (found.vector) corrupt("{} has two deletion vectors", path_of(file));
         found.vector = vector_of(deletes);
       } else if (!found.vector) {
         found.files.push_back(deletes.file);
@@ -119,7 +119,7 @@ class DeleteMatcher {
 
   static DeletionVector vector_of(const DeleteEntry& deletes) {
     const Entry& entry = *deletes.entry;
-    if (entry.vector_size <= kVectorFrameSize) bad_data("a deletion vector in {} has no bytes", entry.path);
+    if (entry.vector_size <= kVectorFrameSize) corrupt("a deletion vector in {} has no bytes", entry.path);
     return {.path = deletes.file->info.path,
             .offset = entry.vector_offset,
             .size = entry.vector_size - kVectorFrameSize,
@@ -182,7 +182,7 @@ void add_along(FieldPath path, std::vector<Field>& fields) {
 
 Value partition_value(const Entry& entry, size_t index, const Field& column) {
   std::optional<Value> value = typed_partition_value(column.type, entry.partition[index]);
-  if (!value) bad_data("the partition value of '{}' for {} is no {}", column.name, entry.path, type_name(column.type));
+  if (!value) corrupt("the partition value of '{}' for {} is no {}", column.name, entry.path, type_name(column.type));
   return std::move(*value);
 }
 
@@ -244,7 +244,7 @@ class Assembler {
     std::vector<Field> fields;
     for (const int32_t id : entry.equality_ids) {
       const std::vector<const Field*> path = path_to_any_field(id);
-      if (path.empty()) bad_data("the equality deletes in {} name the field {}, which no schema has", entry.path, id);
+      if (path.empty()) corrupt("the equality deletes in {} name the field {}, which no schema has", entry.path, id);
       add_along(path, fields);
     }
     return fields;

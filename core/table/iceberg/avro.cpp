@@ -31,7 +31,7 @@ std::string less_namespace(const std::string& name) { return name.substr(name.rf
 class ShapeParser {
  public:
   AvroShape parse(const json::Json& type, int depth) {
-    if (depth > kMaxAvroDepth || ++types_ > kMaxAvroTypes) bad_data("its Avro schema is too deep or too large");
+    if (depth > kMaxAvroDepth || ++types_ > kMaxAvroTypes) past_limit("its Avro schema is too deep or too large");
     if (type.is_string()) return named(type.as_string());
     if (type.is_array()) return union_of(type, depth);
     const json::Json& kind = type.at("type");
@@ -57,19 +57,19 @@ class ShapeParser {
       if (name == spelling) return {.kind = kind};
     }
     const auto known = fixed_types_.find(less_namespace(name));
-    if (known == fixed_types_.end()) bad_data("the Avro type '{}' is not supported", name);
+    if (known == fixed_types_.end()) unsupported("the Avro type '{}' is not supported", name);
     return known->second;
   }
 
   AvroShape fixed(const json::Json& type) {
     const int64_t size = type.at("size").as_int64();
-    if (size < 1) bad_data("its Avro schema has a fixed type of {} bytes", size);
+    if (size < 1) corrupt("its Avro schema has a fixed type of {} bytes", size);
     return fixed_types_[less_namespace(type.find_string("name").value_or(""))] = {
                .kind = AvroKind::kFixed, .is_decimal = is_decimal(type), .fixed_size = size};
   }
 
   static AvroShape collection(AvroShape item, AvroKind kind) {
-    if (takes_no_bytes(item)) bad_data("its Avro schema has a collection of nothing");
+    if (takes_no_bytes(item)) corrupt("its Avro schema has a collection of nothing");
     AvroShape shape{.kind = kind};
     shape.children.push_back(std::move(item));
     return shape;
@@ -78,7 +78,7 @@ class ShapeParser {
   AvroShape union_of(const json::Json& type, int depth) {
     AvroShape shape{.kind = AvroKind::kUnion};
     for (const json::Json& branch : type.as_array()) shape.children.push_back(parse(branch, depth + 1));
-    if (shape.children.empty()) bad_data("its Avro schema has a union of nothing");
+    if (shape.children.empty()) corrupt("its Avro schema has a union of nothing");
     return shape;
   }
 
@@ -100,14 +100,14 @@ class ShapeParser {
 
 AvroShape parse_avro_schema(std::string_view text) {
   AvroShape shape = ShapeParser().parse(json::parse_json(text, "Avro schema"), 0);
-  if (takes_no_bytes(shape)) bad_data("its Avro schema has records of nothing");
+  if (takes_no_bytes(shape)) corrupt("its Avro schema has records of nothing");
   return shape;
 }
 
 void AvroValue::expect(bool holds, std::string_view kind) const {
   if (holds) return;
-  if (is_null()) bad_data("a record lacks '{}'", name_);
-  bad_data("a record's '{}' is not {}", name_, kind);
+  if (is_null()) corrupt("a record lacks '{}'", name_);
+  corrupt("a record's '{}' is not {}", name_, kind);
 }
 
 std::span<const AvroShape> AvroValue::fields() const {
@@ -169,8 +169,8 @@ Value AvroValue::scalar() const {
 
 namespace {
 
-[[noreturn]] void refuse_damaged(std::string_view codec) { bad_data("its {} data is damaged", codec); }
-[[noreturn]] void refuse_too_large() { bad_data("it expands past the limit of {} MiB", kMaxMetadataBytes >> 20); }
+[[noreturn]] void refuse_damaged(std::string_view codec) { corrupt("its {} data is damaged", codec); }
+[[noreturn]] void refuse_too_large() { past_limit("it expands past the limit of {} MiB", kMaxMetadataBytes >> 20); }
 
 /// Offers ever more room until `expand` says that it was enough, having cut it to what it used.
 template <typename Expand>
@@ -238,7 +238,7 @@ std::string expand_avro_block(std::string_view codec, std::string_view block, si
   if (codec == "snappy") return expand_snappy(block, limit);
   // Some versions of pyiceberg write the table property's spelling.
   if (codec == "zstandard" || codec == "zstd") return expand_zstandard(block, limit);
-  bad_data("the Avro codec '{}' is not supported", codec);
+  unsupported("the Avro codec '{}' is not supported", codec);
 }
 
 namespace {
@@ -249,7 +249,7 @@ constexpr int64_t kMarkerSize = 16;
 constexpr size_t kMaxValuesInRecord = 2'000'000;
 
 std::string_view take_bytes(std::string_view& in, int64_t size) {
-  if (static_cast<uint64_t>(size) > in.size()) bad_data("the Avro file is cut short or damaged");
+  if (static_cast<uint64_t>(size) > in.size()) corrupt("the Avro file is cut short or damaged");
   const std::string_view taken = in.substr(0, static_cast<size_t>(size));
   in.remove_prefix(taken.size());
   return taken;
@@ -262,7 +262,7 @@ int64_t take_long(std::string_view& in) {
     zigzag |= uint64_t{byte & 0x7FU} << shift;
     if (byte < 0x80) return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
   }
-  bad_data("the Avro file has a number of more than 64 bits");
+  corrupt("the Avro file has a number of more than 64 bits");
 }
 
 std::string_view take_sized(std::string_view& in) { return take_bytes(in, take_long(in)); }
@@ -287,7 +287,7 @@ class RecordDecoder {
       const AvroNode record = take(shape_);
       visit({nodes_.data(), &record, "record"});
     }
-    if (count < 0 || !rest_.empty()) bad_data("an Avro block holds more than its {} records", count);
+    if (count < 0 || !rest_.empty()) corrupt("an Avro block holds more than its {} records", count);
   }
 
  private:
@@ -298,7 +298,7 @@ class RecordDecoder {
       case AvroKind::kBoolean: node.integer = take_bytes(rest_, 1).front() != 0 ? 1 : 0; break;
       case AvroKind::kInt:
         node.integer = take_long(rest_);
-        if (!std::in_range<int32_t>(node.integer)) bad_data("an Avro int has more than 32 bits");
+        if (!std::in_range<int32_t>(node.integer)) corrupt("an Avro int has more than 32 bits");
         break;
       case AvroKind::kLong: node.integer = take_long(rest_); break;
       case AvroKind::kFloat: node.bytes = take_bytes(rest_, sizeof(float)); break;
@@ -310,7 +310,7 @@ class RecordDecoder {
       case AvroKind::kMap: take_children(node); break;
       case AvroKind::kUnion: {
         const int64_t branch = take_long(rest_);
-        if (branch < 0 || branch >= std::ssize(shape.children)) bad_data("an Avro union has no branch {}", branch);
+        if (branch < 0 || branch >= std::ssize(shape.children)) corrupt("an Avro union has no branch {}", branch);
         return take(shape.children[static_cast<size_t>(branch)]);
       }
     }
@@ -322,7 +322,7 @@ class RecordDecoder {
     const size_t first = pending_.size();
     const auto take_child = [&](const AvroShape& child) {
       if (nodes_.size() + pending_.size() >= kMaxValuesInRecord) {
-        bad_data("an Avro record is past the limit of {} values", kMaxValuesInRecord);
+        past_limit("an Avro record is past the limit of {} values", kMaxValuesInRecord);
       }
       pending_.push_back(take(child));
     };
@@ -349,7 +349,7 @@ class RecordDecoder {
 }  // namespace
 
 AvroFile::AvroFile(std::string_view bytes) {
-  if (!bytes.starts_with(kAvroMagic)) bad_data("it is not an Avro file");
+  if (!bytes.starts_with(kAvroMagic)) corrupt("it is not an Avro file");
   bytes.remove_prefix(kAvroMagic.size());
   take_items(bytes, [&] {
     const std::string_view key = take_sized(bytes);
@@ -371,7 +371,7 @@ void AvroFile::for_each_record(const std::function<void(const AvroValue&)>& visi
   for (std::string_view rest = blocks_; !rest.empty();) {
     const int64_t count = take_long(rest);
     const std::string_view stored = take_sized(rest);
-    if (take_bytes(rest, kMarkerSize) != marker_) bad_data("an Avro block does not end with the file's marker");
+    if (take_bytes(rest, kMarkerSize) != marker_) corrupt("an Avro block does not end with the file's marker");
     const std::string block = expand_avro_block(codec, stored, allowance);
     allowance -= block.size();
     decoder.decode(block, count, visit);

@@ -109,7 +109,7 @@ auto naming_file(const std::string& path, Work work) {
   try {
     return work();
   } catch (Error& error) {
-    if (error.fault() == Fault::kBadData) error.in_file(path);
+    if (error.is_lasting()) error.in_file(path);
     throw;
   }
 }
@@ -180,7 +180,7 @@ class IcebergLog final : public TableLog {
     const std::string path = naming_file(file_.path, [&] { return locations.resolve(recorded_path); });
     const auto known = std::ranges::lower_bound(listed_, path, {}, &io::FileInfo::path);
     std::optional<io::FileInfo> file = known != listed_.end() && known->path == path ? *known : store_->stat(path);
-    if (!file || file->is_folder) bad_data("{}: is missing, but the Iceberg table's metadata names it", path);
+    if (!file || file->is_folder) corrupt("{}: is missing, but the Iceberg table's metadata names it", path);
     return *std::move(file);
   }
 
@@ -204,7 +204,7 @@ class IcebergLog final : public TableLog {
     if (shortfall.empty()) return;
     const std::string path = version.manifest_list.empty() ? file_.path : locations.resolve(version.manifest_list);
     if (!runtime_.options().ignore_corrupt_files && !is_inherited(totals, version, metadata, locations)) {
-      bad_data(
+      corrupt(
           "{}: it is cut short, or a manifest is: they hold {} in the summary of snapshot {}; if that summary is "
           "wrong, --ignore-corrupt-files reads what they hold",
           path, shortfall, version.id);
@@ -220,13 +220,13 @@ class IcebergLog final : public TableLog {
       const Version& parent = metadata.version(*version.parent);
       return totals.inherits_error_of({parent, load_manifests(parent, metadata, locations)});
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       return false;  // The parent has expired, or cannot be read.
     }
   }
 
   std::vector<ListedManifest> load_list(const Version& version, const Locations& locations) const {
-    if (version.is_encrypted) bad_data("{}: Iceberg encryption is not supported", file_.path);
+    if (version.is_encrypted) unsupported("{}: Iceberg encryption is not supported", file_.path);
     std::vector<ListedManifest> list;
     if (version.manifest_list.empty()) {
       for (const std::string& path : version.manifests) list.push_back({.path = path, .version_id = version.id});

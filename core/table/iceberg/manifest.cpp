@@ -63,7 +63,7 @@ constexpr int64_t kDeletedStatus = 2;
 
 void refuse_if_encrypted(const AvroValue& record, std::string_view path) {
   const AvroValue key = record["key_metadata"];
-  if (!key.is_null() && !key.bytes().empty()) bad_data("{} is encrypted; Iceberg encryption is not supported", path);
+  if (!key.is_null() && !key.bytes().empty()) unsupported("{} is encrypted; Iceberg encryption is not supported", path);
 }
 
 /// `status` is "added" or "existing". Java once had other names for these counts.
@@ -83,7 +83,7 @@ std::vector<Value> partition_values(const AvroValue& record, const PartitionSpec
     const std::span<const AvroShape> stored = record.fields();
     auto index = static_cast<size_t>(std::ranges::find(stored, field.id, &AvroShape::id) - stored.begin());
     if (index == stored.size()) {
-      if (stored.size() != values.size()) bad_data("it lacks the field {} of partition spec {}", field.id, spec.id);
+      if (stored.size() != values.size()) corrupt("it lacks the field {} of partition spec {}", field.id, spec.id);
       index = i;
     }
     values[i] = record.field(index).scalar();
@@ -95,14 +95,14 @@ Entry::Content content_of(const AvroValue& file, std::string_view path) {
   static constexpr Entry::Content kByNumber[] = {Entry::Content::kData, Entry::Content::kPositionDeletes,
                                                  Entry::Content::kEqualityDeletes};
   const int64_t number = file["content"].integer_or_null().value_or(0);
-  if (number < 0 || number >= std::ssize(kByNumber)) bad_data("{} has the unknown content {}", path, number);
+  if (number < 0 || number >= std::ssize(kByNumber)) corrupt("{} has the unknown content {}", path, number);
   const Entry::Content content = kByNumber[number];
   const std::string_view format = file["file_format"].bytes();
   if (content == Entry::Content::kPositionDeletes && same_letters(format, "puffin")) {
     return Entry::Content::kDeletionVector;
   }
   if (!same_letters(format, "parquet")) {
-    bad_data("{} is in the format {}, which is not supported; only Parquet is", path, format);
+    unsupported("{} is in the format {}, which is not supported; only Parquet is", path, format);
   }
   return content;
 }
@@ -112,7 +112,7 @@ void read_delete_fields(const AvroValue& file, Entry& entry) {
   if (entry.content == Entry::Content::kEqualityDeletes) {
     const AvroValue ids = file["equality_ids"];
     for (size_t i = 0; i < ids.size(); ++i) entry.equality_ids.push_back(ids.item(i).id());
-    if (entry.equality_ids.empty()) bad_data("the equality deletes in {} name no column", entry.path);
+    if (entry.equality_ids.empty()) corrupt("the equality deletes in {} name no column", entry.path);
   } else if (entry.content == Entry::Content::kDeletionVector) {
     entry.referenced_path = referenced.bytes();
     entry.vector_offset = file["content_offset"].count();
@@ -181,7 +181,7 @@ Manifest parse_manifest(std::string_view bytes, const ListedManifest& listed, co
   Manifest manifest;
   file.for_each_record([&](const AvroValue& record) {
     const int64_t status = record["status"].integer();
-    if (status < 0 || status > kDeletedStatus) bad_data("an entry has the unknown status {}", status);
+    if (status < 0 || status > kDeletedStatus) corrupt("an entry has the unknown status {}", status);
     if (status != kDeletedStatus) manifest.push_back(entry_of(record, listed, spec));
   });
   manifest.shrink_to_fit();
@@ -191,11 +191,11 @@ Manifest parse_manifest(std::string_view bytes, const ListedManifest& listed, co
 void check_is_whole(const Manifest& manifest, uint64_t size, const ListedManifest& listed, const Version& version) {
   // Tools that move a table rewrite its manifests and keep the old sizes, so a count is the better witness.
   if (listed.size != static_cast<int64_t>(size) && manifest.size() < listed.live_files.value_or(0)) {
-    bad_data("it is cut short: it holds {} of its {} files", manifest.size(), *listed.live_files);
+    corrupt("it is cut short: it holds {} of its {} files", manifest.size(), *listed.live_files);
   }
   const bool is_counted = listed.live_files || version.summary.contains("total-data-files");
   if (!is_counted && listed.size > static_cast<int64_t>(size)) {
-    bad_data("it is cut short: it has {} of its {} bytes", size, *listed.size);
+    corrupt("it is cut short: it has {} of its {} bytes", size, *listed.size);
   }
 }
 

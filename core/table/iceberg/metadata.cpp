@@ -62,7 +62,7 @@ Version parse_version(const json::Json& snapshot) {
   if (version.parent == kNoVersion) version.parent.reset();
   if (snapshot.find("manifest-list") || !snapshot.find("manifests")) {
     version.manifest_list = snapshot.at("manifest-list").as_string();
-    if (version.manifest_list.empty()) bad_data("the snapshot {} has an empty 'manifest-list'", version.id);
+    if (version.manifest_list.empty()) corrupt("the snapshot {} has an empty 'manifest-list'", version.id);
   } else {
     for (const json::Json& path : snapshot.array_at("manifests")) version.manifests.push_back(path.as_string());
   }
@@ -104,27 +104,27 @@ std::optional<size_t> PartitionSpec::identity_of(int32_t column_id) const {
 
 const Schema& Metadata::schema(int32_t id) const {
   const auto found = std::ranges::find(schemas, id, &Schema::id);
-  if (found == schemas.end()) bad_data("the table's metadata lacks the schema {}", id);
+  if (found == schemas.end()) corrupt("the table's metadata lacks the schema {}", id);
   return *found;
 }
 
 const std::shared_ptr<const PartitionSpec>& Metadata::spec(int32_t id) const {
   const auto found = specs.find(id);
-  if (found == specs.end()) bad_data("the table's metadata lacks the partition spec {}", id);
+  if (found == specs.end()) corrupt("the table's metadata lacks the partition spec {}", id);
   return found->second;
 }
 
 const Version& Metadata::version(int64_t id) const {
   const auto found = versions.find(id);
-  if (found == versions.end()) bad_data("the table's metadata lacks the snapshot {}", id);
+  if (found == versions.end()) corrupt("the table's metadata lacks the snapshot {}", id);
   return found->second;
 }
 
 Metadata parse_metadata(std::string_view text) {
   const json::Json root = json::parse_json(text, "Iceberg metadata");
-  if (root.find("view-uuid")) bad_data("Iceberg views are not supported");
+  if (root.find("view-uuid")) unsupported("Iceberg views are not supported");
   if (const int64_t format = root.at("format-version").as_int64(); format < 1 || format > kNewestFormat) {
-    bad_data("Iceberg format version {} is not supported; versions 1 to {} are", format, kNewestFormat);
+    unsupported("Iceberg format version {} is not supported; versions 1 to {} are", format, kNewestFormat);
   }
   Metadata metadata{.uuid = root.find_string("table-uuid").value_or(""),
                     .location = root.at("location").as_string(),
@@ -137,7 +137,7 @@ Metadata parse_metadata(std::string_view text) {
   }
   if (const json::Json* properties = root.find("properties")) {
     metadata.metadata_path = properties->find_string("write.metadata.path");
-    if (properties->find("encryption.key-id")) bad_data("Iceberg encryption is not supported");
+    if (properties->find("encryption.key-id")) unsupported("Iceberg encryption is not supported");
     if (const json::Json* mapping = properties->find("schema.name-mapping.default")) {
       metadata.name_mapping = parse_name_mapping(mapping->as_string());
     }
@@ -196,12 +196,11 @@ Locations::Locations(io::Store& store, const Metadata& metadata, std::string_vie
 }
 
 std::string Locations::resolve(std::string_view recorded_path) const {
-  if (recorded_path.find('\0') != std::string_view::npos) bad_data("a path in the table's metadata holds a zero byte");
+  if (recorded_path.find('\0') != std::string_view::npos) corrupt("a path in the table's metadata holds a zero byte");
   const std::string path = plain_spelling(recorded_path);
   if (move_ && path.starts_with(move_->from)) return move_->to + path.substr(move_->from.size());
   std::optional<std::string> elsewhere = store_.locate(recorded_path);
-  if (!elsewhere)
-    bad_data("{} is outside the table's location {}, and not in the same store", recorded_path, recorded_);
+  if (!elsewhere) corrupt("{} is outside the table's location {}, and not in the same store", recorded_path, recorded_);
   return *std::move(elsewhere);
 }
 
@@ -271,7 +270,7 @@ Files newest_of_catalogs(const FilesByNumber& files, const LoadMetadata& load) {
     try {
       return follows(*load(*file), *presumed);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_skippable()) throw;
       return false;  // A commit that failed may leave half a file.
     }
   });
@@ -307,15 +306,15 @@ io::FileInfo choose_metadata_file(io::Store& store, std::string_view folder, std
   Files highest = newest_of(std::move(of_file_system), of_catalogs, load);
   Files candidates = highest;
   candidates.insert(candidates.end(), unnumbered.begin(), unnumbered.end());
-  if (candidates.empty()) bad_data("{}: holds no Iceberg metadata file", folder);
+  if (candidates.empty()) corrupt("{}: holds no Iceberg metadata file", folder);
   if (candidates.size() == 1) return *candidates.front();
   if (const io::FileInfo* file = hinted(store, listed, candidates)) return *file;
   if (highest.size() == 1) return *highest.front();
 
   Files& tied = highest.empty() ? unnumbered : highest;
   std::ranges::sort(tied, {}, &io::FileInfo::path);
-  bad_data("{}: only the table's catalog knows whether {} or {} is current; give that file as the source", folder,
-           tied[0]->name(), tied[1]->name());
+  refused("{}: only the table's catalog knows whether {} or {} is current; give that file as the source", folder,
+          tied[0]->name(), tied[1]->name());
 }
 
 namespace {

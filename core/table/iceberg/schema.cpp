@@ -16,7 +16,7 @@ namespace {
 constexpr int kMaxDecimalDigits = 38;
 
 void check_depth(int depth) {
-  if (depth > kMaxDdlDepth) bad_data("its fields are nested more than {} deep", kMaxDdlDepth);
+  if (depth > kMaxDdlDepth) past_limit("its fields are nested more than {} deep", kMaxDdlDepth);
 }
 
 std::optional<Type> decimal_named(std::string_view name) {
@@ -107,7 +107,7 @@ class SchemaParser {
  private:
   Field field(std::string name, const json::Json& id, const json::Json& type, const json::Json& required, int depth) {
     if (!ids_.insert(id.as_int32()).second)
-      bad_data("two fields of its schema {} have the id {}", schema_.id, id.as_int32());
+      corrupt("two fields of its schema {} have the id {}", schema_.id, id.as_int32());
     return {std::move(name), type_of(type, depth + 1), id.as_int32(), required.text != "true"};
   }
 

@@ -229,7 +229,7 @@ void read_folder_names(DataFile& file, std::vector<PartitionColumn>& columns) {
     file.partition.resize(columns.size());
     const Value value = name->value == kNullPartition ? Value() : Value(name->value);
     if (file.partition[index].present && file.partition[index].shown != value) {
-      bad_data("{}: its folders give '{}' two values", file.info.path, name->key);
+      corrupt("{}: its folders give '{}' two values", file.info.path, name->key);
     }
     file.partition[index] = {true, value, value};
   }

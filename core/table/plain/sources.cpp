@@ -47,7 +47,7 @@ std::vector<std::string> expand_braces(const SourceGlob& glob) {
                         pattern.substr(marks.back() + 1));
     }
     if (plain.size() + pending.size() > kMaxGlobAlternatives) {
-      bad_data("{}{}: its braces give more than {} patterns", glob.folder, glob.pattern, kMaxGlobAlternatives);
+      past_limit("{}{}: its braces give more than {} patterns", glob.folder, glob.pattern, kMaxGlobAlternatives);
     }
   }
   return plain;
@@ -183,9 +183,9 @@ class Gatherer {
 
   void add_source(const std::string& path) {
     if (const std::optional<SourceGlob> glob = parse_source_glob(store_, path)) {
-      if (!add(expand(runtime_, store_, *glob))) bad_data("{}: the pattern matches no Parquet file and no table", path);
+      if (!add(expand(runtime_, store_, *glob))) refused("{}: the pattern matches no Parquet file and no table", path);
     } else if (!add({{stat_source(runtime_, store_, path)}})) {
-      bad_data("{}: holds no Parquet files of its own", path);
+      refused("{}: holds no Parquet files of its own", path);
     }
   }
 
@@ -259,11 +259,11 @@ std::string common_folder(io::Store& store, std::span<const std::string> paths) 
 io::FileInfo stat_source(Runtime& runtime, io::Store& store, std::string path) {
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
   std::optional<io::FileInfo> source = store.stat(path);
-  if (!source) bad_data("{}: no such file or folder", path);
+  if (!source) refused("{}: no such file or folder", path);
   if (source->is_folder) {
     refuse_part_of_logged_table(store, *source);
   } else if (!is_iceberg_metadata(*source) && !is_data_file(runtime, store, *source)) {
-    bad_data("{}: not a Parquet file", path);
+    refused("{}: not a Parquet file", path);
   }
   return std::move(*source);
 }

@@ -69,7 +69,8 @@ bool is_data_file(Runtime& runtime, io::Store& store, const io::FileInfo& file) 
   if (file.size < kMagicSize) return false;
   try {
     return remembered(runtime, "magic", file, [&] { return starts_with_magic(store, file); });
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (!error.is_lasting() && error.fault() != Fault::kStale) throw;
     return true;  // It may hold rows, so the reads that need it must fail.
   }
 }
@@ -173,7 +174,7 @@ void FlatListing::fetch(Runtime& runtime, io::Store& store) {
 
 void visit_folder(Runtime& runtime, io::Store& store, FlatListing& listed, WalkedFolder& folder) {
   if (folder.lineage.size() >= kMaxFolderDepth) {
-    bad_data("{}: folders nest more than {} deep", folder.info.path, kMaxFolderDepth);
+    past_limit("{}: folders nest more than {} deep", folder.info.path, kMaxFolderDepth);
   }
   folder.lineage.push_back(folder.info.version);
   folder.holds = read_folder(runtime, store,
@@ -225,7 +226,7 @@ class Routes {
       if (!identities_.insert(folder.identity()).second) continue;
       versions_.insert(info->version);
       if (identities_.size() - versions_.size() > kMaxFolderRevisits) {
-        bad_data("{}: links lead to the same folders by more than {} routes", info->path, kMaxFolderRevisits);
+        past_limit("{}: links lead to the same folders by more than {} routes", info->path, kMaxFolderRevisits);
       }
       to.push_back(std::move(folder));
     }
@@ -267,8 +268,8 @@ std::string WalkedFolder::identity() const { return info.version + '/' + partiti
 
 void refuse_if_logged(const WalkedFolder& folder) {
   if (!folder.holds.log_format) return;
-  bad_data("{}: {} tables are read one at a time, not as part of another table", folder.info.path,
-           name_of(*folder.holds.log_format));
+  refused("{}: {} tables are read one at a time, not as part of another table", folder.info.path,
+          name_of(*folder.holds.log_format));
 }
 
 std::vector<WalkedFolder> walk_table(Runtime& runtime, io::Store& store, const io::FileInfo& root, const Lineage& above,

@@ -150,7 +150,7 @@ FooterDigest digest_footer(Runtime& runtime, io::Store& store, const io::FileInf
     const auto footer = parquet::load_footer(runtime, store, file);
     return {footer->schema, footer->rows};
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     return {.failure = std::make_unique<Error>(error)};
   }
 }
@@ -164,7 +164,7 @@ void group_by_schema(Runtime& runtime, const Snapshot& snapshot, std::span<const
     const FooterDigest& digest = digests[i];
     if (digest.failure) {
       merged.unreadable.push_back(files[i]);
-      if (runtime.options().ignore_corrupt_files) {
+      if (runtime.options().ignore_corrupt_files && digest.failure->is_skippable()) {
         log(LogLevel::kWarning, fmt::format("left out {}", digest.failure->what()));
       } else if (!merged.failure) {
         merged.failure = *digest.failure;
@@ -182,7 +182,7 @@ void require_field_ids(const Snapshot& snapshot, MergedSchema& merged) {
   for (const MergedSchema::Group& group : merged.groups) {
     if (merged.failure) return;
     if (std::ranges::any_of(group.schema->fields, [](const Field& field) { return field.id.has_value(); })) continue;
-    merged.failure = Error(Fault::kBadData, "it has no field ids, which --field-ids needs")
+    merged.failure = Error(Fault::kUnsupported, "it has no field ids, which --field-ids needs")
                          .in_file(snapshot.files[group.files.front()].info.path);
   }
 }

@@ -40,13 +40,13 @@ class WkbWalker {
 
   void walk() {
     tagged_geometry(0);
-    if (!rest_.empty()) bad_data("a geometry is followed by {} stray bytes", rest_.size());
+    if (!rest_.empty()) corrupt("a geometry is followed by {} stray bytes", rest_.size());
   }
 
  private:
   template <typename T>
   T take(bool big_endian) {
-    if (rest_.size() < sizeof(T)) bad_data("a geometry is cut short");
+    if (rest_.size() < sizeof(T)) corrupt("a geometry is cut short");
     std::array<char, sizeof(T)> bytes{};
     std::copy_n(rest_.begin(), sizeof(T), bytes.begin());
     if (big_endian) std::ranges::reverse(bytes);
@@ -64,19 +64,20 @@ class WkbWalker {
     constexpr uint32_t kMFlag = 1U << 30;
     constexpr uint32_t kSridFlag = 1U << 29;
     const auto order = take<uint8_t>(false);
-    if (order > 1) bad_data("a geometry has the unknown byte order {}", order);
+    if (order > 1) corrupt("a geometry has the unknown byte order {}", order);
     const auto code = take<uint32_t>(order == 0);
     if ((code & kSridFlag) != 0) take<uint32_t>(order == 0);
     const uint32_t iso = code & ~(kZFlag | kMFlag | kSridFlag);
     const uint32_t figure = iso % 1000;
     const uint32_t extra = iso / 1000;
-    if (figure < 1 || figure > kFigureNames.size() || extra > 3) bad_data("the geometry type {} is not supported", iso);
+    if (figure < 1 || figure > kFigureNames.size() || extra > 3)
+      unsupported("the geometry type {} is not supported", iso);
     return {order == 0, static_cast<Figure>(figure), (extra & 1) != 0 || (code & kZFlag) != 0,
             (extra & 2) != 0 || (code & kMFlag) != 0};
   }
 
   void tagged_geometry(int depth) {
-    if (depth > kMaxGeometryDepth) bad_data("a geometry is nested deeper than the limit of {}", kMaxGeometryDepth);
+    if (depth > kMaxGeometryDepth) past_limit("a geometry is nested deeper than the limit of {}", kMaxGeometryDepth);
     const WkbHeader header = read_header();
     write(kFigureNames[static_cast<size_t>(header.figure) - 1]);
     write(header.has_z ? (header.has_m ? " ZM " : " Z ") : (header.has_m ? " M " : " "));
@@ -111,7 +112,7 @@ class WkbWalker {
     list(whole, [&] {
       const WkbHeader member = read_header();
       if (member.figure != figure || member.has_z != whole.has_z || member.has_m != whole.has_m) {
-        bad_data("a {} has a member of another kind", kFigureNames[static_cast<size_t>(whole.figure) - 1]);
+        corrupt("a {} has a member of another kind", kFigureNames[static_cast<size_t>(whole.figure) - 1]);
       }
       body(member, 0);
     });

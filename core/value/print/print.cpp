@@ -138,7 +138,7 @@ void append_long_decimal(std::string_view bytes, size_t scale, std::string& out)
   constexpr size_t kMostBytes = 4096;
   const bool negative = has_sign_bit(bytes);
   bytes = significant_bytes(bytes);
-  if (bytes.size() > kMostBytes) bad_data("a decimal of {} bytes is past the limit of {}", bytes.size(), kMostBytes);
+  if (bytes.size() > kMostBytes) past_limit("a decimal of {} bytes is past the limit of {}", bytes.size(), kMostBytes);
 
   const std::vector<uint32_t> limbs = magnitude_limbs(bytes, negative);
   char limb[kMaxScalarText];
@@ -153,7 +153,7 @@ void append_long_decimal(std::string_view bytes, size_t scale, std::string& out)
 }  // namespace
 
 char* print_uuid(char* out, std::string_view bytes) {
-  if (bytes.size() != 16) bad_data("a UUID has {} bytes instead of 16", bytes.size());
+  if (bytes.size() != 16) corrupt("a UUID has {} bytes instead of 16", bytes.size());
   print_hex_word(out, bytes.data());
   for (size_t word = 1; word <= 2; ++word) {
     char hex[8];
@@ -168,7 +168,7 @@ char* print_uuid(char* out, std::string_view bytes) {
 }
 
 char* print_interval(char* out, std::string_view bytes) {
-  if (bytes.size() != 12) bad_data("an interval has {} bytes instead of 12", bytes.size());
+  if (bytes.size() != 12) corrupt("an interval has {} bytes instead of 12", bytes.size());
   *out++ = 'P';
   out = print_uint(out, load<uint32_t>(bytes.data()));
   *out++ = 'M';

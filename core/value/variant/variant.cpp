@@ -18,7 +18,7 @@ constexpr size_t kFreeNameBytes = size_t{1} << 20;
 constexpr size_t kNameBytesForAByte = 256;
 
 std::string_view take_bytes(std::string_view& rest, size_t size) {
-  if (size > rest.size()) bad_data("a variant is cut short: it needs {} bytes where {} are left", size, rest.size());
+  if (size > rest.size()) corrupt("a variant is cut short: it needs {} bytes where {} are left", size, rest.size());
   const std::string_view taken = rest.substr(0, size);
   rest.remove_prefix(size);
   return taken;
@@ -32,7 +32,7 @@ size_t take_number(std::string_view& rest, size_t width) { return take_numbers(r
 
 /// DuckDB 1.5.1 writes a string of 64 bytes as an empty one with its text after it, so spare bytes can be lost data.
 void refuse_spare_bytes(size_t count) {
-  if (count != 0) bad_data("a variant has {} bytes that belong to no value", count);
+  if (count != 0) corrupt("a variant has {} bytes that belong to no value", count);
 }
 
 class VariantChecker {
@@ -42,13 +42,13 @@ class VariantChecker {
 
   void check(const VariantValue& value, int depth) {
     if (value.type() < VariantType::kObject) return;
-    if (depth == kMaxVariantDepth) bad_data("a variant is nested past the limit of {} levels", kMaxVariantDepth);
+    if (depth == kMaxVariantDepth) past_limit("a variant is nested past the limit of {} levels", kMaxVariantDepth);
     if (value.type() == VariantType::kObject) check_names(value);
     size_t used = 0;
     for (size_t i = 0; i < value.size(); ++i) {
       const VariantValue child = value.child(i);
       used += child.bytes().size();
-      if (used > value.payload().size()) bad_data("the values in a variant overlap");
+      if (used > value.payload().size()) corrupt("the values in a variant overlap");
       check(child, depth + 1);
     }
     refuse_spare_bytes(value.payload().size() - used);
@@ -62,14 +62,14 @@ class VariantChecker {
     for (size_t i = 0; i < object.size(); ++i) {
       const std::string_view name = metadata_.name(object.field_id(i));
       name_bytes_ += name.size();
-      if (name_bytes_ > name_limit_) bad_data("a variant repeats its names past the limit of {} bytes", name_limit_);
+      if (name_bytes_ > name_limit_) past_limit("a variant repeats its names past the limit of {} bytes", name_limit_);
       ascending = ascending && (i == 0 || names_.back() < name);
       names_.push_back(name);
     }
     if (ascending) return;
     std::ranges::sort(names_);
     const auto twice = std::ranges::adjacent_find(names_);
-    if (twice != names_.end()) bad_data("a variant object has the field '{}' twice", *twice);
+    if (twice != names_.end()) corrupt("a variant object has the field '{}' twice", *twice);
   }
 
   const VariantMetadata& metadata_;
@@ -82,7 +82,7 @@ class VariantChecker {
 
 VariantMetadata::VariantMetadata(std::string_view bytes) : bytes_(bytes) {
   const size_t header = take_number(bytes, 1);
-  if ((header & 15) != 1) bad_data("version {} of the variant encoding is not supported", header & 15);
+  if ((header & 15) != 1) unsupported("version {} of the variant encoding is not supported", header & 15);
   const size_t width = (header >> 6) + 1;
   size_ = take_number(bytes, width);
   // The format's own examples leave out the one offset of an empty dictionary.
@@ -92,10 +92,10 @@ VariantMetadata::VariantMetadata(std::string_view bytes) : bytes_(bytes) {
 }
 
 std::string_view VariantMetadata::name(size_t id) const {
-  if (id >= size_) bad_data("a variant uses name {}, but its metadata has {}", id, size_);
+  if (id >= size_) corrupt("a variant uses name {}, but its metadata has {}", id, size_);
   const size_t begin = offsets_[id];
   const size_t end = offsets_[id + 1];
-  if (begin > end || end > names_.size()) bad_data("the offsets in a variant's metadata are out of order");
+  if (begin > end || end > names_.size()) corrupt("the offsets in a variant's metadata are out of order");
   return names_.substr(begin, end - begin);
 }
 
@@ -124,11 +124,11 @@ void VariantValue::read(std::string_view bytes) {
 }
 
 void VariantValue::read_primitive(unsigned type_id, std::string_view& rest) {
-  if (type_id >= kPayloadSizes.size()) bad_data("a variant holds a value of the unknown type {}", type_id);
+  if (type_id >= kPayloadSizes.size()) unsupported("a variant holds a value of the unknown type {}", type_id);
   type_ = static_cast<VariantType>(type_id);
   if (type_ >= VariantType::kDecimal4 && type_ <= VariantType::kDecimal16) {
     const size_t scale = take_number(rest, 1);
-    if (scale > kMaxVariantScale) bad_data("a variant holds a decimal of scale {}, past {}", scale, kMaxVariantScale);
+    if (scale > kMaxVariantScale) corrupt("a variant holds a decimal of scale {}, past {}", scale, kMaxVariantScale);
   }
   const bool has_length = type_ == VariantType::kBinary || type_ == VariantType::kString;
   const size_t size = has_length ? take_number(rest, 4) : kPayloadSizes[type_id];
@@ -154,7 +154,7 @@ Int128 VariantValue::integer() const {
 
 VariantValue VariantValue::child(size_t i) const {
   const size_t offset = offsets_[i];
-  if (offset >= payload_.size()) bad_data("a value in a variant starts outside its array or object");
+  if (offset >= payload_.size()) corrupt("a value in a variant starts outside its array or object");
   VariantValue value;
   value.read(payload_.substr(offset));
   return value;
@@ -179,7 +179,7 @@ VariantType timestamp_type(const Type& type) {
 
 char* VariantEncoder::extend(size_t size) {
   if (size > kMaxRebuiltValue - out_.size()) {
-    bad_data("a shredded variant is past the limit of {} MiB", kMaxRebuiltValue >> 20);
+    past_limit("a shredded variant is past the limit of {} MiB", kMaxRebuiltValue >> 20);
   }
   return out_.extend(size);
 }

@@ -21,8 +21,8 @@ void refuse_logged_table(io::Store& store, const Destination& found) {
   const auto refuse = [&](const Path& folder, std::string_view relation) {
     const std::optional<table::LogFormat> format = table::log_format_at(store, (folder / "").native());
     if (!format) return;
-    bad_data("{}: {} the {} table {}, and parquetfs writes only plain Parquet tables", found.path.native(), relation,
-             name_of(*format), folder.native());
+    refused("{}: {} the {} table {}, and parquetfs writes only plain Parquet tables", found.path.native(), relation,
+            name_of(*format), folder.native());
   };
   if (found.stamp && found.stamp->is_folder) refuse(found.path, "is");
   if (!found.stamp && !is_inner(found.path)) return;
@@ -36,9 +36,9 @@ void refuse_logged_table(io::Store& store, const Destination& found) {
 void require_replaceable(const Path& path) {
   struct statx status {};
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE, &status) != 0) system_failure(path.native());
-  if (!S_ISREG(status.stx_mode) && !S_ISDIR(status.stx_mode)) bad_data("{}: is not a file or a folder", path.native());
+  if (!S_ISREG(status.stx_mode) && !S_ISDIR(status.stx_mode)) refused("{}: is not a file or a folder", path.native());
   if ((status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) {
-    bad_data("{}: is a mount point, which cannot be replaced in one step; write to a folder inside it", path.native());
+    refused("{}: is a mount point, which cannot be replaced in one step; write to a folder inside it", path.native());
   }
   if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) system_failure(path.native());
 }
@@ -50,7 +50,7 @@ void require_exchange(const WorkFolder& work) {
     if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) system_failure(work.path().native());
   }
   if (exchange(one, other)) return;
-  bad_data(
+  refused(
       "{}: its filesystem cannot swap two folders in one step, so a table there cannot be changed safely; write "
       "to a new folder",
       work.destination().native());
@@ -61,12 +61,12 @@ void inspect_table(Runtime& runtime, const WorkFolder& work, const io::FileInfo&
   found.table = listing.snapshot;
   const bool has_data = !found.table->files.empty();
   if (has_data && !table::is_table(runtime, listing)) {
-    bad_data("{}: is not one table, since its files share under half of their columns", folder.path);
+    refused("{}: is not one table, since its files share under half of their columns", folder.path);
   }
   if (found.mode == WriteMode::kOverwrite || !has_data) {
     for (const auto& [name, stamp] : found.entries) {
       if (stamp.is_folder || listing.find_file(name) != nullptr || is_marker(name, stamp)) continue;
-      bad_data("{}: is not a plain Parquet table, since it holds {}; nothing was changed", folder.path, name);
+      refused("{}: is not a plain Parquet table, since it holds {}; nothing was changed", folder.path, name);
     }
   }
   require_exchange(work);
@@ -84,22 +84,22 @@ Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool i
   const std::shared_ptr<io::Store> store = io::local_store();
   Destination found{path, mode, is_one_file, stamp_of(path)};
   if (found.stamp && found.stamp->is_folder == is_one_file) {
-    bad_data("{}: exists and is not a folder; only a DEST that ends in .parquet is one file", path);
+    refused("{}: exists and is not a folder; only a DEST that ends in .parquet is one file", path);
   }
   refuse_logged_table(*store, found);
   if (!found.stamp) return found;
 
   const bool is_empty_folder = !is_one_file && std::filesystem::is_empty(path);
   if (mode == WriteMode::kError && !is_empty_folder) {
-    bad_data("{}: already exists; see --mode {}", path,
-             is_one_file ? "overwrite" : "append, overwrite and overwrite-partitions");
+    refused("{}: already exists; see --mode {}", path,
+            is_one_file ? "overwrite" : "append, overwrite and overwrite-partitions");
   }
   require_replaceable(path);
   if (is_empty_folder) return found;
 
   const io::FileInfo info = store->stat(path).value_or(io::FileInfo{path});
   if (is_one_file) {
-    if (mode != WriteMode::kOverwrite) bad_data("{}: is one file, which only --mode overwrite can change", path);
+    if (mode != WriteMode::kOverwrite) refused("{}: is one file, which only --mode overwrite can change", path);
     found.table = std::make_shared<const table::Snapshot>(table::Snapshot{store, {{info}}});
   } else {
     found.entries = take_inventory(path, work.note());

@@ -149,7 +149,7 @@ std::vector<std::string> settled_names(const Path& folder, const TakeNote& note)
     clear_work_folder(folder / name, served == names.end() ? folder / name : folder / *served, note);
   }
   names = names_in(folder);
-  if (std::ranges::any_of(names, is_work)) bad_data("{}: another parquetfs write is writing in it", folder.native());
+  if (std::ranges::any_of(names, is_work)) refused("{}: another parquetfs write is writing in it", folder.native());
   return names;
 }
 

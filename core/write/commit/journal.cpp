@@ -57,7 +57,7 @@ Journal read_journal(const Path& path, const Path& parent) {
       in >> stamp.is_folder >> stamp.inode >> stamp.size >> stamp.mtime_ns;
     }
   }
-  if (kind != "end") bad_data("{}: cannot be read to its end", path.native());
+  if (kind != "end") refused("{}: cannot be read to its end", path.native());
   return journal;
 }
 

@@ -118,7 +118,7 @@ std::unique_ptr<OutputFile> Staging::create_at(const Path& path) {
 }
 
 void Staging::refuse_change(std::string_view name) const {
-  bad_data("{}: someone else changed {} during the write; nothing was written", destination_.path.native(), name);
+  refused("{}: someone else changed {} during the write; nothing was written", destination_.path.native(), name);
 }
 
 void Staging::move_in() const {
@@ -260,7 +260,7 @@ class StagedFolder final : public Staging {
     if (mkdir(made.c_str(), ACCESSPERMS) != 0) system_failure(old.native());
     folders_.insert(folder);
     const std::optional<Stamp> stamp = stamp_of(old);
-    if (stamp && !stamp->is_folder) bad_data("{}: is a link or a file, so no rows can be put there", old.native());
+    if (stamp && !stamp->is_folder) refused("{}: is a link or a file, so no rows can be put there", old.native());
     if (stamp) copy_permissions(old, made);
   }
 

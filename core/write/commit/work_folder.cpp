@@ -30,7 +30,7 @@ constexpr std::chrono::seconds kLease(30);
 constexpr std::chrono::seconds kShortestWatch(3);
 
 [[noreturn]] void refuse_second_writer(const Path& destination, std::string_view where = "") {
-  bad_data("{}: another parquetfs write is writing it{}", destination.native(), where);
+  refused("{}: another parquetfs write is writing it{}", destination.native(), where);
 }
 
 /// A work folder that no one else on this mount has locked.
@@ -202,8 +202,8 @@ void WorkFolder::publish(Journal journal, const std::function<void()>& swap) {
 
 void WorkFolder::refuse_if_taken_over() const {
   if (path_.empty() || !is_fenced(path_)) return;
-  bad_data("{}: another parquetfs write took this one for dead, and cleared its files; nothing was written",
-           destination_.native());
+  refused("{}: another parquetfs write took this one for dead, and cleared its files; nothing was written",
+          destination_.native());
 }
 
 void WorkFolder::remove() noexcept {

@@ -38,9 +38,9 @@ std::string folder_value(const Field& field, const Value& value) {
   if (is_null(value)) return std::string(table::kNullPartition);
   const std::string text = value_text(field.type, value);
   if (text == table::kNullPartition) {
-    refuse_partition(field, Fault::kBadData, fmt::format("the value {} would be read back as null", text));
+    refuse_partition(field, Fault::kRefused, fmt::format("the value {} would be read back as null", text));
   }
-  if (!is_valid_utf8(text)) refuse_partition(field, Fault::kBadData, "a value is not valid UTF-8");
+  if (!is_valid_utf8(text)) refuse_partition(field, Fault::kRefused, "a value is not valid UTF-8");
   // DuckDB reads a bare NULL as null.
   return escape_for_folder(text, same_letters(text, "null"));
 }
@@ -59,7 +59,7 @@ std::string partition_folder(const Field& field, const Value& value) {
       escape_for_folder(field.name, table::is_hidden_name(field.name)) + '=' + folder_value(field, value);
   if (name.size() > NAME_MAX) {
     refuse_partition(
-        field, Fault::kBadData,
+        field, Fault::kRefused,
         fmt::format("the folder {:.40}... needs a name of {} bytes, and the limit is {}", name, name.size(), NAME_MAX));
   }
   return name + '/';

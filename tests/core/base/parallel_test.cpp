@@ -50,7 +50,7 @@ TEST_P(Parallel, ForUsesTheWholeWidth) {
 TEST_P(Parallel, ForRethrowsTheLowestFailure) {
   const auto work = [](size_t index) {
     if (index == 40) std::this_thread::yield();
-    if (index >= 40) bad_data("index {}", index);
+    if (index >= 40) corrupt("index {}", index);
   };
   for (int round = 0; round < 50; ++round) EXPECT_EQ(cause_of([&] { parallel_for(pool_, 100, work); }), "index 40");
 }
@@ -103,7 +103,7 @@ TEST_P(Parallel, OrderedWastesLittleAndKeepsNothingWhenEndedEarly) {
 TEST_P(Parallel, OrderedRethrowsInTurn) {
   std::vector<size_t> delivered;
   const auto produce = [&](size_t index) -> Delivery {
-    if (index >= 25) bad_data("index {}", index);
+    if (index >= 25) corrupt("index {}", index);
     return [&, index] {
       delivered.push_back(index);
       return true;

@@ -41,7 +41,7 @@ TEST_F(LocalStoreTest, ReadsRangesInFullOrNotAtAll) {
   write("file", "0123456789");
   const auto source = store_->open(info("file"));
   EXPECT_EQ(read_text(*source, 3, 4), "3456");
-  EXPECT_EQ(fault_of([&] { read_text(*source, 8, 3); }), Fault::kBadData);
+  EXPECT_EQ(fault_of([&] { read_text(*source, 8, 3); }), Fault::kCorrupt);
   EXPECT_EQ(fault_of([&] { source->check_unchanged(); }), std::nullopt);
 }
 
@@ -79,7 +79,7 @@ TEST_F(LocalStoreTest, AFolderThatCannotBeListedIsAnError) {
     ASSERT_EQ(chmod(path("locked").c_str(), mode), 0);
     const std::jthread unprivileged([&] {
       setfsuid(65534);  // Permissions do not bind root. For anyone else this does nothing.
-      EXPECT_EQ(fault_of([&] { store_->list(path("locked")); }), Fault::kBadData);
+      EXPECT_EQ(fault_of([&] { store_->list(path("locked")); }), Fault::kDenied);
     });
   }
   files::permissions(path("locked"), files::perms::owner_all);

@@ -27,13 +27,13 @@ inline Buffer padded(std::string_view bytes) {
   return buffer;
 }
 
-/// The message of the kBadData error that `action` throws, or "" if it throws none.
+/// The message of the lasting error that `action` throws, or "" if it throws none.
 template <typename Action>
 std::string refusal_of(Action action) {
   try {
     action();
   } catch (const Error& error) {
-    EXPECT_EQ(error.fault(), Fault::kBadData);
+    EXPECT_TRUE(error.is_lasting());
     return error.what();
   }
   return "";

@@ -32,7 +32,7 @@ class DeletedRowsTest : public DeletingTable {
   }
 
   testing::AssertionResult refuses(const table::Deletes& deletes, const table::Strings& words) {
-    return table::fails_with(Fault::kBadData, words, [&] { answer(table({deletes})); });
+    return table::fails_with(Fault::kCorrupt, words, [&] { answer(table({deletes})); });
   }
 
   uint64_t below(uint64_t limit) { return random_() % limit; }

@@ -120,13 +120,13 @@ TEST_F(ListingTest, RefusesWhatItWouldMisread) {
   write("delta/_delta_log/00000000000000000000.json", "{}");
   write("iceberg/metadata/v1.metadata.json", "{}");
   write("notes.txt", "Some words.");
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"'k' two values"}, [&] { list({"twice"}); }));
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"Delta"}, [&] { list({"delta", "twice"}); }));
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"Delta", "deleted rows"}, [&] { list({"delta/k=1"}); }));
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"Iceberg"}, [&] { list({"iceberg", "twice"}); }));
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"Iceberg", "deleted rows"}, [&] { list({"iceberg/data/k=1"}); }));
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"notes.txt", "not a Parquet"}, [&] { list({"notes.txt"}); }));
-  EXPECT_TRUE(fails_with(Fault::kBadData, {"missing", "no such"}, [&] { list({"missing"}); }));
+  EXPECT_TRUE(fails_with(Fault::kCorrupt, {"'k' two values"}, [&] { list({"twice"}); }));
+  EXPECT_TRUE(fails_with(Fault::kRefused, {"Delta"}, [&] { list({"delta", "twice"}); }));
+  EXPECT_TRUE(fails_with(Fault::kRefused, {"Delta", "deleted rows"}, [&] { list({"delta/k=1"}); }));
+  EXPECT_TRUE(fails_with(Fault::kRefused, {"Iceberg"}, [&] { list({"iceberg", "twice"}); }));
+  EXPECT_TRUE(fails_with(Fault::kRefused, {"Iceberg", "deleted rows"}, [&] { list({"iceberg/data/k=1"}); }));
+  EXPECT_TRUE(fails_with(Fault::kRefused, {"notes.txt", "not a Parquet"}, [&] { list({"notes.txt"}); }));
+  EXPECT_TRUE(fails_with(Fault::kRefused, {"missing", "no such"}, [&] { list({"missing"}); }));
 }
 
 TEST_F(ListingTest, SeveralSourcesKeepTheirKeysAndCountEachFileOnce) {

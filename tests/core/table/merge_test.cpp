@@ -80,7 +80,7 @@ TEST_F(MergeTest, ACorruptFooterFailsUnlessItIsToBeIgnored) {
   const auto table = snapshot(strict);
   EXPECT_EQ(merged_schema(strict, *table)->fields.size(), 1);
   EXPECT_TRUE(
-      fails_with(Fault::kBadData, {"part-0.parquet"}, [&] { readable_part(table, *merged_schema(strict, *table)); }));
+      fails_with(Fault::kCorrupt, {"part-0.parquet"}, [&] { readable_part(table, *merged_schema(strict, *table)); }));
   Runtime lenient({.ignore_corrupt_files = true});
   const auto part = readable_part(table, *merged_schema(lenient, *table));
   ASSERT_EQ(part->files.size(), 1);

@@ -15,7 +15,7 @@ TEST(Faults, ADamagedSegmentFailsOnlyTheReadsThatNeedIt) {
   FakeView view(std::vector<uint64_t>(10, 1000));
   std::atomic<bool> damaged{true};
   view.on_write = [&](size_t segment) {
-    if (segment == 6 && damaged) bad_data("damaged");
+    if (segment == 6 && damaged) corrupt("damaged");
   };
   Runtime runtime({.threads = 1});
   Content content(runtime, view.factory());
@@ -24,9 +24,9 @@ TEST(Faults, ADamagedSegmentFailsOnlyTheReadsThatNeedIt) {
     EXPECT_EQ(read_text(*reader, offset, 500), view.slice(offset, 500));
     settle(runtime);
   }
-  EXPECT_EQ(fault_of([&] { read_text(*reader, 5999, 2); }), Fault::kBadData);
-  EXPECT_EQ(fault_of([&] { read_text(*reader, 20'000, 1); }), Fault::kBadData);
-  EXPECT_EQ(fault_of([&] { content.size({}); }), Fault::kBadData);
+  EXPECT_EQ(fault_of([&] { read_text(*reader, 5999, 2); }), Fault::kCorrupt);
+  EXPECT_EQ(fault_of([&] { read_text(*reader, 20'000, 1); }), Fault::kIo);
+  EXPECT_EQ(fault_of([&] { content.size({}); }), Fault::kCorrupt);
   EXPECT_EQ(content.known_size(), std::nullopt);
 
   damaged = false;
@@ -41,7 +41,7 @@ TEST(Faults, ASegmentThatChangesItsLengthIsAnError) {
     Content content(runtime, view.factory());
     content.size({});
     view.lengths[0] = changed;
-    EXPECT_EQ(fault_of([&] { read_text(*content.open(), 0, 71'000); }), Fault::kBadData) << changed;
+    EXPECT_EQ(fault_of([&] { read_text(*content.open(), 0, 71'000); }), Fault::kIo) << changed;
   }
 }
 
@@ -51,7 +51,7 @@ TEST(Faults, AProducerThatChangesItsSegmentsIsAnError) {
   Content content(runtime, view.factory());
   content.size({});
   view.lengths.pop_back();
-  EXPECT_EQ(fault_of([&] { read_text(*content.open(), 0, 1); }), Fault::kBadData);
+  EXPECT_EQ(fault_of([&] { read_text(*content.open(), 0, 1); }), Fault::kCorrupt);
 }
 
 TEST(Cancellation, EndsAWaitForAnothersWork) {
@@ -134,7 +134,7 @@ void wander(Content& content, const FakeView& view, unsigned seed, bool faulty) 
       EXPECT_TRUE(text.size() == size || content.known_size() == view.size());
       offset += text.size();
     });
-    EXPECT_TRUE(!fault || (fault == Fault::kBadData && faulty) ||
+    EXPECT_TRUE(!fault || (fault == Fault::kCorrupt && faulty) ||
                 (fault == Fault::kCancelled && stop.stop_requested()));
   }
 }
@@ -151,7 +151,7 @@ TEST(Model, ConcurrentReadsWithFailuresAndCancellationsEqualSlices) {
         const unsigned count = ++writes;
         if (count % 5 == 0) parallel_for(runtime.pool(), 3, [](size_t) { std::this_thread::yield(); });
         if (count % 11 == 0) current_call.request_stop();
-        if (count % 47 == 0 && faulty) bad_data("injected");
+        if (count % 47 == 0 && faulty) corrupt("injected");
       };
       Content content(runtime, view.factory());
       std::vector<std::jthread> readers;

@@ -63,14 +63,14 @@ TEST(Read, BytesWaitForAReadThatWasOvertaken) {
 TEST(Read, AFarSeekMeasuresItsWayAndReportsDamageOnIt) {
   FakeView view(std::vector<uint64_t>(100, kMega));
   view.on_write = [](size_t segment) {
-    if (segment > 80) bad_data("damaged");
+    if (segment > 80) corrupt("damaged");
   };
   Runtime runtime({.threads = 1});
   Content content(runtime, view.factory());
   const auto reader = content.open();
   read_range(*reader, view, 80 * kMega, 80 * kMega + 1);
   EXPECT_GE(view.segments_measured, 40);
-  EXPECT_EQ(fault_of([&] { read_text(*reader, 200 * kMega, 1); }), Fault::kBadData);
+  EXPECT_EQ(fault_of([&] { read_text(*reader, 200 * kMega, 1); }), Fault::kCorrupt);
 }
 
 TEST(Read, ThreadsThatShareAReaderEachKeepTheirPlace) {

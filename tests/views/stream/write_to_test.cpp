@@ -69,10 +69,10 @@ TEST(WriteTo, FailsAfterTheBytesBeforeTheFailure) {
   FakeView view(std::vector<uint64_t>(20, 100 * kKilo));
   Runtime runtime({.threads = 4});
   view.on_write = [](size_t segment) {
-    if (segment == 13) bad_data("damaged");
+    if (segment == 13) corrupt("damaged");
   };
   uint64_t offset = 0;
-  EXPECT_EQ(fault_of([&] { Content(runtime, view.factory()).write_to(checking_sink(view, offset)); }), Fault::kBadData);
+  EXPECT_EQ(fault_of([&] { Content(runtime, view.factory()).write_to(checking_sink(view, offset)); }), Fault::kCorrupt);
   EXPECT_EQ(offset, view.starts[13]);
 }
 

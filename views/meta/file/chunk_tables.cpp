@@ -46,7 +46,7 @@ struct ChunkTable {
     try {
       describe(InspectedChunk(file, reader, row_group, leaf), add_row);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       add_row({}, error.what());
     }
   }
@@ -84,7 +84,7 @@ InspectedChunk::InspectedChunk(const InspectedFile& file, parquet::RangeReader& 
 
 SharedBytes InspectedChunk::read_index(parquet::ByteRange index) const {
   // One stored byte can unpack to a string_view.
-  if (index.size > memory / sizeof(std::string_view)) bad_data("an index takes {} bytes: raise --memory", index.size);
+  if (index.size > memory / sizeof(std::string_view)) past_limit("an index takes {} bytes: raise --memory", index.size);
   return reader.read(index);
 }
 
@@ -143,7 +143,7 @@ void describe_bloom_filter(const InspectedChunk& at, const AddRecord& add) {
   const uint64_t offset = at.chunk.bloom_filter.offset;
   if (offset == 0) return;
   const std::optional<parquet::BloomSurvey> survey = parquet::survey_bloom_filter(at.reader, at.chunk);
-  if (!survey) bad_data("the Bloom filter at offset {} is damaged or of an unknown kind", offset);
+  if (!survey) corrupt("the Bloom filter at offset {} is damaged or of an unknown kind", offset);
   add({offset, survey->bytes, survey->fill, survey->estimated_values, survey->false_positive_rate});
 }
 
@@ -187,7 +187,7 @@ class IndexedPages {
       add_statistics(page, cells);
       add(cells);
     }
-    if (!problems_.empty()) bad_data("{}", problems_);
+    if (!problems_.empty()) corrupt("{}", problems_);
   }
 
  private:
@@ -306,11 +306,11 @@ void describe_pages(const InspectedChunk& at, const AddRecord& add) {
       throw;
     }
   }
-  if (values != stated) bad_data("the pages hold {} values, and the footer says {}", values, stated);
+  if (values != stated) corrupt("the pages hold {} values, and the footer says {}", values, stated);
 }
 
 void describe_dictionary(const InspectedChunk& at, const AddRecord& add) {
-  if (at.column.type.kind == Kind::kUnreadable) bad_data("{}", at.column.type.note);
+  if (at.column.type.kind == Kind::kUnreadable) unsupported("{}", at.column.type.note);
   parquet::ChunkPages pages(at.footer, at.row_group, at.leaf, {.memory = at.memory});
   if (pages.bytes().size == 0 && at.rows() == 0) return;
   const std::shared_ptr<const Dictionary> dictionary = pages.dictionary(at.reader);

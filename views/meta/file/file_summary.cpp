@@ -105,7 +105,7 @@ std::string row_group_summary(const InspectedFile& file, parquet::RangeReader& r
       rows.push_back(chunk_summary(at, labels[leaf]));
       bytes += static_cast<uint64_t>(at.chunk.compressed_size);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       problems += fmt::format("  {} cannot be described: {}\n", labels[leaf], one_line(error.cause()));
     }
   }
@@ -159,7 +159,7 @@ std::string file_summary(const InspectedFile& file) {
   try {
     return title + footer_summary(file, *file.footer());
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     return fmt::format("{}  The footer cannot be read: {}\n", title, one_line(error.cause()));
   }
 }
@@ -182,7 +182,7 @@ std::string check_text(Runtime& runtime, io::Store& store, const io::FileInfo& f
   try {
     footer = parquet::load_footer(runtime, store, file);
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData) throw;
+    if (!error.is_lasting()) throw;
     return fmt::format("footer: {}\n", one_line(error.cause(), kLongestFlawPart));
   }
   std::string text;

@@ -149,7 +149,7 @@ std::shared_ptr<const parquet::Footer> footer_if_readable(Runtime& runtime, io::
   try {
     return parquet::load_footer(runtime, store, file);
   } catch (const Error& error) {
-    if (error.fault() != Fault::kBadData || !runtime.options().ignore_corrupt_files) throw;
+    if (!error.is_skippable() || !runtime.options().ignore_corrupt_files) throw;
     return nullptr;
   }
 }

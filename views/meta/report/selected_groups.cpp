@@ -20,7 +20,7 @@ SelectedGroups whole_files(const Selection& selection, const std::stop_token& st
       file.row_groups.resize(selected.footer(file)->row_groups.size());
       std::iota(file.row_groups.begin(), file.row_groups.end(), 0);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kBadData) throw;
+      if (!error.is_lasting()) throw;
       file.failure = error;
     }
   });

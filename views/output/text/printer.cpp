@@ -64,7 +64,7 @@ std::unique_ptr<ValuePrinter> value_printer(const Type& type, const Style& style
     case Kind::kMap: return list_printer(type, style);
     case Kind::kStruct: return struct_printer(type, style);
     case Kind::kVariant: return variant_printer(style);
-    case Kind::kUnreadable: bad_data("values of the type {} cannot be printed", type_name(type));
+    case Kind::kUnreadable: unsupported("values of the type {} cannot be printed", type_name(type));
     default: return scalar_printer(type, style);
   }
 }
