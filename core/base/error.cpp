@@ -34,4 +34,8 @@ void throw_error(Fault fault, fmt::string_view format, fmt::format_args args) {
   throw Error(fault, fmt::vformat(format, args));
 }
 
+void check_stop(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Error(Fault::kCancelled, "the read was cancelled");
+}
+
 }  // namespace parquetfs::inline base

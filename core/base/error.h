@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -83,5 +84,8 @@ template <typename... Args>
 [[noreturn]] void not_found(fmt::format_string<Args...> format, Args&&... args) {
   throw_error(Fault::kNotFound, format, fmt::make_format_args(args...));
 }
+
+/// Throws Fault::kCancelled once a stop was requested.
+void check_stop(const std::stop_token& stop);
 
 }  // namespace parquetfs::inline base

@@ -30,7 +30,7 @@ thread_local ThreadTally tally;
 
 }  // namespace
 
-size_t memory_in_use() {
+size_t bytes_in_arrays() {
   return static_cast<size_t>(std::max<int64_t>(0, counted_bytes.load(std::memory_order_relaxed)));
 }
 

@@ -16,8 +16,8 @@ namespace parquetfs::inline base {
 /// Kernels rely on it to move whole vectors instead of handling tails.
 inline constexpr size_t kPadding = 64;
 
-/// The bytes that all Arrays hold now. The cache and read-ahead give way as this nears `--memory`.
-size_t memory_in_use();
+/// The bytes that all Arrays hold now. Like malloc's own figures, it is the whole process's.
+size_t bytes_in_arrays();
 
 void* allocate_counted(size_t bytes);
 void free_counted(void* memory, size_t bytes) noexcept;

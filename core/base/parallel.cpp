@@ -254,8 +254,10 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
 
 }  // namespace
 
-void check_stop(const std::stop_token& stop) {
-  if (stop.stop_requested()) throw Error(Fault::kCancelled, "the read was cancelled");
+void sleep_for(std::chrono::milliseconds time, const std::stop_token& stop) {
+  Mutex mutex;
+  const Lock lock(mutex);
+  ConditionVariable().wait_for(mutex, stop, time, [] { return false; });
 }
 
 void parallel_for(ThreadPool& pool, size_t count, const std::function<void(size_t)>& work) {
@@ -264,6 +266,55 @@ void parallel_for(ThreadPool& pool, size_t count, const std::function<void(size_
 
 void run_ordered(ThreadPool& pool, size_t count, size_t window, const std::function<Delivery(size_t)>& produce) {
   if (count > 0) std::make_shared<OrderedRun>(pool, count, window, produce)->run();
+}
+
+namespace {
+thread_local bool has_turn = false;
+}  // namespace
+
+TurnQueue::Turn::Turn(TurnQueue& queue, const std::stop_token& stop) {
+  if (has_turn) return;
+  ticket_ = queue.enter(stop);
+  queue_ = &queue;
+  has_turn = true;
+}
+
+TurnQueue::Turn::~Turn() {
+  if (queue_ == nullptr) return;
+  has_turn = false;
+  queue_->leave(ticket_);
+}
+
+TurnQueue::Tickets::iterator TurnQueue::enter(const std::stop_token& stop) {
+  const Lock lock(mutex_);
+  const auto ticket = waiting_.emplace(waiting_.end());
+  ticket->list = &waiting_;
+  const auto has_room = [&]() REQUIRES(mutex_) { return running_.size() < width_; };
+  // Only the first in the queue admits anyone, so the oldest turn stays the oldest until it ends.
+  if (ticket->called.wait(mutex_, stop, [&]() REQUIRES(mutex_) { return ticket == waiting_.begin(); }) && !has_room()) {
+    const auto lapses = running_.front().lapses;
+    ticket->called.wait_until(mutex_, stop, lapses, has_room);
+  }
+  if (stop.stop_requested()) {
+    waiting_.erase(ticket);
+    if (!waiting_.empty()) waiting_.front().called.notify_one();
+    check_stop(stop);
+  }
+  if (!has_room()) move(running_.begin(), lapsed_);
+  ticket->lapses = std::chrono::steady_clock::now() + lease_;
+  move(ticket, running_);
+  if (!waiting_.empty()) waiting_.front().called.notify_one();
+  return ticket;
+}
+
+void TurnQueue::leave(Tickets::iterator ticket) {
+  const Lock lock(mutex_);
+  ticket->list->erase(ticket);
+  if (!waiting_.empty()) waiting_.front().called.notify_one();
+}
+
+void TurnQueue::move(Tickets::iterator ticket, Tickets& to) {
+  to.splice(to.end(), *std::exchange(ticket->list, &to), ticket);
 }
 
 }  // namespace parquetfs::inline base

@@ -4,11 +4,45 @@
 
 namespace parquetfs::inline base {
 
+namespace {
+
+ReadOptions with_threads(ReadOptions options) {
+  if (options.threads == 0) options.threads = usable_cores();
+  return options;
+}
+
+}  // namespace
+
 Runtime::Runtime(ReadOptions options)
-    : options_(std::move(options)),
-      cache_(options_.memory),
-      pool_(options_.threads > 0 ? options_.threads : usable_cores()) {
-  options_.threads = pool_.width();
+    : options_(with_threads(std::move(options))),
+      budget_(options_.memory),
+      caches_(std::make_shared<CacheSet>(budget_)),
+      turns_(options_.threads),
+      pool_(options_.threads) {
+  budget_.add_reclaimer(caches_);
+}
+
+size_t Runtime::new_slot() {
+  static std::atomic<size_t> types = 0;
+  return types++;
+}
+
+void* Runtime::fill_slot(size_t slot, const std::function<std::shared_ptr<void>()>& make) {
+  const Lock lock(mutex_);
+  if (slots_[slot] == nullptr) slots_[slot] = owned_.emplace_back(make()).get();
+  return slots_[slot];
+}
+
+void ReadTally::add_once(const std::string& path, uint64_t bytes, uint64_t requests) {
+  const Lock lock(mutex_);
+  if (counted_.insert(path).second) add(bytes, requests);
+}
+
+void parallel_for(const IoContext& io, size_t count, const std::function<void(size_t)>& work) {
+  parallel_for(io.pool(), count, [&](size_t i) {
+    io.check_stop();
+    work(i);
+  });
 }
 
 }  // namespace parquetfs::inline base

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <unordered_set>
 
 #include "core/base/cache.h"
 #include "core/base/parallel.h"
@@ -33,19 +35,103 @@ struct ReadOptions {
   S3Options s3;
 };
 
-/// The options, threads and cache of one mount or command. Outlives everything that is given it.
+/// All that the threads of one mount or command share. Outlives everything that is given it. Safe from any thread.
 class Runtime {
  public:
   explicit Runtime(ReadOptions options = {});
 
   const ReadOptions& options() const { return options_; }
-  Cache& cache() { return cache_; }
+  MemoryBudget& budget() { return budget_; }
+  CacheSet& caches() { return *caches_; }
   ThreadPool& pool() { return pool_; }
+  TurnQueue& turns() { return turns_; }
+
+  /// The run's one T, made on first use, from the CacheSet if it takes one. So a room above keeps state here without
+  /// this room knowing its type.
+  template <typename T>
+  T& shared() {
+    static const size_t slot = new_slot();
+    void* known = slots_.at(slot).load(std::memory_order_acquire);
+    if (known != nullptr) return *static_cast<T*>(known);
+    if constexpr (std::is_constructible_v<T, CacheSet&>) {
+      return *static_cast<T*>(fill_slot(slot, [this] { return std::make_shared<T>(*caches_); }));
+    } else {
+      return *static_cast<T*>(fill_slot(slot, [] { return std::make_shared<T>(); }));
+    }
+  }
+
+  template <typename V, typename K = std::string>
+  Cache<K, V>& cache() {
+    return shared<Cache<K, V>>();
+  }
 
  private:
+  static size_t new_slot();
+  void* fill_slot(size_t slot, const std::function<std::shared_ptr<void>()>& make);
+
   ReadOptions options_;
-  Cache cache_;
-  ThreadPool pool_;
+  MemoryBudget budget_;
+  const std::shared_ptr<CacheSet> caches_;
+  std::array<std::atomic<void*>, 64> slots_{};
+  Mutex mutex_;
+  std::vector<std::shared_ptr<void>> owned_ GUARDED_BY(mutex_);
+  TurnQueue turns_;
+  ThreadPool pool_;  ///< Last, so that its jobs end before the rest goes.
 };
+
+/// What some work has read from stores. Safe from any thread.
+class ReadTally {
+ public:
+  void add(uint64_t bytes, uint64_t requests = 1) {
+    bytes_.fetch_add(bytes, std::memory_order_relaxed);
+    requests_.fetch_add(requests, std::memory_order_relaxed);
+  }
+  /// For what a cache keeps of a file: it counts the first time, whether or not it was cached.
+  void add_once(const std::string& path, uint64_t bytes, uint64_t requests);
+
+  uint64_t bytes() const { return bytes_; }
+  uint64_t requests() const { return requests_; }
+
+ private:
+  std::atomic<uint64_t> bytes_ = 0, requests_ = 0;
+  Mutex mutex_;
+  std::unordered_set<std::string> counted_ GUARDED_BY(mutex_);
+};
+
+/// On whose behalf work is done. It goes down to every call of a store, so that a reader who leaves stops all of it.
+/// Cheap to copy. An object that outlives one request must not keep that request's context.
+class IoContext {
+ public:
+  explicit IoContext(Runtime& runtime, std::stop_token stop = {}, ReadTally* tally = nullptr)
+      : runtime_(&runtime), stop_(std::move(stop)), tally_(tally) {}
+
+  Runtime& runtime() const { return *runtime_; }
+  const ReadOptions& options() const { return runtime_->options(); }
+  MemoryBudget& budget() const { return runtime_->budget(); }
+  ThreadPool& pool() const { return runtime_->pool(); }
+
+  const std::stop_token& stop() const { return stop_; }
+  void check_stop() const { base::check_stop(stop_); }
+  /// To be held while decoding one segment or the like. See TurnQueue.
+  [[nodiscard]] TurnQueue::Turn take_turn() const { return {runtime_->turns(), stop_}; }
+
+  /// Null unless somebody counts.
+  ReadTally* tally() const { return tally_; }
+  IoContext counting_in(ReadTally* tally) const { return IoContext(*runtime_, stop_, tally); }
+
+  /// Cache::get_or_load() on the run's cache of V.
+  template <typename V, typename Load>
+  std::shared_ptr<const V> cached(const std::string& key, const Load& load) const {
+    return runtime_->cache<V>().get_or_load(key, stop_, load);
+  }
+
+ private:
+  Runtime* runtime_;
+  std::stop_token stop_;
+  ReadTally* tally_;
+};
+
+/// parallel_for() on the context's pool, which starts no further index after a stop.
+void parallel_for(const IoContext& io, size_t count, const std::function<void(size_t)>& work);
 
 }  // namespace parquetfs::inline base

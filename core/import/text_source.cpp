@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/import/csv/csv_source.h"
 #include "core/import/json/json_source.h"
+#include "core/io/local/local_store.h"
 #include "core/table/catalog/logged_table.h"
 #include "core/table/plain/sources.h"
 #include "core/value/parse/ddl.h"
@@ -18,13 +19,13 @@ namespace {
 namespace files = std::filesystem;
 
 /// The paths that a pattern matches, in order, or else the source itself. A name that exists is never a pattern.
-std::vector<std::string> paths_named_by(Runtime& runtime, const std::string& source) {
+std::vector<std::string> paths_named_by(const IoContext& io, const std::string& source) {
   if (!table::has_glob_syntax(source) || source.find("://") != std::string::npos) return {source};
   const std::shared_ptr<io::Store> store = io::local_store();
-  const std::optional<table::SourceGlob> glob = table::parse_source_glob(*store, files::absolute(source));
+  const std::optional<table::SourceGlob> glob = table::parse_source_glob(io, *store, files::absolute(source));
   if (!glob) return {source};
   std::vector<std::string> paths;
-  for (table::GlobMatch& match : table::expand(runtime, *store, *glob, table::GlobFiles::kAny)) {
+  for (table::GlobMatch& match : table::expand(io, *store, *glob, table::GlobFiles::kAny)) {
     if (paths.empty() || paths.back() != match.info.path) paths.push_back(std::move(match.info.path));
   }
   return paths.empty() ? std::vector{source} : paths;
@@ -68,23 +69,23 @@ bool is_text_path(const std::string& path) {
 
 bool is_text_source(const std::string& source) {
   Runtime runtime;
-  return std::ranges::all_of(paths_named_by(runtime, source), is_text_path);
+  const IoContext io(runtime);
+  return std::ranges::all_of(paths_named_by(io, source), is_text_path);
 }
 
 bool TextOptions::is_folder_key(std::string_view name) const {
   return std::ranges::any_of(folder_keys, [&](const std::string& key) { return same_letters(key, name); });
 }
 
-std::vector<std::string> text_paths(Runtime& runtime, const std::vector<std::string>& sources) {
+std::vector<std::string> text_paths(const IoContext& io, const std::vector<std::string>& sources) {
   std::vector<std::string> paths;
-  for (const std::string& source : sources)
-    std::ranges::move(paths_named_by(runtime, source), std::back_inserter(paths));
+  for (const std::string& source : sources) std::ranges::move(paths_named_by(io, source), std::back_inserter(paths));
   return paths;
 }
 
-std::unique_ptr<TextSource> open_text(Runtime& runtime, const std::vector<std::string>& sources, TextOptions options,
+std::unique_ptr<TextSource> open_text(const IoContext& io, const std::vector<std::string>& sources, TextOptions options,
                                       TakeNote note) {
-  std::vector<std::string> paths = text_paths(runtime, sources);
+  std::vector<std::string> paths = text_paths(io, sources);
   if (std::ranges::count(paths, "-") > 1) fail(Fault::kUsage, "standard input can be only one of the sources");
   auto first = std::make_unique<TextInput>(paths.front(), options.encoding);
   bool is_json = options.format == InputFormat::kJsonl;
@@ -97,8 +98,8 @@ std::unique_ptr<TextSource> open_text(Runtime& runtime, const std::vector<std::s
            first->name(), path);
     }
   }
-  if (is_json) return open_json(runtime, std::move(first), std::move(paths), std::move(options), std::move(note));
-  return open_csv(runtime, std::move(first), std::move(paths), std::move(options), std::move(note));
+  if (is_json) return open_json(io, std::move(first), std::move(paths), std::move(options), std::move(note));
+  return open_csv(io, std::move(first), std::move(paths), std::move(options), std::move(note));
 }
 
 }  // namespace parquetfs::import

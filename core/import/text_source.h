@@ -59,10 +59,10 @@ class TextSource : public exec::RowSource {
 bool is_text_source(const std::string& source);
 
 /// The sources, with each pattern replaced by its files in order of path.
-std::vector<std::string> text_paths(Runtime& runtime, const std::vector<std::string>& sources);
+std::vector<std::string> text_paths(const IoContext& io, const std::vector<std::string>& sources);
 
 /// The rows of CSV, TSV or JSON Lines files, plain or compressed, one after another. Reads enough to infer the fields.
-std::unique_ptr<TextSource> open_text(Runtime& runtime, const std::vector<std::string>& sources, TextOptions options,
+std::unique_ptr<TextSource> open_text(const IoContext& io, const std::vector<std::string>& sources, TextOptions options,
                                       TakeNote note);
 
 }  // namespace parquetfs::import

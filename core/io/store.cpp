@@ -21,10 +21,10 @@ std::optional<std::string> Store::locate(std::string_view location) const {
   return std::nullopt;
 }
 
-std::string read_whole(Store& store, const FileInfo& file, uint64_t limit) {
+std::string read_whole(const IoContext& io, Store& store, const FileInfo& file, uint64_t limit) {
   if (file.size > limit) past_limit("{}: its {} bytes are past the limit of {} MiB", file.path, file.size, limit >> 20);
   std::string bytes(file.size, '\0');
-  const std::unique_ptr<ByteSource> source = store.open(file);
+  const std::unique_ptr<ByteSource> source = store.open(io, file);
   if (!bytes.empty()) source->read(0, bytes);
   source->check_unchanged();
   return bytes;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "core/base/runtime.h"
 
 namespace parquetfs::io {
 
@@ -24,6 +25,9 @@ struct FileInfo {
 
   /// The last part of the path.
   std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+  /// Equal only for the same version of the same file: a key for caches.
+  std::string identity() const { return path + '\0' + version; }
+
   bool operator==(const FileInfo&) const = default;
 };
 
@@ -37,7 +41,8 @@ struct ListedFolder {
   std::vector<FileInfo> entries;
 };
 
-/// An open file. Every byte of a source comes through here. Safe from any thread.
+/// An open file, which reads on behalf of the context that opened it. Every byte of a source comes through here.
+/// Safe from any thread.
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
@@ -48,7 +53,8 @@ class ByteSource {
   virtual void check_unchanged() = 0;
 };
 
-/// Where sources live. Safe from any thread. Errors name the path.
+/// Where sources live. Safe from any thread. Errors name the path. Calls throw Fault::kCancelled soon after a stop,
+/// unless the kernel holds them in a local filesystem that hangs.
 class Store {
  public:
   /// What a request costs, as the number of bytes that are cheaper to read than to ask for separately.
@@ -61,14 +67,14 @@ class Store {
   virtual ~Store() = default;
 
   /// Empty if there is no such file or folder.
-  virtual std::optional<FileInfo> stat(const std::string& path) = 0;
+  virtual std::optional<FileInfo> stat(const IoContext& io, const std::string& path) = 0;
   /// The regular files and folders in a folder, in any order. Throws Fault::kStale if the folder is gone.
-  virtual std::vector<FileInfo> list(const std::string& folder) = 0;
+  virtual std::vector<FileInfo> list(const IoContext& io, const std::string& folder) = 0;
   /// The folders whose paths, with a last `/`, start with `prefix`, at any depth, where that takes fewer requests than
   /// listing each. Any of them may be missing.
-  virtual std::vector<ListedFolder> list_all(const std::string& /*prefix*/) { return {}; }
+  virtual std::vector<ListedFolder> list_all(const IoContext& /*io*/, const std::string& /*prefix*/) { return {}; }
   /// Throws Fault::kStale if the file is gone or is no longer that version.
-  virtual std::unique_ptr<ByteSource> open(const FileInfo& file) = 0;
+  virtual std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) = 0;
   virtual Costs costs() const { return {}; }
   /// The path here of an absolute location that a table's metadata gives, such as `file:/a/b` or `s3a://bucket/a`, with
   /// no `%` decoded. Empty if it lies elsewhere: a table must not lead to another kind of store.
@@ -76,9 +82,6 @@ class Store {
 };
 
 /// Refuses a file of more than `limit` bytes.
-std::string read_whole(Store& store, const FileInfo& file, uint64_t limit);
-
-/// The machine's own filesystems, read with pread: a mapped file that its owner truncated would kill the process.
-std::shared_ptr<Store> local_store();
+std::string read_whole(const IoContext& io, Store& store, const FileInfo& file, uint64_t limit);
 
 }  // namespace parquetfs::io

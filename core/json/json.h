@@ -59,6 +59,9 @@ Json json_of(const Column& column, size_t slot);
 
 void append_json(const Json& json, std::string& out);
 
+/// About how many times its own size a text takes once it is parsed.
+inline constexpr size_t kParsedSizeFactor = 8;
+
 struct JsonFlaw {
   size_t offset;  ///< Of the byte at which the parser gave up, or the size of a text that ends too soon.
   std::string cause;

@@ -61,14 +61,10 @@ struct Shard {
 };
 
 struct Query {
-  /// The files whose footers gave the columns their types.
-  enum class TypedBy { kFilesLeft, kAllFiles, kShard };
-
   std::vector<ColumnRef> columns;
   std::vector<Filter> filters;  ///< A row must pass all of them.
   Limit limit;
   std::optional<Shard> shard;
-  TypedBy typed_by = TypedBy::kFilesLeft;
 };
 
 }  // namespace parquetfs::scan

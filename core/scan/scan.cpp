@@ -7,69 +7,39 @@
 
 #include "core/base/error.h"
 #include "core/base/parallel.h"
-#include "core/parquet/fetch/footer_loader.h"
 #include "core/scan/plan/limit.h"
 #include "core/scan/plan/plan.h"
-#include "core/scan/plan/shard.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/read/open_groups.h"
 #include "core/scan/read/slice_reader.h"
-#include "core/table/plain/walk.h"
 #include "core/table/snapshot.h"
 
 namespace parquetfs::scan {
 namespace {
 
-class SegmentReader : public BatchReader {
+class SegmentReader : public exec::BatchReader {
  public:
-  SegmentReader(OpenGroups& groups, std::span<const Slice> slices, const KeptMatches& kept)
-      : groups_(groups), slices_(slices), kept_(kept) {}
+  SegmentReader(IoContext io, OpenGroups& groups, std::span<const Slice> slices, const KeptMatches& kept)
+      : io_(std::move(io)), groups_(groups), slices_(slices), kept_(kept) {}
 
   const Batch* next() override {
     while (!reader_ || !reader_->read(kept_, batch_)) {
       reader_.reset();
       if (slices_.empty()) return nullptr;
-      reader_.emplace(groups_, slices_.front());
+      reader_.emplace(io_, groups_, slices_.front());
       slices_ = slices_.subspan(1);
     }
     return &batch_;
   }
 
  private:
+  const IoContext io_;
   OpenGroups& groups_;
   std::span<const Slice> slices_;
   const KeptMatches& kept_;
   std::optional<SliceReader> reader_;
   Batch batch_;
 };
-
-/// Adds what was read before there was a plan: magic numbers, and footers that gave only their schema.
-void count_opening_reads(Runtime& runtime, const table::Snapshot& snapshot, const Query& query,
-                         ScanCounters& counters) {
-  const auto count = [&](uint64_t bytes, uint64_t requests) {
-    counters.bytes_read += bytes;
-    counters.requests += requests;
-  };
-  for (const table::DataFile& file : snapshot.files) {
-    if (const uint64_t bytes = table::bytes_to_recognise(file.info); bytes > 0) count(bytes, 1);
-  }
-  if (snapshot.declared) return;
-  if (counters.files_skipped_by_partition + counters.files_of_other_shards == 0) return;
-  const Query::TypedBy typed_by = snapshot.is_hand_named ? Query::TypedBy::kAllFiles : query.typed_by;
-  if (typed_by == Query::TypedBy::kShard) return;
-  const std::vector<size_t> left = select_files(snapshot, query.filters);
-  const std::vector<FileShare> planned = deal_files(snapshot, query);
-  for (size_t i = 0; i < snapshot.files.size(); ++i) {
-    if (std::ranges::binary_search(planned, i, {}, &FileShare::file)) continue;
-    if (typed_by == Query::TypedBy::kFilesLeft && !std::ranges::binary_search(left, i)) continue;
-    try {
-      const auto footer = parquet::load_footer(runtime, *snapshot.store, snapshot.files[i].info);
-      count(footer->bytes_read, footer->requests);
-    } catch (const Error& error) {
-      if (!error.is_lasting()) throw;  // Damage in a file that the query skips is none of its concern.
-    }
-  }
-}
 
 void count_deletes(const table::Snapshot& snapshot, const table::DeletedRows::Totals& deleted, ScanCounters& counters) {
   counters.rows_deleted = deleted.rows;
@@ -86,13 +56,15 @@ void count_deletes(const table::Snapshot& snapshot, const table::DeletedRows::To
 }  // namespace
 
 struct Scan::State {
-  State(Runtime& runtime, std::shared_ptr<const table::Snapshot> table, Query asked, const std::stop_token& stop)
+  State(const IoContext& io, std::shared_ptr<const table::Snapshot> table, Query asked)
       : snapshot(std::move(table)),
         query(std::move(asked)),
-        plan(plan_scan(runtime, *snapshot, query, stop)),
-        groups(runtime, *snapshot, query, plan) {
+        plan(plan_scan(io, *snapshot, query)),
+        groups(*snapshot, query, plan),
+        planned(io.budget(), plan.groups.size() * sizeof(PlannedGroup) + plan.slices.size() * sizeof(Slice)) {
+    for (const ColumnRef& column : query.columns) fields.push_back({column.label, column.type()});
     if (query.limit.take != Limit::Take::kAll) {
-      LimitedPlan limited = apply_limit(runtime, plan, query.limit, match_counter(stop));
+      LimitedPlan limited = apply_limit(io, plan, query.limit, match_counter(io));
       plan.slices = std::move(limited.slices);
       kept = std::move(limited.kept);
       limited_rows = limited.rows;
@@ -100,45 +72,49 @@ struct Scan::State {
     cuts = cut_segments(plan, snapshot->store->costs());
   }
 
-  MatchCounter match_counter(const std::stop_token& stop) {
-    return
-        [this, &stop](const Slice& slice, uint64_t enough) { return SliceReader(groups, slice).count(enough, stop); };
+  MatchCounter match_counter(const IoContext& io) {
+    return [this, &io](const Slice& slice, uint64_t enough) { return SliceReader(io, groups, slice).count(enough); };
   }
 
   const std::shared_ptr<const table::Snapshot> snapshot;
   const Query query;
   ScanPlan plan;
   OpenGroups groups;
+  Reservation planned;
+  std::vector<Field> fields;
   KeptMatches kept;
   std::optional<uint64_t> limited_rows;
   std::vector<size_t> cuts;
 };
 
-Scan::Scan(Runtime& runtime, std::shared_ptr<const table::Snapshot> snapshot, Query query, const std::stop_token& stop)
-    : state_(std::make_unique<State>(runtime, std::move(snapshot), std::move(query), stop)) {}
+Scan::Scan(const IoContext& io, std::shared_ptr<const table::Snapshot> snapshot, Query query)
+    : state_(std::make_shared<State>(io, std::move(snapshot), std::move(query))) {
+  io.budget().add_reclaimer(std::shared_ptr<Reclaimer>(state_, &state_->groups));
+}
 
 Scan::~Scan() = default;
 
 const Query& Scan::query() const { return state_->query; }
 
+std::span<const Field> Scan::fields() const { return state_->fields; }
+
 size_t Scan::segment_count() const { return state_->cuts.size() - 1; }
 
-std::unique_ptr<BatchReader> Scan::open(size_t segment) const {
+std::unique_ptr<exec::BatchReader> Scan::open(size_t segment, const IoContext& io) const {
   const Slice* slices = state_->plan.slices.data();
   const std::span<const Slice> own(slices + state_->cuts[segment], slices + state_->cuts[segment + 1]);
-  return std::make_unique<SegmentReader>(state_->groups, own, state_->kept);
+  return std::make_unique<SegmentReader>(io, state_->groups, own, state_->kept);
 }
 
-uint64_t Scan::count(const std::stop_token& stop) const {
+uint64_t Scan::count(const IoContext& io) const {
   if (state_->limited_rows) return *state_->limited_rows;
-  const std::vector<uint64_t> matches =
-      count_all_matches(state_->groups.runtime(), state_->plan, state_->match_counter(stop));
+  const std::vector<uint64_t> matches = count_all_matches(io, state_->plan, state_->match_counter(io));
   return std::reduce(matches.begin(), matches.end());
 }
 
-std::vector<uint64_t> Scan::segment_weights(const std::stop_token& stop) const {
+std::vector<uint64_t> Scan::segment_weights(const IoContext& io) const {
   const ScanPlan& plan = state_->plan;
-  const std::vector<uint64_t> matches = count_all_matches(state_->groups.runtime(), plan, state_->match_counter(stop));
+  const std::vector<uint64_t> matches = count_all_matches(io, plan, state_->match_counter(io));
   std::vector<uint64_t> weights(segment_count());
   for (size_t segment = 0; segment < weights.size(); ++segment) {
     for (size_t i = state_->cuts[segment]; i < state_->cuts[segment + 1]; ++i) {
@@ -150,14 +126,13 @@ std::vector<uint64_t> Scan::segment_weights(const std::stop_token& stop) const {
   return weights;
 }
 
-std::vector<std::pair<const table::DataFile*, size_t>> Scan::row_groups_left(const std::stop_token& stop) const {
+std::vector<std::pair<const table::DataFile*, size_t>> Scan::row_groups_left(const IoContext& io) const {
   const ScanPlan& plan = state_->plan;
   std::vector<Slice> firsts;
   std::ranges::unique_copy(plan.slices, std::back_inserter(firsts), {}, &Slice::group);
   std::vector<uint8_t> is_left(firsts.size(), 1);
-  parallel_for(state_->groups.runtime().pool(), firsts.size(), [&](size_t i) {
-    check_stop(stop);
-    if (!plan.groups[firsts[i].group].undecided.empty() && SliceReader(state_->groups, firsts[i]).is_skipped())
+  parallel_for(io, firsts.size(), [&](size_t i) {
+    if (!plan.groups[firsts[i].group].undecided.empty() && SliceReader(io, state_->groups, firsts[i]).is_skipped())
       is_left[i] = 0;
   });
   std::vector<std::pair<const table::DataFile*, size_t>> left;
@@ -168,20 +143,18 @@ std::vector<std::pair<const table::DataFile*, size_t>> Scan::row_groups_left(con
   return left;
 }
 
-ScanCounters Scan::analyze(const std::stop_token& stop) const {
+ScanCounters Scan::analyze(const IoContext& io) const {
   state_->groups.count_all_pages();
   std::atomic<uint64_t> rows = 0;
-  parallel_for(state_->groups.runtime().pool(), segment_count(), [&](size_t segment) {
-    check_stop(stop);
-    const std::unique_ptr<BatchReader> reader = open(segment);
-    while (const Batch* batch = reader->next()) {
-      check_stop(stop);
-      rows += batch->rows;
-    }
+  parallel_for(io, segment_count(), [&](size_t segment) {
+    const auto turn = io.take_turn();
+    const std::unique_ptr<exec::BatchReader> reader = open(segment, io);
+    while (const Batch* batch = reader->next()) rows += batch->rows;
   });
   ScanCounters counters = state_->groups.counters();
   counters.rows = rows;
-  count_opening_reads(state_->groups.runtime(), *state_->snapshot, state_->query, counters);
+  counters.bytes_read = io.tally()->bytes();
+  counters.requests = io.tally()->requests();
   count_deletes(*state_->snapshot, state_->groups.deleted_rows().totals(), counters);
   return counters;
 }
@@ -206,11 +179,10 @@ bool passes_whole(const table::DataFile& file, std::span<const Filter> filters) 
 
 }  // namespace
 
-uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot, Query query,
-                    const std::stop_token& stop) {
-  const bool trusts_log = snapshot->log && runtime.options().skipping && !runtime.options().ignore_corrupt_files;
+uint64_t count_rows(const IoContext& io, const std::shared_ptr<const table::Snapshot>& snapshot, Query query) {
+  const bool trusts_log = snapshot->log && io.options().skipping && !io.options().ignore_corrupt_files;
   if (!trusts_log || query.shard || query.limit.take != Limit::Take::kAll) {
-    return Scan(runtime, snapshot, std::move(query), stop).count(stop);
+    return Scan(io, snapshot, std::move(query)).count(io);
   }
   uint64_t settled = 0;
   auto rest = std::make_shared<table::Snapshot>(*snapshot);
@@ -219,7 +191,7 @@ uint64_t count_rows(Runtime& runtime, const std::shared_ptr<const table::Snapsho
     settled += rows.value_or(0);
     return rows.has_value();
   });
-  return settled + Scan(runtime, std::move(rest), std::move(query), stop).count(stop);
+  return settled + Scan(io, std::move(rest), std::move(query)).count(io);
 }
 
 }  // namespace parquetfs::scan

@@ -81,6 +81,7 @@ struct PartitionColumn {
   Type compare_as;  ///< How filters read it.
   /// Only ranges go by `compare_as`, and other filters by the folders' text: `7` and `007` are both there, say.
   bool by_spelling = false;
+  bool is_provisional = false;  ///< The partitions that the snapshot left out could change its types.
 };
 
 struct PartitionValue {
@@ -118,13 +119,20 @@ struct Snapshot {
   std::shared_ptr<io::Store> store;
   std::vector<DataFile> files;  ///< In the order of their rows.
   std::vector<PartitionColumn> partition_columns;
-  int64_t mtime_ns = 0;        ///< Of the newest file or folder.
+  std::vector<std::string> left_out;  ///< Partitions that a PartitionChoice kept from being listed, as paths inside.
+  int64_t mtime_ns = 0;               ///< Of the newest file or folder.
   std::string version;         ///< Equal for two snapshots exactly when they have the same versions of the same files.
   bool is_hand_named = false;  ///< A folder of files that people named: only their footers tell if they are a table.
   /// The columns, where the table or `--schema` states them. Null where the files' footers decide.
   std::shared_ptr<const std::vector<Field>> declared;
   parquet::Matching matching;
   std::shared_ptr<const TableLog> log;  ///< Of a Delta or Iceberg table.
+
+  /// An estimate, for the budget.
+  size_t memory_size() const {
+    constexpr size_t kBytesPerFile = 512;
+    return sizeof(Snapshot) + files.size() * kBytesPerFile;
+  }
 };
 
 }  // namespace parquetfs::table

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/table/snapshot.h"
 
 namespace parquetfs::table {
@@ -48,10 +49,10 @@ class TableLog {
   /// Sets the snapshot's `files`, unnamed and in any order, `partition_columns`, `declared`, `matching` and `mtime_ns`.
   /// Opens no data file. Throws Fault::kNotFound for a version that does not exist, and refuses by name what is not
   /// supported.
-  virtual Snapshot read(const VersionChoice& choice) const = 0;
-  virtual CurrentVersion current() const = 0;
+  virtual Snapshot read(const IoContext& io, const VersionChoice& choice) const = 0;
+  virtual CurrentVersion current(const IoContext& io) const = 0;
   /// Oldest first.
-  virtual std::vector<Commit> history() const = 0;
+  virtual std::vector<Commit> history(const IoContext& io) const = 0;
 };
 
 }  // namespace parquetfs::table

@@ -5,6 +5,7 @@
 
 #include "core/base/log.h"
 #include "core/base/runtime.h"
+#include "fs/fuse/mount_point.h"
 #include "views/write/write_options.h"
 
 namespace parquetfs::fs {
@@ -12,9 +13,6 @@ namespace parquetfs::fs {
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
-
-/// When a mount works out a view's size: once a program needs it, or as soon as the view is named.
-enum class Sizes { kLazy, kExact };
 
 /// What a command line asks for.
 struct Command {

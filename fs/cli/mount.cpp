@@ -3,24 +3,21 @@
 #include <fcntl.h>
 #include <fuse3/fuse_lowlevel.h>
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <optional>
-#include <thread>
 
 #include "core/base/heap.h"
 #include "core/base/system.h"
-#include "core/io/local/local_store.h"
 #include "core/table/catalog/source_names.h"
 #include "fs/cli/command.h"
 #include "fs/fuse/filesystem.h"
 #include "fs/fuse/mount_point.h"
-#include "fs/fuse/operations.h"
 #include "fs/fuse/session.h"
 
 namespace parquetfs::fs {
@@ -100,11 +97,12 @@ void leave_on_signals() {
   }
 }
 
-void log_for_libfuse(fuse_log_level level, const char* format, va_list arguments) {
-  char line[1024];
-  std::vsnprintf(line, sizeof line, format, arguments);
-  const std::string_view message = line;
-  log(level <= FUSE_LOG_WARNING ? LogLevel::kError : LogLevel::kDebug, message.substr(0, message.find('\n')));
+/// The soft limit is low only for the sake of select(), which nothing here calls.
+void raise_open_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::string kernel_options(const Command& command) {
@@ -123,40 +121,6 @@ size_t arenas_for(const ReadOptions& options) {
   return std::min(std::min(options.threads, usable_cores()) / 2, options.memory / kMountBudgetPerArena);
 }
 
-/// Serves a filesystem on a folder for as long as it lives. Its threads end only with the process.
-class Session {
- public:
-  Session(Filesystem& filesystem, const std::string& folder, const std::string& options) {
-    const char* words[] = {"parquetfs", "-o", options.c_str()};
-    fuse_args arguments = FUSE_ARGS_INIT(std::size(words), const_cast<char**>(words));
-    fuse_lowlevel_ops operations{};
-    add_name_operations(operations);
-    add_file_operations(operations);
-    session_ = fuse_session_new(&arguments, &operations, sizeof operations, &filesystem);
-    fuse_opt_free_args(&arguments);
-    // libfuse or fusermount3 has printed why.
-    if (session_ == nullptr || fuse_session_mount(session_, folder.c_str()) != 0) refused("cannot mount {}", folder);
-    fuse_set_log_func(log_for_libfuse);
-    io::keep_out_of_mount(folder);
-    widen_read_ahead(folder);
-    filesystem.kernel.attach(session_, folder);
-    maintenance_ =
-        std::jthread([&filesystem, this](const std::stop_token& stop) { filesystem.run_maintenance(session_, stop); });
-    start_workers(session_, [] { sem_post(&time_to_leave); });
-  }
-
-  ~Session() {
-    maintenance_.request_stop();
-    maintenance_.join();
-    fuse_session_exit(session_);
-    fuse_session_unmount(session_);
-  }
-
- private:
-  fuse_session* session_ = nullptr;
-  std::jthread maintenance_;
-};
-
 }  // namespace
 
 void run_mount(const Command& command) {
@@ -169,13 +133,14 @@ void run_mount(const Command& command) {
   Runtime runtime(table::options_for(command.sources, command.read));
   tune_heap(arenas_for(runtime.options()));
   use_huge_pages();
+  raise_open_file_limit();
   views::Tree tree(runtime, command.sources);
   tree.check_source();
   if (command.allow_other) tree.follow_permissions();
-  Filesystem filesystem(tree, command);
+  Filesystem filesystem(tree, command.sizes, command.allow_other);
   leave_on_signals();
   {
-    const Session session(filesystem, folder, kernel_options(command));
+    const Session session(runtime, filesystem, folder, kernel_options(command), [] { sem_post(&time_to_leave); });
     log(LogLevel::kInfo, fmt::format("mounted {} on {}", command.sources.front(), folder));
     if (daemon) daemon->report_ready();
     while (sem_wait(&time_to_leave) != 0) continue;

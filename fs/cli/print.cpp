@@ -91,7 +91,8 @@ void run_ls(const Command& command) {
   views::Tree tree(runtime, command.sources);
   const std::string path = tree_path(command.target);
   std::string lines;
-  if (tree.resolve(path).content) {
+  if (const auto content = tree.resolve(path).content) {
+    content->check({});
     lines = command.target + "\n";
   } else {
     tree.check_folder(path);

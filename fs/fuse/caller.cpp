@@ -108,7 +108,7 @@ SizeUse size_use_of(pid_t caller) {
   return known->use;
 }
 
-Syscall syscall_of(pid_t caller) {
+bool is_opening_to_read(pid_t caller) {
   // The call is shown only once the thread has gone to sleep, which can be after its request has arrived.
   constexpr int kTries = 1000;
   std::string call = read_proc_file(caller, "syscall");
@@ -119,13 +119,12 @@ Syscall syscall_of(pid_t caller) {
   long number = -1;
   uint64_t arguments[3] = {};
   std::istringstream words(call);
-  if (!(words >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2])) return Syscall::kOtherOrHidden;
+  if (!(words >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2])) return false;
   const auto only_reads = [](uint64_t flags) { return (flags & (O_ACCMODE | O_TRUNC)) == O_RDONLY; };
-  if (number == SYS_openat && only_reads(arguments[2])) return Syscall::kOpenToRead;
 #ifdef SYS_open
-  if (number == SYS_open && only_reads(arguments[1])) return Syscall::kOpenToRead;
+  if (number == SYS_open && only_reads(arguments[1])) return true;
 #endif
-  return number == SYS_chdir || number == SYS_fchdir ? Syscall::kChangeFolder : Syscall::kOtherOrHidden;
+  return number == SYS_openat && only_reads(arguments[2]);
 }
 
 bool is_leaving(pid_t caller) {

@@ -17,10 +17,8 @@ enum class SizeUse {
 
 SizeUse size_use_of(pid_t caller);
 
-/// The system call that a thread waits in.
-enum class Syscall { kOpenToRead, kChangeFolder, kOtherOrHidden };
-
-Syscall syscall_of(pid_t caller);
+/// Whether the thread is seen to wait in an open() that cannot change the file.
+bool is_opening_to_read(pid_t caller);
 
 /// Whether the thread is seen to have gone, or to have been sent a signal that asks a program to stop.
 bool is_leaving(pid_t caller);

@@ -1,8 +1,8 @@
 #include "fs/fuse/filesystem.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <thread>
 
 #include "core/base/heap.h"
 
@@ -36,9 +36,15 @@ Error as_error(const std::exception_ptr& failure) {
 }
 
 /// There is no end to the names that can be looked up, and the kernel forgets none until it is short of memory.
-void shed_old_nodes(fuse_session* session, const Nodes& nodes) {
-  for (const std::shared_ptr<Node>& node : nodes.surplus(kNodesKept)) {
-    fuse_lowlevel_notify_inval_entry(session, node->parent, node->name().data(), node->name().size());
+void shed_old_nodes(Filesystem& fs) {
+  const std::vector<std::shared_ptr<Node>> surplus = fs.nodes.surplus(kNodesKept);
+  std::vector<NodeId> ids(surplus.size());
+  std::ranges::transform(surplus, ids.begin(), &Node::id);
+  if (ids.empty() || fs.kernel.prune(ids)) return;
+  // A folder may be a working folder or the root of a bind mount, where getcwd() fails for good once its name is gone.
+  // Its node is small, so it is left to the kernel.
+  for (const std::shared_ptr<Node>& node : surplus) {
+    if (!node->is_folder() && !fs.requests.has_request_for(node->parent)) fs.kernel.drop_name(*node);
   }
 }
 
@@ -54,13 +60,10 @@ int Filesystem::report(std::string_view path, const std::exception_ptr& failure)
   }
 }
 
-void Filesystem::run_maintenance(fuse_session* session, const std::stop_token& stop) {
-  // Shedding a node waits for the lookups in its folder, so those must end before this thread can.
-  const std::stop_callback on_stop(stop, [this] { requests.close(); });
+void Filesystem::run_maintenance(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    std::this_thread::sleep_for(kMaintenancePeriod);
-    requests.stop_abandoned();
-    shed_old_nodes(session, nodes);
+    sleep_for(kMaintenancePeriod, stop);
+    shed_old_nodes(*this);
     if (requests.idle_for() < kIdleAfter) continue;
     tree.rest();
     rest_heap();

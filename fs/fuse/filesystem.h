@@ -6,8 +6,8 @@
 #include <stop_token>
 #include <string_view>
 
-#include "fs/cli/command.h"
 #include "fs/fuse/linux_kernel.h"
+#include "fs/fuse/mount_point.h"
 #include "fs/fuse/nodes.h"
 #include "fs/fuse/requests.h"
 #include "fs/fuse/size_policy.h"
@@ -17,14 +17,14 @@ namespace parquetfs::fs {
 
 /// What the operations of one mount share.
 struct Filesystem {
-  Filesystem(views::Tree& shown, const Command& command)
-      : tree(shown), sizes(command.sizes), kernel_checks_modes(command.allow_other) {}
+  Filesystem(views::Tree& shown, Sizes when, bool allow_other)
+      : tree(shown), sizes(when), kernel_checks_modes(allow_other) {}
 
   /// Reports a failure at `path`, unless it is only that the caller left, and gives its errno.
   int report(std::string_view path, const std::exception_ptr& failure) noexcept;
 
-  /// Until `stop`: ends abandoned requests, keeps the nodes few, and gives memory back whenever the mount goes idle.
-  void run_maintenance(fuse_session* session, const std::stop_token& stop);
+  /// Until `stop`: keeps the nodes few, and gives memory back whenever the mount goes idle.
+  void run_maintenance(const std::stop_token& stop);
 
   views::Tree& tree;
   const Sizes sizes;
@@ -33,6 +33,7 @@ struct Filesystem {
   Nodes nodes;
   Requests requests;
   LinuxKernel kernel;
+  std::atomic<bool> is_answering_init = false;
   SizePolicy size_policy{kernel, kernel_checks_modes};
 };
 

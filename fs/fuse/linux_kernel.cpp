@@ -1,8 +1,10 @@
 #include "fs/fuse/linux_kernel.h"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <sched.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -46,7 +48,7 @@ void LinuxKernel::set_protocol(unsigned minor_version) {
 
 SizeUse LinuxKernel::size_use_of(pid_t caller) { return fs::size_use_of(caller); }
 
-bool LinuxKernel::is_opening_to_read(pid_t caller) { return syscall_of(caller) == Syscall::kOpenToRead; }
+bool LinuxKernel::is_opening_to_read(pid_t caller) { return fs::is_opening_to_read(caller); }
 
 bool LinuxKernel::outdate_replies(NodeId node, uint64_t larger_size) {
   // Each advances the inode's attr_version: the first since Linux 5.8, and the second in the kernels before.
@@ -91,6 +93,23 @@ void LinuxKernel::run(std::list<Lookup>::iterator lookup) {
   if (!*lookup->outcome) *lookup->outcome = error;
   lookups_.erase(lookup);
   lookup_ended_.notify_all();
+}
+
+/// libfuse 3.14 and Debian's headers predate FUSE_NOTIFY_PRUNE.
+bool LinuxKernel::prune(std::span<const NodeId> nodes) {
+  constexpr int32_t kNotifyPrune = 9;
+  struct {
+    fuse_out_header header;
+    uint32_t count, padding;
+    uint64_t spare;
+  } notice{{.len = static_cast<uint32_t>(sizeof notice + nodes.size_bytes()), .error = kNotifyPrune},
+           static_cast<uint32_t>(nodes.size())};
+  const iovec parts[] = {{&notice, sizeof notice}, {const_cast<NodeId*>(nodes.data()), nodes.size_bytes()}};
+  return writev(fuse_session_fd(session_), parts, std::size(parts)) >= 0 || errno != EINVAL;
+}
+
+void LinuxKernel::drop_name(const Node& file) {
+  fuse_lowlevel_notify_inval_entry(session_, file.parent, file.name().data(), file.name().size());
 }
 
 std::optional<NodeId> LinuxKernel::sought_by(pid_t caller) {

@@ -34,6 +34,11 @@ class LinuxKernel final : public Kernel {
   bool can_install_size() override;
   void install_size(const Node& node, const std::stop_token& stop) override;
 
+  /// Has the kernel forget those of the nodes that nothing uses. False before Linux 6.18, which cannot.
+  bool prune(std::span<const NodeId> nodes);
+  /// Has the kernel forget a file's name, used or not. It waits for the lookups in that folder, and holds up others.
+  void drop_name(const Node& file);
+
   /// The node that the caller looks for, if it is a thread of install_size().
   std::optional<NodeId> sought_by(pid_t caller);
   /// Waits for those threads to leave the mount, which they keep busy.

@@ -26,4 +26,7 @@ void widen_read_ahead(const std::string& folder);
 /// Removes the parquetfs mount on the real path `folder`, alive or dead.
 void unmount(const std::string& folder);
 
+/// When a mount works out a view's size: once a program needs it, or as soon as the view is named.
+enum class Sizes { kLazy, kExact };
+
 }  // namespace parquetfs::fs

@@ -5,7 +5,7 @@
 
 namespace parquetfs::fs {
 
-Nodes::Nodes() { pin(look_up(kRoot, "", {})->id); }
+Nodes::Nodes() { look_up(kRoot, "", {}); }
 
 std::shared_ptr<Node> Nodes::at(NodeId id) const {
   const std::lock_guard lock(mutex_);
@@ -18,9 +18,10 @@ std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Ent
   const std::lock_guard lock(mutex_);
   if (Slot* slot = find_shared(path, entry)) {
     ++slot->lookups;
+    slot->node->parent = parent;
     return slot->node;
   }
-  auto node = std::make_shared<Node>(next_id_++, parent, std::move(path), std::move(entry));
+  auto node = std::make_shared<Node>(next_id_++, std::move(path), std::move(entry), parent);
   node->settled = node->is_folder() || node->entry.content->known_size().has_value();
   slots_.emplace(node->id, Slot{node});
   if (node->is_folder() || !node->entry.version.empty()) {
@@ -58,19 +59,12 @@ void Nodes::forget(NodeId id, uint64_t lookups) {
   slots_.erase(found);
 }
 
-void Nodes::pin(NodeId id) {
-  const std::lock_guard lock(mutex_);
-  for (auto at = slots_.find(id); at != slots_.end() && !at->second.pinned; at = slots_.find(at->second.node->parent)) {
-    at->second.pinned = true;
-  }
-}
-
 std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<Node>> nodes;
   auto oldest = slots_.begin();
   for (size_t left = slots_.size(); left > kept; --left, ++oldest) {
-    if (!oldest->second.pinned && oldest->second.node->open_handles == 0) nodes.push_back(oldest->second.node);
+    if (oldest->first != kRoot && oldest->second.node->open_handles == 0) nodes.push_back(oldest->second.node);
   }
   return nodes;
 }

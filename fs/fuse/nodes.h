@@ -22,10 +22,12 @@ using NodeId = uint64_t;
 
 /// One inode of the kernel's: a folder, or one version of a file.
 struct Node {
-  const NodeId id, parent;
+  const NodeId id;
   const std::string path;
   const views::Entry entry;
 
+  /// The folder that it was last looked up in. The kernel may keep a node and forget its folder.
+  std::atomic<NodeId> parent;
   /// The kernel's inode is known to have the true size, which it then keeps.
   std::atomic<bool> settled = false;
 
@@ -64,16 +66,13 @@ class Nodes {
   bool has_shared(std::string_view path, const views::Entry& entry);
   void forget(NodeId id, uint64_t lookups);
 
-  /// Keeps a folder and those above it out of surplus(): dropping a process's current folder would break getcwd().
-  void pin(NodeId id);
-  /// The oldest nodes, beyond the newest `kept`, except for open files.
+  /// The oldest nodes, beyond the newest `kept`, except for the root and open files.
   std::vector<std::shared_ptr<Node>> surplus(size_t kept) const;
 
  private:
   struct Slot {
     std::shared_ptr<Node> node;
     uint64_t lookups = 1;
-    bool pinned = false;
   };
 
   Slot* find_shared(std::string_view path, const views::Entry& entry);

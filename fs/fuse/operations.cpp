@@ -25,9 +25,10 @@ namespace {
 /// One request, as its operation sees it.
 struct Call {
   Filesystem& fs;
-  Node& node;
+  const std::shared_ptr<Node> node;
   pid_t caller;
-  std::stop_token stop;
+  const Requests::Pending& pending;
+  std::stop_token stop = pending.stop_token();
 };
 
 inline Filesystem& filesystem_of(fuse_req_t request) { return *static_cast<Filesystem*>(fuse_req_userdata(request)); }
@@ -42,35 +43,36 @@ template <typename Operation>
 void answer(fuse_req_t request, NodeId id, const Operation& operation, CallDetails details = {}) {
   Filesystem& fs = filesystem_of(request);
   const pid_t caller = fuse_req_ctx(request)->pid;
+  // The store keeps out of the mount, but another filesystem, such as an overlay, can still lead back here.
+  if (is_own_thread(caller) && !fs.kernel.sought_by(caller)) return void(fuse_reply_err(request, ENOENT));
+  const Requests::Pending pending(fs.requests, request, id, details.read_ahead_of);
   std::string path;
   try {
-    // The store keeps out of the mount, but another filesystem, such as an overlay, can still lead back here.
-    if (is_own_thread(caller) && !fs.kernel.sought_by(caller)) return void(fuse_reply_err(request, ENOENT));
-    const std::shared_ptr<Node> node = fs.nodes.at(id);
-    path = details.child != nullptr ? node->path_of(details.child) : node->path;
-    const Requests::Pending pending(fs.requests, request, details.read_ahead_of);
-    operation(Call{fs, *node, caller, pending.stop_token()});
+    const Call call{fs, fs.nodes.at(id), caller, pending};
+    path = details.child != nullptr ? call.node->path_of(details.child) : call.node->path;
+    operation(call);
   } catch (...) {
-    fuse_reply_err(request, fs.report(path, std::current_exception()));
+    pending.reply(fuse_reply_err, fs.report(path, std::current_exception()));
   }
 }
 
-/// The object that OPEN or OPENDIR left with the kernel.
+/// What OPEN or OPENDIR left with the kernel. A request that was abandoned may outlast the RELEASE, so it takes a share
+/// before it is listed.
 template <typename Handle>
-Handle* handle_of(const fuse_file_info* info) {
-  return reinterpret_cast<Handle*>(info->fh);
+std::shared_ptr<Handle>& handle_of(const fuse_file_info* info) {
+  return *reinterpret_cast<std::shared_ptr<Handle>*>(info->fh);
 }
 
 /// Leaves `handle` with the kernel, which gives it back in RELEASE or RELEASEDIR.
 template <typename Handle>
-void reply_with_handle(fuse_req_t request, fuse_file_info* info, std::unique_ptr<Handle> handle) {
-  info->fh = reinterpret_cast<uint64_t>(handle.release());
-  if (fuse_reply_open(request, info) != 0) delete handle_of<Handle>(info);
+void reply_with_handle(const Call& call, fuse_file_info* info, std::shared_ptr<Handle> handle) {
+  info->fh = reinterpret_cast<uint64_t>(new std::shared_ptr(std::move(handle)));
+  if (!call.pending.reply(fuse_reply_open, info)) delete &handle_of<Handle>(info);
 }
 
 template <typename Handle>
 void release_handle(fuse_req_t request, fuse_ino_t /*id*/, fuse_file_info* info) {
-  delete handle_of<Handle>(info);
+  delete &handle_of<Handle>(info);
   fuse_reply_err(request, 0);
 }
 
@@ -78,7 +80,9 @@ void release_handle(fuse_req_t request, fuse_ino_t /*id*/, fuse_file_info* info)
 constexpr unsigned kMostBackgroundReads = 1024;
 
 void on_init(void* filesystem, fuse_conn_info* connection) {
-  static_cast<Filesystem*>(filesystem)->kernel.set_protocol(connection->proto_minor);
+  Filesystem& fs = *static_cast<Filesystem*>(filesystem);
+  fs.kernel.set_protocol(connection->proto_minor);
+  fs.is_answering_init = true;
   // A node's size changes while its bytes do not, so its cached pages must survive that.
   connection->want |= connection->capable & FUSE_CAP_EXPLICIT_INVAL_DATA;
   connection->want &= ~FUSE_CAP_AUTO_INVAL_DATA;
@@ -90,11 +94,12 @@ void on_init(void* filesystem, fuse_conn_info* connection) {
 
 void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
   answer(request, id, [&](const Call& call) {
-    const SizePolicy::Opening opening = call.fs.size_policy.open(call.node, call.caller, call.stop);
-    if (opening == SizePolicy::Opening::kAgain) return void(fuse_reply_err(request, ESTALE));
+    call.node->entry.content->check(call.stop);
+    const SizePolicy::Opening opening = call.fs.size_policy.open(*call.node, call.caller, call.stop);
+    if (opening == SizePolicy::Opening::kAgain) return void(call.pending.reply(fuse_reply_err, ESTALE));
     info->keep_cache = 1;
     info->direct_io = opening == SizePolicy::Opening::kDirect;
-    reply_with_handle(request, info, std::make_unique<OpenFile>(call.fs.nodes.at(id), call.caller));
+    reply_with_handle(call, info, std::make_shared<OpenFile>(call.node, call.caller));
   });
 }
 
@@ -105,22 +110,22 @@ size_t total_size(const std::vector<SharedBytes>& pieces) {
 }
 
 /// The kernel copies straight from the rendered segments, unless there are more than one call can name.
-void reply_with_bytes(fuse_req_t request, const std::vector<SharedBytes>& pieces) {
+void reply_with_bytes(const Call& call, const std::vector<SharedBytes>& pieces) {
   if (pieces.size() < IOV_MAX) {
     std::vector<iovec> vectors;
     vectors.reserve(pieces.size());
     for (const SharedBytes& piece : pieces)
       vectors.push_back({const_cast<char*>(piece.view.data()), piece.view.size()});
-    fuse_reply_iov(request, vectors.data(), static_cast<int>(vectors.size()));
+    call.pending.reply(fuse_reply_iov, vectors.data(), static_cast<int>(vectors.size()));
   } else {
     std::string joined;
     for (const SharedBytes& piece : pieces) joined += piece.view;
-    fuse_reply_buf(request, joined.data(), joined.size());
+    call.pending.reply(fuse_reply_buf, joined.data(), joined.size());
   }
 }
 
 void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t position, fuse_file_info* info) {
-  auto* file = handle_of<OpenFile>(info);
+  const auto file = handle_of<OpenFile>(info);
   const auto offset = static_cast<uint64_t>(position);
   // Only a READ that bypasses the page cache names an owner. O_DIRECT proves nothing: after a short direct read, the
   // kernel tries for the rest through the cache.
@@ -130,48 +135,36 @@ void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t position, fus
   const auto read = [&](const Call& call) {
     const std::vector<SharedBytes> pieces = file->read(call.caller, offset, size, call.stop);
     if (direct || total_size(pieces) == size ||
-        call.fs.size_policy.may_answer_short_read(call.node, call.caller, offset, is_read_ahead, call.stop)) {
-      return reply_with_bytes(request, pieces);
+        call.fs.size_policy.may_answer_short_read(*call.node, call.caller, offset, is_read_ahead, call.stop)) {
+      return reply_with_bytes(call, pieces);
     }
-    fuse_reply_err(request, EIO);
+    call.pending.reply(fuse_reply_err, EIO);
   };
-  answer(request, id, read, {.read_ahead_of = is_read_ahead ? file : nullptr});
+  answer(request, id, read, {.read_ahead_of = is_read_ahead ? file.get() : nullptr});
 }
 
 /// All that a killed reader sends: RELEASE waits for its READs. A duplicate of the descriptor may still read on.
 void on_flush(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
+  const auto file = handle_of<OpenFile>(info);
   answer(request, id, [&](const Call& call) {
-    call.fs.requests.stop_read_ahead(handle_of<OpenFile>(info));
-    handle_of<OpenFile>(info)->flush(call.caller);
+    call.fs.requests.stop_read_ahead(file.get());
+    file->flush(call.caller);
     call.fs.kernel.await_lookups_of(id, call.stop);
-    fuse_reply_err(request, 0);
+    call.pending.reply(fuse_reply_err, 0);
   });
 }
 
 /// Only SEEK_DATA and SEEK_HOLE come here. A view has no holes.
 void on_lseek(fuse_req_t request, fuse_ino_t id, off_t offset, int whence, fuse_file_info* /*info*/) {
   answer(request, id, [&](const Call& call) {
-    const auto end = static_cast<off_t>(call.fs.size_policy.end_for_seek(call.node, call.caller, call.stop));
+    const auto end = static_cast<off_t>(call.fs.size_policy.end_for_seek(*call.node, call.caller, call.stop));
     if (offset < 0 || offset >= end) {
-      fuse_reply_err(request, ENXIO);
+      call.pending.reply(fuse_reply_err, ENXIO);
     } else {
-      fuse_reply_lseek(request, whence == SEEK_HOLE ? end : offset);
+      call.pending.reply(fuse_reply_lseek, whence == SEEK_HOLE ? end : offset);
     }
   });
 }
-
-}  // namespace
-
-void add_file_operations(fuse_lowlevel_ops& operations) {
-  operations.init = on_init;
-  operations.open = on_open;
-  operations.read = on_read;
-  operations.flush = on_flush;
-  operations.lseek = on_lseek;
-  operations.release = release_handle<OpenFile>;
-}
-
-namespace {
 
 constexpr blksize_t kPreferredReadBytes = 1 << 20;
 /// How long the kernel may keep an exact size: the bytes behind a node never change.
@@ -210,22 +203,21 @@ struct stat attributes_of(const Node& node, const views::Entry& entry, ReportedS
 }
 
 /// Leads a thread of LinuxKernel::install_size() through a folder of its own to the node that it seeks.
-void reply_with_way_to(NodeId sought, fuse_req_t request, const Call& call, const char* name) {
+void reply_with_way_to(NodeId sought, const Call& call, const char* name) {
   Nodes& nodes = call.fs.nodes;
   const std::shared_ptr<Node> node =
-      call.node.id == Nodes::kRoot ? nodes.look_up(Nodes::kRoot, name, {}) : nodes.look_up_again(sought);
+      call.node->id == Nodes::kRoot ? nodes.look_up(Nodes::kRoot, name, {}) : nodes.look_up_again(sought);
   const fuse_entry_param reply{.ino = node->id,
                                .attr = attributes_of(*node, node->entry, SizePolicy::size_at_once(*node, call.caller)),
                                .attr_timeout = kForever};
-  if (fuse_reply_entry(request, &reply) != 0) nodes.forget(node->id, 1);
+  if (!call.pending.reply(fuse_reply_entry, &reply)) nodes.forget(node->id, 1);
 }
 
 void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
   const auto look_up = [&](const Call& call) {
-    if (const auto sought = call.fs.kernel.sought_by(call.caller))
-      return reply_with_way_to(*sought, request, call, name);
-    const std::string path = call.node.path_of(name);
-    const views::Entry entry = call.fs.tree.resolve(path);
+    if (const auto sought = call.fs.kernel.sought_by(call.caller)) return reply_with_way_to(*sought, call, name);
+    const std::string path = call.node->path_of(name);
+    const views::Entry entry = call.fs.tree.resolve(path, call.stop);
     const bool sizes_now = entry.content && call.fs.sizes == Sizes::kExact;
     if (sizes_now && !call.fs.nodes.has_shared(path, entry)) entry.content->size(call.stop);
     const std::shared_ptr<Node> node = call.fs.nodes.look_up(parent, path, entry);
@@ -238,7 +230,7 @@ void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
         .attr_timeout = size.exact && !node->is_folder() ? kForever : 0,
         .entry_timeout = lasts ? fresh_seconds(entry) : 0,
     };
-    if (fuse_reply_entry(request, &reply) != 0) call.fs.nodes.forget(node->id, 1);
+    if (!call.pending.reply(fuse_reply_entry, &reply)) call.fs.nodes.forget(node->id, 1);
   };
   answer(request, parent, look_up, {.child = name});
 }
@@ -254,22 +246,20 @@ void on_forget_many(fuse_req_t request, size_t count, fuse_forget_data* forgotte
   fuse_reply_none(request);
 }
 
-void reply_with_folder_attributes(fuse_req_t request, const Call& call) {
-  const views::Entry entry = call.fs.tree.resolve(call.node.path);
+void reply_with_folder_attributes(const Call& call) {
+  const views::Entry entry = call.fs.tree.resolve(call.node->path, call.stop);
   if (entry.content) fail(Fault::kStale, "the folder has become a file");
-  call.fs.tree.check_folder(call.node.path);
-  const struct stat status = attributes_of(call.node, entry, {});
-  // Where no ACCESS comes, this is the only sign of a chdir(), so it must not be cached.
-  if (call.fs.kernel_checks_modes && syscall_of(call.caller) == Syscall::kChangeFolder) call.fs.nodes.pin(call.node.id);
-  fuse_reply_attr(request, &status, call.fs.kernel_checks_modes ? 0 : fresh_seconds(entry));
+  call.fs.tree.check_folder(call.node->path, call.stop);
+  const struct stat status = attributes_of(*call.node, entry, {});
+  call.pending.reply(fuse_reply_attr, &status, fresh_seconds(entry));
 }
 
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* handle) {
   answer(request, id, [&](const Call& call) {
-    if (call.node.is_folder()) return reply_with_folder_attributes(request, call);
-    const ReportedSize size = call.fs.size_policy.size_for(call.node, call.caller, handle != nullptr, call.stop);
-    const struct stat status = attributes_of(call.node, call.node.entry, size);
-    fuse_reply_attr(request, &status, size.exact ? kForever : 0);
+    if (call.node->is_folder()) return reply_with_folder_attributes(call);
+    const ReportedSize size = call.fs.size_policy.size_for(*call.node, call.caller, handle != nullptr, call.stop);
+    const struct stat status = attributes_of(*call.node, call.node->entry, size);
+    call.pending.reply(fuse_reply_attr, &status, size.exact ? kForever : 0);
   });
 }
 
@@ -277,11 +267,12 @@ void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* handle) {
 void on_access(fuse_req_t request, fuse_ino_t id, int wanted) {
   answer(request, id, [&](const Call& call) {
     const bool executes = (wanted & X_OK) != 0;
-    if (call.node.is_folder()) {
-      call.fs.tree.check_folder(call.node.path);
-      if (executes) call.fs.nodes.pin(id);
+    if (call.node->is_folder()) {
+      call.fs.tree.check_folder(call.node->path, call.stop);
+    } else {
+      call.node->entry.content->check(call.stop);
     }
-    fuse_reply_err(request, executes && !call.node.is_folder() ? EACCES : 0);
+    call.pending.reply(fuse_reply_err, executes && !call.node->is_folder() ? EACCES : 0);
   });
 }
 
@@ -290,21 +281,24 @@ using OpenFolder = std::vector<views::ListedName>;
 
 void on_opendir(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
   answer(request, id, [&](const Call& call) {
-    call.fs.tree.check_folder(call.node.path);
-    auto names = std::make_unique<OpenFolder>(call.fs.tree.list(call.node.path));
+    call.fs.tree.check_folder(call.node->path, call.stop);
+    auto names = std::make_shared<OpenFolder>(call.fs.tree.list(call.node->path, call.stop));
     names->insert(names->begin(), {{".", true}, {"..", true}});
-    reply_with_handle(request, info, std::move(names));
+    reply_with_handle(call, info, std::move(names));
   });
 }
 
 std::string listed_path(const Call& call, const std::string& name) {
-  if (name == ".") return call.node.path;
-  return name == ".." ? call.fs.nodes.at(call.node.parent)->path : call.node.path_of(name);
+  if (name == ".") return call.node->path;
+  if (name != "..") return call.node->path_of(name);
+  const size_t slash = call.node->path.rfind('/');
+  return call.node->path.substr(0, slash == std::string::npos ? 0 : slash);
 }
 
 void on_readdir(fuse_req_t request, fuse_ino_t id, size_t room, off_t offset, fuse_file_info* info) {
+  const auto folder = handle_of<OpenFolder>(info);
   answer(request, id, [&](const Call& call) {
-    const OpenFolder& names = *handle_of<OpenFolder>(info);
+    const OpenFolder& names = *folder;
     std::string reply(room, '\0');
     size_t used = 0;
     for (auto i = static_cast<size_t>(offset); i < names.size(); ++i) {
@@ -316,7 +310,7 @@ void on_readdir(fuse_req_t request, fuse_ino_t id, size_t room, off_t offset, fu
       if (needed > room - used) break;
       used += needed;
     }
-    fuse_reply_buf(request, reply.data(), used);
+    call.pending.reply(fuse_reply_buf, reply.data(), used);
   });
 }
 
@@ -333,7 +327,8 @@ void on_statfs(fuse_req_t request, fuse_ino_t /*id*/) {
 
 }  // namespace
 
-void add_name_operations(fuse_lowlevel_ops& operations) {
+fuse_lowlevel_ops filesystem_operations() {
+  fuse_lowlevel_ops operations{};
   operations.lookup = on_lookup;
   operations.forget = on_forget;
   operations.forget_multi = on_forget_many;
@@ -343,6 +338,13 @@ void add_name_operations(fuse_lowlevel_ops& operations) {
   operations.readdir = on_readdir;
   operations.releasedir = release_handle<OpenFolder>;
   operations.statfs = on_statfs;
+  operations.init = on_init;
+  operations.open = on_open;
+  operations.read = on_read;
+  operations.flush = on_flush;
+  operations.lseek = on_lseek;
+  operations.release = release_handle<OpenFile>;
+  return operations;
 }
 
 }  // namespace parquetfs::fs

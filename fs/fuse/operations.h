@@ -4,11 +4,7 @@
 
 namespace parquetfs::fs {
 
-// The session's user data must be a Filesystem.
-
-/// Lookups, attributes and listings.
-void add_name_operations(fuse_lowlevel_ops& operations);
-/// Opening and reading files, and the settings of the page cache.
-void add_file_operations(fuse_lowlevel_ops& operations);
+/// The session's user data must be a Filesystem.
+fuse_lowlevel_ops filesystem_operations();
 
 }  // namespace parquetfs::fs

@@ -2,14 +2,27 @@
 
 #include <fuse3/fuse_lowlevel.h>
 
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "core/base/runtime.h"
+#include "fs/fuse/filesystem.h"
+
 namespace parquetfs::fs {
 
-/// Starts answering a session's requests, for the rest of the process. A request that waits for a scan holds a thread,
-/// so there is always one more for its INTERRUPT or FLUSH. `on_end` is called, by any number of threads, once the
-/// kernel has ended the session.
-///
-/// libfuse's own loop takes a megabyte from malloc for each thread. It uses one page of that, but what it takes is
-/// mostly freed buffers that are resident, so a crowd of readers would double the size of the process.
-void start_workers(fuse_session* session, void (*on_end)());
+/// Serves a filesystem on a folder for as long as it lives. Its workers end only with the process, which must follow.
+class Session {
+ public:
+  /// `on_end` is called, by any number of threads, once the kernel has ended the session.
+  Session(Runtime& runtime, Filesystem& filesystem, const std::string& folder, const std::string& options,
+          void (*on_end)());
+  ~Session();
+
+ private:
+  Filesystem& filesystem_;
+  fuse_session* session_ = nullptr;
+  std::jthread watcher_, maintenance_;
+};
 
 }  // namespace parquetfs::fs

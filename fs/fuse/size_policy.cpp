@@ -26,11 +26,11 @@ void start_streaming(Node& node, const std::stop_token& stop) {
 bool streams(SizeUse use) { return use == SizeUse::kStreams || use == SizeUse::kStreamsAndWrites; }
 
 /// Whether a program can do without the true size, given what it has done with the file so far.
-bool can_spare(Node& node, pid_t caller, SizeUse use) {
+bool can_spare(Node& node, pid_t caller, SizeUse use, bool is_cheap) {
   const std::lock_guard lock(node.mutex);
   const bool may_stream = streams(use) && !node.readers.contains(caller);
   // Even a cheap size would double the work of a program that has the view open to stream it.
-  if (node.entry.cheap && !(may_stream && node.open_handles > 0)) return false;
+  if (is_cheap && !(may_stream && node.open_handles > 0)) return false;
   switch (use) {
     case SizeUse::kStreams: return may_stream;
     case SizeUse::kStreamsAndWrites: return may_stream && node.open_handles > 0;
@@ -80,7 +80,7 @@ std::optional<uint64_t> SizePolicy::made_up_size(Node& node, pid_t caller, const
   std::optional<SizeUse> use;  // None if the kernel wants only the mode of a file that is being opened.
   if (!checks_modes_ || !kernel_.is_opening_to_read(caller)) {
     use = kernel_.size_use_of(caller);
-    if (!can_spare(node, caller, *use)) return std::nullopt;
+    if (!can_spare(node, caller, *use, content.check(stop))) return std::nullopt;
     if (streams(*use)) start_streaming(node, stop);
     // A shell's `test -s` takes any size but 0 as proof of a first byte.
     if (use != SizeUse::kLists && !content.has_bytes(stop)) return std::nullopt;

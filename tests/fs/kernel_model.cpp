@@ -19,7 +19,9 @@ class TwoSegments final : public views::Producer {
       : parts_{views::text_producer("ab"), views::text_producer(std::string(size - 2, 'c'))} {}
 
   size_t segment_count() const override { return 2; }
-  std::unique_ptr<views::SegmentWriter> open(size_t segment) const override { return parts_[segment]->open(0); }
+  std::unique_ptr<views::SegmentWriter> open(size_t segment, const IoContext& io) const override {
+    return parts_[segment]->open(0, io);
+  }
 
  private:
   std::shared_ptr<const views::Producer> parts_[2];
@@ -60,7 +62,7 @@ class KernelModel final : public Kernel {
  public:
   KernelModel(const Scenario& scenario, unsigned seed, const MountFactory& make_mount)
       : scenario_(scenario), random_(seed), true_size_(3 * kPage + random_() % (6 * kPage)) {
-    const auto producer = [size = true_size_](const std::stop_token&) { return std::make_shared<TwoSegments>(size); };
+    const auto producer = [size = true_size_](const IoContext&) { return std::make_shared<TwoSegments>(size); };
     entry_ = {.content = std::make_shared<views::Content>(runtime_, producer), .version = "1"};
     mount_ = make_mount(*this, entry_, scenario.checks_modes);
   }

@@ -10,7 +10,7 @@ namespace {
 class NodesTest : public testing::Test {
  protected:
   views::Entry file(const char* version) {
-    const auto producer = [](const std::stop_token&) { return views::text_producer("rows"); };
+    const auto producer = [](const IoContext&) { return views::text_producer("rows"); };
     return {.content = std::make_shared<views::Content>(runtime, producer), .version = version};
   }
   std::shared_ptr<Node> look_up(const char* name, const views::Entry& entry) {
@@ -49,13 +49,23 @@ TEST_F(NodesTest, ANodeLastsUntilEveryLookupIsForgotten) {
   EXPECT_NE(look_up("a", file("1"))->id, id);
 }
 
-TEST_F(NodesTest, OpenFilesAndPinnedFoldersAreNeverSurplus) {
+TEST_F(NodesTest, ANodeThatOutlivesItsFolderFollowsTheNewOne) {
+  const NodeId forgotten = look_up("folder", {})->id;
+  const auto watched = nodes.look_up(forgotten, "folder/inner", {});
+  nodes.forget(forgotten, 1);
+  const NodeId folder = look_up("folder", {})->id;
+  EXPECT_EQ(nodes.look_up(folder, "folder/inner", {}), watched);
+  EXPECT_EQ(watched->parent, folder);
+}
+
+TEST_F(NodesTest, OpenFilesAndTheRootAreNeverSurplus) {
   const OpenFile open(look_up("open", file("1")), 1);
-  nodes.pin(look_up("folder", {})->id);
+
   const auto idle = look_up("idle", file("1"));
   look_up("newest", file("1"));
   EXPECT_THAT(nodes.surplus(1), testing::ElementsAre(idle));
 }
 
 }  // namespace
+
 }  // namespace parquetfs::fs

@@ -126,7 +126,7 @@ void deletion_vector(std::string_view input) {
   const table::DeletionVector vector = input.size() % 4 == 0
                                            ? table::DeletionVector{.inline_bytes = bitmap}
                                            : table::DeletionVector{.path = "/v", .offset = 1, .size = bitmap.size()};
-  const table::RowMask mask = table::read_deletion_vector(runtime, snapshot, vector, rows);
+  const table::RowMask mask = table::read_deletion_vector(IoContext(runtime), snapshot, vector, rows);
 
   const RoaringModel model(bitmap);
   require(mask.count() == model.rows.size(), "the number of deleted rows is wrong");

@@ -19,7 +19,7 @@ class MemoryFiles final : public io::Store {
 
   explicit MemoryFiles(Contents files) : files_(std::move(files)) {}
 
-  std::optional<io::FileInfo> stat(const std::string& path) override {
+  std::optional<io::FileInfo> stat(const IoContext& /*io*/, const std::string& path) override {
     if (const auto file = files_.find(path); file != files_.end()) {
       return io::FileInfo{.path = path, .size = file->second.size(), .version = "1"};
     }
@@ -28,18 +28,18 @@ class MemoryFiles final : public io::Store {
     return io::FileInfo{.path = path, .is_folder = true, .version = path};
   }
 
-  std::vector<io::FileInfo> list(const std::string& folder) override {
+  std::vector<io::FileInfo> list(const IoContext& io, const std::string& folder) override {
     std::vector<io::FileInfo> entries;
     for (const auto& [path, bytes] : files_) {
       if (!path.starts_with(folder + '/')) continue;
       const std::string entry = path.substr(0, path.find('/', folder.size() + 1));
       if (entry.ends_with('/') || (!entries.empty() && entries.back().path == entry)) continue;
-      entries.push_back(*stat(entry));
+      entries.push_back(*stat(io, entry));
     }
     return entries;
   }
 
-  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
+  std::unique_ptr<io::ByteSource> open(const IoContext& /*io*/, const io::FileInfo& file) override {
     const auto found = files_.find(file.path);
     if (found == files_.end() || found->second.size() != file.size) fail(Fault::kStale, "{}: has changed", file.path);
     return std::make_unique<Source>(found->second);

@@ -72,7 +72,8 @@ void read_text(const Bundle& bundle, std::string_view suffix) {
     set_option(name, value, text, read);
   }
   Runtime runtime(read);
-  const auto source = import::open_text(runtime, files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
+  const auto source =
+      import::open_text(IoContext(runtime), files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
   for (int pass = 0; !source->read([&](const Batch& batch) { check_batch(source->fields(), batch); }); ++pass) {
     require(pass < kMostPasses, "the write starts again without end");
   }

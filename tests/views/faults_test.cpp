@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "core/io/local/local_store.h"
 #include "tests/views/scratch_tree.h"
 
 namespace parquetfs::views {
@@ -15,10 +16,14 @@ class FaultyStore final : public io::Store {
   /// Returns whether the fault was still to come.
   bool disarm() { return calls_left_.exchange(-1) >= 0; }
 
-  std::optional<io::FileInfo> stat(const std::string& path) override { return next_call().stat(path); }
-  std::vector<io::FileInfo> list(const std::string& folder) override { return next_call().list(folder); }
-  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
-    return std::make_unique<File>(*this, next_call().open(file));
+  std::optional<io::FileInfo> stat(const IoContext& io, const std::string& path) override {
+    return next_call().stat(io, path);
+  }
+  std::vector<io::FileInfo> list(const IoContext& io, const std::string& folder) override {
+    return next_call().list(io, folder);
+  }
+  std::unique_ptr<io::ByteSource> open(const IoContext& io, const io::FileInfo& file) override {
+    return std::make_unique<File>(*this, next_call().open(io, file));
   }
   /// So small that no file is read whole with its footer.
   Costs costs() const override { return {.footer_guess = 8}; }

@@ -94,7 +94,7 @@ TEST_F(ViewsTest, AClashFailsOnlyTheReadsThatTouchIt) {
   EXPECT_EQ(cat("id.txt"), "1\n2\n");
   EXPECT_EQ(cat("k=2/code.txt"), "x\n");
   for (const char* name : {"code.csv", "code=7/id.csv", "k=2/@all.csv"}) {
-    EXPECT_FALSE(tree().resolve(name).cheap);
+    EXPECT_FALSE(tree().resolve(name).content->check({}));
     EXPECT_TRUE(table::fails_with(Fault::kUnsupported, {"code", "jan.parquet", "feb.parquet"}, [&] { cat(name); }))
         << name;
   }

@@ -19,8 +19,6 @@
 namespace parquetfs::views {
 namespace {
 
-using Stop = std::stop_token;
-
 constexpr std::string_view kErrorsFile = "errors.log";
 constexpr std::string_view kCountFile = "count";
 constexpr std::string_view kCurrentFile = "current.json";
@@ -28,24 +26,24 @@ constexpr std::string_view kHistoryTable = "history";
 
 struct SchemaReport {
   std::string_view name;
-  std::string (*make)(const Selection&);
+  std::string (*make)(const IoContext&, const Selection&);
 };
 
 struct GroupsText {
   std::string_view name;
-  std::string (*make)(const SelectedGroups&, const Selection&, const Stop&);
+  std::string (*make)(const IoContext&, const SelectedGroups&, const Selection&);
 };
 
 /// Named without its suffix.
 struct GroupsTable {
   std::string_view name;
-  Records (*make)(std::shared_ptr<const SelectedGroups>, const Selection&, const Stop&);
+  Records (*make)(const IoContext&, std::shared_ptr<const SelectedGroups>, const Selection&);
 };
 
 /// A folder with a table for each column.
 struct ColumnFolder {
   std::string_view name;
-  Records (*make)(const Selection&, const std::string& column, const Stop&);
+  Records (*make)(const IoContext&, const Selection&, const std::string& column);
 };
 
 const std::initializer_list<SchemaReport> kSchemaReports = {
@@ -94,19 +92,20 @@ std::vector<ListedName> top_names() {
 }
 
 FileSpec count_file(const Selection& selection) {
-  const auto count = [selection](const Stop& stop) {
-    TableQuery bound = selection.bind();
-    return fmt::format("{}\n", scan::count_rows(*selection.runtime, bound.snapshot, std::move(bound.query), stop));
+  const auto count = [selection](const IoContext& io) {
+    TableQuery bound = selection.bind(io);
+    return fmt::format("{}\n", scan::count_rows(io, bound.snapshot, std::move(bound.query)));
   };
   const auto has_delete_files = [](const table::DataFile& file) {
     return file.deletes && !file.deletes->files.empty();
   };
   const bool reads_rows = selection.filters_rows() || std::ranges::any_of(selection.snapshot->files, has_delete_files);
-  return text_file(count, selection.check() && (!reads_rows || selection.is_small()));
+  return text_file(count,
+                   [=](const IoContext& io) { return selection.check(io) && (!reads_rows || selection.is_small(io)); });
 }
 
 FileSpec errors_file(const ErrorLog& errors) {
-  FileSpec file = text_file([text = errors.text()](const Stop&) { return text; }, true);
+  FileSpec file = text_file([text = errors.text()](const IoContext&) { return text; }, always_cheap);
   file.fixed = false;
   return file;
 }
@@ -120,35 +119,44 @@ FileSpec top_file(const Selection& selection, const ErrorLog& errors, std::strin
   if (name == kCountFile) return count_file(selection);
   if (name == kErrorsFile) return errors_file(errors);
   if (name == kCurrentFile) {
-    return text_file([log = log_for(selection, name)](const Stop&) { return current_json(*log); }, true);
+    return text_file([log = log_for(selection, name)](const IoContext& io) { return current_json(io, *log); },
+                     always_cheap);
   }
   if (const SchemaReport* report = report_named(kSchemaReports, name)) {
-    return text_file([=](const Stop&) { return report->make(selection); }, selection.check());
+    return text_file([=](const IoContext& io) { return report->make(io, selection); },
+                     [=](const IoContext& io) { return selection.check(io); });
   }
   if (const GroupsText* report = report_named(kGroupsTexts, name)) {
-    return text_file([=](const Stop& stop) { return report->make(*select_groups(selection, stop), selection, stop); },
-                     false);
+    return text_file([=](const IoContext& io) { return report->make(io, *select_groups(io, selection), selection); });
   }
   const auto table = split_table_suffix(name);
   if (table && table->first == kHistoryTable) {
     const std::shared_ptr<const table::TableLog> log = log_for(selection, name);
-    return {[log, format = table->second](const Stop&) { return records_producer(history_records(*log), format); }};
+    return {[log, format = table->second](const IoContext& io) {
+      return records_producer(history_records(io, *log), format);
+    }};
   }
   const GroupsTable* report = table ? report_named(kGroupsTables, table->first) : nullptr;
   if (report == nullptr) refuse_name(name);
-  return {[=, format = table->second](const Stop& stop) {
-    return records_producer(report->make(select_groups(selection, stop), selection, stop), format);
+  return {[=, format = table->second](const IoContext& io) {
+    return records_producer(report->make(io, select_groups(io, selection), selection), format);
   }};
 }
 
-FileSpec column_file(const Selection& selection, const ColumnFolder& folder, std::string_view name) {
+FileSpec column_file(const IoContext& io, const Selection& selection, const ColumnFolder& folder,
+                     std::string_view name) {
   const auto table = split_table_suffix(name);
   if (!table || table->first == kAllColumns) not_found("'{}' is not one column and .csv, .tsv or .jsonl", name);
   const std::string column(table->first);
-  selection.check({&column, 1});
-  return {[=, format = table->second](const Stop& stop) {
-    return records_producer(folder.make(selection, column, stop), format);
-  }};
+  selection.check_names(io, {&column, 1});
+  const auto check = [=](const IoContext& opener) {
+    selection.check(opener, {&column, 1});
+    return false;
+  };
+  return {[=, format = table->second](const IoContext& reader) {
+            return records_producer(folder.make(reader, selection, column), format);
+          },
+          check};
 }
 
 const ColumnFolder& column_folder(std::span<const std::string_view> folders) {
@@ -158,34 +166,40 @@ const ColumnFolder& column_folder(std::span<const std::string_view> folders) {
   return *folder;
 }
 
-std::optional<FileSpec> find_unchecked(const Selection& selection, const ErrorLog& errors,
+std::optional<FileSpec> find_unchecked(const IoContext& io, const Selection& selection, const ErrorLog& errors,
                                        std::span<const std::string_view> names) {
-  if (names.front() == kFilesFolder) return find_in_files(selection, names.subspan(1));
-  if (names.size() > 1) return column_file(selection, column_folder(names.first(names.size() - 1)), names.back());
+  if (names.front() == kFilesFolder) return find_in_files(io, selection, names.subspan(1));
+  if (names.size() > 1) return column_file(io, selection, column_folder(names.first(names.size() - 1)), names.back());
   if (report_named(kColumnFolders, names.front()) != nullptr) return std::nullopt;
   return top_file(selection, errors, names.front());
 }
 
 }  // namespace
 
-std::optional<FileSpec> find_in_meta(const Selection& selection, const ErrorLog& errors,
+std::optional<FileSpec> find_in_meta(const IoContext& io, const Selection& selection, const ErrorLog& errors,
                                      std::span<const std::string_view> names) {
   if (names.empty()) return std::nullopt;
-  std::optional<FileSpec> spec = find_unchecked(selection, errors, names);
-  if (spec && selection.filters_rows()) selection.check();
+  std::optional<FileSpec> spec = find_unchecked(io, selection, errors, names);
+  if (!spec || !selection.filters_rows()) return spec;
+  selection.check_names(io);
+  spec->check = [selection, check = std::move(spec->check)](const IoContext& opener) {
+    selection.check(opener);
+    return check && check(opener);
+  };
   return spec;
 }
 
-std::vector<ListedName> list_meta(const Selection& selection, std::span<const std::string_view> names) {
+std::vector<ListedName> list_meta(const IoContext& io, const Selection& selection,
+                                  std::span<const std::string_view> names) {
   if (names.empty()) {
     std::vector<ListedName> listed = top_names();
     if (selection.snapshot->log)
       listed.insert(listed.end(), {{std::string(kCurrentFile)}, {std::string(kHistoryTable) + ".csv"}});
     return listed;
   }
-  if (names.front() == kFilesFolder) return list_files(selection, names.subspan(1));
+  if (names.front() == kFilesFolder) return list_files(io, selection, names.subspan(1));
   column_folder(names);
-  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
+  const auto schema = table::merged_schema(io, *selection.snapshot);
   std::vector<ListedName> listed;
   for (const std::string& column : Columns(schema->fields, selection.snapshot->partition_columns).typed_names()) {
     listed.push_back({column + ".csv"});

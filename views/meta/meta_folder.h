@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/path/selection.h"
 #include "views/stream/producer.h"
 #include "views/tree/error_log.h"
@@ -18,9 +19,10 @@ namespace parquetfs::views {
 inline constexpr std::string_view kMetaFolder = ".meta";
 
 /// Empty for a folder.
-std::optional<FileSpec> find_in_meta(const Selection& selection, const ErrorLog& errors,
+std::optional<FileSpec> find_in_meta(const IoContext& io, const Selection& selection, const ErrorLog& errors,
                                      std::span<const std::string_view> names);
 
-std::vector<ListedName> list_meta(const Selection& selection, std::span<const std::string_view> names);
+std::vector<ListedName> list_meta(const IoContext& io, const Selection& selection,
+                                  std::span<const std::string_view> names);
 
 }  // namespace parquetfs::views

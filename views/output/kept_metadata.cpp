@@ -147,8 +147,9 @@ struct FileColumns {
 
 class MetadataKeeper {
  public:
-  MetadataKeeper(Runtime& runtime, const table::Snapshot& snapshot, const scan::Scan& scan, std::vector<Field>& fields)
-      : runtime_(runtime), snapshot_(snapshot), scan_(scan) {
+  MetadataKeeper(const IoContext& io, const table::Snapshot& snapshot, const scan::Scan& scan,
+                 std::vector<Field>& fields)
+      : io_(io), snapshot_(snapshot), scan_(scan) {
     parts_.reserve(fields.size());
     for (const scan::ColumnRef& column : scan.query().columns) {
       Field& field = fields[parts_.size()];
@@ -158,14 +159,14 @@ class MetadataKeeper {
     }
   }
 
-  KeptMetadata run(KeepLayout layout, const std::stop_token& stop) && {
+  KeptMetadata run(KeepLayout layout) && {
     const std::vector<const table::DataFile*> files = source_files();
-    for_each_footer(files, stop, [&](const table::DataFile& file, const parquet::Footer& footer) {
+    for_each_footer(files, [&](const table::DataFile& file, const parquet::Footer& footer) {
       const FileColumns& columns = add_file(footer);
       by_file_[&file] = &columns;
       if (layout == KeepLayout::kYes) add_layout(footer, columns);
     });
-    read_categories(stop);
+    read_categories();
     for (WrittenPart& part : parts_) {
       if (settle(part)) keys_->mark_unchanged(part.field);
     }
@@ -195,13 +196,13 @@ class MetadataKeeper {
   }
 
   /// A footer that cannot be read is left for the scan to report.
-  void for_each_footer(std::span<const table::DataFile* const> files, const std::stop_token& stop,
+  void for_each_footer(std::span<const table::DataFile* const> files,
                        const std::function<void(const table::DataFile&, const parquet::Footer&)>& take) {
-    run_ordered(runtime_.pool(), files.size(), runtime_.pool().width() + 1, [&](size_t i) -> Delivery {
-      check_stop(stop);
+    run_ordered(io_.pool(), files.size(), io_.pool().width() + 1, [&](size_t i) -> Delivery {
+      io_.check_stop();
       std::shared_ptr<const parquet::Footer> footer;
       try {
-        footer = parquet::load_footer(runtime_, *snapshot_.store, files[i]->info);
+        footer = parquet::load_footer(io_, *snapshot_.store, files[i]->info);
       } catch (const Error& error) {
         if (!error.is_lasting()) throw;
       }
@@ -349,16 +350,16 @@ class MetadataKeeper {
     return order;
   }
 
-  void read_categories(const std::stop_token& stop) {
+  void read_categories() {
     const auto has_category = [](const auto& entry) {
       return std::ranges::any_of(entry.second.leaves, [](const auto& leaf) { return leaf.second->is_text_category(); });
     };
     if (std::ranges::none_of(by_schema_, has_category)) return;
-    const auto groups = scan_.row_groups_left(stop);
-    for (size_t first = 0; first < groups.size(); first += runtime_.pool().width()) {
-      check_stop(stop);
-      std::vector<Dictionaries> found(std::min(runtime_.pool().width(), groups.size() - first));
-      parallel_for(runtime_.pool(), found.size(),
+    const auto groups = scan_.row_groups_left(io_);
+    for (size_t first = 0; first < groups.size(); first += io_.pool().width()) {
+      io_.check_stop();
+      std::vector<Dictionaries> found(std::min(io_.pool().width(), groups.size() - first));
+      parallel_for(io_, found.size(),
                    [&](size_t i) { found[i] = read_dictionaries(*groups[first + i].first, groups[first + i].second); });
       for (const Dictionaries& of_group : found) {
         for (const auto& [part, dictionary] : of_group) part->categories.add(dictionary.get());
@@ -367,13 +368,13 @@ class MetadataKeeper {
   }
 
   Dictionaries read_dictionaries(const table::DataFile& file, size_t group) const {
-    const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(runtime_, *snapshot_.store, file.info);
-    parquet::RangeReader reader(*snapshot_.store, file.info, *footer);
+    const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io_, *snapshot_.store, file.info);
+    parquet::RangeReader reader(io_, *snapshot_.store, file.info, *footer);
     Dictionaries found;
     for (const auto& [leaf, part] : by_file_.at(&file)->leaves) {
       if (!part->wants_dictionaries()) continue;
       try {
-        parquet::ChunkPages pages(*footer, group, leaf, {.memory = runtime_.options().memory});
+        parquet::ChunkPages pages(*footer, group, leaf, {io_.budget()});
         const parquet::Chunk& chunk = pages.chunk();
         const bool is_text = pages.format().leaf.type.kind == part->field.type.kind;
         std::shared_ptr<const Dictionary> dictionary = is_text ? pages.dictionary(reader) : nullptr;
@@ -443,7 +444,7 @@ class MetadataKeeper {
     return !part.is_changed;
   }
 
-  Runtime& runtime_;
+  const IoContext io_;
   const table::Snapshot& snapshot_;
   const scan::Scan& scan_;
   std::vector<WrittenPart> parts_;
@@ -457,9 +458,9 @@ class MetadataKeeper {
 
 }  // namespace
 
-KeptMetadata keep_metadata(Runtime& runtime, const table::Snapshot& snapshot, const scan::Scan& scan,
-                           std::vector<Field>& fields, KeepLayout layout, const std::stop_token& stop) {
-  return snapshot.log ? KeptMetadata() : MetadataKeeper(runtime, snapshot, scan, fields).run(layout, stop);
+KeptMetadata keep_metadata(const IoContext& io, const table::Snapshot& snapshot, const scan::Scan& scan,
+                           std::vector<Field>& fields, KeepLayout layout) {
+  return snapshot.log ? KeptMetadata() : MetadataKeeper(io, snapshot, scan, fields).run(layout);
 }
 
 }  // namespace parquetfs::views

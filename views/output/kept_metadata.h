@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/parquet/write/file_options.h"
 #include "core/scan/scan.h"
 
@@ -25,7 +25,7 @@ enum class KeepLayout : bool { kNo, kYes };
 /// Reads the footers, and the dictionaries of categories. `fields` are those under which the scan's columns are
 /// written: they get Arrow's traits, and what `--schema` cannot spell of their types. A Delta or Iceberg table is
 /// described by its log alone, and so keeps nothing here.
-KeptMetadata keep_metadata(Runtime& runtime, const table::Snapshot& snapshot, const scan::Scan& scan,
-                           std::vector<Field>& fields, KeepLayout layout, const std::stop_token& stop = {});
+KeptMetadata keep_metadata(const IoContext& io, const table::Snapshot& snapshot, const scan::Scan& scan,
+                           std::vector<Field>& fields, KeepLayout layout);
 
 }  // namespace parquetfs::views

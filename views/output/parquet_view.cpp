@@ -23,8 +23,6 @@ constexpr uint64_t kGroupWeight = uint64_t{8} << 20;
 /// Encoding a row group takes several times its weight, so the budget allows one at a time for each of these.
 constexpr size_t kMemoryPerEncoder = 8 * kGroupWeight;
 constexpr size_t kChunkLayoutCharge = 512;
-/// Most readers ask for the size first, so row groups made to be measured are kept, up to this part of memory.
-constexpr size_t kKeptShare = 8;
 
 /// Which segments of the scan make each row group, and how those groups that were ever made came out.
 struct ViewGroups {
@@ -44,8 +42,15 @@ struct ViewGroups {
   }
 
   std::vector<std::vector<size_t>> segments;
-  std::vector<parquet::GroupLayout> layouts;  ///< No rows until the group is first made; it never changes after that.
-  std::vector<std::mutex> making;  ///< Guards a layout, and lets the tail wait for a group instead of making it too.
+  mutable std::vector<parquet::GroupLayout>
+      layouts;  ///< No rows until the group is first made; it never changes after that.
+  mutable std::vector<std::mutex>
+      making;  ///< Guards a layout, and lets the tail wait for a group instead of making it too.
+};
+
+/// Tells the views of one run apart in its caches.
+struct ViewNumbers {
+  std::atomic<uint64_t> next = 0;
 };
 
 /// Hands out a segment whole, whatever the limit: if a reader dropped a part, all of it would be encoded again.
@@ -66,55 +71,55 @@ class OnePieceWriter final : public SegmentWriter {
 
 class ParquetProducer final : public Producer {
  public:
-  ParquetProducer(Runtime& runtime, TableQuery bound, std::string key, const std::stop_token& stop)
-      : runtime_(runtime),
-        key_(std::move(key)),
+  ParquetProducer(const IoContext& io, TableQuery bound, std::string key)
+      : key_(std::move(key)),
         fields_(prepare_written_fields(bound)),
-        scan_(runtime, bound.snapshot, std::move(bound.query), stop),
-        plan_(make_plan(*bound.snapshot, stop)),
-        groups_(runtime.cache().find<ViewGroups>(key_)),
-        encoders_(static_cast<ptrdiff_t>(std::max<size_t>(1, runtime.options().memory / kMemoryPerEncoder))) {
-    if (!groups_) groups_ = std::make_shared<ViewGroups>(scan_.segment_weights(stop));
-    remember_groups();
+        scan_(io, bound.snapshot, std::move(bound.query)),
+        plan_(make_plan(io, *bound.snapshot)),
+        groups_(io.runtime().cache<ViewGroups>().find(key_)),
+        encoders_(static_cast<ptrdiff_t>(std::max<size_t>(1, io.budget().limit() / kMemoryPerEncoder))) {
+    if (!groups_) groups_ = std::make_shared<ViewGroups>(scan_.segment_weights(io));
+    remember_groups(io);
   }
 
   size_t segment_count() const override { return group_count() + 2; }
 
-  std::unique_ptr<SegmentWriter> open(size_t segment) const override {
+  std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& io) const override {
     if (segment == 0) return std::make_unique<OnePieceWriter>([] { return SharedBytes{parquet::kFileHead}; });
-    if (segment <= group_count()) return std::make_unique<OnePieceWriter>([=, this] { return bytes_of(segment - 1); });
-    return std::make_unique<OnePieceWriter>([this, next = size_t{0}]() mutable { return step_to_tail(next); });
+    if (segment <= group_count())
+      return std::make_unique<OnePieceWriter>([=, this] { return bytes_of(io, segment - 1); });
+    return std::make_unique<OnePieceWriter>([this, io, next = size_t{0}]() mutable { return step_to_tail(io, next); });
   }
 
-  uint64_t measure(size_t segment, const std::stop_token& stop) const override {
-    if (segment == 0 || segment > group_count()) return Producer::measure(segment, stop);
-    return lay_out(segment - 1, stop).size;
+  uint64_t measure(size_t segment, const IoContext& io) const override {
+    if (segment == 0 || segment > group_count()) return Producer::measure(segment, io);
+    return lay_out(io, segment - 1).size;
   }
 
  private:
-  parquet::WriterPlan make_plan(const table::Snapshot& snapshot, const std::stop_token& stop) {
-    const KeptMetadata kept = keep_metadata(runtime_, snapshot, scan_, fields_, KeepLayout::kNo, stop);
+  parquet::WriterPlan make_plan(const IoContext& io, const table::Snapshot& snapshot) {
+    const KeptMetadata kept = keep_metadata(io, snapshot, scan_, fields_, KeepLayout::kNo);
     for (const std::string& loss : kept.losses) log(LogLevel::kWarning, loss);
     return {std::move(fields_), {.keys = kept.keys}};
   }
 
   size_t group_count() const { return groups_->segments.size(); }
-  std::string key_of(size_t group) const { return fmt::format("parquet-group:{}:{}", key_, group); }
+  std::string key_of(size_t group) const { return fmt::format("{}:{}", key_, group); }
 
-  void remember_groups() const {
+  void remember_groups(const IoContext& io) const {
     const size_t chunks = group_count() * plan_.leaves.size();
-    runtime_.cache().insert(key_, groups_, chunks * kChunkLayoutCharge + scan_.segment_count() * sizeof(size_t));
+    io.runtime().cache<ViewGroups>().insert(
+        key_, {groups_, chunks * kChunkLayoutCharge + scan_.segment_count() * sizeof(size_t)});
   }
 
   /// The caller holds the group's mutex.
-  SharedBytes encode(size_t group, const std::stop_token& stop) const {
+  SharedBytes encode_group(const IoContext& io, size_t group) const {
     encoders_.acquire();
     const ScopeExit release([this] { encoders_.release(); });
     parquet::GroupEncoder encoder(plan_);
     for (const size_t segment : groups_->segments[group]) {
-      const std::unique_ptr<scan::BatchReader> batches = scan_.open(segment);
+      const std::unique_ptr<exec::BatchReader> batches = scan_.open(segment, io);
       while (const Batch* batch = batches->next()) {
-        check_stop(stop);
         encoder.add(*batch, 0, batch->rows);
       }
     }
@@ -126,56 +131,57 @@ class ParquetProducer final : public Producer {
     return share(std::move(bytes));
   }
 
-  SharedBytes bytes_of(size_t group) const {
+  SharedBytes bytes_of(const IoContext& io, size_t group) const {
     const std::lock_guard lock(groups_->making[group]);
-    const auto kept = runtime_.cache().find<const Buffer>(key_of(group));
-    if (!kept || groups_->layouts[group].rows == 0) return encode(group, {});
-    runtime_.cache().erase(key_of(group));
+    const auto kept = io.runtime().cache<Buffer>().find(key_of(group));
+    if (!kept || groups_->layouts[group].rows == 0) return encode_group(io, group);
+    io.runtime().cache<Buffer>().erase(key_of(group));
     return {view_of(*kept), kept};
   }
 
-  const parquet::GroupLayout& lay_out(size_t group, const std::stop_token& stop) const {
+  const parquet::GroupLayout& lay_out(const IoContext& io, size_t group) const {
     const std::lock_guard lock(groups_->making[group]);
     if (groups_->layouts[group].rows == 0) {
-      const std::shared_ptr<const Buffer> bytes = encode(group, stop).owner;
+      const std::shared_ptr<const Buffer> bytes = encode_group(io, group).owner;
+      // Most readers ask for the size first, and then for these bytes.
       kept_bytes_ += bytes->capacity();
-      if (kept_bytes_ <= runtime_.options().memory / kKeptShare) {
-        runtime_.cache().insert(key_of(group), bytes, bytes->capacity());
+      if (kept_bytes_ <= io.budget().share(shares::kEncodedGroups)) {
+        io.runtime().cache<Buffer>().insert(key_of(group), {bytes, bytes->capacity()});
       }
     }
     return groups_->layouts[group];
   }
 
   /// Sees to it that a few more groups from `next` on are laid out, and gives the tail once all are.
-  std::optional<SharedBytes> step_to_tail(size_t& next) const {
-    const size_t count = std::min(group_count() - next, runtime_.pool().width());
-    parallel_for(runtime_.pool(), count, [&](size_t i) { lay_out(next + i, {}); });
+  std::optional<SharedBytes> step_to_tail(const IoContext& io, size_t& next) const {
+    const size_t count = std::min(group_count() - next, io.pool().width());
+    parallel_for(io, count, [&](size_t i) {
+      const auto turn = io.take_turn();
+      lay_out(io, next + i);
+    });
     next += count;
     if (next < group_count()) return std::nullopt;
-    remember_groups();  // A long scan may have pushed them out.
+    remember_groups(io);  // A long scan may have pushed them out.
     Buffer tail;
     parquet::write_file_tail(plan_, groups_->layouts, [&](std::string_view part) { tail.append(part); });
     return share(std::move(tail));
   }
 
-  Runtime& runtime_;
   const std::string key_;
   std::vector<Field> fields_;  ///< Made before the scan, whose query that changes; the plan then takes them.
   const scan::Scan scan_;
   const parquet::WriterPlan plan_;
-  std::shared_ptr<ViewGroups> groups_;
+  std::shared_ptr<const ViewGroups> groups_;
   mutable std::counting_semaphore<> encoders_;
   mutable std::atomic<size_t> kept_bytes_ = 0;
 };
 
 }  // namespace
 
-ProducerFactory parquet_view(Selection selection, std::vector<std::string> columns) {
-  static std::atomic<uint64_t> views_made = 0;
+ProducerFactory parquet_view(const IoContext& io, Selection selection, std::vector<std::string> columns) {
   return [selection = std::move(selection), columns = std::move(columns),
-          key = fmt::format("parquet-view:{}", views_made++)](const std::stop_token& stop) {
-    return std::make_shared<const ParquetProducer>(*selection.runtime, selection.bind_with_full_types(columns), key,
-                                                   stop);
+          key = std::to_string(io.runtime().shared<ViewNumbers>().next++)](const IoContext& reader) {
+    return std::make_shared<const ParquetProducer>(reader, selection.bind(reader, columns, Output::kParquet), key);
   };
 }
 

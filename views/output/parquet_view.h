@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/path/selection.h"
 #include "views/stream/producer.h"
 
@@ -10,6 +11,6 @@ namespace parquetfs::views {
 
 /// The rows as a Parquet file whose segments are the opening magic, each row group, and the tail. What the tail needs
 /// of a row group is noted whenever the group is made or measured, and stays in the cache between producers.
-ProducerFactory parquet_view(Selection selection, std::vector<std::string> columns);
+ProducerFactory parquet_view(const IoContext& io, Selection selection, std::vector<std::string> columns);
 
 }  // namespace parquetfs::views

@@ -12,7 +12,7 @@ namespace {
 class RowsWriter final : public SegmentWriter {
  public:
   /// `batches` is null for a segment without rows.
-  RowsWriter(std::string_view header, std::unique_ptr<scan::BatchReader> batches, TextFormat format,
+  RowsWriter(std::string_view header, std::unique_ptr<exec::BatchReader> batches, TextFormat format,
              std::span<const std::string> labels)
       : header_(header), batches_(std::move(batches)), printer_(format, labels) {}
 
@@ -29,19 +29,16 @@ class RowsWriter final : public SegmentWriter {
     return true;
   }
 
-  uint64_t measure(const std::stop_token& stop) {
+  uint64_t measure() {
     uint64_t size = header_.size();
     if (!batches_) return size;
-    while (const Batch* batch = batches_->next()) {
-      check_stop(stop);
-      size += printer_.measure(*batch);
-    }
+    while (const Batch* batch = batches_->next()) size += printer_.measure(*batch);
     return size;
   }
 
  private:
   std::string_view header_;
-  std::unique_ptr<scan::BatchReader> batches_;
+  std::unique_ptr<exec::BatchReader> batches_;
   RowPrinter printer_;
   const Batch* batch_ = nullptr;
   size_t row_ = 0;
@@ -49,22 +46,22 @@ class RowsWriter final : public SegmentWriter {
 
 class RowsProducer final : public Producer {
  public:
-  RowsProducer(Runtime& runtime, TableQuery bound, TextFormat format, const std::stop_token& stop)
-      : scan_(runtime, std::move(bound.snapshot), std::move(bound.query), stop), format_(format) {
+  RowsProducer(const IoContext& io, TableQuery bound, TextFormat format)
+      : scan_(io, std::move(bound.snapshot), std::move(bound.query)), format_(format) {
     for (const scan::ColumnRef& column : scan_.query().columns) labels_.push_back(column.label);
     header_ = header_text(format, labels_);
   }
 
   size_t segment_count() const override { return std::max<size_t>(scan_.segment_count(), 1); }
-  std::unique_ptr<SegmentWriter> open(size_t segment) const override { return writer(segment); }
-  uint64_t measure(size_t segment, const std::stop_token& stop) const override {
-    return writer(segment)->measure(stop);
+  std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& io) const override {
+    return writer(segment, io);
   }
+  uint64_t measure(size_t segment, const IoContext& io) const override { return writer(segment, io)->measure(); }
 
  private:
-  std::unique_ptr<RowsWriter> writer(size_t segment) const {
+  std::unique_ptr<RowsWriter> writer(size_t segment, const IoContext& io) const {
     return std::make_unique<RowsWriter>(segment == 0 ? std::string_view(header_) : std::string_view(),
-                                        segment < scan_.segment_count() ? scan_.open(segment) : nullptr, format_,
+                                        segment < scan_.segment_count() ? scan_.open(segment, io) : nullptr, format_,
                                         labels_);
   }
 
@@ -76,9 +73,8 @@ class RowsProducer final : public Producer {
 
 }  // namespace
 
-std::shared_ptr<const Producer> rows_producer(Runtime& runtime, TableQuery bound, TextFormat format,
-                                              const std::stop_token& stop) {
-  return std::make_shared<const RowsProducer>(runtime, std::move(bound), format, stop);
+std::shared_ptr<const Producer> rows_producer(const IoContext& io, TableQuery bound, TextFormat format) {
+  return std::make_shared<const RowsProducer>(io, std::move(bound), format);
 }
 
 }  // namespace parquetfs::views

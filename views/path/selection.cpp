@@ -10,6 +10,7 @@
 #include "core/table/snapshot.h"
 #include "core/value/parse/parse.h"
 #include "views/path/columns.h"
+#include "views/path/names.h"
 
 namespace parquetfs::views {
 namespace {
@@ -101,8 +102,8 @@ std::vector<std::string_view> names_used(const Steps& steps, std::span<const std
   return names;
 }
 
-TableQuery bind_to(const Selection& selection, const table::MergedSchema& schema,
-                   std::span<const std::string> selected) {
+TableQuery make_query(const Selection& selection, const table::MergedSchema& schema,
+                      std::span<const std::string> selected) {
   TableQuery bound{table::readable_part(selection.snapshot, schema),
                    {.limit = selection.steps.limit, .shard = selection.steps.shard}};
   const table::Snapshot& snapshot = *selection.snapshot;
@@ -128,28 +129,6 @@ bool holds_duration(const Type& type) {
   return type.duration_scale || std::ranges::any_of(type.children, holds_duration, &Field::type);
 }
 
-/// Binds to the columns of the path's own files, unless those do not settle what the path means.
-std::optional<TableQuery> bind_narrowly(const Selection& selection, std::span<const size_t> files,
-                                        std::span<const std::string> selected) {
-  const table::Snapshot& snapshot = *selection.snapshot;
-  const std::vector<std::string_view> names = names_used(selection.steps, selected);
-  // Under field ids the last file names the columns, whichever partition it is in.
-  if (std::ranges::any_of(names, needs_whole_table) || snapshot.matching.by == parquet::Matching::By::kId)
-    return std::nullopt;
-
-  const auto schema = table::merged_schema(*selection.runtime, snapshot, files);
-  const Columns columns(schema->fields, snapshot.partition_columns);
-  const auto is_unsettled = [&](std::string_view name) {
-    const std::optional<scan::ColumnRef> column = columns.find(name);
-    return !column || (!snapshot.declared && holds_duration(column->type()));
-  };
-  if (!schema->failure && std::ranges::any_of(names, is_unsettled)) return std::nullopt;
-  TableQuery bound = bind_to(selection, *schema, selected);
-  // A name that was taken for a partition column's, letter case aside, may have turned out to be a stored column's.
-  if (!std::ranges::includes(files, scan::select_files(snapshot, bound.query.filters))) return std::nullopt;
-  return bound;
-}
-
 /// Whether values print and compare the same under any type that other files could widen this one to.
 bool is_unchanged_by_widening(const Type& type) {
   switch (type.kind) {
@@ -164,33 +143,117 @@ bool is_unchanged_by_widening(const Type& type) {
   }
 }
 
-/// Whether no other file could make the name mean another column, or its values print otherwise.
-bool is_sure_among(const Columns& columns, std::string_view name) {
+/// Equality never goes by a type under which two spellings are one value, so a spelling that exists finds the same
+/// folders under any type. But a date finds the times of its day too, and only in a column of timestamps.
+bool is_same_for_any_type(const table::Snapshot& snapshot, size_t partition, const Comparison& comparison) {
+  if (scan::matches_text(comparison.op) || comparison.operands.empty()) return true;
+  const std::string& operand = comparison.operands.front();
+  if (table::is_date(table::in_iso_form(operand))) {
+    const auto is_of_that_day = [&](const std::string& name) { return name.find(operand) != std::string::npos; };
+    if (snapshot.partition_columns[partition].compare_as.kind == Kind::kTimestamp) return false;
+    if (std::ranges::any_of(snapshot.left_out, is_of_that_day)) return false;
+  }
+  const auto is_spelt_so = [&](const table::DataFile& file) {
+    const auto* text = std::get_if<std::string>(&file.partition[partition].shown);
+    return text != nullptr && *text == operand;
+  };
+  return comparison.op == scan::Operator::kEq && comparison.operands.size() == 1 &&
+         std::ranges::any_of(snapshot.files, is_spelt_so);
+}
+
+/// Whether the partitions that the snapshot left out could change how the query prints or filters a partition column.
+bool depends_on_left_out(const Selection& selection, const scan::Query& query, Output output) {
+  const table::Snapshot& snapshot = *selection.snapshot;
+  const auto depends = [&](const scan::ColumnRef& column, const auto& needs_type) {
+    if (column.origin != scan::ColumnRef::Origin::kPartition) return false;
+    const auto has_value = [&](const table::DataFile& file) { return file.partition[column.partition].present; };
+    return !std::ranges::all_of(snapshot.files, has_value) || needs_type(snapshot.partition_columns[column.partition]);
+  };
+  const auto to_print = [&](const table::PartitionColumn& column) {
+    return output == Output::kParquet || (output == Output::kTypedText && column.is_provisional);
+  };
+  for (const scan::ColumnRef& column : query.columns) {
+    if (depends(column, to_print)) return true;
+  }
+  for (size_t i = 0; i < query.filters.size(); ++i) {
+    for (size_t j = 0; j < query.filters[i].any_of.size(); ++j) {
+      const scan::ColumnRef& ref = query.filters[i].any_of[j].column;
+      const auto to_filter = [&](const table::PartitionColumn& column) {
+        return column.is_provisional && !is_same_for_any_type(snapshot, ref.partition, selection.steps.filters[i][j]);
+      };
+      if (depends(ref, to_filter)) return true;
+    }
+  }
+  return false;
+}
+
+/// Some files whose footers may give a path's columns their types.
+struct Scope {
+  std::vector<size_t> files;
+  bool is_shard = false;
+};
+
+/// Those short of the whole table, narrowest first.
+std::vector<Scope> scopes_of(const IoContext& io, const Selection& selection, Output output) {
+  const table::Snapshot& snapshot = *selection.snapshot;
+  std::vector<Scope> scopes;
+  // Under field ids the last file names the columns, whichever partition it is in.
+  if (snapshot.matching.by == parquet::Matching::By::kId) return scopes;
+  std::vector<size_t> files = selection.files();
+  // Files that are left out are not dealt, so all shards must know the same ones.
+  if (selection.steps.shard && output != Output::kParquet && !snapshot.declared && !io.options().ignore_corrupt_files) {
+    Scope& shard = scopes.emplace_back(Scope{.is_shard = true});
+    for (const scan::FileShare& share : scan::deal_files(snapshot, files, *selection.steps.shard))
+      shard.files.push_back(share.file);
+  }
+  if (files.size() < snapshot.files.size() || !snapshot.left_out.empty()) scopes.push_back({std::move(files)});
+  return scopes;
+}
+
+/// Whether the scope's columns say all that the path needs to know of a name. A shard's text must join up with that of
+/// the others, so no other file may be able to make the name mean another column, or its values print otherwise.
+bool settles(const Scope& scope, const table::Snapshot& snapshot, const Columns& columns, std::string_view name) {
   if (name == kFileColumn || name == kRowColumn) return true;
-  if (needs_whole_table(name) || name.find('.') != std::string_view::npos) return false;
+  if (scope.is_shard && name.find('.') != std::string_view::npos) return false;
   const std::optional<scan::ColumnRef> column = columns.find(name);
-  return column && column->root.name == table::unescape(name) &&
+  if (!column) return false;
+  if (!scope.is_shard) return snapshot.declared || !holds_duration(column->type());
+  return column->root.name == table::unescape(name) &&
          (column->origin == scan::ColumnRef::Origin::kPartition || is_unchanged_by_widening(column->type()));
 }
 
-/// Binds to the columns of the files that the shard touches, if its text is then sure to join up with the others'.
-std::optional<TableQuery> bind_to_shard(const Selection& selection, std::span<const std::string> selected) {
-  const table::Snapshot& snapshot = *selection.snapshot;
-  if (!selection.steps.shard || snapshot.declared || snapshot.matching.by == parquet::Matching::By::kId)
-    return std::nullopt;
-  // Files that are left out are not dealt, so all shards must know the same ones.
-  if (selection.runtime->options().ignore_corrupt_files) return std::nullopt;
-  std::vector<size_t> files;
-  for (const scan::FileShare& share : scan::deal_files(snapshot, selection.files(), *selection.steps.shard)) {
-    files.push_back(share.file);
+/// The filters of the path on that key alone. A real name is never a step.
+Steps filters_on(const std::string& key, const std::vector<std::string>& path,
+                 const std::vector<std::string_view>& folders) {
+  Steps steps;
+  for (const std::string& name : path) {
+    if (std::ranges::count(folders, name) > 0) {
+      steps.add_filter({equality(escape(key), table::parse_partition_name(name)->value)});
+    } else if (is_step(name)) {
+      steps.add(name);
+    }
   }
-  const auto schema = table::merged_schema(*selection.runtime, snapshot, files);
-  const Columns columns(schema->fields, snapshot.partition_columns);
-  const auto is_sure = [&](std::string_view name) { return is_sure_among(columns, name); };
-  if (!std::ranges::all_of(names_used(selection.steps, selected), is_sure)) return std::nullopt;
-  TableQuery bound = bind_to(selection, *schema, selected);
-  bound.query.typed_by = scan::Query::TypedBy::kShard;
-  return bound;
+  std::erase_if(steps.filters, [&](const Alternatives& filter) {
+    return std::ranges::any_of(filter, [&](const Comparison& one) { return one.column != escape(key); });
+  });
+  return steps;
+}
+
+std::vector<size_t> choose_among(const IoContext& io, const std::vector<std::string>& path,
+                                 std::span<const io::FileInfo> partitions) {
+  const std::string key = table::parse_partition_name(partitions.front().name())->key;
+  std::vector<std::string_view> names;
+  for (const io::FileInfo& folder : partitions) {
+    if (table::parse_partition_name(names.emplace_back(folder.name()))->key != key) return {};
+  }
+  try {
+    const Steps steps = filters_on(key, path, names);
+    return steps.filters.empty()
+               ? std::vector<size_t>()
+               : Selection{std::make_shared<const table::Snapshot>(table::table_of_folders(io, names)), steps}.files();
+  } catch (const Error&) {
+    return {};  // The whole table says what the mistake is.
+  }
 }
 
 }  // namespace
@@ -199,7 +262,7 @@ std::vector<size_t> Selection::files() const { return scan::select_files(*snapsh
 
 bool Selection::filters_rows() const { return file_filters(*snapshot, steps).size() < steps.filters.size(); }
 
-bool Selection::is_small() const {
+bool Selection::is_small(const IoContext& io) const {
   const std::vector<size_t> selected = files();
   uint64_t bytes = 0;
   uint64_t recorded_rows = 0;
@@ -209,36 +272,55 @@ bool Selection::is_small() const {
     if (bytes > kSmallBytes) return false;
     recorded_rows += std::min(file.facts ? file.facts->rows().value_or(UINT64_MAX) : UINT64_MAX, kSmallRows + 1);
   }
-  return (snapshot->log ? recorded_rows : table::stored_schema(*runtime, *snapshot, selected)->rows) <= kSmallRows;
+  return (snapshot->log ? recorded_rows : table::stored_schema(io, *snapshot, selected)->rows) <= kSmallRows;
 }
 
-TableQuery Selection::bind(std::span<const std::string> columns) const {
-  std::optional<TableQuery> bound = bind_to_shard(*this, columns);
-  return bound ? std::move(*bound) : bind_with_full_types(columns);
-}
-
-TableQuery Selection::bind_with_full_types(std::span<const std::string> columns) const {
-  if (const std::vector<size_t> own = files(); own.size() < snapshot->files.size()) {
-    if (std::optional<TableQuery> bound = bind_narrowly(*this, own, columns)) return std::move(*bound);
+TableQuery Selection::bind(const IoContext& io, std::span<const std::string> columns, Output output) const {
+  const std::vector<std::string_view> names = names_used(steps, columns);
+  const bool is_partial = !snapshot->left_out.empty();
+  for (const Scope& scope :
+       std::ranges::any_of(names, needs_whole_table) ? std::vector<Scope>() : scopes_of(io, *this, output)) {
+    const auto schema = table::merged_schema(io, *snapshot, scope.files);
+    const Columns known(schema->fields, snapshot->partition_columns);
+    const auto is_settled = [&](std::string_view name) { return settles(scope, *snapshot, known, name); };
+    // More files would not mend an unreadable one, which make_query() reports.
+    if ((scope.is_shard || !schema->failure) && !std::ranges::all_of(names, is_settled)) continue;
+    TableQuery bound = make_query(*this, *schema, columns);
+    const std::vector<size_t> read = scan::select_files(*snapshot, bound.query.filters);
+    // A name that was taken for a partition column's, letter case aside, may have turned out to be a stored column's.
+    if (!scope.is_shard && !std::ranges::includes(scope.files, read)) continue;
+    if (!is_partial || (!read.empty() && !depends_on_left_out(*this, bound.query, output))) return bound;
   }
-  TableQuery bound = bind_to(*this, *table::merged_schema(*runtime, *snapshot), columns);
-  bound.query.typed_by = scan::Query::TypedBy::kAllFiles;
-  return bound;
+  if (is_partial) fail(Fault::kStale, "the path needs partitions that were not listed");
+  return make_query(*this, *table::merged_schema(io, *snapshot), columns);
 }
 
-std::optional<TableQuery> Selection::bind_to_own_files(std::span<const std::string> columns) const {
-  std::optional<TableQuery> bound = bind_to_shard(*this, columns);
-  return bound ? bound : bind_narrowly(*this, files(), columns);
-}
-
-bool Selection::check(std::span<const std::string> columns) const {
+bool Selection::check(const IoContext& io, std::span<const std::string> columns, Output output) const {
   try {
-    bind(columns);
+    bind(io, columns, output);
     return true;
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
     return false;
   }
+}
+
+void Selection::check_names(const IoContext& io, std::span<const std::string> columns) const {
+  std::vector<size_t> first = files();
+  first.resize(std::min<size_t>(first.size(), 1));
+  try {
+    make_query(*this, *table::merged_schema(io, *snapshot, first), columns);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kNotFound && !error.is_lasting()) throw;
+    check(io, columns);
+  }
+}
+
+table::PartitionChoice choose_partitions(const IoContext& io, std::span<const std::string_view> folders) {
+  if (!io.options().skipping || io.options().field_ids || !io.options().schema.empty()) return nullptr;
+  return [io, path = std::vector<std::string>(folders.begin(), folders.end())](auto partitions) {
+    return choose_among(io, path, partitions);
+  };
 }
 
 }  // namespace parquetfs::views

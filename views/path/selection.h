@@ -8,6 +8,7 @@
 
 #include "core/base/runtime.h"
 #include "core/scan/query.h"
+#include "core/table/plain/walk.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/table/snapshot.h"
 #include "views/path/steps.h"
@@ -20,9 +21,15 @@ struct TableQuery {
   scan::Query query;
 };
 
+/// How much of their types the columns of a view show.
+enum class Output {
+  kText,
+  kTypedText,  ///< Numbers are told from strings, as in JSON.
+  kParquet,    ///< Every type is kept, and must be the same in all shards.
+};
+
 /// One version of a table, narrowed by the steps of a path. The answers depend on those two alone.
 struct Selection {
-  Runtime* runtime = nullptr;
   std::shared_ptr<const table::Snapshot> snapshot;
   Steps steps;
 
@@ -31,18 +38,22 @@ struct Selection {
   /// Whether some filter needs more than a file's name to decide.
   bool filters_rows() const;
   /// Whether those files hold so little that reading all of them takes no time to speak of.
-  bool is_small() const;
+  bool is_small(const IoContext& io) const;
 
-  /// Gives the steps and the typed names of columns their meaning. Reads the footers of files() alone, unless a name
-  /// is not found there or needs the whole table. Throws Fault::kNotFound for a mistake, and another fault for an
-  /// unreadable footer or column. A shard may read fewer, and get narrower types that print the same.
-  TableQuery bind(std::span<const std::string> columns = {}) const;
-  /// For Parquet output, whose types must be the same in all shards.
-  TableQuery bind_with_full_types(std::span<const std::string> columns) const;
-  /// What bind() gives if the columns of files() settle what the path means, so that no other footer counts.
-  std::optional<TableQuery> bind_to_own_files(std::span<const std::string> columns) const;
+  /// Gives the steps and the typed names of columns their meaning. The types come from the fewest files that settle
+  /// every name: a shard's own, or else files(), or else the whole table's. Throws Fault::kNotFound for a mistake, and
+  /// Fault::kStale if that takes partitions which the snapshot left out.
+  TableQuery bind(const IoContext& io, std::span<const std::string> columns = {}, Output output = Output::kText) const;
   /// Throws the mistakes that bind() would, and leaves unreadable data for a read to find. Returns false if it met any.
-  bool check(std::span<const std::string> columns = {}) const;
+  bool check(const IoContext& io, std::span<const std::string> columns = {}, Output output = Output::kText) const;
+
+  /// The least that tells a name from a mistake: where the first file's footer knows every name, no other is read.
+  /// Only check() finds the rare mistake that further files bring out.
+  void check_names(const IoContext& io, std::span<const std::string> columns = {}) const;
 };
+
+/// Passes over the partitions that the folders of a path rule out by their names. Null if the options make every file
+/// count. It keeps the context.
+table::PartitionChoice choose_partitions(const IoContext& io, std::span<const std::string_view> folders);
 
 }  // namespace parquetfs::views

@@ -24,20 +24,22 @@ struct EarlyPieces {
   std::exception_ptr failure;
 };
 
+/// Renders every segment once, in parallel, and hands the bytes to a sink in order until it returns false.
 /// A segment is stored only until its turn comes. From then on each piece goes straight to the sink, through one
 /// buffer that stays warm, so a segment of any length needs no more memory than its share.
 class OrderedWriter {
  public:
-  OrderedWriter(Runtime& runtime, const Producer& producer, const std::function<bool(std::string_view)>& sink)
-      : pool_(runtime.pool()),
+  OrderedWriter(const IoContext& io, const Producer& producer, const std::function<bool(std::string_view)>& sink)
+      : io_(io),
         producer_(producer),
         sink_(sink),
-        limits_(runtime),
+        limits_(io.runtime()),
         buffers_(limits_),
-        window_(std::min(2 * limits_.threads + 2, std::max<size_t>(limits_.memory / 2 / kUsualSegment, 2))) {}
+        window_(std::min(2 * limits_.threads + 2,
+                         std::max<size_t>(limits_.budget.share(shares::kOrderedOutput) / kUsualSegment, 2))) {}
 
   void run() {
-    run_ordered(pool_, producer_.segment_count(), window_, [this](size_t segment) -> Delivery {
+    run_ordered(io_.pool(), producer_.segment_count(), window_, [this](size_t segment) -> Delivery {
       return [this, segment, start = render_early(segment)] { return deliver(segment, *start); };
     });
   }
@@ -45,10 +47,10 @@ class OrderedWriter {
  private:
   std::shared_ptr<EarlyPieces> render_early(size_t segment) {
     auto start = std::make_shared<EarlyPieces>();
-    const size_t share = limits_.memory / 2 / window_;
+    const size_t share = limits_.budget.share(shares::kOrderedOutput) / window_;
     try {
-      start->writer = producer_.open(segment);
-      for (size_t held = 0; start->writer && held < share && turn_ < segment && limits_.has_room();) {
+      start->writer = producer_.open(segment, io_);
+      for (size_t held = 0; start->writer && held < share && turn_ < segment && limits_.budget.has_room();) {
         Buffer piece = buffers_.take();
         if (!start->writer->write(piece, limits_.piece())) start->writer.reset();
         held += piece.capacity();
@@ -99,7 +101,7 @@ class OrderedWriter {
   /// Past every segment, so that none renders any further.
   static constexpr size_t kEnded = SIZE_MAX;
 
-  ThreadPool& pool_;
+  const IoContext& io_;
   const Producer& producer_;
   const std::function<bool(std::string_view)>& sink_;
   StreamLimits limits_;
@@ -109,11 +111,6 @@ class OrderedWriter {
 };
 
 }  // namespace
-
-/// Renders every segment once, in parallel, and hands the bytes to `sink` in order until it returns false.
-void write_in_order(Runtime& runtime, const Producer& producer, const std::function<bool(std::string_view)>& sink) {
-  OrderedWriter(runtime, producer, sink).run();
-}
 
 }  // namespace stream
 
@@ -139,45 +136,58 @@ class OpenFileReader final : public ContentReader {
 }  // namespace
 
 struct Content::State {
-  State(Runtime& shared_runtime, ProducerFactory factory)
-      : runtime(shared_runtime), index(std::make_shared<stream::SegmentIndex>(std::move(factory))) {}
+  State(Runtime& shared_runtime, ProducerFactory factory, FileCheck file_check)
+      : runtime(shared_runtime),
+        check(std::move(file_check)),
+        index(std::make_shared<stream::SegmentIndex>(std::move(factory))) {}
 
   std::shared_ptr<stream::OpenFile> share_open_file() {
     const std::lock_guard lock(mutex);
     auto file = open_file.lock();
     if (!file) {
       open_file = file = std::make_shared<stream::OpenFile>(runtime, index);
-      stream::offer_for_reclaim(file);
+      runtime.budget().add_reclaimer(file);
     }
     return file;
   }
 
   Runtime& runtime;
+  const FileCheck check;
+  std::atomic<bool> is_checked = false, is_cheap = false;
   const std::shared_ptr<stream::SegmentIndex> index;
   std::mutex mutex;
   std::weak_ptr<stream::OpenFile> open_file;
 };
 
-Content::Content(Runtime& runtime, ProducerFactory factory)
-    : state_(std::make_shared<State>(runtime, std::move(factory))) {}
+Content::Content(Runtime& runtime, ProducerFactory factory, FileCheck check)
+    : state_(std::make_shared<State>(runtime, std::move(factory), std::move(check))) {}
 
 Content::~Content() = default;
 
 void Content::write_to(const std::function<bool(std::string_view)>& sink) {
-  stream::write_in_order(state_->runtime, *state_->index->producer({}), sink);
+  const IoContext io(state_->runtime);
+  stream::OrderedWriter(io, *state_->index->producer(io), sink).run();
 }
 
 std::unique_ptr<ContentReader> Content::open() { return std::make_unique<OpenFileReader>(state_->share_open_file()); }
+
+bool Content::check(const std::stop_token& stop) {
+  if (state_->check && !state_->is_checked) {
+    state_->is_cheap = state_->check(IoContext(state_->runtime, stop));
+    state_->is_checked = true;
+  }
+  return state_->is_cheap;
+}
 
 std::optional<uint64_t> Content::known_size() const { return state_->index->size(); }
 
 uint64_t Content::size(const std::stop_token& stop) {
   if (const auto known = known_size()) return *known;
-  stream::reclaim_memory(state_->runtime);
+  state_->runtime.budget().make_room();
   // Whoever has the file open is about to read it, and should not have to plan again.
   const auto file = state_->share_open_file();
   file->hold_producer(stop);
-  return state_->index->measure(state_->runtime.pool(), stop);
+  return state_->index->measure(IoContext(state_->runtime, stop));
 }
 
 bool Content::has_bytes(const std::stop_token& stop) {

@@ -29,7 +29,7 @@ class ContentReader {
 /// Calls that wait throw Fault::kCancelled soon after their `stop` is requested. Failures are not remembered.
 class Content {
  public:
-  Content(Runtime& runtime, ProducerFactory factory);
+  Content(Runtime& runtime, ProducerFactory factory, FileCheck check = nullptr);
   ~Content();
 
   /// Hands all the bytes to `sink`, in order, rendering in parallel and keeping nothing. `sink` returns false to stop.
@@ -38,6 +38,9 @@ class Content {
 
   /// The reader may outlive this object.
   std::unique_ptr<ContentReader> open();
+  /// Runs the FileCheck, unless it has passed before.
+  bool check(const std::stop_token& stop);
+
   std::optional<uint64_t> known_size() const;
   /// Measures whatever has not been rendered yet.
   uint64_t size(const std::stop_token& stop);

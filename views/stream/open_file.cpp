@@ -28,6 +28,7 @@ ReaderId OpenFile::add_reader() {
 void OpenFile::remove_reader(ReaderId reader) {
   Lock lock(mutex_);
   tracker_.remove_reader(reader);
+  if (tracker_.empty()) std::exchange(read_ahead_stop_, {}).request_stop();
   discard_unwanted(lock);
 }
 
@@ -36,9 +37,15 @@ void OpenFile::expect_streaming(ReaderId reader) {
   tracker_.expect_streaming(reader);
 }
 
-void OpenFile::give_up(ReclaimLevel level) {
+void OpenFile::reclaim(ReclaimLevel level) {
+  if (level == ReclaimLevel::kCaches) return;
+  std::shared_ptr<const Producer> destroyed_after_the_lock;
   Lock lock(mutex_);
-  tracker_.give_up(level);
+  tracker_.reclaim(level);
+  // A producer can be dear to make, so a reader that is still at work keeps it.
+  if (level == ReclaimLevel::kPausedReaders && tracker_.empty() && Clock::now() - last_use_ > kPause) {
+    destroyed_after_the_lock = std::move(producer_);
+  }
   discard_unwanted(lock);
   lock.unlock();
   buffers_->free_spares();
@@ -47,13 +54,15 @@ void OpenFile::give_up(ReclaimLevel level) {
 std::vector<SharedBytes> OpenFile::read(ReaderId reader, uint64_t offset, size_t size, const std::stop_token& stop) {
   std::vector<SharedBytes> parts;
   if (size == 0 || is_past_end(offset)) return parts;
-  hold_producer(stop);
-  index_->measure_towards(offset, kFarSeek, runtime_.pool(), stop);
-
+  const IoContext io(runtime_, stop);
+  const std::shared_ptr<const Producer> producer = index_->producer(io);
+  index_->measure_towards(offset, kFarSeek, io);
   Lock lock(mutex_);
+  producer_ = producer;
   ReadAheadTracker::Read& read = tracker_.begin(reader, offset);
   const ScopeExit end_read([&, asked = size] {
     tracker_.end(read);
+    last_use_ = Clock::now();
     discard_when_due(lock, asked);
   });
   while (size > 0) {
@@ -74,9 +83,10 @@ bool OpenFile::is_past_end(uint64_t offset) const {
 }
 
 void OpenFile::hold_producer(const std::stop_token& stop) {
-  auto producer = index_->producer(stop);
+  auto producer = index_->producer(IoContext(runtime_, stop));
   const Lock lock(mutex_);
-  if (!producer_) producer_ = std::move(producer);
+  producer_ = std::move(producer);
+  last_use_ = Clock::now();
 }
 
 /// The bytes from `offset` to the end of their piece. None at the end of the file.
@@ -91,31 +101,36 @@ std::optional<SharedBytes> OpenFile::bytes_at(Lock& lock, ReadAheadTracker::Read
       start_read_ahead();
       piece_ended_.wait(lock, stop, [&] { return !pieces_.is_coming(position) || pieces_.find(position); });
     } else {
-      render(lock, pieces_.claim(position), Priority::kWaitedFor);
+      render(lock, pieces_.claim(position), Priority::kWaitedFor, stop);
     }
   }
 }
 
 /// Makes the next piece of a claimed cursor.
-void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority) {
+void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority, const std::stop_token& stop) {
   const size_t segment = cursor.position.segment;
+  if (!cursor.producer) cursor.producer = producer_;
   start_read_ahead();
   lock.unlock();
   SharedBytes piece;
   std::exception_ptr failure;
   try {
-    if (priority == Priority::kWaitedFor) reclaim_memory(runtime_);
-    piece = write_piece(cursor);
+    const TurnQueue::Turn turn(runtime_.turns(), stop);
+    if (priority == Priority::kWaitedFor) runtime_.budget().make_room();
+    piece = write_piece(cursor, stop);
   } catch (...) {
     failure = std::current_exception();
     cursor.writer.reset();
   }
+  // A writer that was told to stop would fail the next read, which may be somebody else's.
+  if (cursor.stop.stop_requested()) cursor.writer.reset();
+  if (!cursor.writer) cursor.producer.reset();
   const size_t made = piece.view.size();
   lock.lock();
   pieces_.put(cursor, std::move(piece));
   piece_ended_.notify_all();
   if (failure) {
-    failed_segments_.insert(segment);
+    if (!stop.stop_requested()) failed_segments_.insert(segment);
     if (priority == Priority::kWaitedFor) std::rethrow_exception(failure);
   } else if (priority == Priority::kWaitedFor) {
     failed_segments_.erase(segment);
@@ -123,9 +138,10 @@ void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority) {
   discard_when_due(lock, made);
 }
 
-SharedBytes OpenFile::write_piece(Cursor& cursor) {
+SharedBytes OpenFile::write_piece(Cursor& cursor, const std::stop_token& stop) {
+  const std::stop_callback pass_on(stop, [&] { cursor.stop.request_stop(); });
   const auto [segment, start] = cursor.position;
-  if (!cursor.writer) cursor.writer = producer_->open(segment);
+  if (!cursor.writer) cursor.writer = cursor.producer->open(segment, IoContext(runtime_, cursor.stop.get_token()));
   Buffer out = buffers_->take();
   bool more = cursor.writer->write(out, limits_.piece_at(segment, start));
   // Nobody will ask for bytes past the remembered length, so this is the moment to see that there are none.
@@ -169,12 +185,12 @@ void OpenFile::read_ahead() {
   read_ahead_queued_ = false;
   const auto position = next_to_read_ahead();
   if (!position) return;
-  render(lock, pieces_.claim(*position), Priority::kAhead);
+  render(lock, pieces_.claim(*position), Priority::kAhead, read_ahead_stop_.get_token());
   start_read_ahead();
 }
 
 std::optional<Position> OpenFile::next_to_read_ahead() {
-  if (!limits_.has_room()) return std::nullopt;
+  if (!producer_ || !limits_.budget.has_room()) return std::nullopt;
   for (const Window& window : tracker_.to_render()) {
     if (const auto position = first_missing(window)) return position;
   }
@@ -192,54 +208,6 @@ std::optional<Position> OpenFile::first_missing(const Window& window) {
     if (!is_whole && !pieces_.is_coming(gap)) return gap;
   }
   return std::nullopt;
-}
-
-namespace {
-
-/// One list for the process, like the count of memory that it answers to.
-struct OfferedFiles {
-  std::mutex mutex;
-  std::vector<std::weak_ptr<OpenFile>> files;
-};
-
-constinit OfferedFiles offered;
-
-std::vector<std::weak_ptr<OpenFile>> offered_files() {
-  const std::lock_guard lock(offered.mutex);
-  return offered.files;
-}
-
-struct Remedy {
-  size_t above_eighths = 0;  ///< Of the budget.
-  ReclaimLevel level;
-};
-
-/// The least harmful first. The first two keep stalled readers from using up the room for others' read-ahead.
-constexpr std::array kRemedies{
-    Remedy{4, {.only_if_stalled = true, .only_read_ahead = true}},
-    Remedy{5, {.only_if_stalled = true, .only_read_ahead = false}},
-    Remedy{7, {.only_if_stalled = false, .only_read_ahead = true}},
-    Remedy{8, {.only_if_stalled = false, .only_read_ahead = false}},
-};
-
-}  // namespace
-
-void offer_for_reclaim(const std::shared_ptr<OpenFile>& file) {
-  const std::lock_guard lock(offered.mutex);
-  std::erase_if(offered.files, [](const auto& other) { return other.expired(); });
-  offered.files.push_back(file);
-}
-
-void reclaim_memory(Runtime& runtime) {
-  runtime.cache().trim();
-  for (const Remedy& remedy : kRemedies) {
-    const auto is_needed = [&] { return memory_in_use() > runtime.options().memory / 8 * remedy.above_eighths; };
-    if (!is_needed()) return;
-    for (const auto& weak : offered_files()) {
-      if (const auto file = weak.lock()) file->give_up(remedy.level);
-      if (!is_needed()) break;
-    }
-  }
 }
 
 }  // namespace parquetfs::views::stream

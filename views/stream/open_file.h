@@ -20,7 +20,7 @@ namespace parquetfs::views::stream {
 ///
 /// A read renders what it lacks on its own thread, and waits only for a piece that is already being rendered. So it
 /// never depends on the pool, and every failure that it reports is its own.
-class OpenFile : public std::enable_shared_from_this<OpenFile> {
+class OpenFile final : public Reclaimer, public std::enable_shared_from_this<OpenFile> {
  public:
   OpenFile(Runtime& runtime, std::shared_ptr<SegmentIndex> index);
 
@@ -29,9 +29,9 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   void expect_streaming(ReaderId reader);
   /// As ContentReader::read.
   std::vector<SharedBytes> read(ReaderId reader, uint64_t offset, size_t size, const std::stop_token& stop);
-  /// Makes the producer if need be, and keeps it for as long as this lives.
+  /// Makes the producer if need be, and keeps it until every reader has paused and memory is short.
   void hold_producer(const std::stop_token& stop);
-  void give_up(ReclaimLevel level);
+  void reclaim(ReclaimLevel level) override;
 
  private:
   /// Functions that take the lock may release it for a while. They hold it again when they return or throw.
@@ -40,8 +40,8 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   bool is_past_end(uint64_t offset) const;
   std::optional<SharedBytes> bytes_at(Lock& lock, ReadAheadTracker::Read& read, uint64_t offset,
                                       const std::stop_token& stop);
-  void render(Lock& lock, Cursor& cursor, ThreadPool::Priority priority);
-  SharedBytes write_piece(Cursor& cursor);
+  void render(Lock& lock, Cursor& cursor, ThreadPool::Priority priority, const std::stop_token& stop);
+  SharedBytes write_piece(Cursor& cursor, const std::stop_token& stop);
   void discard_when_due(Lock& lock, size_t bytes_moved);
   void discard_unwanted(Lock& lock);
 
@@ -57,21 +57,14 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
 
   std::mutex mutex_;
   std::condition_variable_any piece_ended_;
-  std::shared_ptr<const Producer> producer_;  ///< Set once, before any rendering. Outlives the piece cache's writers.
+  std::shared_ptr<const Producer> producer_;
   PieceCache pieces_;
+  Clock::time_point last_use_;
   ReadAheadTracker tracker_;
   std::set<size_t> failed_segments_;  ///< Read-ahead stops at these; only a read tries them again.
   size_t effort_since_discard_ = 0;
   bool read_ahead_queued_ = false;
+  std::stop_source read_ahead_stop_;  ///< For the pieces that are under way when the last reader leaves.
 };
-
-class OpenFile;
-
-/// Lets reclaim_memory() take from a file for as long as it lives.
-void offer_for_reclaim(const std::shared_ptr<OpenFile>& file);
-
-/// Makes room for a read that is waiting. The fuller the budget, the more the cache and the open files must give up.
-/// The caller holds no file's lock.
-void reclaim_memory(Runtime& runtime);
 
 }  // namespace parquetfs::views::stream

@@ -15,7 +15,7 @@ Buffer PieceBuffers::take() {
 
 void PieceBuffers::give_back(Buffer buffer) {
   const bool swollen = buffer.capacity() > 4 * limits_.piece();
-  if (swollen || !limits_.has_room()) return;
+  if (swollen || !limits_.budget.has_room()) return;
   buffer.clear();
   const std::lock_guard lock(mutex_);
   if (spares_.size() * limits_.piece() < 2 * limits_.threads * kUsualSegment) spares_.push_back(std::move(buffer));

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "core/base/memory.h"
@@ -25,8 +26,10 @@ struct Window {
 /// A segment's writer and how far it has come.
 struct Cursor {
   Position position;
-  std::unique_ptr<SegmentWriter> writer;  ///< Null before the first piece.
-  bool busy = false;                      ///< If so, the writer belongs to the thread that claimed it.
+  std::shared_ptr<const Producer> producer;  ///< Of the writer.
+  std::stop_source stop;                     ///< The writer's own, since it outlives the read that started it.
+  std::unique_ptr<SegmentWriter> writer;     ///< Null before the first piece.
+  bool busy = false;                         ///< If so, the writer belongs to the thread that claimed it.
   bool wanted = false;
 };
 

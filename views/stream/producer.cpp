@@ -25,10 +25,10 @@ class FixedTextProducer final : public Producer {
   explicit FixedTextProducer(std::string text) : text_(std::move(text)) {}
 
   size_t segment_count() const override { return 1; }
-  std::unique_ptr<SegmentWriter> open(size_t /*segment*/) const override {
+  std::unique_ptr<SegmentWriter> open(size_t /*segment*/, const IoContext& /*io*/) const override {
     return std::make_unique<FixedTextWriter>(text_);
   }
-  uint64_t measure(size_t /*segment*/, const std::stop_token& /*stop*/) const override { return text_.size(); }
+  uint64_t measure(size_t /*segment*/, const IoContext& /*io*/) const override { return text_.size(); }
 
  private:
   std::string text_;
@@ -36,13 +36,13 @@ class FixedTextProducer final : public Producer {
 
 }  // namespace
 
-uint64_t Producer::measure(size_t segment, const std::stop_token& stop) const {
+uint64_t Producer::measure(size_t segment, const IoContext& io) const {
   constexpr size_t kStep = size_t{256} << 10;
-  const auto writer = open(segment);
+  const auto writer = open(segment, io);
   Buffer scratch;
   uint64_t length = 0;
   for (bool more = true; more; scratch.clear()) {
-    check_stop(stop);
+    io.check_stop();
     more = writer->write(scratch, kStep);
     length += scratch.size();
   }

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <stop_token>
 #include <string>
 #include <utility>
 
 #include "core/base/memory.h"
+#include "core/base/runtime.h"
 
 namespace parquetfs::views {
 
@@ -26,29 +26,35 @@ class Producer {
   virtual ~Producer() = default;
 
   virtual size_t segment_count() const = 0;
-  /// The writer must not outlive the producer.
-  virtual std::unique_ptr<SegmentWriter> open(size_t segment) const = 0;
+  /// The writer works on behalf of `io`, and must not outlive the producer.
+  virtual std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& io) const = 0;
   /// The length of a segment. By default it writes the segment and drops the bytes.
-  virtual uint64_t measure(size_t segment, const std::stop_token& stop) const;
+  virtual uint64_t measure(size_t segment, const IoContext& io) const;
 };
 
 /// Does whatever must come before a file's first byte, such as planning a scan. May be called again after the producer
 /// was dropped to save memory, and must then lead to the same bytes.
-using ProducerFactory = std::function<std::shared_ptr<const Producer>(const std::stop_token&)>;
+using ProducerFactory = std::function<std::shared_ptr<const Producer>(const IoContext&)>;
 
 /// A producer of one segment that holds `text`.
 std::shared_ptr<const Producer> text_producer(std::string text);
 
+/// Throws the mistakes in a file's path that its lookup let through, and tells whether sizing the file reads little or
+/// no data, so that even a listing may ask.
+using FileCheck = std::function<bool(const IoContext&)>;
+
 /// How to make one file of the tree.
 struct FileSpec {
   ProducerFactory factory;
-  bool cheap = false;  ///< See Entry::cheap.
-  bool fixed = true;   ///< Its bytes follow from its path and its table's version.
+  FileCheck check;    ///< If null, the path is right and the size is dear.
+  bool fixed = true;  ///< Its bytes follow from its path and its table's version.
 };
 
+inline bool always_cheap(const IoContext& /*io*/) { return true; }
+
 /// A file that is made in one piece.
-inline FileSpec text_file(std::function<std::string(const std::stop_token&)> text, bool cheap) {
-  return {[text = std::move(text)](const std::stop_token& stop) { return text_producer(text(stop)); }, cheap};
+inline FileSpec text_file(std::function<std::string(const IoContext&)> text, FileCheck check = nullptr) {
+  return {[text = std::move(text)](const IoContext& io) { return text_producer(text(io)); }, std::move(check)};
 }
 
 }  // namespace parquetfs::views

@@ -78,11 +78,13 @@ void ReadAheadTracker::settle(ReadStream& stream) const {
 }
 
 /// The kernel has up to three read-ahead windows of 4 MB under way for one reader.
-uint64_t ReadAheadTracker::disorder() const { return std::min(16 * kMegabyte, limits_.memory / 32); }
+uint64_t ReadAheadTracker::disorder() const {
+  return std::min(16 * kMegabyte, limits_.budget.share(shares::kReadBehind));
+}
 
 Window ReadAheadTracker::window_of(const ReadStream& stream) const {
   const Position at = index_.locate(stream.front);
-  const size_t most = std::min((limits_.threads + 1) * kUsualSegment, limits_.memory / 4);
+  const size_t most = std::min((limits_.threads + 1) * kUsualSegment, limits_.budget.share(shares::kReadAhead));
   // A read that was overtaken may not even have reached us yet, so its bytes are kept until it has had them.
   const uint64_t behind = std::max<uint64_t>(4 * kMegabyte, stream.front - stream.settled);
   return {.from = index_.locate(stream.front - std::min({stream.front, behind, disorder()})),
@@ -113,18 +115,19 @@ std::vector<Window> ReadAheadTracker::to_keep() const {
   return windows;
 }
 
-void ReadAheadTracker::give_up(ReclaimLevel level) {
-  constexpr std::chrono::seconds kStall{1};
+void ReadAheadTracker::reclaim(ReclaimLevel level) {
+  const bool only_if_paused = level <= ReclaimLevel::kPausedReaders;
+  const bool only_read_ahead = level == ReclaimLevel::kPausedReadAhead || level == ReclaimLevel::kAllReadAhead;
   const Clock::time_point now = Clock::now();
   for (auto next = streams_.begin(); next != streams_.end();) {
     const auto stream = next++;
     const bool waiting = stream->reads_under_way > 0;
-    const bool stalled = !waiting && now - stream->last_read > kStall;
-    if (level.only_if_stalled && !stalled) continue;
+    const bool paused = !waiting && now - stream->last_read > kPause;
+    if (only_if_paused && !paused) continue;
     stream->depth = 0;
     // Were an active reader to lose its writer deep inside a segment, every read would start that segment again.
-    const bool can_return = stalled || index_.locate(stream->front).offset <= 2 * kUsualSegment;
-    if (!level.only_read_ahead && !waiting && can_return) streams_.erase(stream);
+    const bool can_return = paused || index_.locate(stream->front).offset <= 2 * kUsualSegment;
+    if (!only_read_ahead && !waiting && can_return) streams_.erase(stream);
   }
 }
 

@@ -26,12 +26,6 @@ struct ReadStream {
   std::map<uint64_t, uint64_t> served;  ///< The start and end of each read beyond `settled` that has ended.
 };
 
-/// What readers are asked to give up when memory is short.
-struct ReclaimLevel {
-  bool only_if_stalled = false;
-  bool only_read_ahead = false;  ///< Otherwise also the pieces and the writer at the reader's own position.
-};
-
 /// Where the readers of one file are, and so what is worth rendering and keeping. One reader may leave several streams,
 /// as when threads share a descriptor or a mapping. Not synchronised.
 class ReadAheadTracker {
@@ -58,7 +52,8 @@ class ReadAheadTracker {
   /// What to render ahead, for the latest reader first.
   std::vector<Window> to_render() const;
   std::vector<Window> to_keep() const;
-  void give_up(ReclaimLevel level);
+  void reclaim(ReclaimLevel level);
+  bool empty() const { return streams_.empty(); }
 
  private:
   ReadStream& stream_near(ReaderId reader, uint64_t offset);

@@ -11,11 +11,11 @@
 
 namespace parquetfs::views::stream {
 
-std::shared_ptr<const Producer> SegmentIndex::producer(const std::stop_token& stop) {
+std::shared_ptr<const Producer> SegmentIndex::producer(const IoContext& io) {
   {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [&] { return !making_producer_; });
-    check_stop(stop);
+    changed_.wait(lock, io.stop(), [&] { return !making_producer_; });
+    io.check_stop();
     if (auto held = producer_.lock()) return held;
     making_producer_ = true;
   }
@@ -24,7 +24,7 @@ std::shared_ptr<const Producer> SegmentIndex::producer(const std::stop_token& st
     making_producer_ = false;
     changed_.notify_all();
   });
-  auto made = factory_(stop);
+  auto made = factory_(io);
   adopt(made);
   return made;
 }
@@ -55,27 +55,23 @@ void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
   }
 }
 
-uint64_t SegmentIndex::measure(ThreadPool& pool, const std::stop_token& stop) {
+uint64_t SegmentIndex::measure(const IoContext& io) {
   std::shared_ptr<const Producer> source;
   while (true) {
     if (const auto known = size()) return *known;
-    if (!source) source = producer(stop);
-    const std::vector<size_t> segments = await_unmeasured(stop);
-    parallel_for(pool, segments.size(), [&](size_t i) {
-      check_stop(stop);
-      measure_segment(*source, segments[i], stop);
-    });
+    if (!source) source = producer(io);
+    const std::vector<size_t> segments = await_unmeasured(io);
+    parallel_for(io, segments.size(), [&](size_t i) { measure_segment(*source, segments[i], io); });
   }
 }
 
-void SegmentIndex::measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, const std::stop_token& stop) {
+void SegmentIndex::measure_towards(uint64_t offset, uint64_t near, const IoContext& io) {
   while (is_far(offset, near)) {
-    const auto source = producer(stop);
-    const std::vector<size_t> segments = await_unmeasured(stop);
+    const auto source = producer(io);
+    const std::vector<size_t> segments = await_unmeasured(io);
     try {
-      parallel_for(pool, segments.size(), [&](size_t i) {
-        check_stop(stop);
-        if (is_far(offset, near)) measure_segment(*source, segments[i], stop);
+      parallel_for(io, segments.size(), [&](size_t i) {
+        if (is_far(offset, near)) measure_segment(*source, segments[i], io);
       });
     } catch (const Error& error) {
       // The damaged segment may lie beyond the offset. If not, rendering will meet it too.
@@ -93,20 +89,21 @@ bool SegmentIndex::is_far(uint64_t offset, uint64_t near) const {
 }
 
 /// The incomplete segments that nobody is measuring. While others hold all of them, it waits.
-std::vector<size_t> SegmentIndex::await_unmeasured(const std::stop_token& stop) {
+std::vector<size_t> SegmentIndex::await_unmeasured(const IoContext& io) {
   std::vector<size_t> segments;
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, stop, [&] {
+  changed_.wait(lock, io.stop(), [&] {
     for (size_t segment = starts_.size() - 1; segment < extents_.size(); ++segment) {
       if (!extents_[segment].complete && !extents_[segment].being_measured) segments.push_back(segment);
     }
     return !segments.empty() || being_measured_ == 0;
   });
-  check_stop(stop);
+  io.check_stop();
   return segments;
 }
 
-void SegmentIndex::measure_segment(const Producer& producer, size_t segment, const std::stop_token& stop) {
+void SegmentIndex::measure_segment(const Producer& producer, size_t segment, const IoContext& io) {
+  const auto turn = io.take_turn();
   {
     const std::lock_guard lock(mutex_);
     if (extents_[segment].complete || std::exchange(extents_[segment].being_measured, true)) return;
@@ -118,7 +115,8 @@ void SegmentIndex::measure_segment(const Producer& producer, size_t segment, con
     --being_measured_;
     changed_.notify_all();
   });
-  record(segment, producer.measure(segment, stop), true);
+  io.budget().make_room();
+  record(segment, producer.measure(segment, io), true);
 }
 
 size_t SegmentIndex::segment_count() const {

@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <vector>
 
 #include "core/base/parallel.h"
@@ -26,15 +25,15 @@ class SegmentIndex {
   explicit SegmentIndex(ProducerFactory factory) : factory_(std::move(factory)) {}
 
   /// The producer that somebody still holds, or else a new one.
-  std::shared_ptr<const Producer> producer(const std::stop_token& stop);
+  std::shared_ptr<const Producer> producer(const IoContext& io);
 
   /// Records that a segment has at least `length` bytes, or exactly that many if `complete`.
   /// Throws if that contradicts an earlier rendering, since offsets that were handed out would then be wrong.
   void record(size_t segment, uint64_t length, bool complete);
   /// Finds the lengths that are missing, together with any other caller.
-  uint64_t measure(ThreadPool& pool, const std::stop_token& stop);
+  uint64_t measure(const IoContext& io);
   /// Finds the lengths that are missing before `offset`, until what is left to render on the way is under `near` bytes.
-  void measure_towards(uint64_t offset, uint64_t near, ThreadPool& pool, const std::stop_token& stop);
+  void measure_towards(uint64_t offset, uint64_t near, const IoContext& io);
 
   /// 0 until there has been a producer.
   size_t segment_count() const;
@@ -52,9 +51,9 @@ class SegmentIndex {
   };
 
   void adopt(const std::shared_ptr<const Producer>& producer);
-  std::vector<size_t> await_unmeasured(const std::stop_token& stop);
+  std::vector<size_t> await_unmeasured(const IoContext& io);
   bool is_far(uint64_t offset, uint64_t near) const;
-  void measure_segment(const Producer& producer, size_t segment, const std::stop_token& stop);
+  void measure_segment(const Producer& producer, size_t segment, const IoContext& io);
 
   const ProducerFactory factory_;
 

@@ -26,8 +26,8 @@ void add_column_names(const std::string& name, const Type& type, std::string_vie
   for (const Field& field : type.children) add_column_names(name + "." + escape(field.name), field.type, typed, names);
 }
 
-std::vector<std::string> column_names(const Selection& selection, std::string_view typed) {
-  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
+std::vector<std::string> column_names(const IoContext& io, const Selection& selection, std::string_view typed) {
+  const auto schema = table::merged_schema(io, *selection.snapshot);
   const Columns columns(schema->fields, selection.snapshot->partition_columns);
   const std::vector<scan::ColumnRef> all = columns.all();
   const std::vector<std::string> spelt = columns.typed_names();
@@ -42,13 +42,13 @@ Completion as_step(const std::string& before, const std::string& word) {
 }
 
 /// Columns, and what may follow a column once it is the only one that fits or is typed in full.
-void offer_columns(const Selection& selection, const std::string& folder, std::string_view name,
+void offer_columns(const IoContext& io, const Selection& selection, const std::string& folder, std::string_view name,
                    std::vector<Completion>& offers) {
   const std::string alternatives = through_last(name, "~or~");
   const std::string before = alternatives.empty() ? through_last(name, ",") : alternatives;
   const std::string_view typed = name.substr(before.size());
   const std::string start = folder + before;
-  const std::vector<std::string> columns = column_names(selection, typed);
+  const std::vector<std::string> columns = column_names(io, selection, typed);
   const auto fitting = std::ranges::count_if(columns, [&](const std::string& it) { return it.starts_with(typed); });
 
   for (const std::string& column : columns) {
@@ -84,11 +84,11 @@ bool is_view_name(std::string_view name) { return name.ends_with(".csv") || name
 
 }  // namespace
 
-std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::string>& sources,
+std::vector<Completion> complete_path(const IoContext& io, const std::vector<std::string>& sources,
                                       std::string_view typed) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
-  table::ListingCache listings(runtime, table::store_of(paths.front(), runtime.options()), paths);
-  Location location(runtime, listings);
+  table::ListingCache listings(io.options(), table::store_of(paths.front(), io.options()), paths);
+  Location location(io, listings);
   const std::string folder = through_last(typed, "/");
   const std::vector<std::string_view> names = split_path(folder);
   std::span left(names);
@@ -99,13 +99,13 @@ std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::s
     offers.push_back({folder + listed.name + (listed.is_folder ? "/" : ""), !listed.is_folder});
   };
   if (left.empty()) {
-    for (const ListedName& listed : list_location(location)) {
+    for (const ListedName& listed : list_location(io, location)) {
       if (listed.is_folder || !is_view_name(listed.name)) offer(listed);
     }
     for (const std::string& step : steps_from(location)) offers.push_back(as_step(folder, step));
-    if (location.has_table()) offer_columns(location.selection(), folder, typed.substr(folder.size()), offers);
+    if (location.has_table()) offer_columns(io, location.selection(), folder, typed.substr(folder.size()), offers);
   } else if (left.front() == kMetaFolder && location.has_table()) {
-    std::ranges::for_each(list_meta(location.selection(), left.subspan(1)), offer);
+    std::ranges::for_each(list_meta(io, location.selection(), left.subspan(1)), offer);
   }
   return offers;
 }

@@ -15,7 +15,7 @@ struct Completion {
 
 /// Ways to carry on with the last name of a path, each as the whole path. The caller drops those that do not start with
 /// what was typed. Reads listings and footers, never rows. Throws Error as a Tree does.
-std::vector<Completion> complete_path(Runtime& runtime, const std::vector<std::string>& sources,
+std::vector<Completion> complete_path(const IoContext& io, const std::vector<std::string>& sources,
                                       std::string_view typed);
 
 }  // namespace parquetfs::views

@@ -37,8 +37,8 @@ struct ColumnSample {
   std::string value;
 };
 
-std::vector<ColumnSample> pick_columns(const Selection& selection) {
-  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
+std::vector<ColumnSample> pick_columns(const IoContext& io, const Selection& selection) {
+  const auto schema = table::merged_schema(io, *selection.snapshot);
   const Columns columns(schema->fields, selection.snapshot->partition_columns);
   const std::vector<std::string> names = columns.typed_names();
   const std::vector<scan::ColumnRef> all = columns.all();
@@ -60,15 +60,15 @@ std::string short_value(const Column& column) {
   return {};
 }
 
-void find_values(Selection selection, std::vector<ColumnSample>& samples, const std::stop_token& stop) {
+void find_values(const IoContext& io, Selection selection, std::vector<ColumnSample>& samples) {
   std::vector<std::string> names;
   names.reserve(samples.size());
   for (const ColumnSample& sample : samples) names.push_back(sample.name);
   selection.steps.limit = {scan::Limit::Take::kHead, kRowsTried};
-  TableQuery bound = selection.bind(names);
-  const scan::Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+  TableQuery bound = selection.bind(io, names);
+  const scan::Scan scan(io, std::move(bound.snapshot), std::move(bound.query));
   for (size_t segment = 0; segment < scan.segment_count(); ++segment) {
-    const auto batches = scan.open(segment);
+    const auto batches = scan.open(segment, io);
     if (const Batch* batch = batches->next()) {
       for (size_t i = 0; i < samples.size(); ++i) samples[i].value = short_value(batch->columns[i]);
       return;
@@ -113,11 +113,11 @@ std::string filter_examples(const std::vector<ColumnSample>& samples, const std:
   return text;
 }
 
-std::string read_examples(const Selection& selection, const std::vector<ColumnSample>& samples) {
+std::string read_examples(const IoContext& io, const Selection& selection, const std::vector<ColumnSample>& samples) {
   std::string columns = samples.front().name;
   if (samples.size() > 1) columns += "," + samples[1].name;
   std::string text = "\nPick columns\n";
-  if (selection.check({{std::string(kAllColumns)}})) text += example("@all.csv", "every column");
+  if (selection.check(io, {{std::string(kAllColumns)}})) text += example("@all.csv", "every column");
   text += example(samples.front().name + ".txt", "one value a line");
   text += example(columns + ".jsonl", "one object a line");
   text += example(fmt::format("@excel/{}.csv", columns), "for a spreadsheet");
@@ -127,16 +127,16 @@ std::string read_examples(const Selection& selection, const std::vector<ColumnSa
 
 }  // namespace
 
-std::string help_text(const Selection& selection, const std::stop_token& stop) {
+std::string help_text(const IoContext& io, const Selection& selection) {
   std::string text(kIntroduction);
-  std::vector<ColumnSample> samples = pick_columns(selection);
+  std::vector<ColumnSample> samples = pick_columns(io, selection);
   try {
-    if (!samples.empty()) find_values(selection, samples, stop);
+    if (!samples.empty()) find_values(io, selection, samples);
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
     text += fmt::format("\nSome of it cannot be read: {}\n", one_line(error.what()));
   }
-  if (!samples.empty()) text += read_examples(selection, samples);
+  if (!samples.empty()) text += read_examples(io, selection, samples);
   text += "\nLook inside\n";
   text += example(".meta/schema.txt", "columns and types");
   text += example(".meta/count", "the number of rows");

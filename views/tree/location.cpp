@@ -9,11 +9,11 @@
 
 namespace parquetfs::views {
 
-Location::Location(Runtime& runtime, table::ListingCache& listings) : listings_(listings), selection_{&runtime} {
-  start_at(listings.root());
+Location::Location(const IoContext& io, table::ListingCache& listings) : io_(io), listings_(listings) {
+  start_at(listings.root(io));
 }
 
-void Location::start_at(const table::ListingCache::Answer& answer) {
+void Location::start_at(const table::ListingCache::Fresh& answer) {
   listing_ = answer.listing;
   folder_ = &listing_->folders.front();
   selection_.snapshot = listing_->snapshot;
@@ -46,27 +46,27 @@ void Location::enter_recursive() {
   if (listing_->of != table::Listing::Of::kFolder || !is_top()) {
     not_found("{} must be the first step, in a real folder that is not a partition", kRecursiveStep);
   }
-  start_at(listings_.recursive(*listing_));
+  start_at(listings_.recursive(io_, *listing_));
 }
 
 void Location::enter_version(const table::VersionChoice& choice) {
   if (listing_->of != table::Listing::Of::kLog) not_found("only Delta and Iceberg tables have @version and @asof");
   if (!is_top()) not_found("@version or @asof must be the first step");
-  start_at(listings_.version(*listing_, choice));
+  start_at(listings_.version(io_, *listing_, choice));
   all_real_ = false;
 }
 
 bool Location::enter_real(std::string_view name) {
   if (listing_->of == table::Listing::Of::kFile) return false;
   if (const io::FileInfo* other = find_other(name)) {
-    start_at(listings_.below(*listing_, *other));
+    start_at(listings_.below(io_, *listing_, *other));
     return true;
   }
   const std::string path = std::string(folder_->name).append(name);
   if (const table::DataFile* file = listing_->find_file(path)) {
     // Alone, a file of a Delta or Iceberg table would show its deleted rows.
     if (all_real_ && listing_->of != table::Listing::Of::kLog) {
-      table::Listing alone = table::list_file(*selection_.runtime, selection_.snapshot->store, file->info);
+      table::Listing alone = table::list_file(io_, selection_.snapshot->store, file->info);
       start_at({std::make_shared<const table::Listing>(std::move(alone)), fresh_for_});
     } else {
       selection_.steps.add_filter({{std::string(kFileColumn), scan::Operator::kEq, {path}}});

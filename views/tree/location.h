@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/base/runtime.h"
 #include "core/table/catalog/listing_cache.h"
 #include "views/path/selection.h"
 
@@ -13,8 +14,8 @@ namespace parquetfs::views {
 /// A folder of the tree, outside `.meta/`: a real file or folder, and the steps taken from it.
 class Location {
  public:
-  /// The root.
-  Location(Runtime& runtime, table::ListingCache& listings);
+  /// The root. It works on behalf of `io`, so it lasts for one request.
+  Location(const IoContext& io, table::ListingCache& listings);
 
   /// Goes into the folder of that name. Returns false, and stays, if the name is neither a real one nor a step.
   bool enter(std::string_view name);
@@ -22,7 +23,7 @@ class Location {
   const io::FileInfo* find_other(std::string_view name) const;
 
   /// Whether views, steps and `.meta/` exist here.
-  bool has_table() const { return table::is_table(*selection_.runtime, *listing_); }
+  bool has_table() const { return table::is_table(io_, *listing_); }
   /// Throws Fault::kNotFound, for `name`, unless they do.
   void require_table(std::string_view name) const;
 
@@ -36,11 +37,12 @@ class Location {
   std::chrono::milliseconds fresh_for() const { return fresh_for_; }
 
  private:
-  void start_at(const table::ListingCache::Answer& answer);
+  void start_at(const table::ListingCache::Fresh& answer);
   void enter_recursive();
   void enter_version(const table::VersionChoice& choice);
   bool enter_real(std::string_view name);
 
+  const IoContext io_;
   table::ListingCache& listings_;
   std::shared_ptr<const table::Listing> listing_;
   const table::TableFolder* folder_ = nullptr;

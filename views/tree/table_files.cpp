@@ -67,39 +67,38 @@ constexpr uint64_t kMaxSuccessSize = uint64_t{16} << 20;
 constexpr uint64_t kCheapHeadRows = 1'000;
 
 FileSpec success_file(const std::shared_ptr<io::Store>& store, const io::FileInfo& file) {
-  const auto read = [store, file](const std::stop_token&) {
-    if (file.size > kMaxSuccessSize) past_limit("{}: a marker of more than {} bytes", file.path, kMaxSuccessSize);
-    std::string bytes(file.size, '\0');
-    if (!bytes.empty()) store->open(file)->read(0, bytes);
-    return bytes;
-  };
-  FileSpec spec = text_file(read, true);
+  const auto read = [store, file](const IoContext& io) { return io::read_whole(io, *store, file, kMaxSuccessSize); };
+  FileSpec spec = text_file(read, always_cheap);
   spec.fixed = false;
   return spec;
 }
 
-bool is_cheap_to_size(const Selection& selection) {
+bool is_cheap_to_size(const IoContext& io, const Selection& selection) {
   const scan::Limit& limit = selection.steps.limit;
   const bool is_short_head = limit.take == scan::Limit::Take::kHead && limit.rows <= kCheapHeadRows;
-  return (is_short_head && !selection.filters_rows()) || selection.is_small();
+  return (is_short_head && !selection.filters_rows()) || selection.is_small(io);
 }
 
-ProducerFactory view_factory(const Selection& selection, const ViewName& view) {
+Output output_of(const Selection& selection, const ViewName& view) {
+  if (view.form == ViewName::Form::kParquet) return Output::kParquet;
+  return view.form == ViewName::Form::kJsonl || selection.steps.excel ? Output::kTypedText : Output::kText;
+}
+
+ProducerFactory view_factory(const IoContext& io, const Selection& selection, const ViewName& view) {
   const auto rows_as = [&](TextFormat format) -> ProducerFactory {
-    return [selection, view, format](const std::stop_token& stop) {
-      return rows_producer(*selection.runtime, selection.bind(view.columns), format, stop);
+    return [selection, view, format](const IoContext& reader) {
+      return rows_producer(reader, selection.bind(reader, view.columns, output_of(selection, view)), format);
     };
   };
   const auto explained_by = [&](auto explain) -> ProducerFactory {
-    return [selection, view, explain](const std::stop_token& stop) {
-      const TableQuery bound = selection.bind(view.columns);
-      return text_producer(explain(*selection.runtime, bound.snapshot, bound.query, stop));
+    return [selection, view, explain](const IoContext& reader) {
+      return text_producer(explain(reader, selection, view.columns));
     };
   };
   switch (view.form) {
     case ViewName::Form::kMeta: return explained_by(explain_text);
     case ViewName::Form::kMetaJson: return explained_by(explain_json);
-    case ViewName::Form::kParquet: return parquet_view(selection, view.columns);
+    case ViewName::Form::kParquet: return parquet_view(io, selection, view.columns);
     case ViewName::Form::kTsv: return rows_as(TextFormat::kTsv);
     case ViewName::Form::kTxt: return rows_as(TextFormat::kTxt);
     case ViewName::Form::kJsonl: return rows_as(TextFormat::kJsonl);
@@ -108,13 +107,13 @@ ProducerFactory view_factory(const Selection& selection, const ViewName& view) {
   return rows_as(selection.steps.excel ? TextFormat::kExcelCsv : TextFormat::kCsv);
 }
 
-void list_views(const Location& location, std::vector<ListedName>& names) {
+void list_views(const IoContext& io, const Location& location, std::vector<ListedName>& names) {
   const Selection& selection = location.selection();
   names.push_back({std::string(kMetaFolder), true});
   names.push_back({std::string(kAllColumns) + ".csv"});
   names.push_back({std::string(kHelpFile)});
   if (location.folder().success) names.push_back({std::string(kSuccessFile)});
-  const auto schema = table::merged_schema(*selection.runtime, *selection.snapshot);
+  const auto schema = table::merged_schema(io, *selection.snapshot);
   for (const std::string& column : Columns(schema->fields, selection.snapshot->partition_columns).typed_names()) {
     names.push_back({column + ".csv"});
     names.push_back({column + ".meta"});
@@ -123,21 +122,27 @@ void list_views(const Location& location, std::vector<ListedName>& names) {
 
 }  // namespace
 
-FileSpec table_file(const Location& location, std::string_view name) {
+FileSpec table_file(const IoContext& io, const Location& location, std::string_view name) {
   const Selection& selection = location.selection();
   if (const std::optional<io::FileInfo>& success = location.folder().success; success && name == kSuccessFile) {
-    if (selection.filters_rows()) selection.check();
+    if (selection.filters_rows()) selection.check(io);
     return success_file(selection.snapshot->store, *success);
   }
   if (name == kHelpFile) {
-    return text_file([selection](const std::stop_token& stop) { return help_text(selection, stop); },
-                     selection.check() && selection.is_small());
+    if (selection.filters_rows()) selection.check_names(io);
+    return text_file(
+        [selection](const IoContext& reader) { return help_text(reader, selection); },
+        [selection](const IoContext& opener) { return selection.check(opener) && selection.is_small(opener); });
   }
   const ViewName view = parse_view_name(name);
-  return {view_factory(selection, view), selection.check(view.columns) && is_cheap_to_size(selection)};
+  selection.check_names(io, view.columns);
+  const auto check = [selection, view](const IoContext& opener) {
+    return selection.check(opener, view.columns, output_of(selection, view)) && is_cheap_to_size(opener, selection);
+  };
+  return {view_factory(io, selection, view), check};
 }
 
-std::vector<ListedName> list_location(const Location& location) {
+std::vector<ListedName> list_location(const IoContext& io, const Location& location) {
   std::vector<ListedName> names;
   if (location.is_top()) {
     for (const io::FileInfo& other : location.listing().others) names.push_back({std::string(other.name()), true});
@@ -150,7 +155,7 @@ std::vector<ListedName> list_location(const Location& location) {
       if (!below.is_data_file || !table::is_engine_part(below.name)) names.push_back({std::string(below.name), true});
     }
   }
-  if (location.has_table()) list_views(location, names);
+  if (location.has_table()) list_views(io, location, names);
   return names;
 }
 

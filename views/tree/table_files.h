@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/path/selection.h"
 #include "views/stream/producer.h"
 #include "views/tree/location.h"
@@ -25,9 +26,9 @@ std::vector<NameBelow> names_below(const Selection& selection, std::string_view 
 std::vector<std::string> partition_steps(const Selection& selection);
 
 /// A view, `@help.txt` or `_SUCCESS`, in a place that has a table. Throws Fault::kNotFound for any other name.
-FileSpec table_file(const Location& location, std::string_view name);
+FileSpec table_file(const IoContext& io, const Location& location, std::string_view name);
 
 /// The names that a place shows, in no order. It may give one twice.
-std::vector<ListedName> list_location(const Location& location);
+std::vector<ListedName> list_location(const IoContext& io, const Location& location);
 
 }  // namespace parquetfs::views

@@ -1,14 +1,13 @@
 #include "views/tree/tree.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "core/base/log.h"
 #include "core/table/catalog/source_names.h"
 #include "views/meta/meta_folder.h"
 #include "views/meta/report/plain_text.h"
+#include "views/path/columns.h"
 #include "views/path/names.h"
-#include "views/path/partition_choice.h"
 #include "views/stream/producer.h"
 #include "views/tree/error_log.h"
 #include "views/tree/location.h"
@@ -21,7 +20,6 @@ using Names = std::span<const std::string_view>;
 
 /// Far more than an unread Content takes, since reading it adds a plan that the cache cannot see.
 constexpr size_t kContentCharge = size_t{32} * 1024;
-constexpr size_t kAccessCharge = 512;
 constexpr std::string_view kErrorLogPath = ".meta/errors.log";
 
 /// Enters folders for as long as it can, and returns the names that are left.
@@ -38,11 +36,30 @@ Names below_meta(const Location& location, Names left) {
 }
 
 table::ListingCache listings_of(Runtime& runtime, const std::vector<std::string>& sources,
-                                std::shared_ptr<io::Store> store, std::string_view only_path) {
+                                std::shared_ptr<io::Store> store) {
   std::vector<std::string> paths = table::absolute_sources(sources);
   if (!store) store = table::store_of(paths.front(), runtime.options());
-  return {runtime, std::move(store), std::move(paths), choose_partitions_for(runtime, only_path)};
+  return {runtime.options(), std::move(store), std::move(paths)};
 }
+
+/// Whether the path is that of a view of rows, which says nothing of the partitions that it rules out.
+bool names_rows(std::string_view path) {
+  try {
+    const std::vector<std::string_view> names = split_path(path);
+    if (names.size() < 2 || std::ranges::count(names, kMetaFolder) > 0) return false;
+    const ViewName view = parse_view_name(names.back());
+    return view.form != ViewName::Form::kMeta && view.form != ViewName::Form::kMetaJson &&
+           std::ranges::none_of(view.columns, needs_whole_table);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Who may read a listing's table. It is found once for each listing, and so is as fresh as that is.
+struct KnownAccess {
+  std::weak_ptr<const table::Listing> listing;
+  ReadAccess access;
+};
 
 bool ends_with_names(std::string_view path, std::string_view names) {
   return path == names || path.ends_with(fmt::format("/{}", names));
@@ -57,7 +74,8 @@ struct Tree::State {
   table::ListingCache listings;
   ErrorLog errors;
   RepeatFilter logged;
-  std::mutex contents_mutex;
+  bool is_for_one_path = false;
+  bool may_leave_out = false;
   bool follows_permissions = false;
 
   /// Runs `work` again, over new listings, if a file that the old ones name has changed.
@@ -66,27 +84,16 @@ struct Tree::State {
     try {
       return work();
     } catch (const Error& error) {
-      if (error.fault() != Fault::kStale) throw;
+      // What looks like a mistake may be none in the partitions that were left out.
+      const bool is_doubtful = may_leave_out && error.fault() == Fault::kNotFound;
+      if (error.fault() != Fault::kStale && !is_doubtful) throw;
     }
     listings.expire();
     return work();
   }
 
-  /// Has the listings list all that it left out, unless the path is sure to mean the same without.
-  void widen_for(Names names) {
-    Location location(runtime, listings);
-    try {
-      const Names left = descend(location, names);
-      if (location.listing().left_out.empty() || (left.size() == 1 && is_settled(location, left.front()))) return;
-    } catch (const Error& error) {
-      if (error.fault() == Fault::kCancelled) throw;
-    }
-    listings.widen();
-  }
-
-  Entry resolve(Names names) {
-    if (listings.may_leave_out()) widen_for(names);
-    Location location(runtime, listings);
+  Entry resolve(const IoContext& io, Names names) {
+    Location location(io, listings);
     Names left = names;
     if (!names.empty()) {
       left = names.last(descend(location, names.first(names.size() - 1)).size() + 1);
@@ -97,7 +104,8 @@ struct Tree::State {
       }
       left = descend(location, left);
     }
-    Entry entry = left.empty() ? Entry{} : find_cached(location, names, left);
+    Entry entry = left.empty() ? Entry{} : find_cached(io, location, names, left);
+    if (entry.content && is_for_one_path) entry.content->check(io.stop());
     entry.mtime_ns = location.folder().newest_ns;
     entry.fresh_for = entry.content && entry.version.empty() ? std::chrono::milliseconds(0) : location.fresh_for();
     if (follows_permissions) {
@@ -112,18 +120,14 @@ struct Tree::State {
     return entry;
   }
 
-  /// Found once for each listing, and so as fresh as that is.
   ReadAccess access_at(const Location& location) {
-    struct Known {
-      std::weak_ptr<const table::Listing> listing;
-      ReadAccess access;
-    };
     const std::shared_ptr<const table::Listing>& listing = location.shared_listing();
-    const std::string key = fmt::format("access:{}", static_cast<const void*>(listing.get()));
-    const auto known = runtime.cache().find<const Known>(key);
+    auto& cache = runtime.cache<KnownAccess, const table::Listing*>();
+    const auto known = cache.find(listing.get());
     if (known && known->listing.lock() == listing) return known->access;
     const ReadAccess access = read_access_of(*listing);
-    runtime.cache().insert(key, std::make_shared<const Known>(Known{listing, access}), kAccessCharge);
+    cache.insert(listing.get(),
+                 {std::make_shared<const KnownAccess>(KnownAccess{listing, access}), sizeof(table::Listing)});
     return access;
   }
 
@@ -131,9 +135,8 @@ struct Tree::State {
   std::optional<Entry> without_source(std::string_view path) {
     Entry entry{.access = {follows_permissions ? ReadAccess::Of::kNobody : ReadAccess::Of::kEveryone}};
     if (ends_with_names(path, kErrorLogPath)) {
-      const auto text = [this](const std::stop_token&) { return errors.text(); };
-      entry.content = std::make_shared<Content>(runtime, text_file(text, true).factory);
-      entry.cheap = true;
+      const auto text = [this](const IoContext&) { return errors.text(); };
+      entry.content = std::make_shared<Content>(runtime, text_file(text).factory, always_cheap);
     } else if (!path.empty() && !ends_with_names(path, kMetaFolder)) {
       return std::nullopt;
     }
@@ -141,81 +144,97 @@ struct Tree::State {
   }
 
   /// Empty for a folder of `.meta/`.
-  std::optional<FileSpec> find_file(const Location& location, Names left) const {
+  std::optional<FileSpec> find_file(const IoContext& io, const Location& location, Names left) const {
     if (left.size() > 1 || left.front() == kMetaFolder) {
-      return find_in_meta(location.selection(), errors, below_meta(location, left));
+      return find_in_meta(io, location.selection(), errors, below_meta(location, left));
     }
     location.require_table(left.front());
-    return table_file(location, left.front());
+    return table_file(io, location, left.front());
   }
 
   /// Gives every lookup of one path of one version of a table the same Content, for as long as the cache holds it.
-  Entry find_cached(const Location& location, Names names, Names left) {
+  Entry find_cached(const IoContext& io, const Location& location, Names names, Names left) {
     const std::string& version = location.selection().snapshot->version;
-    std::string key = "content:" + version;
+    std::string key = version;
     for (const std::string_view name : names) key.append("/").append(name);
-    if (const auto known = runtime.cache().find<const Entry>(key)) return *known;
-
-    std::optional<FileSpec> file = find_file(location, left);
-    if (!file) return {};
-    Entry entry{.content = std::make_shared<Content>(runtime, std::move(file->factory)), .cheap = file->cheap};
-    if (!file->fixed) return entry;
-    entry.version = version;
-    const std::lock_guard lock(contents_mutex);
-    if (const auto known = runtime.cache().find<const Entry>(key)) return *known;
-    runtime.cache().insert(key, std::make_shared<const Entry>(entry), kContentCharge + 4 * key.size());
-    return entry;
+    const std::shared_ptr<const Entry> entry = io.cached<Entry>(key, [&] {
+      Entry made;
+      if (std::optional<FileSpec> file = find_file(io, location, left)) {
+        made.content = std::make_shared<Content>(runtime, std::move(file->factory), std::move(file->check));
+        if (file->fixed) made.version = version;
+      }
+      const size_t charge = made.version.empty() ? Cached<Entry>::kNotKept : kContentCharge + 4 * key.size();
+      return Cached<Entry>{std::make_shared<const Entry>(std::move(made)), charge};
+    });
+    return *entry;
   }
 
   /// Checks the folder's whole path, and returns the names below `.meta/` if it leads there.
-  std::optional<Names> open_folder(Location& location, Names names) const {
+  std::optional<Names> open_folder(const IoContext& io, Location& location, Names names) const {
     const Names left = descend(location, names);
-    if (location.selection().filters_rows()) location.selection().check();
+    if (location.selection().filters_rows()) location.selection().check(io);
     return left.empty() ? std::nullopt : std::optional(below_meta(location, left));
   }
 };
 
 Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store,
            std::string_view only_path)
-    : state_(new State{runtime, listings_of(runtime, sources, std::move(store), only_path)}) {
-  if (!state_->listings.has_data()) refused("{}: holds no Parquet files", sources.front());
+    : state_(new State{runtime, listings_of(runtime, sources, std::move(store))}) {
+  const IoContext io(runtime);
+  state_->is_for_one_path = !only_path.empty();
+  state_->may_leave_out = names_rows(only_path);
+  if (state_->may_leave_out) {
+    const std::vector<std::string_view> names = split_path(only_path);
+    state_->listings.choose_partitions(choose_partitions(io, Names(names).first(names.size() - 1)));
+  }
+  // Cached views would keep an old version alive. Those that are open have it still.
+  state_->listings.on_retired([&runtime](const table::Snapshot& old) {
+    runtime.cache<Entry>().erase_if(
+        [prefix = old.version + '/'](const std::string& key) { return key.starts_with(prefix); });
+  });
+  state_->listings.require_data(io, sources.front());
 }
 
 Tree::~Tree() = default;
 
 void Tree::check_source() {
-  const std::shared_ptr<const table::Listing> root = state_->listings.root().listing;
+  const std::shared_ptr<const table::Listing> root = state_->listings.root(IoContext(state_->runtime)).listing;
   if (root->failure) throw Error(*root->failure);
 }
 
 void Tree::follow_permissions() { state_->follows_permissions = true; }
 
-Entry Tree::resolve(std::string_view path) {
+Entry Tree::resolve(std::string_view path, const std::stop_token& stop) {
+  const IoContext io(state_->runtime, stop);
   try {
-    return state_->with_fresh_files([&] { return state_->resolve(split_path(path)); });
+    return state_->with_fresh_files([&] { return state_->resolve(io, split_path(path)); });
   } catch (const Error& error) {
-    std::optional<Entry> entry = error.fault() == Fault::kNotFound ? std::nullopt : state_->without_source(path);
+    std::optional<Entry> entry = error.fault() == Fault::kNotFound || error.fault() == Fault::kCancelled
+                                     ? std::nullopt
+                                     : state_->without_source(path);
     if (!entry) throw;
     return std::move(*entry);
   }
 }
 
-void Tree::check_folder(std::string_view path) {
+void Tree::check_folder(std::string_view path, const std::stop_token& stop) {
+  const IoContext io(state_->runtime, stop);
   if (leads_to_error_log(path)) return;  // No filter is on the way.
   state_->with_fresh_files([&] {
     const std::vector<std::string_view> names = split_path(path);
-    Location location(state_->runtime, state_->listings);
-    if (const std::optional<Names> in_meta = state_->open_folder(location, names))
-      list_meta(location.selection(), *in_meta);
+    Location location(io, state_->listings);
+    if (const std::optional<Names> in_meta = state_->open_folder(io, location, names))
+      list_meta(io, location.selection(), *in_meta);
   });
 }
 
-std::vector<ListedName> Tree::list(std::string_view path) {
+std::vector<ListedName> Tree::list(std::string_view path, const std::stop_token& stop) {
+  const IoContext io(state_->runtime, stop);
   std::vector<ListedName> listed = state_->with_fresh_files([&] {
     const std::vector<std::string_view> names = split_path(path);
-    Location location(state_->runtime, state_->listings);
-    const std::optional<Names> in_meta = state_->open_folder(location, names);
-    return in_meta ? list_meta(location.selection(), *in_meta) : list_location(location);
+    Location location(io, state_->listings);
+    const std::optional<Names> in_meta = state_->open_folder(io, location, names);
+    return in_meta ? list_meta(io, location.selection(), *in_meta) : list_location(io, location);
   });
   // Real names come first, and so hide the views that they clash with.
   std::ranges::stable_sort(listed, std::less<>(), &ListedName::name);
@@ -232,6 +251,9 @@ void Tree::report(std::string_view path, const Error& error) {
   state_->errors.add(message);
 }
 
-void Tree::rest() { state_->runtime.cache().clear(); }
+void Tree::rest() {
+  state_->runtime.budget().reclaim_all(ReclaimLevel::kPausedReaders);
+  state_->runtime.cache<Buffer>().erase_if([](const std::string&) { return true; });
+}
 
 }  // namespace parquetfs::views

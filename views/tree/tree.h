@@ -20,8 +20,6 @@ struct Entry {
   int64_t mtime_ns = 0;
   /// Files: equal for one path exactly while its bytes are. Empty for one that may differ on every open.
   std::string version;
-  /// Files: sizing it reads little or no data, so even a listing may ask.
-  bool cheap = false;
   /// How much longer the answer may be trusted without asking again.
   std::chrono::milliseconds fresh_for{0};
   /// Everyone, unless the tree follows permissions.
@@ -50,16 +48,16 @@ class Tree {
   /// Gives each entry the audience of the files behind it. To be called before any other thread has the tree.
   void follow_permissions();
 
-  /// A file's whole path is checked. A folder's filters may be taken on trust, since checking their columns could open
-  /// files that a later partition step rules out.
-  Entry resolve(std::string_view path);
+  /// Does the least that tells a name from a mistake; Content::check() does the rest for a file. A folder's filters may
+  /// be taken on trust, since checking their columns could open files that a later partition step rules out.
+  Entry resolve(std::string_view path, const std::stop_token& stop = {});
   /// Throws Fault::kNotFound for the mistakes in a folder's path that resolve() let through.
-  void check_folder(std::string_view path);
-  std::vector<ListedName> list(std::string_view path);
+  void check_folder(std::string_view path, const std::stop_token& stop = {});
+  std::vector<ListedName> list(std::string_view path, const std::stop_token& stop = {});
 
   /// Logs a failure and adds it to `.meta/errors.log`. After Fault::kStale, sources are listed anew.
   void report(std::string_view path, const Error& error);
-  /// Drops what is cached, for a mount that has gone idle.
+  /// For a mount that has gone idle: drops rendered bytes, and keeps metadata.
   void rest();
 
  private:

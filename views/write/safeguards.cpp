@@ -138,7 +138,7 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
         "another DEST",
         path, file->name);
   }
-  const auto schema = table::stored_schema(*selection.runtime, snapshot, selected);
+  const auto schema = table::stored_schema(source.io(), snapshot, selected);
   if (schema->failure) throw Error(*schema->failure);
   if (!schema->unreadable.empty()) {
     refused("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST", path,
@@ -169,8 +169,8 @@ write::KeptTable keep_old_table(const write::Destination& destination, std::stri
 write::KeptTable keep_for_lost_columns(const TableSource& source, const write::Destination& destination) {
   const Selection& selection = source.selection();
   const table::Snapshot& snapshot = *selection.snapshot;
-  if (selection.runtime->options().schema.empty()) return {};
-  const auto schema = table::stored_schema(*selection.runtime, snapshot, own_files(selection, destination));
+  if (source.io().options().schema.empty()) return {};
+  const auto schema = table::stored_schema(source.io(), snapshot, own_files(selection, destination));
   Type declared = Type::of(Kind::kStruct);
   declared.children = *snapshot.declared;
   for (const table::PartitionColumn& column : snapshot.partition_columns) declared.children.push_back(column.field);
@@ -314,8 +314,9 @@ class JoinedRows final : public exec::RowSource {
 
 }  // namespace
 
-std::unique_ptr<exec::RowSource> joined_rows(Runtime& runtime, exec::RowSource& source, std::span<const Field> stored,
-                                             const write::Destination& destination, const TakeNote& note) {
+std::unique_ptr<exec::RowSource> joined_rows(const IoContext& io, exec::RowSource& source,
+                                             std::span<const Field> stored, const write::Destination& destination,
+                                             const TakeNote& note) {
   const std::vector<Field> old(stored.begin(), stored.end());
   const std::vector<Field> added(source.fields().begin(), source.fields().end());
   table::FieldMerger merger;
@@ -349,7 +350,7 @@ std::unique_ptr<exec::RowSource> joined_rows(Runtime& runtime, exec::RowSource& 
   }
   const std::string& path = destination.path.native();
   if (!at_risk.empty()) {
-    TableSource table(runtime, {path}, at_risk);
+    TableSource table(io, {path}, at_risk);
     JoinedRows(table, shared, path).read([](const Batch&) {});
   }
   return std::make_unique<JoinedRows>(source, std::move(shared), path);

@@ -40,7 +40,8 @@ void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fiel
 /// The rows of `source`, which join a table of the `stored` fields. Some values do not survive the merging of types: a
 /// large bigint that meets a double, or a long duration that meets a finer one. Reading throws at such a value among
 /// the new rows, and this throws at one in the table, since either would fail each later read of its column.
-std::unique_ptr<exec::RowSource> joined_rows(Runtime& runtime, exec::RowSource& source, std::span<const Field> stored,
-                                             const write::Destination& destination, const TakeNote& note);
+std::unique_ptr<exec::RowSource> joined_rows(const IoContext& io, exec::RowSource& source,
+                                             std::span<const Field> stored, const write::Destination& destination,
+                                             const TakeNote& note);
 
 }  // namespace parquetfs::views

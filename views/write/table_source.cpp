@@ -15,9 +15,6 @@
 namespace parquetfs::views {
 namespace {
 
-/// Reading ahead gets one part in so many of `--memory`. The rest is the writer's.
-constexpr size_t kReadAheadShare = 16;
-
 /// Takes the steps, and returns the columns.
 std::vector<std::string> follow_select(std::string_view select, const std::function<bool(std::string_view)>& enter) {
   const std::vector<std::string_view> names = split_path(select);
@@ -45,7 +42,7 @@ size_t keep_text(Column& column) {
 /// What was decoded of a segment before its turn came.
 class EarlyBatches {
  public:
-  explicit EarlyBatches(std::unique_ptr<scan::BatchReader> reader) : reader_(std::move(reader)) {}
+  explicit EarlyBatches(std::unique_ptr<exec::BatchReader> reader) : reader_(std::move(reader)) {}
 
   /// Returns false at the end of the segment.
   bool read_one() {
@@ -73,50 +70,50 @@ class EarlyBatches {
   }
 
  private:
-  std::unique_ptr<scan::BatchReader> reader_;
+  std::unique_ptr<exec::BatchReader> reader_;
   std::vector<Batch> batches_;
   size_t bytes_ = 0;
 };
 
 }  // namespace
 
-TableSource::TableSource(Runtime& runtime, const std::vector<std::string>& sources, std::string_view select) {
+TableSource::TableSource(const IoContext& io, const std::vector<std::string>& sources, std::string_view select)
+    : io_(io) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
-  table::ListingCache listings(runtime, table::store_of(paths.front(), runtime.options()), paths);
-  if (!listings.has_data()) refused("{}: holds no Parquet files", sources.front());
-  Location location(runtime, listings);
+  table::ListingCache listings(io.options(), table::store_of(paths.front(), io.options()), paths);
+  listings.require_data(io, sources.front());
+  Location location(io, listings);
   const std::vector<std::string> columns =
       follow_select(select, [&](std::string_view name) { return location.enter(name); });
   if (!location.has_table()) {
     refused("{}: is a folder of tables; name one of them, or join them with --select @recursive", sources.front());
   }
   selection_ = location.selection();
-  bind(runtime, columns);
+  bind(io, columns);
 }
 
-TableSource::TableSource(Runtime& runtime, std::shared_ptr<const table::Snapshot> snapshot, std::string_view select)
-    : selection_{&runtime, std::move(snapshot)} {
+TableSource::TableSource(const IoContext& io, std::shared_ptr<const table::Snapshot> snapshot, std::string_view select)
+    : io_(io), selection_{std::move(snapshot)} {
   const auto take_step = [&](std::string_view name) {
     if (is_step(name)) selection_.steps.add(name);
     return is_step(name);
   };
-  bind(runtime, follow_select(select, take_step));
+  bind(io, follow_select(select, take_step));
 }
 
-void TableSource::bind(Runtime& runtime, std::span<const std::string> columns) {
-  TableQuery bound = selection_.bind_with_full_types(columns);
+void TableSource::bind(const IoContext& io, std::span<const std::string> columns) {
+  TableQuery bound = selection_.bind(io, columns, Output::kParquet);
   fields_ = prepare_written_fields(bound);
-  scan_.emplace(runtime, bound.snapshot, std::move(bound.query));
-  metadata_ = keep_metadata(runtime, *bound.snapshot, *scan_, fields_, KeepLayout::kYes);
+  scan_.emplace(io, bound.snapshot, std::move(bound.query));
+  metadata_ = keep_metadata(io, *bound.snapshot, *scan_, fields_, KeepLayout::kYes);
 }
 
 bool TableSource::read(const exec::TakeBatch& take) {
-  Runtime& runtime = *selection_.runtime;
-  const size_t window = runtime.pool().width() + 1;
-  const size_t share = runtime.options().memory / kReadAheadShare / window;
+  const size_t window = io_.pool().width() + 1;
+  const size_t share = io_.budget().share(shares::kBatchesAhead) / window;
   segments_done_ = 0;
-  run_ordered(runtime.pool(), scan_->segment_count(), window, [&](size_t segment) -> Delivery {
-    const auto early = std::make_shared<EarlyBatches>(scan_->open(segment));
+  run_ordered(io_.pool(), scan_->segment_count(), window, [&](size_t segment) -> Delivery {
+    const auto early = std::make_shared<EarlyBatches>(scan_->open(segment, io_));
     for (bool more = true; more && segments_done_ < segment && early->bytes() < share;) more = early->read_one();
     return [this, &take, early] {
       early->deliver(take);
@@ -128,7 +125,7 @@ bool TableSource::read(const exec::TakeBatch& take) {
 }
 
 std::vector<Field> TableSource::table_columns() const {
-  const auto schema = table::merged_schema(*selection_.runtime, *selection_.snapshot, selection_.files());
+  const auto schema = table::merged_schema(io_, *selection_.snapshot, selection_.files());
   std::vector<Field> columns(schema->fields.begin(), schema->fields.end());
   std::erase_if(columns, [](const Field& column) { return find_unreadable(column.type) != nullptr; });
   return columns;

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/import/types/reading.h"
+#include "core/io/local/local_store.h"
 #include "core/parquet/write/file_writer.h"
 #include "core/table/catalog/source_names.h"
 #include "core/table/plain/partitions.h"
@@ -23,12 +24,13 @@ bool is_pipe(const std::string& path) {
 }
 
 /// Names the files as a list or a glob of Parquet files would. One that is named alone has no folders.
-table::Snapshot list_files(Runtime& runtime, std::vector<std::string> sources, const std::vector<std::string>& paths) {
+table::Snapshot list_files(const IoContext& io, std::vector<std::string> sources,
+                           const std::vector<std::string>& paths) {
   table::Snapshot table{.store = io::local_store(), .version = "text"};
   const bool is_alone = paths.size() == 1 && paths == sources;
   std::erase_if(sources, is_pipe);
   const std::string base =
-      is_alone || sources.empty() ? "" : table::common_folder(*table.store, table::absolute_sources(sources));
+      is_alone || sources.empty() ? "" : table::common_folder(io, *table.store, table::absolute_sources(sources));
   for (const std::string& path : paths) {
     const std::string whole = table::absolute_sources({path}).front();
     const bool has_folders = !base.empty() && whole.starts_with(base) && !is_pipe(path);
@@ -36,7 +38,7 @@ table::Snapshot list_files(Runtime& runtime, std::vector<std::string> sources, c
         {.info = {.path = path}, .name = whole.substr(has_folders ? base.size() : table::parent_of(whole).size())});
   }
   table.declared = std::make_shared<const std::vector<Field>>();  // There are no footers to ask.
-  table::add_hive_partitions(runtime, table);
+  table::add_hive_partitions(io, table);
   table.declared.reset();
   return table;
 }
@@ -63,16 +65,16 @@ const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& f
 
 }  // namespace
 
-TextTable::TextTable(Runtime& runtime, const std::vector<std::string>& sources, import::TextOptions options,
+TextTable::TextTable(const IoContext& io, const std::vector<std::string>& sources, import::TextOptions options,
                      std::optional<std::vector<std::string>> wanted, TakeNote note)
-    : runtime_(runtime), wanted_(std::move(wanted)), note_(each_once(std::move(note))) {
-  const std::vector<std::string> paths = import::text_paths(runtime, sources);
-  listed_ = list_files(runtime, sources, paths);
+    : io_(io), wanted_(std::move(wanted)), note_(each_once(std::move(note))) {
+  const std::vector<std::string> paths = import::text_paths(io, sources);
+  listed_ = list_files(io, sources, paths);
   for (const table::PartitionColumn& column : listed_.partition_columns)
     options.folder_keys.push_back(column.field.name);
-  text_ = import::open_text(runtime, paths, options, note_);
+  text_ = import::open_text(io, paths, options, note_);
 
-  const std::string& schema = runtime.options().schema;
+  const std::string& schema = io.options().schema;
   const std::vector<Field> declared = schema.empty() ? std::vector<Field>() : parse_ddl(schema);
   for (size_t key = 0; key < options.folder_keys.size(); ++key) {
     const std::string& name = options.folder_keys[key];
@@ -166,7 +168,7 @@ std::shared_ptr<const table::Snapshot> TextTable::convert(write::WorkFolder& wor
       if (writer) finish();
       staging = write::stage_file(work, destination, path_of(converted.emplace_back(file)));
       output = staging->create("");
-      writer.emplace(runtime_.pool(), std::vector(fields_.begin(), fields_.begin() + own_columns_.size()), quick,
+      writer.emplace(io_.pool(), std::vector(fields_.begin(), fields_.begin() + own_columns_.size()), quick,
                      [&](std::string_view bytes) { output->write(bytes); });
     };
     start(0);  // Even with no rows, it gives the columns.
@@ -179,7 +181,7 @@ std::shared_ptr<const table::Snapshot> TextTable::convert(write::WorkFolder& wor
   auto table = std::make_shared<table::Snapshot>(table_);
   table->files.clear();
   for (const size_t file : converted) {
-    table->files.emplace_back(table_.files[file]).info = table::stat_source(runtime_, *table->store, path_of(file));
+    table->files.emplace_back(table_.files[file]).info = table::stat_source(io_, *table->store, path_of(file));
   }
   return table;
 }

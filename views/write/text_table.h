@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/import/text_source.h"
 #include "core/table/snapshot.h"
 #include "core/write/commit/destination.h"
@@ -15,7 +16,7 @@ namespace parquetfs::views {
 class TextTable final : public exec::RowSource {
  public:
   /// With `wanted`, only the folders whose keys are among those names give columns.
-  TextTable(Runtime& runtime, const std::vector<std::string>& sources, import::TextOptions options,
+  TextTable(const IoContext& io, const std::vector<std::string>& sources, import::TextOptions options,
             std::optional<std::vector<std::string>> wanted, TakeNote note);
 
   std::span<const Field> fields() const override { return fields_; }
@@ -30,7 +31,7 @@ class TextTable final : public exec::RowSource {
   /// Gives the text's own columns, and returns what read() does.
   bool read_text(const import::TextSource::TakeFileBatch& take);
 
-  Runtime& runtime_;
+  const IoContext io_;
   std::optional<std::vector<std::string>> wanted_;
   TakeNote note_;
   table::Snapshot listed_;  ///< The files, with a column for every key.

@@ -55,21 +55,23 @@ bool is_partitioned_by_text(const table::Snapshot& table, size_t partition) {
 }
 
 /// What a partitioned write of no rows leaves: no folder could name the partition columns.
-bool is_flat_and_empty(Runtime& runtime, const table::Snapshot& table) {
+bool is_flat_and_empty(const IoContext& io, const table::Snapshot& table) {
   if (!table.partition_columns.empty()) return false;
-  const auto schema = table::merged_schema(runtime, table);
+  const auto schema = table::merged_schema(io, table);
   return schema->rows == 0 && schema->unreadable.empty();
 }
 
 ReadOptions plain_options(const ReadOptions& given) {
-  return {.threads = given.threads, .memory = given.memory / 8, .ignore_corrupt_files = given.ignore_corrupt_files};
+  return {.threads = given.threads,
+          .memory = given.memory / shares::kOldTable.parts,
+          .ignore_corrupt_files = given.ignore_corrupt_files};
 }
 
 }  // namespace
 
 WriteJob::WriteJob(Runtime& runtime, std::vector<std::string> sources, const std::string& destination,
                    WriteOptions options, TakeNote note)
-    : runtime_(runtime),
+    : io_(runtime),
       sources_(std::move(sources)),
       options_(std::move(options)),
       note_(std::move(note)),
@@ -92,19 +94,19 @@ WriteTotals WriteJob::run() {
 }
 
 WriteTotals WriteJob::write() {
-  destination_ = write::inspect_destination(plain_runtime_, work_, is_one_file_, options_.mode);
+  destination_ = write::inspect_destination(plain_io_, work_, is_one_file_, options_.mode);
   if (destination_.keeps_rows() && !options_.partition_by.value_or("").empty() &&
-      is_flat_and_empty(plain_runtime_, *destination_.table)) {
+      is_flat_and_empty(plain_io_, *destination_.table)) {
     write::Destination replaced =
-        write::inspect_destination(plain_runtime_, work_, is_one_file_, write::WriteMode::kOverwrite);
+        write::inspect_destination(plain_io_, work_, is_one_file_, write::WriteMode::kOverwrite);
     // Another program may have added rows since the first look.
-    if (replaced.table && is_flat_and_empty(plain_runtime_, *replaced.table)) destination_ = std::move(replaced);
+    if (replaced.table && is_flat_and_empty(plain_io_, *replaced.table)) destination_ = std::move(replaced);
   }
   if (destination_.keeps_rows()) {
-    old_schema_ = table::merged_schema(plain_runtime_, *destination_.table);
+    old_schema_ = table::merged_schema(plain_io_, *destination_.table);
     old_fields_ = stored_fields(*old_schema_, *destination_.table);
   }
-  plain_runtime_.cache().clear();
+  plain_runtime_.caches().clear();
   is_text_ ? open_text_rows() : open_table();
   for (;;) {
     if (const std::optional<WriteTotals> totals = attempt()) return *totals;
@@ -112,7 +114,7 @@ WriteTotals WriteJob::write() {
 }
 
 void WriteJob::open_table() {
-  auto source = std::make_unique<TableSource>(runtime_, sources_, options_.select);
+  auto source = std::make_unique<TableSource>(io_, sources_, options_.select);
   refuse_loss_of_source(*source, destination_);
   destination_.kept = keep_for_lost_columns(*source, destination_);
   options_.replaces_source = replaces_source(*source, destination_);
@@ -136,12 +138,12 @@ void WriteJob::open_text_rows() {
     }
   }
   if (wanted) std::ranges::transform(old_fields_, std::back_inserter(*wanted), &Field::name);
-  auto source = std::make_unique<TextTable>(runtime_, sources_, std::move(text), std::move(wanted), note_);
+  auto source = std::make_unique<TextTable>(io_, sources_, std::move(text), std::move(wanted), note_);
   TextTable& rows = *source;
   read_from(std::move(source));
   // Steps work on Parquet, so the text becomes that first.
   if (!options_.select.empty())
-    read_from(std::make_unique<TableSource>(plain_runtime_, rows.convert(work_, destination_), options_.select));
+    read_from(std::make_unique<TableSource>(plain_io_, rows.convert(work_, destination_), options_.select));
 }
 
 void WriteJob::read_from(std::unique_ptr<exec::RowSource> source) {
@@ -171,7 +173,7 @@ std::optional<WriteTotals> WriteJob::attempt() {
       is_one_file_ ? write::stage_file(work_, destination_, staged)
                    : write::stage_folder(work_, destination_, staged, std::move(partition_columns));
   const std::unique_ptr<exec::RowSource> joined =
-      old_fields_.empty() ? nullptr : joined_rows(plain_runtime_, *source_, old_fields_, destination_, note_);
+      old_fields_.empty() ? nullptr : joined_rows(plain_io_, *source_, old_fields_, destination_, note_);
   const std::optional<uint64_t> rows = write_rows(joined ? *joined : *source_, layout, *staging);
   // The files before one with invalid text have called it a string.
   if (!rows || (!is_one_file_ && options_.file.binary != layout.file.binary)) return std::nullopt;
@@ -181,7 +183,7 @@ std::optional<WriteTotals> WriteJob::attempt() {
   std::error_code gone;
   const bool is_working_folder = destination_.stamp && std::filesystem::equivalent(destination_.path, ".", gone);
   const auto held = work_.hold();
-  staging->commit(runtime_.pool());
+  staging->commit(io_.pool());
   if (const std::string why = write::spark_refusal(fields, *rows > 0 ? layout.partition_by : std::vector<size_t>());
       !why.empty()) {
     note_("Spark will refuse these files: " + why);
@@ -209,9 +211,9 @@ void WriteJob::guard_index(std::string_view lost) {
 
 std::optional<uint64_t> WriteJob::write_rows(exec::RowSource& rows, const write::Layout& layout,
                                              write::Output& output) {
-  if (!layout.is_presorted) return write::write_table(runtime_, rows, layout, output);
+  if (!layout.is_presorted) return write::write_table(io_, rows, layout, output);
   write::OrderCheck checked(rows, layout);
-  const std::optional<uint64_t> count = write::write_table(runtime_, checked, layout, output);
+  const std::optional<uint64_t> count = write::write_table(io_, checked, layout, output);
   if (checked.has_failed()) {
     note_(fmt::format(
         "the source's files are not in one order together, so the copy declares none; --sort-by {} sorts it",

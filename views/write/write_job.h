@@ -46,12 +46,13 @@ class WriteJob {
   void guard_index(std::string_view lost);
   std::optional<uint64_t> write_rows(exec::RowSource& rows, const write::Layout& layout, write::Output& output);
 
-  Runtime& runtime_;
+  const IoContext io_;
   std::vector<std::string> sources_;
   WriteOptions options_;
   TakeNote note_;
   bool is_text_, is_one_file_;
   Runtime plain_runtime_;  ///< For files that the reading options say nothing about.
+  const IoContext plain_io_{plain_runtime_};
   write::WorkFolder work_;
   write::Destination destination_;
   std::shared_ptr<const table::MergedSchema> old_schema_;  ///< Of the table that the rows join.

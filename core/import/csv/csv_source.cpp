@@ -153,9 +153,9 @@ struct Misfit {
 /// Plans the columns from a sample. If that proves too little, it surveys all the text, which settles every column.
 class CsvSource final : public TextSource {
  public:
-  CsvSource(Runtime& runtime, std::unique_ptr<TextInput> first, std::vector<std::string> sources, TextOptions options,
-            TakeNote note)
-      : pool_(runtime.pool()),
+  CsvSource(const IoContext& io, std::unique_ptr<TextInput> first, std::vector<std::string> sources,
+            TextOptions options, TakeNote note)
+      : pool_(io.pool()),
         options_(std::move(options)),
         note_(each_once(std::move(note))),
         files_(std::move(first), std::move(sources), options_, note_),
@@ -167,7 +167,7 @@ class CsvSource final : public TextSource {
     for (const Heading& heading : files_.first_file().layout.headings) {
       plans_.push_back({heading, plans_.size(), no_evidence()});
     }
-    declare_types(plans_, runtime.options().schema, options_);
+    declare_types(plans_, io.options().schema, options_);
     expect_types(plans_, options_.expected);
     plan_from_sample();
     if (can_survey() && std::ranges::any_of(plans_, &ColumnPlan::is_undecided)) survey(/*all_columns=*/false);
@@ -315,11 +315,10 @@ class CsvSource final : public TextSource {
 
 }  // namespace
 
-std::unique_ptr<TextSource> open_csv(Runtime& runtime, std::unique_ptr<TextInput> first,
+std::unique_ptr<TextSource> open_csv(const IoContext& io, std::unique_ptr<TextInput> first,
                                      std::vector<std::string> sources, TextOptions options, TakeNote note) {
   check_date_format(options.date_format);
-  return std::make_unique<CsvSource>(runtime, std::move(first), std::move(sources), std::move(options),
-                                     std::move(note));
+  return std::make_unique<CsvSource>(io, std::move(first), std::move(sources), std::move(options), std::move(note));
 }
 
 }  // namespace parquetfs::import

@@ -129,17 +129,16 @@ Type row_type(std::vector<Field> fields) { return {.kind = Kind::kStruct, .child
 
 class JsonSource final : public TextSource {
  public:
-  JsonSource(Runtime& runtime, std::unique_ptr<TextInput> first, std::vector<std::string> sources, TextOptions options,
-             TakeNote note)
-      : pool_(runtime.pool()),
+  JsonSource(const IoContext& io, std::unique_ptr<TextInput> first, std::vector<std::string> sources,
+             TextOptions options, TakeNote note)
+      : pool_(io.pool()),
         sources_(std::move(sources)),
         options_(std::move(options)),
         note_(std::move(note)),
         name_(first->name()),
         can_start_again_(all_can_be_read_again(*first, sources_)),
         spelling_{.date_format = options_.date_format},
-        declared_(
-            row_type(runtime.options().schema.empty() ? std::vector<Field>() : parse_ddl(runtime.options().schema))),
+        declared_(row_type(io.options().schema.empty() ? std::vector<Field>() : parse_ddl(io.options().schema))),
         expected_(row_type(options_.expected)),
         feed_(std::move(first), sources_, options_),
         shape_(blank_shape()) {
@@ -273,10 +272,9 @@ class JsonSource final : public TextSource {
 
 }  // namespace
 
-std::unique_ptr<TextSource> open_json(Runtime& runtime, std::unique_ptr<TextInput> first,
+std::unique_ptr<TextSource> open_json(const IoContext& io, std::unique_ptr<TextInput> first,
                                       std::vector<std::string> sources, TextOptions options, TakeNote note) {
-  return std::make_unique<JsonSource>(runtime, std::move(first), std::move(sources), std::move(options),
-                                      std::move(note));
+  return std::make_unique<JsonSource>(io, std::move(first), std::move(sources), std::move(options), std::move(note));
 }
 
 }  // namespace parquetfs::import

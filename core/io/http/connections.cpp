@@ -68,13 +68,12 @@ constexpr long kReceiveBuffer = 128L * 1024;
 /// A server that only drips is never silent, and must not hold a reader for ever.
 constexpr long kLeastBytesPerSecond = 100;
 constexpr long kLongestDripSeconds = 30;
-constexpr const char* kHashOfNoBody =
-    "x-amz-content-sha256: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
 /// One request and its answer, on a handle that is free again afterwards.
 class Transfer {
  public:
-  Transfer(CURL* handle, const HttpRequest& request) : handle_(handle), request_(request) {
+  Transfer(CURL* handle, const HttpRequest& request, const std::stop_token& stop)
+      : handle_(handle), request_(request), stop_(stop) {
     set(CURLOPT_URL, request.url.c_str());
     // Later versions of libcurl will not sign with this option, so only the keys that need it get it.
     if (request.url.find("/./") != std::string::npos || request.url.find("/../") != std::string::npos) {
@@ -95,6 +94,8 @@ class Transfer {
     set(CURLOPT_XFERINFODATA, this);
     set(CURLOPT_NOPROGRESS, 0L);
     for (const std::string& header : request.headers) add_header(header);
+    trust(request.ca_bundle);
+    if (request.signature) sign(*request.signature);
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
@@ -106,12 +107,10 @@ class Transfer {
     if (!bundle.empty()) set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   }
 
-  void sign(const S3Credentials& credentials) {
-    set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", request_.region).c_str());
-    set(CURLOPT_USERNAME, credentials.key_id.c_str());
-    set(CURLOPT_PASSWORD, credentials.secret.c_str());
-    add_header(kHashOfNoBody);
-    if (!credentials.session_token.empty()) add_header("x-amz-security-token: " + credentials.session_token);
+  void sign(const HttpSignature& signature) {
+    set(CURLOPT_AWS_SIGV4, signature.scope.c_str());
+    set(CURLOPT_USERNAME, signature.key_id.c_str());
+    set(CURLOPT_PASSWORD, signature.secret.c_str());
   }
 
   HttpResponse run() {
@@ -195,29 +194,25 @@ class Transfer {
   static int on_progress(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
                          curl_off_t /*sent*/) noexcept {
     const auto& transfer = *static_cast<const Transfer*>(self);
-    return Clock::now() - transfer.last_heard_ >= transfer.request_.patience ? 1 : 0;
+    const bool has_stalled = Clock::now() - transfer.last_heard_ >= transfer.request_.patience;
+    return has_stalled || transfer.stop_.stop_requested() ? 1 : 0;
   }
 
   CURL* handle_;
   const HttpRequest& request_;
+  const std::stop_token& stop_;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl().slist_free_all};
   std::array<char, CURL_ERROR_SIZE> message_{};
   Clock::time_point last_heard_ = Clock::now();
   HttpResponse response_;
 };
 
-HttpResponse exchange_on(CURL* handle, const S3Settings& settings, const HttpRequest& request) {
-  Transfer transfer(handle, request);
-  transfer.trust(settings.ca_bundle);
-  if (!settings.credentials.empty()) transfer.sign(settings.credentials);
-  return transfer.run();
-}
-
 }  // namespace
 
-HttpResponse ConnectionPool::exchange(const S3Settings& settings, const HttpRequest& request) {
+HttpResponse ConnectionPool::exchange(const HttpRequest& request, const std::stop_token& stop) {
   Handle handle = take();
-  HttpResponse response = exchange_on(handle.get(), settings, request);
+  HttpResponse response = Transfer(handle.get(), request, stop).run();
+  check_stop(stop);
   const std::lock_guard lock(mutex_);
   if (response.end == HttpResponse::End::kStalled) {
     idle_.clear();  // What silenced one connection, such as a change of network, has likely silenced the rest.

@@ -4,17 +4,24 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
-#include "core/io/s3/settings.h"
-
 namespace parquetfs::io {
+
+/// AWS Signature Version 4.
+struct HttpSignature {
+  std::string scope;  ///< As libcurl takes it: `aws:amz:REGION:SERVICE`.
+  std::string key_id, secret;
+};
 
 struct HttpRequest {
   std::string url;
-  std::string region;  ///< To sign for.
+  std::optional<HttpSignature> signature;
+  std::string ca_bundle;  ///< Empty: the system's certificates.
   bool is_head = false;
   std::vector<std::string> headers;
   std::span<char> into;             ///< Takes the body of a success. If it is empty, HttpResponse::body does.
@@ -47,7 +54,8 @@ struct HttpResponse {
 /// It follows no redirect. Safe from any thread, and starts none of its own but to look up a host.
 class ConnectionPool {
  public:
-  HttpResponse exchange(const S3Settings& settings, const HttpRequest& request);
+  /// Throws Fault::kCancelled within a second of a stop.
+  HttpResponse exchange(const HttpRequest& request, const std::stop_token& stop);
 
  private:
   using Handle = std::unique_ptr<void, void (*)(void*)>;

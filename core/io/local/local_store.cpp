@@ -24,9 +24,13 @@ using KnownStatus = struct statx;
 
 constexpr int kMostLinks = 40;  // As in the kernel.
 constexpr dev_t kNoDevice = 0;
+/// The errno for a path that leads into the mount.
+constexpr int kLeadsIntoOwnMount = EDEADLK;
 
-/// Every bind of a mount has the mount's device.
-std::atomic<dev_t> own_device = kNoDevice;
+/// The device of the mount that this run serves. Every bind of a mount has the mount's device.
+struct OwnMount {
+  std::atomic<dev_t> device = kNoDevice;
+};
 
 /// What the kernel knows without asking the filesystem.
 bool peek(int folder, const char* path, KnownStatus& status) {
@@ -53,7 +57,7 @@ FileDescriptor open_on_same_mount(int start, const std::string& path, int flags)
   return FileDescriptor(static_cast<int>(::syscall(SYS_openat2, start, path.c_str(), &how, sizeof how)));
 }
 
-FileDescriptor open_name_by_name(int start, std::string rest, int flags) {
+FileDescriptor open_name_by_name(dev_t own_device, int start, std::string rest, int flags) {
   FileDescriptor reached(-1);
   for (int links = 0; links <= kMostLinks;) {
     const int folder = reached.is_open() ? reached.number() : start;
@@ -80,21 +84,14 @@ FileDescriptor open_name_by_name(int start, std::string rest, int flags) {
   return failure(ELOOP);
 }
 
-}  // namespace
-
-void keep_out_of_mount(const std::string& folder) {
-  KnownStatus status{};
-  if (!peek(AT_FDCWD, folder.c_str(), status)) system_failure(folder);
-  own_device = device_of(status);
-}
-
-FileDescriptor open_outside_own_mount(int folder, const std::string& path, int flags) {
+/// openat(), except that it enters the run's own mount through no link or bind.
+FileDescriptor open_outside_own_mount(const IoContext& io, int folder, const std::string& path, int flags) {
+  io.check_stop();
+  const dev_t own_device = io.runtime().shared<OwnMount>().device;
   if (own_device == kNoDevice) return FileDescriptor(::openat(folder, path.c_str(), flags));
   if (FileDescriptor file = open_on_same_mount(folder, path, flags); file.is_open()) return file;
-  return open_name_by_name(folder, path, flags);
+  return open_name_by_name(own_device, folder, path, flags);
 }
-
-namespace {
 
 using FileStatus = struct stat;
 
@@ -142,13 +139,13 @@ FileInfo info_of(std::string path, const FileStatus& status) {
 }
 
 /// Follows links. Sets errno if it fails.
-bool look_at(int folder, const std::string& path, FileStatus& status) {
-  const FileDescriptor found = open_outside_own_mount(folder, path, O_PATH | O_CLOEXEC);
+bool look_at(const IoContext& io, int folder, const std::string& path, FileStatus& status) {
+  const FileDescriptor found = open_outside_own_mount(io, folder, path, O_PATH | O_CLOEXEC);
   return found.is_open() && ::fstat(found.number(), &status) == 0;
 }
 
-DIR* open_folder(const std::string& path) {
-  FileDescriptor folder = open_outside_own_mount(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+DIR* open_folder(const IoContext& io, const std::string& path) {
+  FileDescriptor folder = open_outside_own_mount(io, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR* stream = folder.is_open() ? ::fdopendir(folder.number()) : nullptr;
   if (stream == nullptr) fail_to("list the folder", path);
   folder.release();
@@ -158,9 +155,10 @@ DIR* open_folder(const std::string& path) {
 class LocalFile final : public ByteSource {
  public:
   /// O_NONBLOCK does nothing to a regular file, but a FIFO that took its name would wait for a writer.
-  explicit LocalFile(FileInfo info)
-      : info_(std::move(info)),
-        file_(open_outside_own_mount(AT_FDCWD, info_.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+  LocalFile(const IoContext& io, FileInfo info)
+      : io_(io),
+        info_(std::move(info)),
+        file_(open_outside_own_mount(io, AT_FDCWD, info_.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
     if (!file_.is_open() && info_.is_recorded && leads_nowhere(errno)) {
       fail_on(info_.path, Fault::kCorrupt, "the table names this file, but it is not there");
     }
@@ -170,6 +168,7 @@ class LocalFile final : public ByteSource {
 
   void read(uint64_t offset, std::span<char> out) override {
     while (!out.empty()) {
+      io_.check_stop();
       const ssize_t size = ::pread(file_.number(), out.data(), out.size(), static_cast<off_t>(offset));
       if (size < 0 && errno == EINTR) continue;
       if (size < 0) fail_to("read the file", info_.path);
@@ -204,18 +203,23 @@ class LocalFile final : public ByteSource {
     info_.version = real.version;
   }
 
+  const IoContext io_;
   FileInfo info_;
   FileDescriptor file_;
 };
 
 class LocalFolder {
  public:
-  explicit LocalFolder(const std::string& path)
-      : path_(path), prefix_(path.ends_with('/') ? path : path + '/'), stream_(open_folder(path), ::closedir) {}
+  LocalFolder(const IoContext& io, const std::string& path)
+      : io_(io),
+        path_(path),
+        prefix_(path.ends_with('/') ? path : path + '/'),
+        stream_(open_folder(io, path), ::closedir) {}
 
   std::vector<FileInfo> list() {
     std::vector<FileInfo> found;
     while (const dirent* entry = next_entry()) {
+      io_.check_stop();
       const std::string_view name = entry->d_name;
       if (name == "." || name == "..") continue;
       if (auto info = describe(*entry)) found.push_back(std::move(*info));
@@ -238,7 +242,7 @@ class LocalFolder {
     const bool is_plain_file = entry.d_type == DT_REG &&
                                ::fstatat(folder, entry.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
                                S_ISREG(status.st_mode);
-    if (!is_plain_file && !look_at(folder, entry.d_name, status)) {
+    if (!is_plain_file && !look_at(io_, folder, entry.d_name, status)) {
       if (!leads_nowhere(errno)) fail_to("look at the file", path);
       if (errno == kLeadsIntoOwnMount) {
         log(LogLevel::kWarning, path + ": left out, since it leads into the mount itself");
@@ -251,15 +255,16 @@ class LocalFolder {
     return info_of(std::move(path), status);
   }
 
+  const IoContext& io_;
   std::string path_, prefix_;
   std::unique_ptr<DIR, int (*)(DIR*)> stream_;
 };
 
 class LocalStore final : public Store {
  public:
-  std::optional<FileInfo> stat(const std::string& path) override {
+  std::optional<FileInfo> stat(const IoContext& io, const std::string& path) override {
     FileStatus status{};
-    if (!look_at(AT_FDCWD, path, status)) {
+    if (!look_at(io, AT_FDCWD, path, status)) {
       if (leads_nowhere(errno) || errno == ENAMETOOLONG) return std::nullopt;
       fail_to("look at the file", path);
     }
@@ -267,13 +272,23 @@ class LocalStore final : public Store {
     return info_of(path, status);
   }
 
-  std::vector<FileInfo> list(const std::string& folder) override { return LocalFolder(folder).list(); }
+  std::vector<FileInfo> list(const IoContext& io, const std::string& folder) override {
+    return LocalFolder(io, folder).list();
+  }
 
-  std::unique_ptr<ByteSource> open(const FileInfo& file) override { return std::make_unique<LocalFile>(file); }
+  std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {
+    return std::make_unique<LocalFile>(io, file);
+  }
 };
 
 }  // namespace
 
 std::shared_ptr<Store> local_store() { return std::make_shared<LocalStore>(); }
+
+void keep_out_of_mount(Runtime& runtime, const std::string& folder) {
+  KnownStatus status{};
+  if (!peek(AT_FDCWD, folder.c_str(), status)) system_failure(folder);
+  runtime.shared<OwnMount>().device = device_of(status);
+}
 
 }  // namespace parquetfs::io

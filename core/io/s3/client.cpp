@@ -7,9 +7,9 @@
 #include <ctime>
 #include <limits>
 #include <random>
-#include <thread>
 
 #include "core/base/log.h"
+#include "core/base/parallel.h"
 #include "core/base/text.h"
 
 namespace parquetfs::io {
@@ -121,12 +121,14 @@ constexpr int kMostStalls = 3;
 /// The requests that follow at once from a failure, such as the kernel's second try, need not wait it out again.
 constexpr milliseconds kOutageMemory{500};
 constexpr size_t kLongestErrorText = 400;
+constexpr const char* kHashOfNoBody =
+    "x-amz-content-sha256: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
-void pause_after(int tries) {
+void pause_after(int tries, const std::stop_token& stop) {
   thread_local std::minstd_rand random(std::random_device{}());
   const milliseconds longest = std::min(kFirstPause * (1 << tries), kLongestPause);
   std::uniform_int_distribution<milliseconds::rep> jitter(longest.count() / 2, longest.count());
-  std::this_thread::sleep_for(milliseconds(jitter(random)));
+  sleep_for(milliseconds(jitter(random)), stop);
 }
 
 bool may_pass(const HttpResponse& response) {
@@ -152,16 +154,18 @@ std::string_view meaning_of(const HttpResponse& response, bool is_signed) {
 
 }  // namespace
 
-HttpResponse S3Client::send(const S3Request& request) {
+HttpResponse S3Client::send(const S3Request& request, const std::stop_token& stop) {
   fail_if_unreachable(request.path);
   const uint64_t answers_before = answers_;
   bool redirected = false;
   for (int tries = 1, stalls = 0;; ++tries) {
-    HttpRequest sent = address(request);
+    check_stop(stop);
+    const std::string region = region_of(request.path.bucket);
+    HttpRequest sent = address(request, region);
     sent.patience = kPatienceStep * (stalls + 1);
-    HttpResponse response = connections_.exchange(settings_, sent);
+    HttpResponse response = connections_.exchange(sent, stop);
     if (response.arrived()) ++answers_;
-    if (response.arrived() && !redirected && learn_region(request.path.bucket, sent.region, response)) {
+    if (response.arrived() && !redirected && learn_region(request.path.bucket, region, response)) {
       redirected = true;
       continue;
     }
@@ -174,7 +178,7 @@ HttpResponse S3Client::send(const S3Request& request) {
       give_up(request.path, fmt::format("{} (tried {} times)", trouble, tries), answers_nobody && response.status == 0);
     }
     log(LogLevel::kDebug, fmt::format("{}: {}; trying again", request.path.text(), trouble));
-    pause_after(tries);
+    pause_after(tries, stop);
   }
 }
 
@@ -183,14 +187,23 @@ Error S3Client::refusal(const S3Path& path, const HttpResponse& response) const 
   return Error(Fault::kIo, fmt::format("{} ({})", meaning, describe(response))).in_file(path.text());
 }
 
-HttpRequest S3Client::address(const S3Request& request) {
-  HttpRequest sent{
-      .region = settings_.region, .is_head = request.is_head, .headers = request.headers, .into = request.into};
-  if (const std::lock_guard lock(mutex_); regions_.contains(request.path.bucket)) {
-    sent.region = regions_.at(request.path.bucket);
+std::string S3Client::region_of(const std::string& bucket) {
+  const std::lock_guard lock(mutex_);
+  const auto learnt = regions_.find(bucket);
+  return learnt == regions_.end() ? settings_.region : learnt->second;
+}
+
+HttpRequest S3Client::address(const S3Request& request, const std::string& region) const {
+  HttpRequest sent{.is_head = request.is_head, .headers = request.headers, .into = request.into};
+  sent.url = request.query.empty() ? settings_.url_of(request.path, region)
+                                   : settings_.url_of({request.path.bucket}, region) + '?' + request.query;
+  sent.ca_bundle = settings_.ca_bundle;
+  if (const S3Credentials& credentials = settings_.credentials; !credentials.empty()) {
+    sent.signature = {fmt::format("aws:amz:{}:s3", region), credentials.key_id, credentials.secret};
+    sent.headers.emplace_back(kHashOfNoBody);
+    if (!credentials.session_token.empty())
+      sent.headers.push_back("x-amz-security-token: " + credentials.session_token);
   }
-  sent.url = request.query.empty() ? settings_.url_of(request.path, sent.region)
-                                   : settings_.url_of({request.path.bucket}, sent.region) + '?' + request.query;
   return sent;
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/io/http/connections.h"
+#include "core/io/s3/settings.h"
 
 namespace parquetfs::io {
 
@@ -68,12 +69,13 @@ class S3Client {
   explicit S3Client(S3Settings settings) : settings_(std::move(settings)) {}
 
   /// A success with no flaw, or a refusal such as 403 or 404. Throws when the tries run out.
-  HttpResponse send(const S3Request& request);
+  HttpResponse send(const S3Request& request, const std::stop_token& stop);
   /// What to tell the user about a refusal.
   Error refusal(const S3Path& path, const HttpResponse& response) const;
 
  private:
-  HttpRequest address(const S3Request& request);
+  std::string region_of(const std::string& bucket);
+  HttpRequest address(const S3Request& request, const std::string& region) const;
   bool learn_region(const std::string& bucket, const std::string& tried, const HttpResponse& response);
   std::string describe(const HttpResponse& response) const;
   std::string find_trouble(const S3Request& request, const HttpRequest& sent, const HttpResponse& response) const;

@@ -34,7 +34,7 @@ std::string listing_query(const std::string& prefix, KeysWanted wanted, const st
 }
 
 /// Joins the pages of a ListObjectsV2 of a folder.
-KeyListing list_keys(S3Client& client, const S3Path& folder, KeysWanted wanted) {
+KeyListing list_keys(const IoContext& io, S3Client& client, const S3Path& folder, KeysWanted wanted) {
   const std::string prefix = wanted == KeysWanted::kAll ? folder.key : folder.prefix();
   KeyListing listing;
   ListingPage page;
@@ -47,7 +47,7 @@ KeyListing list_keys(S3Client& client, const S3Path& folder, KeysWanted wanted) 
   };
   for (std::unordered_set<std::string> tokens; tokens.insert(page.next_token).second;) {
     request.query = listing_query(prefix, wanted, page.next_token);
-    const HttpResponse response = client.send(request);
+    const HttpResponse response = client.send(request, io.stop());
     if (!response.succeeded()) return {.refusal = client.refusal(folder, response)};
     std::ranges::move(page.objects, std::back_inserter(listing.objects));
     std::ranges::move(page.prefixes, std::back_inserter(listing.prefixes));
@@ -66,8 +66,9 @@ std::optional<ContentRange> range_in(const HttpResponse& response) {
 
 class S3Object final : public ByteSource {
  public:
-  S3Object(std::shared_ptr<S3Client> client, S3Path path, const FileInfo& file)
-      : client_(std::move(client)),
+  S3Object(const IoContext& io, std::shared_ptr<S3Client> client, S3Path path, const FileInfo& file)
+      : io_(io),
+        client_(std::move(client)),
         path_(std::move(path)),
         size_(file.size),
         is_recorded_(file.is_recorded),
@@ -91,7 +92,7 @@ class S3Object final : public ByteSource {
       const bool is_exact = response.end == HttpResponse::End::kComplete && response.filled == out.size();
       return is_exact ? "" : "a body of the wrong length";
     };
-    const HttpResponse response = client_->send(request);
+    const HttpResponse response = client_->send(request, io_.stop());
     if (!response.succeeded()) explain(response);
   }
 
@@ -127,6 +128,7 @@ class S3Object final : public ByteSource {
     throw client_->refusal(path_, response);
   }
 
+  const IoContext io_;
   const std::shared_ptr<S3Client> client_;
   const S3Path path_;
   const uint64_t size_;
@@ -137,8 +139,9 @@ class S3Object final : public ByteSource {
 
 /// Asks for nothing until it is read. Each read is one ranged GET, which only one version of the object can answer:
 /// the ETag in `file.version`, or for a recorded file that of the first answer.
-std::unique_ptr<ByteSource> open_s3_object(std::shared_ptr<S3Client> client, S3Path path, const FileInfo& file) {
-  return std::make_unique<S3Object>(std::move(client), std::move(path), file);
+std::unique_ptr<ByteSource> open_s3_object(const IoContext& io, std::shared_ptr<S3Client> client, S3Path path,
+                                           const FileInfo& file) {
+  return std::make_unique<S3Object>(io, std::move(client), std::move(path), file);
 }
 
 constexpr size_t kLongestKey = 1024;
@@ -197,17 +200,17 @@ class S3Store final : public Store {
   explicit S3Store(const S3Options& options) : client_(std::make_shared<S3Client>(S3Settings::resolve(options))) {}
 
   /// Asks first for what the name looks like. Either question may be refused where the other is allowed.
-  std::optional<FileInfo> stat(const std::string& text) override {
+  std::optional<FileInfo> stat(const IoContext& io, const std::string& text) override {
     const std::optional<S3Path> path = S3Path::parse(text);
     if (!path || path->key.size() > kLongestKey) return std::nullopt;
     const std::string_view name = std::string_view(path->key).substr(path->key.rfind('/') + 1);
     const bool looks_like_file = name.find('.') != std::string_view::npos;
     Probe object;
-    if (looks_like_file) object = find_object(*path);
+    if (looks_like_file) object = find_object(io, *path);
     if (object.found && object.found->size > 0) return object.found;
-    const KeyListing below = list_keys(*client_, *path, KeysWanted::kAny);
+    const KeyListing below = list_keys(io, *client_, *path, KeysWanted::kAny);
     if (!below.refusal && (!below.empty() || path->key.empty())) return s3_folder(text);
-    if (!looks_like_file && !name.empty()) object = find_object(*path);
+    if (!looks_like_file && !name.empty()) object = find_object(io, *path);
     // An empty object may only mark a folder.
     if (object.found && (object.found->size > 0 || !below.refusal)) return object.found;
     // The listing's refusal says more, since the answer to a HEAD has no body.
@@ -216,25 +219,25 @@ class S3Store final : public Store {
     return std::nullopt;
   }
 
-  std::vector<FileInfo> list(const std::string& folder) override {
+  std::vector<FileInfo> list(const IoContext& io, const std::string& folder) override {
     const S3Path path = parsed(folder);
     std::vector<FileInfo> entries;
-    if (!add_entries(path, entries) && !path.key.empty()) {
+    if (!add_entries(io, path, entries) && !path.key.empty()) {
       throw Error(Fault::kStale, "the folder is gone").in_file(folder);
     }
     drop_namesakes(entries);
     return entries;
   }
 
-  std::vector<ListedFolder> list_all(const std::string& prefix) override {
+  std::vector<ListedFolder> list_all(const IoContext& io, const std::string& prefix) override {
     const S3Path path = parsed(prefix);
-    KeyListing listing = list_keys(*client_, path, KeysWanted::kAll);
+    KeyListing listing = list_keys(io, *client_, path, KeysWanted::kAll);
     if (listing.refusal) throw Error(*listing.refusal);
     return folders_of(path.bucket, std::move(listing.objects), prefix.size() - 1);
   }
 
-  std::unique_ptr<ByteSource> open(const FileInfo& file) override {
-    return open_s3_object(client_, parsed(file.path), file);
+  std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {
+    return open_s3_object(io, client_, parsed(file.path), file);
   }
 
   Costs costs() const override {
@@ -258,9 +261,9 @@ class S3Store final : public Store {
     return std::move(*path);
   }
 
-  Probe find_object(const S3Path& path) {
+  Probe find_object(const IoContext& io, const S3Path& path) {
     const auto find_flaw = [](const HttpResponse& response) { return response.content_length < 0 ? "no size" : ""; };
-    const HttpResponse response = client_->send({.path = path, .is_head = true, .find_flaw = find_flaw});
+    const HttpResponse response = client_->send({.path = path, .is_head = true, .find_flaw = find_flaw}, io.stop());
     if (response.status == 404) return {};
     if (!response.succeeded()) return {.refusal = client_->refusal(path, response)};
     return {s3_file(path.bucket, {path.key, bare_etag(response.etag), static_cast<uint64_t>(response.content_length),
@@ -268,8 +271,8 @@ class S3Store final : public Store {
   }
 
   /// Returns whether any key is there, if only the folder's marker. What follows a doubled `/` counts as in the folder.
-  bool add_entries(const S3Path& folder, std::vector<FileInfo>& entries) {
-    KeyListing listing = list_keys(*client_, folder, KeysWanted::kOneLevel);
+  bool add_entries(const IoContext& io, const S3Path& folder, std::vector<FileInfo>& entries) {
+    KeyListing listing = list_keys(io, *client_, folder, KeysWanted::kOneLevel);
     if (listing.refusal) throw Error(*listing.refusal);
     for (ListedObject& object : listing.objects) {
       if (!object.key.ends_with('/')) entries.push_back(s3_file(folder.bucket, std::move(object)));
@@ -277,7 +280,7 @@ class S3Store final : public Store {
     const std::string own = folder.prefix();
     for (const std::string& prefix : listing.prefixes) {
       if (prefix == own + '/' && prefix.size() <= kLongestKey) {
-        add_entries({folder.bucket, prefix}, entries);
+        add_entries(io, {folder.bucket, prefix}, entries);
       } else if (prefix != own) {
         entries.push_back(s3_folder(S3Path{folder.bucket, prefix.substr(0, prefix.size() - 1)}.text()));
       }

@@ -12,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/local/local_store.h"
 #include "core/io/store.h"
 
 namespace parquetfs::io {
@@ -127,9 +128,11 @@ IniFile read_aws_file(const char* variable, std::string_view name) {
   std::string path = environment_variable(variable);
   if (path.empty()) path = fmt::format("~/.aws/{}", name);
   if (path.starts_with("~/")) path.replace(0, 1, home_folder());
+  Runtime runtime({.threads = 1});
+  const IoContext io(runtime);
   const std::shared_ptr<Store> store = local_store();
-  const std::optional<FileInfo> file = store->stat(path);
-  return file && !file->is_folder ? parse_ini(read_whole(*store, *file, kLargestAwsFile), path) : IniFile();
+  const std::optional<FileInfo> file = store->stat(io, path);
+  return file && !file->is_folder ? parse_ini(read_whole(io, *store, *file, kLargestAwsFile), path) : IniFile();
 }
 
 std::string environment_variable(const char* name) {

@@ -90,8 +90,8 @@ std::shared_ptr<const FileSchema> schema_with_keys(const Footer& footer) {
   return retyped_schema(footer.schema, std::move(leaves));
 }
 
-std::shared_ptr<const Footer> fetch_footer(io::Store& store, const io::FileInfo& file, const ReadOptions& options) {
-  const std::unique_ptr<io::ByteSource> source = store.open(file);
+std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  const std::unique_ptr<io::ByteSource> source = store.open(io, file);
   Buffer buffer(tail_size(store.costs(), file.size));
   if (!buffer.empty()) source->read(file.size - buffer.size(), {buffer.data(), buffer.size()});
   const SharedBytes tail = share(std::move(buffer));
@@ -102,9 +102,9 @@ std::shared_ptr<const Footer> fetch_footer(io::Store& store, const io::FileInfo&
                                 : complete_footer(*source, tail.view, size, file.size);
   source->check_unchanged();
 
-  auto footer = std::make_shared<Footer>(std::move(thrift), file.size, options.binary_as_string);
+  auto footer = std::make_shared<Footer>(std::move(thrift), file.size, io.options().binary_as_string);
   footer->schema = schema_with_keys(*footer);
-  footer->schema = schema_with_calendar(*footer, options.calendar);
+  footer->schema = schema_with_calendar(*footer, io.options().calendar);
   footer->bytes_read = std::max(tail.view.size(), size + kTrailerSize);
   footer->requests = footer->bytes_read > tail.view.size() ? 2 : 1;
   if (is_whole) {
@@ -116,16 +116,15 @@ std::shared_ptr<const Footer> fetch_footer(io::Store& store, const io::FileInfo&
 }
 
 /// Asks the store for the file's size only once the recorded one has failed.
-std::shared_ptr<const Footer> fetch_footer_at_true_size(io::Store& store, io::FileInfo file,
-                                                        const ReadOptions& options) {
+std::shared_ptr<const Footer> fetch_footer_at_true_size(const IoContext& io, io::Store& store, io::FileInfo file) {
   try {
-    return fetch_footer(store, file, options);
+    return fetch_footer(io, store, file);
   } catch (const Error& error) {
     if (!file.recorded_rows || !error.is_lasting()) throw;
-    const std::optional<io::FileInfo> real = store.stat(file.path);
+    const std::optional<io::FileInfo> real = store.stat(io, file.path);
     if (!real || real->size == file.size) throw;
     file.size = real->size;
-    std::shared_ptr<const Footer> footer = fetch_footer(store, file, options);
+    std::shared_ptr<const Footer> footer = fetch_footer(io, store, file);
     if (footer->rows != file.recorded_rows) throw;
     return footer;
   }
@@ -133,13 +132,13 @@ std::shared_ptr<const Footer> fetch_footer_at_true_size(io::Store& store, io::Fi
 
 }  // namespace
 
-std::shared_ptr<const Footer> load_footer(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
-  const bool binary_as_string = runtime.options().binary_as_string;
-  std::string key = (binary_as_string ? "footer-as-text " : "footer ") + file.path + '\0' + file.version;
-  if (auto cached = runtime.cache().find<const Footer>(key)) return cached;
+std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   try {
-    std::shared_ptr<const Footer> footer = fetch_footer_at_true_size(store, file, runtime.options());
-    runtime.cache().insert(std::move(key), footer, footer->memory_size());
+    std::shared_ptr<const Footer> footer = io.cached<Footer>(file.identity(), [&] {
+      const std::shared_ptr<const Footer> fetched = fetch_footer_at_true_size(io, store, file);
+      return Cached<Footer>{fetched, fetched->memory_size()};
+    });
+    if (io.tally() != nullptr) io.tally()->add_once(file.path, footer->bytes_read, footer->requests);
     return footer;
   } catch (Error& error) {
     error.in_file(file.path);

@@ -9,6 +9,6 @@
 namespace parquetfs::parquet {
 
 /// The footer of that version of the file, from the cache or the store. Errors name the file.
-std::shared_ptr<const Footer> load_footer(Runtime& runtime, io::Store& store, const io::FileInfo& file);
+std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file);
 
 }  // namespace parquetfs::parquet

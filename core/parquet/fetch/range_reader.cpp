@@ -17,18 +17,15 @@ io::FileInfo at_true_size(io::FileInfo file, const Footer& footer) {
   return file;
 }
 
-}  // namespace
-
-SharedBytes read_range(io::ByteSource& source, ByteRange range, ReadTally* tally) {
+/// One request.
+SharedBytes read_range(const IoContext& io, io::ByteSource& source, ByteRange range) {
   Buffer bytes(range.size);
   source.read(range.offset, {bytes.data(), bytes.size()});
-  if (tally != nullptr) {
-    tally->bytes.fetch_add(range.size, std::memory_order_relaxed);
-    tally->requests.fetch_add(1, std::memory_order_relaxed);
-  }
+  if (io.tally() != nullptr) io.tally()->add(range.size);
   return share(std::move(bytes));
 }
 
+/// In order, with those that overlap or lie at most `gap` bytes apart as one.
 std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap) {
   std::ranges::sort(ranges, {}, &ByteRange::offset);
   size_t count = 0;
@@ -44,8 +41,10 @@ std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap) 
   return ranges;
 }
 
-RangeReader::RangeReader(io::Store& store, const io::FileInfo& file, const Footer& footer, ReadTally* tally)
-    : store_(store), file_(file), footer_(footer), tally_(tally) {}
+}  // namespace
+
+RangeReader::RangeReader(IoContext io, io::Store& store, const io::FileInfo& file, const Footer& footer)
+    : io_(std::move(io)), store_(store), file_(file), footer_(footer) {}
 
 SharedBytes RangeReader::read(ByteRange range) {
   const uint64_t size = true_size(file_, footer_);
@@ -56,12 +55,12 @@ SharedBytes RangeReader::read(ByteRange range) {
     throw error;
   }
   if (std::optional<SharedBytes> known = find_prefetched(range)) return std::move(*known);
-  if (std::optional<SharedBytes> expected = blocks_ ? blocks_->read(range) : std::nullopt) return std::move(*expected);
+  if (std::optional<SharedBytes> expected = blocks_ ? blocks_->read(io_, range) : std::nullopt)
+    return std::move(*expected);
 
   if (range.size == 0) return share(Buffer(0));
-  if (!source_) source_ = store_.open(at_true_size(file_, footer_));
-  unchecked_ = true;
-  return read_range(*source_, range, tally_);
+  if (!source_) source_ = store_.open(io_, at_true_size(file_, footer_));
+  return read_range(io_, *source_, range);
 }
 
 void RangeReader::prefetch(std::vector<ByteRange> ranges) {
@@ -72,9 +71,9 @@ void RangeReader::prefetch(std::vector<ByteRange> ranges) {
   }
 }
 
-std::shared_ptr<Blocks> RangeReader::start_blocks(Runtime& runtime, BlockLimits limits) {
+std::shared_ptr<Blocks> RangeReader::start_blocks(BlockLimits limits) {
   if (!costs().remote || footer_.is_whole_file()) return nullptr;
-  return blocks_ = std::make_shared<Blocks>(runtime, store_, at_true_size(file_, footer_), limits, tally_);
+  return blocks_ = std::make_shared<Blocks>(store_, at_true_size(file_, footer_), limits);
 }
 
 void RangeReader::expect(std::vector<ByteRange> ranges) {
@@ -96,9 +95,8 @@ std::optional<SharedBytes> RangeReader::find_prefetched(ByteRange range) const {
 }
 
 void RangeReader::check_unchanged() {
-  if (!unchecked_) return;
-  source_->check_unchanged();
-  unchecked_ = false;
+  if (source_) source_->check_unchanged();
+  source_.reset();
 }
 
 namespace {
@@ -111,17 +109,17 @@ BlockLimits limits_within(uint64_t memory, uint64_t blocks) {
 
 }  // namespace
 
-BlockLimits BlockLimits::for_columns(const Runtime& runtime, size_t columns) {
+BlockLimits BlockLimits::for_columns(const IoContext& io, size_t columns) {
   constexpr uint64_t kBlocksPerColumn = 3;
-  return limits_within(runtime.options().memory / 8, kBlocksPerColumn * std::max<size_t>(columns, 1));
+  return limits_within(io.budget().share(shares::kRowGroupBlocks), kBlocksPerColumn * std::max<size_t>(columns, 1));
 }
 
-BlockLimits BlockLimits::for_one_thread(Runtime& runtime) {
-  return limits_within(runtime.options().memory / 4 / runtime.pool().width(), 2);
+BlockLimits BlockLimits::for_one_thread(const IoContext& io) {
+  return limits_within(io.budget().share(shares::kChunkBlocks) / io.pool().width(), 2);
 }
 
-Blocks::Blocks(Runtime& runtime, io::Store& store, io::FileInfo file, BlockLimits limits, ReadTally* tally)
-    : runtime_(runtime), store_(store), file_(std::move(file)), limits_(limits), tally_(tally) {}
+Blocks::Blocks(io::Store& store, io::FileInfo file, BlockLimits limits)
+    : store_(store), file_(std::move(file)), limits_(limits) {}
 
 void Blocks::expect(std::vector<ByteRange> ranges) {
   const std::lock_guard lock(mutex_);
@@ -164,7 +162,7 @@ std::vector<Blocks::Block*> Blocks::touched_by(ByteRange range) {
   return touched;
 }
 
-void Blocks::fetch(std::span<const ByteRange> ranges) {
+void Blocks::fetch(const IoContext& io, std::span<const ByteRange> ranges) {
   std::vector<Block*> wanted;
   std::unique_lock lock(mutex_);
   // More than this would be dropped before it was read.
@@ -177,10 +175,10 @@ void Blocks::fetch(std::span<const ByteRange> ranges) {
     }
   }
   lock.unlock();
-  parallel_for(runtime_.pool(), wanted.size(), [&](size_t i) { load(*wanted[i]); });
+  parallel_for(io, wanted.size(), [&](size_t i) { load(io, *wanted[i]); });
 }
 
-std::optional<SharedBytes> Blocks::read(ByteRange range) {
+std::optional<SharedBytes> Blocks::read(const IoContext& io, ByteRange range) {
   std::unique_lock lock(mutex_);
   const std::vector<Block*> touched = touched_by(range);
   lock.unlock();
@@ -189,18 +187,18 @@ std::optional<SharedBytes> Blocks::read(ByteRange range) {
     if (block->range.offset <= reached) reached = block->range.end();
   }
   if (touched.empty() || reached < range.end()) return std::nullopt;
-  if (touched.size() == 1) return load(*touched[0]).slice(range.offset - touched[0]->range.offset, range.size);
+  if (touched.size() == 1) return load(io, *touched[0]).slice(range.offset - touched[0]->range.offset, range.size);
 
   Buffer joined(range.size);
-  parallel_for(runtime_.pool(), touched.size(), [&](size_t i) {
+  parallel_for(io, touched.size(), [&](size_t i) {
     const uint64_t from = std::max(range.offset, touched[i]->range.offset);
-    const SharedBytes part = load(*touched[i]).slice(from - touched[i]->range.offset, range.end() - from);
+    const SharedBytes part = load(io, *touched[i]).slice(from - touched[i]->range.offset, range.end() - from);
     std::ranges::copy(part.view, joined.data() + (from - range.offset));
   });
   return share(std::move(joined));
 }
 
-SharedBytes Blocks::load(Block& block) {
+SharedBytes Blocks::load(const IoContext& io, Block& block) {
   const std::lock_guard loading(block.loading);
   {
     const std::lock_guard lock(mutex_);
@@ -210,8 +208,8 @@ SharedBytes Blocks::load(Block& block) {
       return block.bytes;
     }
   }
-  const std::unique_ptr<io::ByteSource> source = store_.open(file_);
-  SharedBytes bytes = read_range(*source, block.range, tally_);
+  const std::unique_ptr<io::ByteSource> source = store_.open(io, file_);
+  SharedBytes bytes = read_range(io, *source, block.range);
   source->check_unchanged();
   hold(block, bytes);
   return bytes;

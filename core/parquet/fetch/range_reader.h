@@ -21,40 +21,30 @@ class Blocks;
 
 struct BlockLimits;
 
-struct ReadTally {
-  std::atomic<uint64_t> bytes{0};
-  std::atomic<uint64_t> requests{0};
-};
-
-/// One request. `tally` may be null.
-SharedBytes read_range(io::ByteSource& source, ByteRange range, ReadTally* tally);
-
-/// In order, with those that overlap or lie at most `gap` bytes apart as one.
-std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap);
-
 /// The bytes of a file whose footer is known. It opens the file at the first read, and not at all if the footer
 /// brought the whole file. For one thread at a time. Its arguments must outlive it.
 class RangeReader {
  public:
-  RangeReader(io::Store& store, const io::FileInfo& file, const Footer& footer, ReadTally* tally = nullptr);
+  RangeReader(IoContext io, io::Store& store, const io::FileInfo& file, const Footer& footer);
 
   /// Throws if the range is not inside the file.
   SharedBytes read(ByteRange range);
   /// Fetches the ranges now, those that lie close together in one request, and serves later reads inside them.
   void prefetch(std::vector<ByteRange> ranges);
-  /// Throws Fault::kStale unless all that was read came from the version named. Free if nothing was read since the
-  /// last check.
+  /// Throws Fault::kStale unless all that was read came from the version named. It closes the file until the next
+  /// read, so that a reader that has paused holds no descriptor.
   void check_unchanged();
 
   /// From now on, serves what was expected from blocks, which other readers of the file may share.
   /// Returns null, and changes nothing, unless the file is remote.
-  std::shared_ptr<Blocks> start_blocks(Runtime& runtime, BlockLimits limits);
+  std::shared_ptr<Blocks> start_blocks(BlockLimits limits);
   void share_blocks(std::shared_ptr<Blocks> blocks) { blocks_ = std::move(blocks); }
   /// Null unless they were started or shared.
   Blocks* blocks() const { return blocks_.get(); }
   /// See Blocks::expect(). Does nothing without blocks.
   void expect(std::vector<ByteRange> ranges);
 
+  const IoContext& io() const { return io_; }
   const io::FileInfo& file() const { return file_; }
   const Footer& footer() const { return footer_; }
   io::Store::Costs costs() const { return store_.costs(); }
@@ -63,41 +53,38 @@ class RangeReader {
   /// Empty unless all of the range was prefetched.
   std::optional<SharedBytes> find_prefetched(ByteRange range) const;
 
+  const IoContext io_;
   io::Store& store_;
   const io::FileInfo& file_;
   const Footer& footer_;
-  ReadTally* tally_;
   std::unique_ptr<io::ByteSource> source_;
   std::map<uint64_t, SharedBytes> prefetched_;  ///< By offset.
   std::shared_ptr<Blocks> blocks_;
-  bool unchecked_ = false;
 };
-
-struct ReadTally;
 
 struct BlockLimits {
   uint64_t size = 0;  ///< Of one block.
   uint64_t held = 0;  ///< Of all that are kept.
 
   /// Blocks as large as let that many columns be read side by side, with none dropping the blocks of another.
-  static BlockLimits for_columns(const Runtime& runtime, size_t columns);
+  static BlockLimits for_columns(const IoContext& io, size_t columns);
   /// For a reader that goes through one chunk, while every other thread may do the same.
-  static BlockLimits for_one_thread(Runtime& runtime);
+  static BlockLimits for_one_thread(const IoContext& io);
 };
 
 /// The parts of a remote file that readers expect to need, in blocks of one request each. A block is fetched when it is
 /// first wanted, and the least recently used are dropped. Safe from any thread.
 class Blocks {
  public:
-  /// The runtime, the store and the tally must outlive it.
-  Blocks(Runtime& runtime, io::Store& store, io::FileInfo file, BlockLimits limits, ReadTally* tally);
+  /// The store must outlive it.
+  Blocks(io::Store& store, io::FileInfo file, BlockLimits limits);
 
   /// Adds blocks for the bytes that have none. The ranges must be inside the file. Reads nothing.
   void expect(std::vector<ByteRange> ranges);
   /// Fetches in parallel the blocks that the ranges touch, except those that some thread has already begun.
-  void fetch(std::span<const ByteRange> ranges);
+  void fetch(const IoContext& io, std::span<const ByteRange> ranges);
   /// Empty unless all of the range was expected.
-  std::optional<SharedBytes> read(ByteRange range);
+  std::optional<SharedBytes> read(const IoContext& io, ByteRange range);
 
  private:
   struct Block {
@@ -110,14 +97,12 @@ class Blocks {
 
   std::vector<Block*> touched_by(ByteRange range);
   void add_blocks(ByteRange range);
-  SharedBytes load(Block& block);
+  SharedBytes load(const IoContext& io, Block& block);
   void hold(Block& block, SharedBytes bytes);
 
-  Runtime& runtime_;
   io::Store& store_;
   const io::FileInfo file_;
   const BlockLimits limits_;
-  ReadTally* const tally_;
 
   std::mutex mutex_;
   std::map<uint64_t, Block> blocks_;  ///< By their ends. None overlap.

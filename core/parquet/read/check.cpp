@@ -308,17 +308,15 @@ Leaf checkable_form(Leaf leaf) {
 
 class ChunkChecker {
  public:
-  ChunkChecker(RangeReader& reader, size_t row_group, size_t leaf, CheckBudget& budget, FlawList& flaws,
-               const std::stop_token& stop)
+  ChunkChecker(RangeReader& reader, size_t row_group, size_t leaf, CheckBudget& budget, FlawList& flaws)
       : turn_(budget.large, std::defer_lock),
         reader_(reader),
         leaf_number_(leaf),
         budget_(budget),
         flaws_(flaws),
-        stop_(stop),
         rows_(reader.footer().row_groups[row_group].rows),
         leaf_(checkable_form(reader.footer().schema->leaves[leaf])),
-        pages_(reader.footer(), row_group, leaf, {.memory = budget.memory}, &leaf_) {}
+        pages_(reader.footer(), row_group, leaf, {reader.io().budget()}, &leaf_) {}
 
   void run() {
     if (chunk_.value_count == 0) return;
@@ -365,7 +363,7 @@ class ChunkChecker {
       offset = header.body().end();
     };
     while (std::cmp_less(values, chunk_.value_count)) {
-      check_stop(stop_);
+      reader_.io().check_stop();
       if (!flaws_.attempt(page_place(headers_.size()), walk_one)) return false;
     }
     if (std::cmp_equal(values, chunk_.value_count)) return true;
@@ -400,7 +398,7 @@ class ChunkChecker {
     bool probes = bloom_blocks_.owner != nullptr;
     values_.open(page);
     while (observed.present < present) {
-      check_stop(stop_);
+      reader_.io().check_stop();
       const size_t count = std::min<uint64_t>(present - observed.present, kValuesAtOnce);
       batch_.reset(leaf_.type);
       values_.append(nullptr, count, count, batch_);
@@ -449,7 +447,6 @@ class ChunkChecker {
   const size_t leaf_number_;
   CheckBudget& budget_;
   FlawList& flaws_;
-  const std::stop_token& stop_;
   const uint64_t rows_;
   const Leaf leaf_;
   ChunkPages pages_;
@@ -464,26 +461,25 @@ class ChunkChecker {
 };
 
 /// Walks the chunk's page headers, trusting no index, and goes on past a page whose body is damaged.
-std::vector<Flaw> check_column_chunk(RangeReader& reader, size_t row_group, size_t leaf, CheckBudget& budget,
-                                     const std::stop_token& stop) {
+std::vector<Flaw> check_column_chunk(RangeReader& reader, size_t row_group, size_t leaf, CheckBudget& budget) {
   FlawList flaws(row_group, leaf);
-  flaws.attempt("", [&] { ChunkChecker(reader, row_group, leaf, budget, flaws, stop).run(); });
+  flaws.attempt("", [&] { ChunkChecker(reader, row_group, leaf, budget, flaws).run(); });
   return std::move(flaws).finish();
 }
 
 }  // namespace
 
-void check_file(Runtime& runtime, io::Store& store, const io::FileInfo& file, const Footer& footer,
-                const std::stop_token& stop, const std::function<bool(const Flaw&)>& report) {
+void check_file(const IoContext& io, io::Store& store, const io::FileInfo& file, const Footer& footer,
+                const std::function<bool(const Flaw&)>& report) {
   constexpr size_t kChunksAheadPerThread = 16;
   const size_t leaves = footer.schema->leaves.size();
-  const size_t threads = runtime.pool().width();
-  CheckBudget budget{runtime.options().memory, threads};
-  run_ordered(runtime.pool(), footer.row_groups.size() * leaves, threads * kChunksAheadPerThread, [&](size_t i) {
-    check_stop(stop);
-    RangeReader reader(store, file, footer);
-    expect_whole_chunk(runtime, reader, i / leaves, i % leaves);
-    std::vector<Flaw> flaws = check_column_chunk(reader, i / leaves, i % leaves, budget, stop);
+  const size_t threads = io.pool().width();
+  CheckBudget budget{io.budget().limit(), threads};
+  run_ordered(io.pool(), footer.row_groups.size() * leaves, threads * kChunksAheadPerThread, [&](size_t i) {
+    const auto turn = io.take_turn();
+    RangeReader reader(io, store, file, footer);
+    expect_whole_chunk(reader, i / leaves, i % leaves);
+    std::vector<Flaw> flaws = check_column_chunk(reader, i / leaves, i % leaves, budget);
     reader.check_unchanged();
     return Delivery([&report, flaws = std::move(flaws)] { return std::ranges::all_of(flaws, std::cref(report)); });
   });

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <stop_token>
 #include <string>
 
 #include "core/base/runtime.h"
@@ -21,7 +20,7 @@ struct Flaw {
 
 /// Decodes every page of the file, in parallel, and holds the metadata against the values. Calls `report` in the order
 /// of the chunks, until it returns false. Damage is reported; a file that changes throws Fault::kStale.
-void check_file(Runtime& runtime, io::Store& store, const io::FileInfo& file, const Footer& footer,
-                const std::stop_token& stop, const std::function<bool(const Flaw&)>& report);
+void check_file(const IoContext& io, io::Store& store, const io::FileInfo& file, const Footer& footer,
+                const std::function<bool(const Flaw&)>& report);
 
 }  // namespace parquetfs::parquet

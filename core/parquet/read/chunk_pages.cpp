@@ -39,7 +39,8 @@ ChunkPages::ChunkPages(const Footer& footer, size_t row_group, size_t leaf, Page
       row_group_(row_group),
       leaf_(leaf),
       chunk_(footer.chunk(row_group, leaf)),
-      format_{read_as != nullptr ? *read_as : footer.schema->leaves[leaf], footer.faults, chunk_.codec, access.memory},
+      format_{read_as != nullptr ? *read_as : footer.schema->leaves[leaf], footer.faults, chunk_.codec,
+              access.budget.limit()},
       access_(access),
       rows_(footer.row_groups[row_group].rows),
       bytes_(pages_of(footer, chunk_)) {
@@ -89,7 +90,7 @@ std::shared_ptr<const Dictionary> ChunkPages::load_dictionary(RangeReader& reade
   if (dictionary_) return dictionary_;
   try {
     const uint64_t before_data = dictionary_bytes().size;
-    const bool size_is_known = before_data > 0 && before_data <= access_.memory;
+    const bool size_is_known = before_data > 0 && before_data <= access_.budget.limit();
     const bool may_cut = count != SIZE_MAX && (!size_is_known || before_data >= kWorthCutting);
     const StoredPage page =
         read_page_header(reader, bytes_, size_is_known && !may_cut ? before_data : kPageHeaderGuess);
@@ -157,7 +158,7 @@ bool ChunkPages::agrees_with_headers(RangeReader& reader, std::span<const PageLo
 }
 
 bool ChunkPages::can_read_index(ByteRange index) const {
-  return index.size > 0 && index.size <= access_.memory && index.offset <= footer_.file_size &&
+  return index.size > 0 && index.size <= access_.budget.limit() && index.offset <= footer_.file_size &&
          index.size <= footer_.file_size - index.offset;
 }
 
@@ -269,7 +270,7 @@ ChunkPages::Page ChunkPages::claim_locked(RangeReader& reader, Entry& entry, Row
 std::shared_ptr<const DataPage> ChunkPages::load(RangeReader& reader, Entry& entry) {
   if (auto shared = entry.data.lock()) return shared;
   const ByteRange rest{entry.bytes.offset, bytes_.end() - std::min(bytes_.end(), entry.bytes.offset)};
-  if (entry.bytes.size > access_.memory)
+  if (entry.bytes.size > access_.budget.limit())
     past_limit("a page takes {} MiB: raise --memory", (entry.bytes.size >> 20) + 1);
   const StoredPage stored = entry.header ? StoredPage{*entry.header} : read_page_header(reader, rest, entry.bytes.size);
   if (!stored.header.is_data()) corrupt("the offset index points at no data page; --no-skipping reads without it");
@@ -288,7 +289,7 @@ void ChunkPages::set_kept(const std::shared_ptr<const DataPage>& page, bool kept
   std::erase(kept_, page);
   if (!kept) return;
   kept_.push_back(page);
-  const size_t most = memory_in_use() < access_.memory / 2 ? access_.readers + 2 : 1;
+  const size_t most = access_.budget.is_half_free() ? access_.readers + 2 : 1;
   if (kept_.size() > most) kept_.erase(kept_.begin(), kept_.end() - static_cast<ptrdiff_t>(most));
 }
 
@@ -377,7 +378,7 @@ void RowGroupPages::fetch(RangeReader& reader, std::span<const uint32_t> leaves,
     ranges.push_back(pages->dictionary_bytes());
     ranges.push_back(pages->bytes_of(reader, rows).value_or(pages->likely_bytes_of(rows)));
   }
-  reader.blocks()->fetch(ranges);
+  reader.blocks()->fetch(reader.io(), ranges);
 }
 
 void RowGroupPages::prefetch(RangeReader& reader, std::span<const uint32_t> leaves) const {
@@ -408,8 +409,8 @@ uint64_t RowGroupPages::pages_loaded() const {
   return count;
 }
 
-void expect_whole_chunk(Runtime& runtime, RangeReader& reader, size_t row_group, size_t leaf) {
-  if (!reader.start_blocks(runtime, BlockLimits::for_one_thread(runtime))) return;
+void expect_whole_chunk(RangeReader& reader, size_t row_group, size_t leaf) {
+  if (!reader.start_blocks(BlockLimits::for_one_thread(reader.io()))) return;
   try {
     reader.expect({pages_of(reader.footer(), reader.footer().chunk(row_group, leaf))});
   } catch (const Error&) {

@@ -17,7 +17,7 @@
 namespace parquetfs::parquet {
 
 struct PageAccess {
-  size_t memory = 0;          ///< The whole budget.
+  const MemoryBudget& budget;
   size_t readers = 1;         ///< How many threads may be in one chunk at once.
   bool offset_index = false;  ///< Find pages by it, where there is one, and not by walking their headers.
 };
@@ -37,7 +37,7 @@ class ChunkPages {
   ChunkPages(const Footer& footer, size_t row_group, size_t leaf, PageAccess access, const Leaf* read_as = nullptr);
 
   /// The same chunk, for a reading that leaves no trace in this one.
-  ChunkPages unread_copy() const { return {footer_, row_group_, leaf_, {.memory = access_.memory}, &format_.leaf}; }
+  ChunkPages unread_copy() const { return {footer_, row_group_, leaf_, {access_.budget}, &format_.leaf}; }
 
   uint64_t rows() const { return rows_; }
   const PageFormat& format() const { return format_; }
@@ -147,9 +147,9 @@ class RowGroupPages {
   /// Has what is decoded of the leaves held against their chunks' statistics. Before any page is read.
   void rely_on_statistics(std::span<const uint32_t> leaves) const;
 
-  /// For a reader with blocks: has it expect the pages of the rows, and their dictionaries.
+  /// Tells a reader of a remote file that the pages of these rows, and their dictionaries, will be needed.
   void expect(RangeReader& reader, std::span<const uint32_t> leaves, std::span<const RowRange> rows) const;
-  /// For the same: fetches in parallel what was expected of those rows.
+  /// Has a reader of a remote file fetch, in parallel, the expected pages of these rows.
   void fetch(RangeReader& reader, std::span<const uint32_t> leaves, RowRange rows) const;
 
   /// Has the reader fetch the leaves' small chunks, neighbours together, in place of a request for each page.
@@ -171,6 +171,6 @@ class RowGroupPages {
 };
 
 /// For a reader that goes through all the pages of a chunk, so that a remote file is not asked for each.
-void expect_whole_chunk(Runtime& runtime, RangeReader& reader, size_t row_group, size_t leaf);
+void expect_whole_chunk(RangeReader& reader, size_t row_group, size_t leaf);
 
 }  // namespace parquetfs::parquet

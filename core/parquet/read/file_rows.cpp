@@ -26,6 +26,7 @@ void read_batches(std::span<const Field> wanted, std::span<const Binding> bindin
   std::vector<std::optional<ColumnReader>> columns(bindings.size());
   Batch batch{.columns = std::vector<Column>(bindings.size())};
   for (uint64_t row = 0; row < group.rows; row += batch.rows) {
+    reader.io().check_stop();
     batch.rows = std::min(kRowsAtATime, group.rows - row);
     for (size_t i = 0; i < columns.size(); ++i) {
       try {
@@ -42,29 +43,29 @@ void read_batches(std::span<const Field> wanted, std::span<const Binding> bindin
 
 }  // namespace
 
-void read_group_rows(Runtime& runtime, const FileRowGroup& group, std::span<const Field> wanted,
+void read_group_rows(const IoContext& io, const FileRowGroup& group, std::span<const Field> wanted,
                      const Matching& matching, const TakeRows& take_rows) {
   if (group.footer->row_groups[group.number].rows == 0) return;
   Binder binder(*group.footer->schema, matching);
   std::vector<Binding> bindings;
   for (const Field& field : wanted) bindings.push_back(binder.bind(field));
   const std::vector<uint32_t> leaves = leaves_behind(bindings);
-  RangeReader reader(group.store, group.file, *group.footer, group.tally);
-  const RowGroupPages pages(group.footer, group.number, leaves, {runtime.options().memory});
+  RangeReader reader(io, group.store, group.file, *group.footer);
+  const RowGroupPages pages(group.footer, group.number, leaves, {io.budget()});
   const RowRange rows{0, pages.row_group().rows};
-  reader.start_blocks(runtime, BlockLimits::for_columns(runtime, leaves.size()));
+  reader.start_blocks(BlockLimits::for_columns(io, leaves.size()));
   pages.expect(reader, leaves, {&rows, 1});
   pages.fetch(reader, leaves, rows);
   pages.prefetch(reader, leaves);
   read_batches(wanted, bindings, pages, reader, take_rows);
 }
 
-void read_file_rows(Runtime& runtime, io::Store& store, const io::FileInfo& file, std::span<const Field> wanted,
+void read_file_rows(const IoContext& io, io::Store& store, const io::FileInfo& file, std::span<const Field> wanted,
                     const Matching& matching, const TakeRows& take_rows) {
   try {
-    const std::shared_ptr<const Footer> footer = load_footer(runtime, store, file);
+    const std::shared_ptr<const Footer> footer = load_footer(io, store, file);
     for (size_t number = 0; number < footer->row_groups.size(); ++number) {
-      read_group_rows(runtime, {store, file, footer, number}, wanted, matching, take_rows);
+      read_group_rows(io, {store, file, footer, number}, wanted, matching, take_rows);
     }
   } catch (Error& error) {
     throw error.in_file(file.path);

@@ -17,7 +17,7 @@ using TakeRows = std::function<void(const Batch& batch, uint64_t first_row)>;
 
 /// Reads all of one file in order, on this thread, as the wanted columns; what it lacks is null. For the Parquet files
 /// in which tables keep their own metadata. Errors name the file.
-void read_file_rows(Runtime& runtime, io::Store& store, const io::FileInfo& file, std::span<const Field> wanted,
+void read_file_rows(const IoContext& io, io::Store& store, const io::FileInfo& file, std::span<const Field> wanted,
                     const Matching& matching, const TakeRows& take_rows);
 
 struct FileRowGroup {
@@ -25,11 +25,10 @@ struct FileRowGroup {
   const io::FileInfo& file;
   std::shared_ptr<const Footer> footer;
   size_t number = 0;
-  ReadTally* tally = nullptr;
 };
 
 /// The same for one row group. Errors do not name the file.
-void read_group_rows(Runtime& runtime, const FileRowGroup& group, std::span<const Field> wanted,
+void read_group_rows(const IoContext& io, const FileRowGroup& group, std::span<const Field> wanted,
                      const Matching& matching, const TakeRows& take_rows);
 
 }  // namespace parquetfs::parquet

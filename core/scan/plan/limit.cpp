@@ -50,7 +50,8 @@ bool is_decided(const ScanPlan& plan, const Slice& slice) {
 }
 
 /// The matches of each slice, from one end of the table until there are `wanted`. The rest stay 0.
-std::vector<uint64_t> count_from_end(Runtime& runtime, const ScanPlan& plan, Limit limit, const MatchCounter& count) {
+std::vector<uint64_t> count_from_end(const IoContext& io, const ScanPlan& plan, Limit limit,
+                                     const MatchCounter& count) {
   const bool backwards = limit.take == Limit::Take::kTail;
   const size_t slices = plan.slices.size();
   const auto slice_at = [&](size_t step) { return backwards ? slices - 1 - step : step; };
@@ -61,7 +62,7 @@ std::vector<uint64_t> count_from_end(Runtime& runtime, const ScanPlan& plan, Lim
     found += matches[slice_at(done)] = plan.slices[slice_at(done)].rows.size();
   }
   if (found >= limit.rows) return matches;
-  run_ordered(runtime.pool(), slices - done, 2 * runtime.pool().width(), [&](size_t step) -> Delivery {
+  run_ordered(io.pool(), slices - done, 2 * io.pool().width(), [&](size_t step) -> Delivery {
     const size_t i = slice_at(done + step);
     const Slice& slice = plan.slices[i];
     const uint64_t in_slice =
@@ -74,11 +75,12 @@ std::vector<uint64_t> count_from_end(Runtime& runtime, const ScanPlan& plan, Lim
   return matches;
 }
 
-KeptMatches choose_matches(Limit limit, uint64_t total, size_t memory) {
+KeptMatches choose_matches(Limit limit, uint64_t total, const MemoryBudget& budget) {
   if (limit.rows >= total) return KeptMatches({0, total});
   if (limit.take == Limit::Take::kHead) return KeptMatches({0, limit.rows});
   if (limit.take == Limit::Take::kTail) return KeptMatches({total - limit.rows, total});
-  if (limit.rows > memory / 2 / sizeof(uint64_t)) past_limit("a sample of {} rows needs a larger --memory", limit.rows);
+  if (limit.rows > budget.share(shares::kSample) / sizeof(uint64_t))
+    past_limit("a sample of {} rows needs a larger --memory", limit.rows);
   return KeptMatches::sample(limit.rows, total);
 }
 
@@ -115,24 +117,24 @@ parquet::RowSelection KeptMatches::narrow(const parquet::RowSelection& rows, uin
   return {rows.first, picks.size(), picks.data()};
 }
 
-std::vector<uint64_t> count_all_matches(Runtime& runtime, const ScanPlan& plan, const MatchCounter& count_matches) {
+std::vector<uint64_t> count_all_matches(const IoContext& io, const ScanPlan& plan, const MatchCounter& count_matches) {
   std::vector<uint64_t> matches;
   std::vector<size_t> undecided;
   for (const Slice& slice : plan.slices) {
     if (!is_decided(plan, slice)) undecided.push_back(matches.size());
     matches.push_back(slice.rows.size());
   }
-  parallel_for(runtime.pool(), undecided.size(),
+  parallel_for(io, undecided.size(),
                [&](size_t i) { matches[undecided[i]] = count_matches(plan.slices[undecided[i]], kNeverEnough); });
   return matches;
 }
 
-LimitedPlan apply_limit(Runtime& runtime, const ScanPlan& plan, Limit limit, const MatchCounter& count_matches) {
+LimitedPlan apply_limit(const IoContext& io, const ScanPlan& plan, Limit limit, const MatchCounter& count_matches) {
   const std::vector<uint64_t> matches = limit.take == Limit::Take::kSample
-                                            ? count_all_matches(runtime, plan, count_matches)
-                                            : count_from_end(runtime, plan, limit, count_matches);
+                                            ? count_all_matches(io, plan, count_matches)
+                                            : count_from_end(io, plan, limit, count_matches);
   const uint64_t total = std::reduce(matches.begin(), matches.end());
-  LimitedPlan limited{{}, choose_matches(limit, total, runtime.options().memory), std::min(limit.rows, total)};
+  LimitedPlan limited{{}, choose_matches(limit, total, io.budget()), std::min(limit.rows, total)};
   uint64_t before = 0;
   for (size_t i = 0; i < matches.size(); before += matches[i++]) {
     if (limited.kept.count_in({before, before + matches[i]}) == 0) continue;

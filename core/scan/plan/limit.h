@@ -44,9 +44,9 @@ struct LimitedPlan {
 };
 
 /// Counts matches as far as the limit needs. It must not be Limit::Take::kAll.
-LimitedPlan apply_limit(Runtime& runtime, const ScanPlan& plan, Limit limit, const MatchCounter& count_matches);
+LimitedPlan apply_limit(const IoContext& io, const ScanPlan& plan, Limit limit, const MatchCounter& count_matches);
 
 /// The matches of each slice, counted in parallel.
-std::vector<uint64_t> count_all_matches(Runtime& runtime, const ScanPlan& plan, const MatchCounter& count_matches);
+std::vector<uint64_t> count_all_matches(const IoContext& io, const ScanPlan& plan, const MatchCounter& count_matches);
 
 }  // namespace parquetfs::scan

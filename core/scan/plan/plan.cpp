@@ -64,8 +64,6 @@ struct FilePlan {
   const table::DataFile* file = nullptr;
   FileShare share;
   bool was_read = false;
-  uint64_t footer_bytes = 0;
-  uint64_t footer_requests = 0;
   uint64_t rows = 0;
   uint64_t empty_groups = 0;
   std::vector<PlannedGroup> groups;
@@ -75,27 +73,26 @@ struct FilePlan {
 
 class Planner {
  public:
-  Planner(Runtime& runtime, const table::Snapshot& snapshot, const Query& query)
-      : runtime_(runtime), snapshot_(snapshot), query_(query) {
+  Planner(const IoContext& io, const table::Snapshot& snapshot, const Query& query)
+      : io_(io), snapshot_(snapshot), query_(query) {
     plan_.counters.filters.resize(query.filters.size());
   }
 
-  ScanPlan run(const std::stop_token& stop) {
+  ScanPlan run() {
     std::vector<FilePlan> files = choose_files();
-    plan_files(files, stop);
+    plan_files(files);
     if (!spot_check(files)) {
       doubts_unproven_ = true;
       for (FilePlan& file : files) file = {file.file, file.share};
-      plan_files(files, stop);
+      plan_files(files);
     }
     for (FilePlan& file : files) add(file);
     return std::move(plan_);
   }
 
  private:
-  void plan_files(std::span<FilePlan> files, const std::stop_token& stop) {
-    parallel_for(runtime_.pool(), files.size(), [&](size_t i) {
-      check_stop(stop);
+  void plan_files(std::span<FilePlan> files) {
+    parallel_for(io_, files.size(), [&](size_t i) {
       try {
         plan_file(files[i]);
       } catch (Error& error) {
@@ -107,18 +104,14 @@ class Planner {
   bool spot_check(std::span<const FilePlan> files) {
     std::vector<ChunkInTable> chunks;
     for (const FilePlan& file : files) chunks.insert(chunks.end(), file.unproven.begin(), file.unproven.end());
-    parquet::ReadTally tally;
-    const bool passes = passes_spot_check(runtime_, *snapshot_.store, chunks, tally);
-    plan_.counters.bytes_read += tally.bytes;
-    plan_.counters.requests += tally.requests;
-    return passes;
+    return passes_spot_check(io_, *snapshot_.store, chunks);
   }
 
   std::vector<FilePlan> choose_files() {
     ScanCounters& counters = plan_.counters;
     std::vector<FilePlan> files;
     const std::vector<FileShare> shares = query_.shard ? deal_files(snapshot_, query_) : std::vector<FileShare>();
-    const std::span<const Filter> filters = runtime_.options().skipping ? query_.filters : std::span<const Filter>();
+    const std::span<const Filter> filters = io_.options().skipping ? query_.filters : std::span<const Filter>();
     for (size_t i = 0; i < snapshot_.files.size(); ++i) {
       const table::DataFile& file = snapshot_.files[i];
       const auto share = std::ranges::lower_bound(shares, i, {}, &FileShare::file);
@@ -143,11 +136,9 @@ class Planner {
     const std::shared_ptr<const parquet::Footer> footer = footer_of(*plan.file);
     if (!footer) return;
     plan.was_read = true;
-    plan.footer_bytes = footer->bytes_read;
-    plan.footer_requests = footer->requests;
     const std::shared_ptr<const BoundQuery> bound = bind(footer->schema, plan.file->defaults.get());
     const bool is_sound = footer->faults.sound_statistics;
-    const bool uses_statistics = runtime_.options().skipping && (is_sound || !doubts_unproven_);
+    const bool uses_statistics = io_.options().skipping && (is_sound || !doubts_unproven_);
     std::set<uint32_t> relied_on;
     for (const size_t number : plan.share.row_groups(*footer)) {
       const GroupUnderQuery group{query_, *bound, *plan.file, *footer, number, uses_statistics};
@@ -176,16 +167,16 @@ class Planner {
   /// Null for a file that --ignore-corrupt-files leaves out.
   std::shared_ptr<const parquet::Footer> footer_of(const table::DataFile& file) const {
     try {
-      return parquet::load_footer(runtime_, *snapshot_.store, file.info);
+      return parquet::load_footer(io_, *snapshot_.store, file.info);
     } catch (const Error& error) {
-      if (!error.is_skippable() || !runtime_.options().ignore_corrupt_files) throw;
+      if (!error.is_skippable() || !io_.options().ignore_corrupt_files) throw;
       log(LogLevel::kWarning, fmt::format("left out {}", error.what()));
       return nullptr;
     }
   }
 
   FooterPruning prune(const GroupUnderQuery& group) const {
-    if (runtime_.options().skipping) return prune_by_footer(group);
+    if (io_.options().skipping) return prune_by_footer(group);
     FooterPruning nothing{.undecided = std::vector<uint32_t>(query_.filters.size())};
     std::iota(nothing.undecided.begin(), nothing.undecided.end(), 0);
     return nothing;
@@ -203,8 +194,6 @@ class Planner {
     if (!file.was_read) return;
     ScanCounters& counters = plan_.counters;
     ++counters.files_read;
-    counters.requests += file.footer_requests;
-    counters.bytes_read += file.footer_bytes;
     counters.rows_total += file.rows;
     counters.row_groups_total += file.groups.size() + file.skips.size() + file.empty_groups;
     counters.row_groups_read += file.empty_groups;
@@ -219,7 +208,7 @@ class Planner {
     }
   }
 
-  Runtime& runtime_;
+  const IoContext io_;
   const table::Snapshot& snapshot_;
   const Query& query_;
   ScanPlan plan_;
@@ -230,9 +219,9 @@ class Planner {
 
 }  // namespace
 
-ScanPlan plan_scan(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const std::stop_token& stop) {
+ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query) {
   check_types_are_readable(query);
-  return Planner(runtime, snapshot, query).run(stop);
+  return Planner(io, snapshot, query).run();
 }
 
 std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs) {

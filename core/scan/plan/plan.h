@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <stop_token>
 #include <vector>
 
 #include "core/base/runtime.h"
@@ -38,12 +37,12 @@ struct Slice {
 struct ScanPlan {
   std::vector<PlannedGroup> groups;
   std::vector<Slice> slices;
-  ScanCounters counters;  ///< What planning read and skipped.
+  ScanCounters counters;  ///< What planning skipped.
 };
 
 /// Reads footers, and a few pages to spot-check the statistics of writers that are not known to be sound. If those
 /// fail, the plan does without all such statistics. The snapshot and the query must outlive the plan.
-ScanPlan plan_scan(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const std::stop_token& stop);
+ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query);
 
 /// Groups small slices into segments. Segment i has the slices from result[i] up to result[i + 1].
 std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs);

@@ -22,11 +22,11 @@ constexpr size_t kChunksChecked = 8;
 constexpr uint64_t kSmallChunkBytes = uint64_t{128} << 10;
 constexpr uint64_t kCheckedBatchRows = 4096;
 
-bool keeps_to_statistics(Runtime& runtime, io::Store& store, const ChunkInTable& place, parquet::ReadTally& tally) {
-  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(runtime, store, place.file->info);
-  parquet::ChunkPages pages(*footer, place.row_group, place.leaf, {.memory = runtime.options().memory});
+bool keeps_to_statistics(const IoContext& io, io::Store& store, const ChunkInTable& place) {
+  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, store, place.file->info);
+  parquet::ChunkPages pages(*footer, place.row_group, place.leaf, {io.budget()});
   const Bounds bounds = parquet::chunk_bounds(*footer, place.leaf, pages.chunk());
-  parquet::RangeReader reader(store, place.file->info, *footer, &tally);
+  parquet::RangeReader reader(io, store, place.file->info, *footer);
   const uint64_t rows = footer->row_groups[place.row_group].rows;
   const bool is_small = pages.bytes().size <= kSmallChunkBytes;
   if (is_small) reader.prefetch({pages.bytes()});
@@ -60,14 +60,13 @@ std::vector<ChunkInTable> sample_of(std::span<const ChunkInTable> chunks) {
 
 }  // namespace
 
-bool passes_spot_check(Runtime& runtime, io::Store& store, std::span<const ChunkInTable> chunks,
-                       parquet::ReadTally& tally) {
+bool passes_spot_check(const IoContext& io, io::Store& store, std::span<const ChunkInTable> chunks) {
   const std::vector<ChunkInTable> sample = sample_of(chunks);
   std::atomic<bool> passes = true;
-  parallel_for(runtime.pool(), sample.size(), [&](size_t i) {
+  parallel_for(io, sample.size(), [&](size_t i) {
     const ChunkInTable& place = sample[i];
     try {
-      if (!keeps_to_statistics(runtime, store, place, tally)) passes = false;
+      if (!keeps_to_statistics(io, store, place)) passes = false;
     } catch (Error& error) {
       // Damage in pages that the query skips is none of its concern.
       if (!error.is_lasting()) throw error.in_file(place.file->info.path);

@@ -22,8 +22,7 @@ struct ChunkInTable {
 
 /// Decodes a few of each writer's chunks of each column, evenly spaced, and returns whether their values keep to their
 /// statistics. A writer's fault shows in most of its chunks, so a few are enough to find it before any row is returned.
-bool passes_spot_check(Runtime& runtime, io::Store& store, std::span<const ChunkInTable> chunks,
-                       parquet::ReadTally& tally);
+bool passes_spot_check(const IoContext& io, io::Store& store, std::span<const ChunkInTable> chunks);
 
 /// Whether a chunk's pages keep to their bounds in its column index. Empty if the chunk is too large to check.
 std::optional<bool> keeps_to_page_bounds(const parquet::ChunkPages& chunk, std::vector<Bounds> bounds,

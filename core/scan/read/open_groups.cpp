@@ -4,21 +4,21 @@
 #include "core/parquet/fetch/range_reader.h"
 
 namespace parquetfs::scan {
+namespace {
 
-std::optional<uint64_t> short_head(const Query& query) {
-  constexpr uint64_t kMostRows = 10'000;
-  const bool is_short = query.limit.take == Limit::Take::kHead && query.limit.rows <= kMostRows;
-  return is_short ? std::optional(query.limit.rows) : std::nullopt;
-}
+// What a scan tells a reader with blocks to expect of one row group. Parts that are expected together share requests,
+// so each call names only those that are likely to be needed together.
 
-std::shared_ptr<parquet::Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
+/// Gives a reader of a remote file its blocks. Null for any other.
+std::shared_ptr<parquet::Blocks> start_blocks(const Query& query, const BoundQuery& bound,
                                               parquet::RangeReader& reader) {
   constexpr uint64_t kHeadBlock = uint64_t{512} << 10;
-  parquet::BlockLimits limits = parquet::BlockLimits::for_columns(runtime, bound.all_leaves.size());
+  parquet::BlockLimits limits = parquet::BlockLimits::for_columns(reader.io(), bound.all_leaves.size());
   if (short_head(query)) limits.size = std::min(limits.size, kHeadBlock);
-  return reader.start_blocks(runtime, limits);
+  return reader.start_blocks(limits);
 }
 
+/// Before pruning: the page index, and what the filters may test of their own columns.
 void expect_indexes(const BoundQuery& bound, const parquet::RowGroupPages& pages, parquet::RangeReader& reader) {
   constexpr uint64_t kCheaperWhole = uint64_t{64} << 10;
   std::vector<parquet::ByteRange> indexes;
@@ -36,30 +36,39 @@ void expect_indexes(const BoundQuery& bound, const parquet::RowGroupPages& pages
   reader.expect(std::move(tested));
 }
 
+/// After pruning: the pages of the candidates, with the filters' columns apart from the others.
 void expect_pages(const BoundQuery& bound, const parquet::RowGroupPages& pages, const parquet::RowRanges& candidates,
                   parquet::RangeReader& reader) {
   pages.expect(reader, bound.filter_leaves, candidates.ranges());
   pages.expect(reader, bound.all_leaves, candidates.ranges());
 }
 
-OpenGroups::OpenGroups(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan)
-    : runtime_(runtime), snapshot_(snapshot), query_(query), plan_(plan), records_(plan.groups.size()) {}
+}  // namespace
 
-std::shared_ptr<const parquet::Footer> OpenGroups::footer(size_t group) {
+std::optional<uint64_t> short_head(const Query& query) {
+  constexpr uint64_t kMostRows = 10'000;
+  const bool is_short = query.limit.take == Limit::Take::kHead && query.limit.rows <= kMostRows;
+  return is_short ? std::optional(query.limit.rows) : std::nullopt;
+}
+
+OpenGroups::OpenGroups(const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan)
+    : snapshot_(snapshot), query_(query), plan_(plan), records_(plan.groups.size()) {}
+
+std::shared_ptr<const parquet::Footer> OpenGroups::footer(const IoContext& io, size_t group) {
   const PlannedGroup& planned = plan_.groups[group];
   if (auto alive = planned.footer.lock()) return alive;
   {
     const std::lock_guard lock(kept_mutex_);
     if (reloaded_file_ == planned.file) return reloaded_footer_;
   }
-  auto reloaded = parquet::load_footer(runtime_, *snapshot_.store, planned.file->info);
+  auto reloaded = parquet::load_footer(io, *snapshot_.store, planned.file->info);
   const std::lock_guard lock(kept_mutex_);
   reloaded_file_ = planned.file;
   return reloaded_footer_ = std::move(reloaded);
 }
 
-parquet::RangeReader OpenGroups::reader(size_t group, const parquet::Footer& footer) {
-  return {*snapshot_.store, plan_.groups[group].file->info, footer, &tally_};
+parquet::RangeReader OpenGroups::reader(const IoContext& io, size_t group, const parquet::Footer& footer) {
+  return {io, *snapshot_.store, plan_.groups[group].file->info, footer};
 }
 
 std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
@@ -73,12 +82,12 @@ std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::share
   }
 
   const PlannedGroup& planned = plan_.groups[group];
-  const ReadOptions& options = runtime_.options();
+  const IoContext& io = reader.io();
   const bool jumps = planned.is_sliced || !planned.undecided.empty() || query_.limit.take != Limit::Take::kAll;
-  const parquet::PageAccess access{options.memory, planned.is_sliced ? runtime_.pool().width() + 1 : 1,
-                                   options.skipping && jumps};
+  const parquet::PageAccess access{io.budget(), planned.is_sliced ? io.pool().width() + 1 : 1,
+                                   io.options().skipping && jumps};
   auto opened = std::make_shared<OpenGroup>(footer, planned, access);
-  opened->blocks = start_blocks(runtime_, query_, *planned.bound, reader);
+  opened->blocks = start_blocks(query_, *planned.bound, reader);
   if (opened->blocks && access.offset_index) expect_indexes(*planned.bound, opened->pages, reader);
   opened->pages.rely_on_statistics(planned.relied_on);
   if (planned.uses_statistics && !planned.undecided.empty()) {
@@ -102,6 +111,15 @@ std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::share
 void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
   const std::lock_guard lock(kept_mutex_);
   kept_[next_kept_++ % kept_.size()].swap(group);
+  last_kept_ = std::chrono::steady_clock::now();
+}
+
+void OpenGroups::reclaim(ReclaimLevel level) {
+  if (level < ReclaimLevel::kPausedReaders) return;
+  decltype(kept_) destroyed_after_the_lock;
+  const std::lock_guard lock(kept_mutex_);
+  const bool is_paused = std::chrono::steady_clock::now() - last_kept_ > kPause;
+  if (is_paused || level == ReclaimLevel::kAllReaders) destroyed_after_the_lock.swap(kept_);
 }
 
 void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded) {
@@ -114,8 +132,7 @@ void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::Rang
 
 ScanCounters OpenGroups::counters() {
   ScanCounters counters = plan_.counters;
-  counters.bytes_read += tally_.bytes;
-  counters.requests += tally_.requests;
+
   for (Record& record : records_) {
     const std::lock_guard lock(record.mutex);
     if (record.skip) record.skip->count_in(counters);

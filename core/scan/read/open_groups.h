@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/parquet/read/chunk_pages.h"
 #include "core/parquet/read/row_selection.h"
 #include "core/scan/plan/bound_query.h"
@@ -15,22 +16,8 @@
 
 namespace parquetfs::scan {
 
-// What a scan tells a reader with blocks to expect of one row group. Parts that are expected together share requests,
-// so each call names only those that are likely to be needed together.
-
 /// The rows that a query is likely to read once it has found its first, if it wants only a few from there on.
 std::optional<uint64_t> short_head(const Query& query);
-
-/// Gives a reader of a remote file its blocks. Null for any other.
-std::shared_ptr<parquet::Blocks> start_blocks(Runtime& runtime, const Query& query, const BoundQuery& bound,
-                                              parquet::RangeReader& reader);
-
-/// Before pruning: the page index, and what the filters may test of their own columns.
-void expect_indexes(const BoundQuery& bound, const parquet::RowGroupPages& pages, parquet::RangeReader& reader);
-
-/// After it: the pages of the candidates, with the filters' columns apart from the others.
-void expect_pages(const BoundQuery& bound, const parquet::RowGroupPages& pages, const parquet::RowRanges& candidates,
-                  parquet::RangeReader& reader);
 
 /// A row group that is being read. The readers of its slices share it.
 struct OpenGroup {
@@ -43,19 +30,18 @@ struct OpenGroup {
 };
 
 /// Opens a plan's row groups as slices come to them, and remembers what that took. Safe from any thread.
-class OpenGroups {
+class OpenGroups final : public Reclaimer {
  public:
   /// All must outlive it.
-  OpenGroups(Runtime& runtime, const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan);
+  OpenGroups(const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan);
 
-  Runtime& runtime() const { return runtime_; }
   const Query& query() const { return query_; }
   const ScanPlan& plan() const { return plan_; }
   table::DeletedRows& deleted_rows() { return deleted_rows_; }
 
-  std::shared_ptr<const parquet::Footer> footer(size_t group);
+  std::shared_ptr<const parquet::Footer> footer(const IoContext& io, size_t group);
   /// The footer must outlive the reader.
-  parquet::RangeReader reader(size_t group, const parquet::Footer& footer);
+  parquet::RangeReader reader(const IoContext& io, size_t group, const parquet::Footer& footer);
   /// Null if its indexes rule it out.
   std::shared_ptr<const OpenGroup> open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
                                         parquet::RangeReader& reader);
@@ -64,8 +50,11 @@ class OpenGroups {
   void count_all_pages() { counts_all_pages_ = true; }
   /// Notes that a slice has been read, with `decoded` of its rows looked at.
   void finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded);
-  /// Those of the plan, and of all reading since.
+  /// Those of the plan, and of all reading since. The context's tally has the bytes.
   ScanCounters counters();
+
+  /// Lets go of the row groups that are kept for a next slice.
+  void reclaim(ReclaimLevel level) override;
 
  private:
   struct Record {
@@ -82,18 +71,18 @@ class OpenGroups {
   /// Keeps the latest few alive, for the slice that comes next.
   void keep(std::shared_ptr<const OpenGroup> group);
 
-  Runtime& runtime_;
   const table::Snapshot& snapshot_;
   const Query& query_;
   const ScanPlan& plan_;
   std::vector<Record> records_;
-  parquet::ReadTally tally_;
-  table::DeletedRows deleted_rows_{runtime_, snapshot_};
+
+  table::DeletedRows deleted_rows_{snapshot_};
   bool counts_all_pages_ = false;
 
   std::mutex kept_mutex_;
   std::array<std::shared_ptr<const OpenGroup>, 2> kept_;
   size_t next_kept_ = 0;
+  std::chrono::steady_clock::time_point last_kept_;
   const table::DataFile* reloaded_file_ = nullptr;
   std::shared_ptr<const parquet::Footer>
       reloaded_footer_;  ///< The latest that the cache had dropped, and may refuse again.

@@ -154,12 +154,12 @@ double share_of(uint64_t part, uint64_t whole) { return static_cast<double>(part
 
 }  // namespace
 
-SliceReader::SliceReader(OpenGroups& groups, const Slice& slice)
+SliceReader::SliceReader(const IoContext& io, OpenGroups& groups, const Slice& slice)
     : groups_(groups),
       slice_(slice),
       planned_(groups.plan().groups[slice.group]),
-      footer_(groups.footer(slice.group)),
-      reader_(groups.reader(slice.group, *footer_)) {
+      footer_(groups.footer(io, slice.group)),
+      reader_(groups.reader(io, slice.group, *footer_)) {
   try {
     open();
   } catch (Error& error) {
@@ -170,7 +170,7 @@ SliceReader::SliceReader(OpenGroups& groups, const Slice& slice)
 void SliceReader::open() {
   group_ = groups_.open(slice_.group, footer_, reader_);
   if (!group_) return;
-  const bool skipping = groups_.runtime().options().skipping;
+  const bool skipping = reader_.io().options().skipping;
   // Such a file had no say in the table's types, so its pages may not convert to them.
   if (!skipping && filter_that_excludes(*planned_.file, groups_.query().filters)) return;
 
@@ -189,12 +189,13 @@ void SliceReader::open() {
 
 parquet::RowSelection SliceReader::live_rows(parquet::RowRange run) {
   if (!planned_.file->deletes) return {run.begin, run.size()};
-  if (!deleted_) deleted_ = groups_.deleted_rows().in_group(*planned_.file, footer_, planned_.number);
+  if (!deleted_) deleted_ = groups_.deleted_rows().in_group(reader_.io(), *planned_.file, footer_, planned_.number);
   return deleted_->live_rows(run, live_picks_);
 }
 
 std::optional<ChosenRows> SliceReader::next_matches() {
   if (runs_.empty()) return std::nullopt;
+  reader_.io().check_stop();
   parquet::RowRange& rest = runs_.back();
   const uint64_t batch_rows = std::clamp<uint64_t>(kBatchBytes / planned_.row_bytes, 1, kMostBatchRows);
   const parquet::RowRange run{rest.begin, rest.begin + std::min(rest.size(), batch_rows)};
@@ -254,10 +255,10 @@ void SliceReader::fetch(std::span<const uint32_t> leaves, uint64_t first_row) {
   group_->pages.fetch(reader_, leaves, {first_row, first_row + rows});
 }
 
-uint64_t SliceReader::count(uint64_t enough, const std::stop_token& stop) {
+uint64_t SliceReader::count(uint64_t enough) {
+  const auto turn = reader_.io().take_turn();
   try {
     while (matches_ < enough) {
-      check_stop(stop);
       const std::optional<ChosenRows> chosen = next_matches();
       if (!chosen) break;
       matches_ += chosen->rows.count;

@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <stop_token>
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/runtime.h"
 #include "core/parquet/read/column_reader.h"
 #include "core/scan/plan/bound_query.h"
 #include "core/scan/plan/limit.h"
@@ -79,14 +79,14 @@ class RowFilter {
 /// are Fault::kStale if the file has changed. Its arguments must outlive it.
 class SliceReader {
  public:
-  SliceReader(OpenGroups& groups, const Slice& slice);
+  SliceReader(const IoContext& io, OpenGroups& groups, const Slice& slice);
 
   /// Whether indexes ruled out its whole row group.
   bool is_skipped() const { return !group_; }
   /// Replaces `batch` by the next rows that pass the filters and are kept. False at the end.
   bool read(const KeptMatches& kept, Batch& batch);
   /// Counts the rows that pass the filters, and may stop once it has `enough`. Decodes no other column.
-  uint64_t count(uint64_t enough, const std::stop_token& stop);
+  uint64_t count(uint64_t enough);
 
  private:
   void open();

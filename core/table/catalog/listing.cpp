@@ -61,22 +61,24 @@ std::string version_of(const std::vector<DataFile>& files) {
   return fmt::format("{}-{:x}", files.size(), hash.value());
 }
 
-Listing assemble(Runtime& runtime, Listing::Of of, std::shared_ptr<io::Store> store, std::vector<WalkedFolder> walked) {
+Listing assemble(const IoContext& io, Listing::Of of, std::shared_ptr<io::Store> store,
+                 std::vector<WalkedFolder> walked) {
   for (const WalkedFolder& folder : walked) refuse_if_logged(folder);
   Listing listing{.of = of, .folders = folders_with_data(walked)};
+  Snapshot snapshot{.store = std::move(store), .files = files_by_name(walked)};
   for (const WalkedFolder& folder : walked) {
     for (const io::FileInfo& partition : folder.left_out)
-      listing.left_out.push_back(std::string(folder.name).append(partition.name()));
+      snapshot.left_out.push_back(std::string(folder.name).append(partition.name()));
   }
-  Snapshot snapshot{.store = std::move(store), .files = files_by_name(walked)};
   snapshot.mtime_ns = listing.folders.front().newest_ns;
   snapshot.version = version_of(snapshot.files);
   snapshot.is_hand_named = of == Listing::Of::kFolder && listing.folders.size() == 1 && snapshot.files.size() > 1 &&
                            std::ranges::none_of(snapshot.files, is_engine_part, &DataFile::name);
-  if (runtime.options().field_ids) snapshot.matching.by = parquet::Matching::By::kId;
-  add_hive_partitions(runtime, snapshot);
-  if (!runtime.options().schema.empty()) declare_schema(snapshot, parse_ddl(runtime.options().schema));
-  listing.snapshot = std::make_shared<const Snapshot>(std::move(snapshot));
+  if (io.options().field_ids) snapshot.matching.by = parquet::Matching::By::kId;
+  add_hive_partitions(io, snapshot);
+  if (!io.options().schema.empty()) declare_schema(snapshot, parse_ddl(io.options().schema));
+  const size_t bytes = snapshot.memory_size();
+  listing.snapshot = io.budget().counted(std::move(snapshot), bytes);
   return listing;
 }
 
@@ -85,11 +87,11 @@ Listing listing_of_version(std::shared_ptr<const Snapshot> snapshot) {
   return {.of = Listing::Of::kLog, .snapshot = std::move(snapshot), .folders = {top}};
 }
 
-Listing list_logged(Runtime& runtime, const std::shared_ptr<io::Store>& store, LogFormat format,
+Listing list_logged(const IoContext& io, const std::shared_ptr<io::Store>& store, LogFormat format,
                     const io::FileInfo& source) {
-  const std::shared_ptr<const TableLog> log = open_log(runtime, store, format, source);
+  const std::shared_ptr<const TableLog> log = open_log(io, store, format, source);
   try {
-    return listing_of_version(snapshot_of(runtime, store, log, {}));
+    return listing_of_version(snapshot_of(io, store, log, {}));
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
     Listing listing = listing_of_version(std::make_shared<const Snapshot>(
@@ -113,52 +115,52 @@ const io::FileInfo* Listing::find_other(std::string_view name) const {
   return find_sorted(others, name, &io::FileInfo::name);
 }
 
-Listing list_file(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& file) {
-  return assemble(runtime, Listing::Of::kFile, std::move(store), {{.holds = {.files = {file}}}});
+Listing list_file(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& file) {
+  return assemble(io, Listing::Of::kFile, std::move(store), {{.holds = {.files = {file}}}});
 }
 
-Listing list_folder(Runtime& runtime, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
+Listing list_folder(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
                     const Lineage& above, const PartitionChoice& choose) {
-  std::vector<WalkedFolder> walked = walk_table(runtime, *store, folder, above, Reach::kTable, choose);
-  if (const auto format = walked.front().holds.log_format) return list_logged(runtime, store, *format, folder);
+  std::vector<WalkedFolder> walked = walk_table(io, *store, folder, above, Reach::kTable, choose);
+  if (const auto format = walked.front().holds.log_format) return list_logged(io, store, *format, folder);
   std::vector<io::FileInfo> others = std::move(walked.front().holds.others);
   Lineage lineage = std::move(walked.front().lineage);
   std::ranges::sort(others, std::less<>(), &io::FileInfo::path);
-  Listing listing = assemble(runtime, Listing::Of::kFolder, store, std::move(walked));
-  if (!listing.left_out.empty() && listing.snapshot->files.empty()) return list_folder(runtime, store, folder, above);
+  Listing listing = assemble(io, Listing::Of::kFolder, store, std::move(walked));
+  if (!listing.snapshot->left_out.empty() && listing.snapshot->files.empty())
+    return list_folder(io, store, folder, above);
   listing.others = std::move(others);
   listing.own_folder = folder;
   listing.lineage = std::move(lineage);
   return listing;
 }
 
-Listing list_recursively(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
+Listing list_recursively(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
                          const Lineage& above) {
-  std::vector<WalkedFolder> walked = walk_table(runtime, *store, folder, above, Reach::kEverything);
-  return assemble(runtime, Listing::Of::kRecursive, std::move(store), std::move(walked));
+  std::vector<WalkedFolder> walked = walk_table(io, *store, folder, above, Reach::kEverything);
+  return assemble(io, Listing::Of::kRecursive, std::move(store), std::move(walked));
 }
 
-Listing list_version(Runtime& runtime, const Listing& current, const VersionChoice& choice) {
-  return listing_of_version(snapshot_of(runtime, current.snapshot->store, current.snapshot->log, choice));
+Listing list_version(const IoContext& io, const Listing& current, const VersionChoice& choice) {
+  return listing_of_version(snapshot_of(io, current.snapshot->store, current.snapshot->log, choice));
 }
 
-Listing list_sources(Runtime& runtime, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
+Listing list_sources(const IoContext& io, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
                      const PartitionChoice& choose) {
-  if (paths.size() == 1 && !parse_source_glob(*store, paths.front())) {
-    const io::FileInfo source = stat_source(runtime, *store, paths.front());
-    if (is_iceberg_metadata(source)) return list_logged(runtime, store, LogFormat::kIceberg, source);
-    return source.is_folder ? list_folder(runtime, store, source, {}, choose)
-                            : list_file(runtime, std::move(store), source);
+  if (paths.size() == 1 && !parse_source_glob(io, *store, paths.front())) {
+    const io::FileInfo source = stat_source(io, *store, paths.front());
+    if (is_iceberg_metadata(source)) return list_logged(io, store, LogFormat::kIceberg, source);
+    return source.is_folder ? list_folder(io, store, source, {}, choose) : list_file(io, std::move(store), source);
   }
-  std::vector<WalkedFolder> walked = walk_sources(runtime, *store, paths);
-  return assemble(runtime, Listing::Of::kSeveralSources, std::move(store), std::move(walked));
+  std::vector<WalkedFolder> walked = walk_sources(io, *store, paths);
+  return assemble(io, Listing::Of::kSeveralSources, std::move(store), std::move(walked));
 }
 
-bool is_table(Runtime& runtime, const Listing& listing) {
+bool is_table(const IoContext& io, const Listing& listing) {
   if (listing.failure) throw Error(*listing.failure);
   if (listing.of == Listing::Of::kLog) return true;
   if (!listing.snapshot->is_hand_named) return !listing.snapshot->files.empty();
-  const auto schema = merged_schema(runtime, *listing.snapshot);
+  const auto schema = merged_schema(io, *listing.snapshot);
   return schema->shared_columns * 2 >= schema->fields.size();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/runtime.h"
 #include "core/table/plain/walk.h"
 #include "core/table/snapshot.h"
 
@@ -30,7 +31,6 @@ struct Listing {
   std::vector<io::FileInfo> others;          ///< Subfolders that are no part of the table, in order of name.
   io::FileInfo own_folder;                   ///< Only of Of::kFolder, like the lineage.
   Lineage lineage;
-  std::vector<std::string> left_out;  ///< Partitions that a PartitionChoice kept from being listed, as paths inside.
   /// Why the current version of a Delta or Iceberg table cannot be read. Its older ones still may be.
   std::optional<Error> failure;
 
@@ -41,26 +41,26 @@ struct Listing {
 };
 
 /// One Parquet file as a table.
-Listing list_file(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& file);
+Listing list_file(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& file);
 
-Listing list_folder(Runtime& runtime, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
+Listing list_folder(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
                     const Lineage& above = {}, const PartitionChoice& choose = nullptr);
 
 /// Every data file below `folder`, at any depth, as one table.
-Listing list_recursively(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
+Listing list_recursively(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
                          const Lineage& above);
 
 /// Another version of a listing of Of::kLog.
-Listing list_version(Runtime& runtime, const Listing& current, const VersionChoice& choice);
+Listing list_version(const IoContext& io, const Listing& current, const VersionChoice& choice);
 
 /// One file or folder; or several, or globs, as one table that keeps the `key=value` folders that lead to them. The
 /// paths are absolute. Throws if one is missing, or is a file but not Parquet, or is a glob or one of several and has
 /// no data.
-Listing list_sources(Runtime& runtime, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
+Listing list_sources(const IoContext& io, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
                      const PartitionChoice& choose = nullptr);
 
 /// Whether it has data that belongs together, or is a Delta or Iceberg table. Reads footers only where people named all
 /// the files of a folder. Throws the listing's failure.
-bool is_table(Runtime& runtime, const Listing& listing);
+bool is_table(const IoContext& io, const Listing& listing);
 
 }  // namespace parquetfs::table

@@ -16,8 +16,8 @@ constexpr std::string_view kDeltaLogFolder = "_delta_log";
 constexpr std::string_view kIcebergMetadataFolder = "metadata";
 constexpr std::string_view kIcebergDataFolder = "data";
 
-bool holds_iceberg_metadata(io::Store& store, const io::FileInfo& folder) {
-  return folder.is_folder && std::ranges::any_of(entries_of(store, folder), is_iceberg_metadata);
+bool holds_iceberg_metadata(const IoContext& io, io::Store& store, const io::FileInfo& folder) {
+  return folder.is_folder && std::ranges::any_of(entries_of(io, store, folder), is_iceberg_metadata);
 }
 
 std::string version_name(const TableLog& log, const VersionChoice& choice) {
@@ -47,29 +47,29 @@ bool is_iceberg_metadata(const io::FileInfo& file) {
          (name.ends_with("metadata.json") || name.ends_with("metadata.json.gz"));
 }
 
-std::optional<LogFormat> log_format_of(io::Store& store, std::span<const io::FileInfo> entries) {
+std::optional<LogFormat> log_format_of(const IoContext& io, io::Store& store, std::span<const io::FileInfo> entries) {
   const auto delta = std::ranges::find(entries, kDeltaLogFolder, &io::FileInfo::name);
   if (delta != entries.end() && delta->is_folder) return LogFormat::kDelta;
   const auto metadata = std::ranges::find(entries, kIcebergMetadataFolder, &io::FileInfo::name);
-  if (metadata != entries.end() && holds_iceberg_metadata(store, *metadata)) return LogFormat::kIceberg;
+  if (metadata != entries.end() && holds_iceberg_metadata(io, store, *metadata)) return LogFormat::kIceberg;
   return std::nullopt;
 }
 
-std::optional<LogFormat> log_format_at(io::Store& store, std::string_view folder) {
-  if (store.stat(fmt::format("{}{}", folder, kDeltaLogFolder))) return LogFormat::kDelta;
-  const std::optional<io::FileInfo> metadata = store.stat(fmt::format("{}{}", folder, kIcebergMetadataFolder));
-  return metadata && holds_iceberg_metadata(store, *metadata) ? std::optional(LogFormat::kIceberg) : std::nullopt;
+std::optional<LogFormat> log_format_at(const IoContext& io, io::Store& store, std::string_view folder) {
+  if (store.stat(io, fmt::format("{}{}", folder, kDeltaLogFolder))) return LogFormat::kDelta;
+  const std::optional<io::FileInfo> metadata = store.stat(io, fmt::format("{}{}", folder, kIcebergMetadataFolder));
+  return metadata && holds_iceberg_metadata(io, store, *metadata) ? std::optional(LogFormat::kIceberg) : std::nullopt;
 }
 
 bool is_inner_folder_name(std::string_view name) { return is_partition_name(name) || name == kIcebergDataFolder; }
 
-void refuse_part_of_logged_table(io::Store& store, const io::FileInfo& folder) {
+void refuse_part_of_logged_table(const IoContext& io, io::Store& store, const io::FileInfo& folder) {
   for (std::string_view path = folder.path;;) {
     const std::string_view above = parent_of(path);
     const std::string_view name = path.substr(above.size());
     const bool is_bucket = above.ends_with("://");
     if (is_bucket || !is_inner_folder_name(name)) return;
-    if (const std::optional<LogFormat> format = log_format_at(store, above)) {
+    if (const std::optional<LogFormat> format = log_format_at(io, store, above)) {
       refused("{}: is inside the {} table {}, and may hold deleted rows; name the table, and filter it", folder.path,
               name_of(*format), above);
     }
@@ -77,32 +77,28 @@ void refuse_part_of_logged_table(io::Store& store, const io::FileInfo& folder) {
   }
 }
 
-std::shared_ptr<const TableLog> open_log(Runtime& runtime, std::shared_ptr<io::Store> store, LogFormat format,
+std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io::Store> store, LogFormat format,
                                          const io::FileInfo& source) {
-  if (!runtime.options().schema.empty()) {
+  if (!io.options().schema.empty()) {
     refused("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
   }
-  return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(runtime, std::move(store), source);
+  return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(io, std::move(store), source);
 }
 
-std::shared_ptr<const Snapshot> snapshot_of(Runtime& runtime, std::shared_ptr<io::Store> store,
+std::shared_ptr<const Snapshot> snapshot_of(const IoContext& io, const std::shared_ptr<io::Store>& store,
                                             const std::shared_ptr<const TableLog>& log, const VersionChoice& choice) {
-  using Held = std::weak_ptr<const Snapshot>;
   const std::string version = version_name(*log, choice);
-  const std::string key = "snapshot:" + version;
-  const auto held = runtime.cache().find<const Held>(key);
-  if (auto known = held ? held->lock() : nullptr) return known;
-
-  Snapshot snapshot = log->read(choice);
-  const std::string folder = log->folder();
-  for (DataFile& file : snapshot.files) file.name = name_in_table(folder, file.info.path);
-  std::ranges::stable_sort(snapshot.files, std::less<>(), &DataFile::name);
-  snapshot.store = std::move(store);
-  snapshot.version = version;
-  snapshot.log = log;
-  auto shared = std::make_shared<const Snapshot>(std::move(snapshot));
-  runtime.cache().insert(key, std::make_shared<const Held>(shared), sizeof(Snapshot));
-  return shared;
+  return io.cached<Snapshot>(version, [&] {
+    Snapshot snapshot = log->read(io, choice);
+    const std::string folder = log->folder();
+    for (DataFile& file : snapshot.files) file.name = name_in_table(folder, file.info.path);
+    std::ranges::stable_sort(snapshot.files, std::less<>(), &DataFile::name);
+    snapshot.store = store;
+    snapshot.version = version;
+    snapshot.log = log;
+    const size_t bytes = snapshot.memory_size();
+    return Cached<Snapshot>{io.budget().counted(std::move(snapshot), bytes), Cached<Snapshot>::kNotKept};
+  });
 }
 
 }  // namespace parquetfs::table

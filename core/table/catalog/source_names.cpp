@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
+#include "core/io/local/local_store.h"
 #include "core/io/s3/s3_store.h"
 #include "core/io/s3/settings.h"
 #include "core/table/plain/sources.h"

@@ -9,22 +9,15 @@
 
 namespace parquetfs::table {
 
-std::shared_ptr<LoadSlot> load_slot(Cache& cache, const std::string& key) {
-  static std::mutex mutex;
-  const std::string slot_key = "load-slot " + key;
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<LoadSlot> slot = cache.find<LoadSlot>(slot_key);
-  if (!slot) {
-    slot = std::make_shared<LoadSlot>();
-    cache.insert(slot_key, slot, sizeof(LoadSlot));
-  }
-  return slot;
-}
-
 namespace {
 
-std::string key_of(std::string_view kind, const io::FileInfo& file, std::string_view detail = {}) {
-  return fmt::format("{0} {1}{4}{2}{4}{3}", kind, file.path, file.version, detail, '\0');
+/// What `make` gives for a file, from the cache if it is there. `detail` is all else that it depends on.
+template <typename Make, typename T = std::invoke_result_t<Make>>
+std::shared_ptr<const T> load_once(const IoContext& io, const io::FileInfo& file, std::string_view detail, Make make) {
+  return io.cached<T>(fmt::format("{}{}{}", file.identity(), '\0', detail), [&] {
+    const auto made = std::make_shared<const T>(make());
+    return Cached<T>{made, made->memory_size()};
+  });
 }
 
 /// A snapshot can hold one data file twice, with different deletes.
@@ -43,16 +36,16 @@ struct LoadedDeletes {
   std::shared_ptr<const EqualityDeletes> values;
 };
 
-std::vector<LoadedDeletes> load_delete_files(Runtime& runtime, const Snapshot& snapshot, const Deletes& deletes) {
+std::vector<LoadedDeletes> load_delete_files(const IoContext& io, const Snapshot& snapshot, const Deletes& deletes) {
   std::vector<LoadedDeletes> loaded(deletes.files.size());
-  parallel_for(runtime.pool(), loaded.size(), [&](size_t i) {
+  parallel_for(io, loaded.size(), [&](size_t i) {
     const DeleteFile& file = *deletes.files[i];
     if (!file.equal_on.empty()) {
-      loaded[i].values = load_once(runtime.cache(), key_of("equality-deletes", file.info, identity_of(file.equal_on)),
-                                   [&] { return EqualityDeletes(runtime, snapshot, file); });
+      loaded[i].values =
+          load_once(io, file.info, identity_of(file.equal_on), [&] { return EqualityDeletes(io, snapshot, file); });
     } else if (!deletes.vector) {
-      loaded[i].positions = load_once(runtime.cache(), key_of("position-deletes", file.info),
-                                      [&] { return PositionDeletes(runtime, *snapshot.store, file.info); });
+      loaded[i].positions =
+          load_once(io, file.info, "", [&] { return PositionDeletes(io, *snapshot.store, file.info); });
     }
   });
   return loaded;
@@ -84,13 +77,14 @@ struct DeletedRows::Group {
   size_t memory_size() const { return mask.memory_size() + sizeof(found); }
 };
 
-std::shared_ptr<const RowMask> DeletedRows::in_group(const DataFile& file,
+std::shared_ptr<const RowMask> DeletedRows::in_group(const IoContext& io, const DataFile& file,
                                                      const std::shared_ptr<const parquet::Footer>& footer,
                                                      size_t number) {
   try {
-    const std::string key =
-        key_of("deleted-rows", file.info, fmt::format("{} {}", number, deletes_version(snapshot_, *file.deletes)));
-    const auto group = load_once(runtime_.cache(), key, [&] { return resolve(file, footer, number); });
+    const std::string detail = fmt::format("{} {}", number, deletes_version(snapshot_, *file.deletes));
+    // Deletes have a count of their own, which does not depend on what is cached.
+    const auto group =
+        load_once(io, file.info, detail, [&] { return resolve(io.counting_in(nullptr), file, footer, number); });
     const std::lock_guard lock(mutex_);
     found_[{&file, number}] = group->found;
     return {group, &group->mask};
@@ -99,22 +93,20 @@ std::shared_ptr<const RowMask> DeletedRows::in_group(const DataFile& file,
   }
 }
 
-DeletedRows::Group DeletedRows::resolve(const DataFile& file, const std::shared_ptr<const parquet::Footer>& footer,
-                                        size_t number) {
+DeletedRows::Group DeletedRows::resolve(const IoContext& io, const DataFile& file,
+                                        const std::shared_ptr<const parquet::Footer>& footer, size_t number) {
   const Deletes& deletes = *file.deletes;
   const parquet::RowGroup& stored = footer->row_groups[number];
-  RowMask mask(stored.rows, runtime_.options().memory);
+  RowMask mask(stored.rows, io.budget().limit());
   std::vector<std::shared_ptr<const void>> needed;
   if (deletes.vector) {
-    const std::string key = key_of("deletion-vector", file.info, deletes_version(snapshot_, deletes));
-    const auto whole = load_once(runtime_.cache(), key, [&] {
-      return read_deletion_vector(runtime_, snapshot_, *deletes.vector, footer->rows);
-    });
+    const auto whole = load_once(io, file.info, deletes_version(snapshot_, deletes),
+                                 [&] { return read_deletion_vector(io, snapshot_, *deletes.vector, footer->rows); });
     mask.set_from(*whole, stored.first_row);
     needed.push_back(whole);
   }
   std::vector<const EqualityDeletes*> by_values;
-  for (const auto& [positions, values] : load_delete_files(runtime_, snapshot_, deletes)) {
+  for (const auto& [positions, values] : load_delete_files(io, snapshot_, deletes)) {
     if (positions) {
       positions->mark(deletes, stored, mask);
       needed.push_back(positions);
@@ -123,12 +115,12 @@ DeletedRows::Group DeletedRows::resolve(const DataFile& file, const std::shared_
       needed.push_back(values);
     }
   }
-  parquet::ReadTally tally;
+  ReadTally tally;
   if (!by_values.empty()) {
-    const parquet::FileRowGroup group{*snapshot_.store, file.info, footer, number, &tally};
-    mark_equal_rows(runtime_, snapshot_, file, group, std::move(by_values), mask);
+    const parquet::FileRowGroup group{*snapshot_.store, file.info, footer, number};
+    mark_equal_rows(io.counting_in(&tally), snapshot_, file, group, std::move(by_values), mask);
   }
-  const Found found{mask.count(), {tally.bytes, tally.requests}};
+  const Found found{mask.count(), {tally.bytes(), tally.requests()}};
   const std::lock_guard lock(mutex_);
   held_.swap(needed);
   return {std::move(mask), found};

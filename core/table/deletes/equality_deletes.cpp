@@ -134,9 +134,9 @@ std::vector<const KeySet*> sets_to_probe(std::span<const EqualityDeletes* const>
 
 }  // namespace
 
-EqualityDeletes::EqualityDeletes(Runtime& runtime, const Snapshot& snapshot, const DeleteFile& file)
+EqualityDeletes::EqualityDeletes(const IoContext& io, const Snapshot& snapshot, const DeleteFile& file)
     : columns_(file.equal_on) {
-  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(runtime, *snapshot.store, file.info);
+  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, *snapshot.store, file.info);
   try {
     parquet::Binder binder(*footer->schema, snapshot.matching);
     for (const Field& column : columns_) check_key_column(column, binder.bind(column));
@@ -144,14 +144,14 @@ EqualityDeletes::EqualityDeletes(Runtime& runtime, const Snapshot& snapshot, con
     throw error.in_file(file.info.path);
   }
   RowKeyMaker maker;
-  parquet::read_file_rows(runtime, *snapshot.store, file.info, columns_, snapshot.matching,
+  parquet::read_file_rows(io, *snapshot.store, file.info, columns_, snapshot.matching,
                           [&](const Batch& batch, uint64_t) {
                             for (const RowKey& key : maker.keys_of(batch)) {
                               if (keys_.contains(key)) continue;
                               keys_.add({arena_.copy(key.bytes), key.hash});
                               key_bytes_ += key.bytes.size();
                             }
-                            if (memory_size() > runtime.options().memory)
+                            if (memory_size() > io.budget().limit())
                               past_limit("its deleted values need a larger --memory");
                           });
 }
@@ -165,7 +165,7 @@ std::string identity_of(std::span<const Field> columns) {
   return identity;
 }
 
-void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile& file,
+void mark_equal_rows(const IoContext& io, const Snapshot& snapshot, const DataFile& file,
                      const parquet::FileRowGroup& group, std::vector<const EqualityDeletes*> deletes, RowMask& mask) {
   const parquet::Matching matching = matching_with_partition(snapshot, file);
   const parquet::RowGroup& stored = group.footer->row_groups[group.number];
@@ -176,7 +176,7 @@ void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile&
         std::ranges::partition(deletes, [&](const EqualityDeletes* one) { return one->columns() != columns; });
     KeySet merged;
     const std::vector<const KeySet*> sets = sets_to_probe(alike, stored.rows, merged);
-    parquet::read_group_rows(runtime, group, columns, matching, [&](const Batch& batch, uint64_t first_row) {
+    parquet::read_group_rows(io, group, columns, matching, [&](const Batch& batch, uint64_t first_row) {
       const std::span<const RowKey> keys = maker.keys_of(batch);
       for (const KeySet* set : sets) {
         for (size_t i = 0; i < keys.size(); ++i) {

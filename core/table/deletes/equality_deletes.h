@@ -62,7 +62,7 @@ class KeySet {
 class EqualityDeletes {
  public:
   /// Reads all of the file. Errors name it.
-  EqualityDeletes(Runtime& runtime, const Snapshot& snapshot, const DeleteFile& file);
+  EqualityDeletes(const IoContext& io, const Snapshot& snapshot, const DeleteFile& file);
 
   const std::vector<Field>& columns() const { return columns_; }
   const KeySet& keys() const { return keys_; }
@@ -79,7 +79,7 @@ class EqualityDeletes {
 std::string identity_of(std::span<const Field> columns);
 
 /// Reads the columns that the deletes name in one row group of a data file, and sets the rows that any of them lists.
-void mark_equal_rows(Runtime& runtime, const Snapshot& snapshot, const DataFile& file,
+void mark_equal_rows(const IoContext& io, const Snapshot& snapshot, const DataFile& file,
                      const parquet::FileRowGroup& group, std::vector<const EqualityDeletes*> deletes, RowMask& mask);
 
 }  // namespace parquetfs::table

@@ -10,7 +10,6 @@
 #include "core/base/error.h"
 #include "core/parquet/encoding/codec.h"
 #include "core/parquet/read/file_rows.h"
-#include "core/table/deletes/deleted_rows.h"
 
 namespace parquetfs::table {
 namespace {
@@ -21,30 +20,29 @@ constexpr uint64_t kFrameBytes = 2 * sizeof(uint32_t);
 
 struct VectorFile {
   io::FileInfo info;
-
-  size_t memory_size() const { return sizeof(*this) + info.path.size() + info.version.size(); }
 };
 
 /// One file holds the vectors of many data files, and asking a remote store about it is a request.
-std::shared_ptr<const VectorFile> find_vector_file(Runtime& runtime, const Snapshot& snapshot,
+std::shared_ptr<const VectorFile> find_vector_file(const IoContext& io, const Snapshot& snapshot,
                                                    const std::string& path) {
-  return load_once(runtime.cache(), "vector-file " + path + '\0' + snapshot.version, [&] {
-    const std::optional<io::FileInfo> found = snapshot.store->stat(path);
+  return io.cached<VectorFile>(path + '\0' + snapshot.version, [&] {
+    const std::optional<io::FileInfo> found = snapshot.store->stat(io, path);
     if (!found || found->is_folder) corrupt("the file of a deletion vector is missing");
-    return VectorFile{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
+    const VectorFile file{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
+    return Cached<VectorFile>{std::make_shared<const VectorFile>(file), file.info.identity().size()};
   });
 }
 
-SharedBytes fetch_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector) {
-  const io::FileInfo file = find_vector_file(runtime, snapshot, vector.path)->info;
+SharedBytes fetch_vector(const IoContext& io, const Snapshot& snapshot, const DeletionVector& vector) {
+  const io::FileInfo file = find_vector_file(io, snapshot, vector.path)->info;
   if (vector.offset > file.size || vector.size > file.size || stored_size(vector) > file.size - vector.offset) {
     corrupt("a deletion vector of {} bytes at {} cannot be in a file of {}", vector.size, vector.offset, file.size);
   }
-  if (vector.size > runtime.options().memory) {
+  if (vector.size > io.budget().limit()) {
     past_limit("a deletion vector of {} bytes needs a larger --memory", vector.size);
   }
   Buffer framed(stored_size(vector));
-  const std::unique_ptr<io::ByteSource> source = snapshot.store->open(file);
+  const std::unique_ptr<io::ByteSource> source = snapshot.store->open(io, file);
   source->read(vector.offset, {framed.data(), framed.size()});
   source->check_unchanged();
 
@@ -119,11 +117,12 @@ class VectorDecoder {
 
 uint64_t stored_size(const DeletionVector& vector) { return vector.path.empty() ? 0 : vector.size + kFrameBytes; }
 
-RowMask read_deletion_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector, uint64_t rows) {
+RowMask read_deletion_vector(const IoContext& io, const Snapshot& snapshot, const DeletionVector& vector,
+                             uint64_t rows) {
   try {
     const SharedBytes bytes =
-        vector.path.empty() ? SharedBytes{vector.inline_bytes} : fetch_vector(runtime, snapshot, vector);
-    RowMask mask(rows, runtime.options().memory);
+        vector.path.empty() ? SharedBytes{vector.inline_bytes} : fetch_vector(io, snapshot, vector);
+    RowMask mask(rows, io.budget().limit());
     VectorDecoder(bytes.view, rows, mask).decode();
     if (vector.cardinality && *vector.cardinality != mask.count()) {
       corrupt("the deletion vector has {} rows, but the table says {}", mask.count(), *vector.cardinality);
@@ -147,9 +146,9 @@ bool names_file(std::string_view spelled, std::string_view recorded, std::span<c
   corrupt("rows are deleted from {}, which may be the table's {} or its {}", spelled, recorded, namesakes.front());
 }
 
-PositionDeletes::PositionDeletes(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
+PositionDeletes::PositionDeletes(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   const std::array<Field, 2> fields{{{"file_path", Type::of(Kind::kString)}, {"pos", Type::integer(64)}}};
-  parquet::read_file_rows(runtime, store, file, fields, {}, [&](const Batch& batch, uint64_t first_row) {
+  parquet::read_file_rows(io, store, file, fields, {}, [&](const Batch& batch, uint64_t first_row) {
     const Column& paths = batch.columns[0];
     const Column& positions = batch.columns[1];
     std::string_view path;
@@ -165,7 +164,7 @@ PositionDeletes::PositionDeletes(Runtime& runtime, io::Store& store, const io::F
       rows->push_back(positions.at<uint64_t>(i));
     }
     memory_size_ += batch.rows * sizeof(uint64_t);
-    if (memory_size_ > runtime.options().memory) past_limit("its deleted positions need a larger --memory");
+    if (memory_size_ > io.budget().limit()) past_limit("its deleted positions need a larger --memory");
   });
   for (auto& [bare, spellings] : rows_) {
     for (auto& [path, rows] : spellings) {

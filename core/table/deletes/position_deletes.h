@@ -18,7 +18,8 @@ namespace parquetfs::table {
 uint64_t stored_size(const DeletionVector& vector);
 
 /// The rows that the vector deletes from a file of `rows` rows. Throws if it is damaged or does not fit that file.
-RowMask read_deletion_vector(Runtime& runtime, const Snapshot& snapshot, const DeletionVector& vector, uint64_t rows);
+RowMask read_deletion_vector(const IoContext& io, const Snapshot& snapshot, const DeletionVector& vector,
+                             uint64_t rows);
 
 /// A recorded path less its scheme and host, which engines spell differently: `s3a://` and `s3://`, or a name node and
 /// its name service.
@@ -32,7 +33,7 @@ bool names_file(std::string_view spelled, std::string_view recorded, std::span<c
 class PositionDeletes {
  public:
   /// Reads all of the file. Errors name it.
-  PositionDeletes(Runtime& runtime, io::Store& store, const io::FileInfo& file);
+  PositionDeletes(const IoContext& io, io::Store& store, const io::FileInfo& file);
 
   /// Sets the listed rows in the mask of one row group of the data file that has these deletes.
   void mark(const Deletes& deletes, const parquet::RowGroup& group, RowMask& mask) const;

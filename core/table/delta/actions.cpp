@@ -46,11 +46,11 @@ int64_t LogFiles::newest_version() const {
   return std::max(commits.empty() ? 0 : commits.rbegin()->first, checkpoints.empty() ? 0 : checkpoints.front().version);
 }
 
-LogFiles list_log(io::Store& store, const io::FileInfo& table) {
+LogFiles list_log(const IoContext& io, io::Store& store, const io::FileInfo& table) {
   constexpr std::string_view kCheckpoint = ".checkpoint.";
   LogFiles log{.table = table.path.ends_with('/') ? table.path : table.path + '/'};
   std::map<std::pair<int64_t, uint64_t>, std::vector<io::FileInfo>> parts;
-  for (io::FileInfo& file : store.list(log.folder())) {
+  for (io::FileInfo& file : store.list(io, log.folder())) {
     if (file.name() == "_last_checkpoint" && !file.is_folder) log.last_checkpoint = file;
     const std::optional<int64_t> version = leading_version(file.name());
     if (!version || file.is_folder) continue;
@@ -143,8 +143,9 @@ void take_action(std::string_view kind, const json::Json& action, Actions& actio
   if (kind == "metaData") actions.metadata = action;
 }
 
-void for_each_line(io::Store& store, const io::FileInfo& file, const std::function<void(std::string_view)>& take_line) {
-  const std::string text = io::read_whole(store, file, kMaxCommitBytes);
+void for_each_line(const IoContext& io, io::Store& store, const io::FileInfo& file,
+                   const std::function<void(std::string_view)>& take_line) {
+  const std::string text = io::read_whole(io, store, file, kMaxCommitBytes);
   if (text.empty()) throw Error(Fault::kCorrupt, "the file is empty").in_file(file.path);
   for (size_t start = 0, number = 1; start < text.size(); ++number) {
     const size_t end = std::min(text.find('\n', start), text.size());
@@ -158,11 +159,11 @@ void for_each_line(io::Store& store, const io::FileInfo& file, const std::functi
   }
 }
 
-Actions read_checkpoint_file(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
-  if (file.path.ends_with(".json")) return read_commit(store, file);
+Actions read_checkpoint_file(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  if (file.path.ends_with(".json")) return read_commit(io, store, file);
   static const std::vector<Field> kColumns = parse_ddl(kCheckpointColumns);
   Actions actions;
-  parquet::read_file_rows(runtime, store, file, kColumns, {}, [&](const Batch& batch, uint64_t /*first_row*/) {
+  parquet::read_file_rows(io, store, file, kColumns, {}, [&](const Batch& batch, uint64_t /*first_row*/) {
     for (size_t i = 0; i < kColumns.size(); ++i) {
       for (size_t row = 0; row < batch.rows; ++row) {
         take_action(kColumns[i].name, json::json_of(batch.columns[i], row), actions);
@@ -172,12 +173,11 @@ Actions read_checkpoint_file(Runtime& runtime, io::Store& store, const io::FileI
   return actions;
 }
 
-void read_checkpoint_files(Runtime& runtime, io::Store& store, std::span<const io::FileInfo> files,
+void read_checkpoint_files(const IoContext& io, io::Store& store, std::span<const io::FileInfo> files,
                            std::vector<Actions>& out) {
   const size_t first = out.size();
   out.resize(first + files.size());
-  parallel_for(runtime.pool(), files.size(),
-               [&](size_t i) { out[first + i] = read_checkpoint_file(runtime, store, files[i]); });
+  parallel_for(io, files.size(), [&](size_t i) { out[first + i] = read_checkpoint_file(io, store, files[i]); });
 }
 
 /// A sidecar's name holds a UUID, so its name and size tell it from any other file.
@@ -194,9 +194,9 @@ std::vector<io::FileInfo> sidecars_of(std::span<const Actions> parts, const Loca
 
 }  // namespace
 
-Actions read_commit(io::Store& store, const io::FileInfo& commit) {
+Actions read_commit(const IoContext& io, io::Store& store, const io::FileInfo& commit) {
   Actions actions;
-  for_each_line(store, commit, [&](std::string_view line) {
+  for_each_line(io, store, commit, [&](std::string_view line) {
     const json::Json json = json::parse_json(line);
     if (json.is != json::Json::Is::kObject) corrupt("an action must be a JSON object");
     for (const json::Json& action : json.items) take_action(action.key, action, actions);
@@ -204,28 +204,28 @@ Actions read_commit(io::Store& store, const io::FileInfo& commit) {
   return actions;
 }
 
-json::Json read_commit_info(io::Store& store, const io::FileInfo& commit) {
+json::Json read_commit_info(const IoContext& io, io::Store& store, const io::FileInfo& commit) {
   json::Json info;
-  for_each_line(store, commit, [&](std::string_view line) {
+  for_each_line(io, store, commit, [&](std::string_view line) {
     if (info.is_null() && line.find("\"commitInfo\"") != std::string_view::npos)
       info = json::parse_json(line)["commitInfo"];
   });
   return info;
 }
 
-std::vector<Actions> read_checkpoint(Runtime& runtime, io::Store& store, const LogFiles& log,
+std::vector<Actions> read_checkpoint(const IoContext& io, io::Store& store, const LogFiles& log,
                                      const Checkpoint& checkpoint) {
   try {
     if (checkpoint.parts.size() != checkpoint.part_count) {
       corrupt("the checkpoint has only {} of its {} parts", checkpoint.parts.size(), checkpoint.part_count);
     }
     std::vector<Actions> parts;
-    read_checkpoint_files(runtime, store, checkpoint.parts, parts);
+    read_checkpoint_files(io, store, checkpoint.parts, parts);
     if (std::ranges::all_of(parts, &json::Json::is_null, &Actions::protocol) ||
         std::ranges::all_of(parts, &json::Json::is_null, &Actions::metadata)) {
       corrupt("the checkpoint lacks the table's protocol or metaData");
     }
-    read_checkpoint_files(runtime, store, sidecars_of(parts, {store, log.folder() + "/_sidecars/"}), parts);
+    read_checkpoint_files(io, store, sidecars_of(parts, {store, log.folder() + "/_sidecars/"}), parts);
     return parts;
   } catch (Error& error) {
     throw error.in_file(checkpoint.parts.front().path);

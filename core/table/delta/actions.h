@@ -36,7 +36,7 @@ struct LogFiles {
   int64_t newest_version() const;
 };
 
-LogFiles list_log(io::Store& store, const io::FileInfo& table);
+LogFiles list_log(const IoContext& io, io::Store& store, const io::FileInfo& table);
 
 /// Turns the URIs of a log into the paths of its store.
 struct Locator {
@@ -70,11 +70,11 @@ struct Actions {
 
 // Errors name the file.
 
-Actions read_commit(io::Store& store, const io::FileInfo& commit);
+Actions read_commit(const IoContext& io, io::Store& store, const io::FileInfo& commit);
 /// Null if the commit has no `commitInfo`.
-json::Json read_commit_info(io::Store& store, const io::FileInfo& commit);
+json::Json read_commit_info(const IoContext& io, io::Store& store, const io::FileInfo& commit);
 /// Its parts, then their sidecars. Throws unless all are there, with the table's protocol and metadata.
-std::vector<Actions> read_checkpoint(Runtime& runtime, io::Store& store, const LogFiles& log,
+std::vector<Actions> read_checkpoint(const IoContext& io, io::Store& store, const LogFiles& log,
                                      const Checkpoint& checkpoint);
 
 }  // namespace parquetfs::table::delta

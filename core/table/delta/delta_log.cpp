@@ -41,11 +41,11 @@ std::optional<int64_t> in_commit_time(const json::Json& info) { return info["inC
 std::string instant_text(int64_t time_ms) { return value_text(Type::timestamp(3, true), Int128{time_ms}); }
 
 /// Reads every commit.
-std::vector<Commit> read_history(Runtime& runtime, io::Store& store, const LogFiles& log) {
+std::vector<Commit> read_history(const IoContext& io, io::Store& store, const LogFiles& log) {
   const std::vector<ListedCommit> listed = with_rising_mtimes(log);
   std::vector<Commit> history(listed.size());
-  parallel_for(runtime.pool(), listed.size(), [&](size_t i) {
-    const json::Json info = read_commit_info(store, *listed[i].file);
+  parallel_for(io, listed.size(), [&](size_t i) {
+    const json::Json info = read_commit_info(io, store, *listed[i].file);
     Commit& commit = history[i];
     commit.version = listed[i].version;
     if (commit.version > 0) commit.parent = commit.version - 1;
@@ -57,11 +57,11 @@ std::vector<Commit> read_history(Runtime& runtime, io::Store& store, const LogFi
 }
 
 /// The newest version that is not after the time. Reads few commits. Throws Fault::kNotFound if there is none.
-int64_t version_as_of(io::Store& store, const LogFiles& log, int64_t time_ms) {
+int64_t version_as_of(const IoContext& io, io::Store& store, const LogFiles& log, int64_t time_ms) {
   const std::vector<ListedCommit> commits = with_rising_mtimes(log);
   if (commits.empty()) not_found("the log has no commit to tell the time of a version by");
   const auto own_time = [&](const ListedCommit& commit) {
-    return in_commit_time(read_commit_info(store, *commit.file));
+    return in_commit_time(read_commit_info(io, store, *commit.file));
   };
   // Commits that hold their time come after those that do not, whose mtimes a copy may have made later than theirs.
   auto end = commits.end();
@@ -77,8 +77,8 @@ int64_t version_as_of(io::Store& store, const LogFiles& log, int64_t time_ms) {
 
 class DeltaLog final : public TableLog {
  public:
-  DeltaLog(Runtime& runtime, std::shared_ptr<io::Store> store, const io::FileInfo& folder)
-      : runtime_(runtime), store_(std::move(store)), folder_(folder.path), files_(list_log(*store_, folder)) {}
+  DeltaLog(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& folder)
+      : store_(std::move(store)), folder_(folder.path), files_(list_log(io, *store_, folder)) {}
 
   std::string folder() const override { return folder_; }
 
@@ -92,23 +92,23 @@ class DeltaLog final : public TableLog {
     return found;
   }
 
-  Snapshot read(const VersionChoice& choice) const override {
+  Snapshot read(const IoContext& io, const VersionChoice& choice) const override {
     try {
-      return snapshot_from(replay(runtime_, *store_, files_, version_for(choice)), {*store_, files_.table});
+      return snapshot_from(replay(io, *store_, files_, version_for(io, choice)), {*store_, files_.table});
     } catch (Error& error) {
       if (error.is_lasting()) error.in_file(files_.folder());
       throw;
     }
   }
 
-  CurrentVersion current() const override { return {files_.newest_version()}; }
+  CurrentVersion current(const IoContext& /*io*/) const override { return {files_.newest_version()}; }
 
-  std::vector<Commit> history() const override { return read_history(runtime_, *store_, files_); }
+  std::vector<Commit> history(const IoContext& io) const override { return read_history(io, *store_, files_); }
 
  private:
-  int64_t version_for(const VersionChoice& choice) const {
+  int64_t version_for(const IoContext& io, const VersionChoice& choice) const {
     const int64_t newest = files_.newest_version();
-    if (choice.as_of_ms) return version_as_of(*store_, files_, *choice.as_of_ms);
+    if (choice.as_of_ms) return version_as_of(io, *store_, files_, *choice.as_of_ms);
     if (!choice.name) return newest;
     TextCursor cursor(*choice.name);
     const std::optional<int64_t> version = cursor.number(1, 18);
@@ -118,7 +118,6 @@ class DeltaLog final : public TableLog {
     return *version;
   }
 
-  Runtime& runtime_;
   std::shared_ptr<io::Store> store_;
   std::string folder_;
   LogFiles files_;
@@ -128,9 +127,9 @@ class DeltaLog final : public TableLog {
 
 }  // namespace delta
 
-std::shared_ptr<const TableLog> open_delta_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+std::shared_ptr<const TableLog> open_delta_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                const io::FileInfo& folder) {
-  return std::make_shared<const delta::DeltaLog>(runtime, std::move(store), folder);
+  return std::make_shared<const delta::DeltaLog>(io, std::move(store), folder);
 }
 
 }  // namespace parquetfs::table

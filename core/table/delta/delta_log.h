@@ -8,7 +8,7 @@
 namespace parquetfs::table {
 
 /// `folder` is the one that holds `_delta_log`. Lists the log, and reads none of it.
-std::shared_ptr<const TableLog> open_delta_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+std::shared_ptr<const TableLog> open_delta_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                const io::FileInfo& folder);
 
 }  // namespace parquetfs::table

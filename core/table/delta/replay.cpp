@@ -16,10 +16,12 @@ namespace {
 /// Takes actions newest first, so that it never holds a file that a later commit removes.
 class Reconciler {
  public:
-  explicit Reconciler(Locator locator) : locator_(std::move(locator)) {}
+  Reconciler(Locator locator, MemoryBudget& budget) : locator_(std::move(locator)), held_(budget) {}
 
   /// A commit's removes concern only the commits before it.
   void take(Actions actions) {
+    constexpr size_t kBytesPerAction = 1024;
+    held_.grow((actions.adds.size() + actions.removes.size()) * kBytesPerAction);
     if (state_.protocol.is_null()) state_.protocol = std::move(actions.protocol);
     if (state_.metadata.is_null()) state_.metadata = std::move(actions.metadata);
     for (FileAction& file : actions.adds) {
@@ -47,16 +49,17 @@ class Reconciler {
   }
 
   Locator locator_;
+  Reservation held_;
   TableState state_;
   std::unordered_set<std::string> live_, removed_;
 };
 
 /// A `.crc` or `_last_checkpoint`. Null if it cannot be parsed or has changed: writers need not put one in place at
 /// once.
-json::Json read_witness(io::Store& store, const io::FileInfo& file) {
+json::Json read_witness(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   constexpr uint64_t kMaxBytes = uint64_t{16} << 20;
   try {
-    return json::parse_json(io::read_whole(store, file, kMaxBytes));
+    return json::parse_json(io::read_whole(io, store, file, kMaxBytes));
   } catch (const Error& error) {
     if (!error.is_lasting() && error.fault() != Fault::kStale) throw;
     return {};
@@ -65,8 +68,8 @@ json::Json read_witness(io::Store& store, const io::FileInfo& file) {
 
 class Replay {
  public:
-  Replay(Runtime& runtime, io::Store& store, const LogFiles& files, int64_t version)
-      : runtime_(runtime), store_(store), log_(files), version_(version), next_(version) {}
+  Replay(const IoContext& io, io::Store& store, const LogFiles& files, int64_t version)
+      : io_(io), store_(store), log_(files), version_(version), next_(version) {}
 
   TableState run() && {
     for (const Checkpoint& checkpoint : log_.checkpoints) {
@@ -83,8 +86,8 @@ class Replay {
     constexpr size_t kCommitsAhead = 64;
     std::vector<io::FileInfo> commits;
     for (; next_ > last_left; --next_) commits.push_back(commit_of(next_));
-    run_ordered(runtime_.pool(), commits.size(), kCommitsAhead, [&](size_t i) -> Delivery {
-      return [this, actions = read_commit(store_, commits[i])]() mutable {
+    run_ordered(io_.pool(), commits.size(), kCommitsAhead, [&](size_t i) -> Delivery {
+      return [this, actions = read_commit(io_, store_, commits[i])]() mutable {
         reconciler_.take(std::move(actions));
         return true;
       };
@@ -94,7 +97,7 @@ class Replay {
   bool take_checkpoint(const Checkpoint& checkpoint) {
     std::vector<Actions> parts;
     try {
-      parts = read_checkpoint(runtime_, store_, log_, checkpoint);
+      parts = read_checkpoint(io_, store_, log_, checkpoint);
       check_is_whole(checkpoint, parts);
     } catch (const Error& error) {
       if (!error.is_lasting()) throw;
@@ -113,7 +116,7 @@ class Replay {
   void check_is_whole(const Checkpoint& checkpoint, std::span<const Actions> parts) const {
     const io::FileInfo& file = checkpoint.parts.front();
     if (!file.path.ends_with(".json") || !log_.last_checkpoint) return;
-    const json::Json last = read_witness(store_, *log_.last_checkpoint);
+    const json::Json last = read_witness(io_, store_, *log_.last_checkpoint);
     int64_t found = 0;
     for (const Actions& part : parts) found += std::ssize(part.adds);
     const int64_t stated = last["numOfAddFiles"].count().value_or(0);
@@ -127,7 +130,7 @@ class Replay {
     const std::vector<json::Json>& listed = checksum["allFiles"].items;
     return !listed.empty() && std::ranges::none_of(listed, [&](const json::Json& add) {
       const std::optional<std::string> path = Locator{store_, log_.table}.find(add["path"].text);
-      return !path || store_.stat(*path);
+      return !path || store_.stat(io_, *path);
     });
   }
 
@@ -135,7 +138,7 @@ class Replay {
   void check_totals(const TableState& state) const {
     const auto file = log_.checksums.find(version_);
     if (file == log_.checksums.end()) return;
-    const json::Json checksum = read_witness(store_, file->second);
+    const json::Json checksum = read_witness(io_, store_, file->second);
     const std::optional<int64_t> files = checksum["numFiles"].count();
     Int128 bytes = 0;
     for (const FileAction& add : state.files) bytes += add.size;
@@ -143,7 +146,7 @@ class Replay {
     if (is_of_another_table(checksum)) return;
     const std::string flaw = fmt::format("the log gives version {} {} files, but {} says {}", version_,
                                          state.files.size(), file->second.name(), *files);
-    if (!runtime_.options().ignore_corrupt_files) {
+    if (!io_.options().ignore_corrupt_files) {
       corrupt("{}, so a commit is cut short or was changed; --ignore-corrupt-files reads the log as it is", flaw);
     }
     log(LogLevel::kWarning, fmt::format("{}: {}", log_.folder(), flaw));
@@ -152,7 +155,7 @@ class Replay {
   io::FileInfo commit_of(int64_t version) const {
     if (const auto listed = log_.commits.find(version); listed != log_.commits.end()) return listed->second;
     // A listing that runs beside a writer may see a commit and miss the one before it.
-    if (std::optional<io::FileInfo> late = store_.stat(log_.commit_path(version))) return std::move(*late);
+    if (std::optional<io::FileInfo> late = store_.stat(io_, log_.commit_path(version))) return std::move(*late);
     refuse_gap(version);
   }
 
@@ -180,20 +183,20 @@ class Replay {
     return state;
   }
 
-  Runtime& runtime_;
+  const IoContext io_;
   io::Store& store_;
   const LogFiles& log_;
   int64_t version_;
   int64_t next_;  ///< The newest commit that is not yet taken.
-  Reconciler reconciler_{{store_, log_.table}};
+  Reconciler reconciler_{{store_, log_.table}, io_.budget()};
   std::string passed_over_;  ///< What is wrong with the newest checkpoint that could not be read.
   int64_t checkpoint_mtime_ns_ = 0;
 };
 
 }  // namespace
 
-TableState replay(Runtime& runtime, io::Store& store, const LogFiles& log, int64_t version) {
-  return Replay(runtime, store, log, version).run();
+TableState replay(const IoContext& io, io::Store& store, const LogFiles& log, int64_t version) {
+  return Replay(io, store, log, version).run();
 }
 
 }  // namespace parquetfs::table::delta

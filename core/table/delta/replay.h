@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 
+#include "core/base/runtime.h"
 #include "core/table/delta/actions.h"
 
 namespace parquetfs::table::delta {
@@ -17,6 +18,6 @@ struct TableState {
 
 /// Reads commits back to the first checkpoint that can be read, or to the start. Throws if one of them is missing:
 /// Fault::kNotFound if the version is an old one whose log was cleaned up.
-TableState replay(Runtime& runtime, io::Store& store, const LogFiles& log, int64_t version);
+TableState replay(const IoContext& io, io::Store& store, const LogFiles& log, int64_t version);
 
 }  // namespace parquetfs::table::delta

@@ -122,24 +122,23 @@ size_t memory_of(const Manifest& manifest) {
   return bytes;
 }
 
-std::shared_ptr<const Metadata> load_metadata(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
-  const std::string key = fmt::format("iceberg-metadata:{}:{}", file.version, file.path);
-  if (auto known = runtime.cache().find<const Metadata>(key)) return known;
-  log(LogLevel::kInfo, fmt::format("{}: read as the Iceberg table's metadata", file.path));
-  std::string text = io::read_whole(store, file, kMaxMetadataBytes);
-  auto metadata = naming_file(file.path, [&] {
-    text = expand_if_gzip(std::move(text));
-    return std::make_shared<const Metadata>(parse_metadata(text));
+std::shared_ptr<const Metadata> load_metadata(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  return io.cached<Metadata>(file.identity(), [&] {
+    log(LogLevel::kInfo, fmt::format("{}: read as the Iceberg table's metadata", file.path));
+    std::string text = io::read_whole(io, store, file, kMaxMetadataBytes);
+    return naming_file(file.path, [&] {
+      text = expand_if_gzip(std::move(text));
+      const Reservation parsing(io.budget(), text.size() * json::kParsedSizeFactor);
+      return Cached<Metadata>{std::make_shared<const Metadata>(parse_metadata(text)), 2 * text.size()};
+    });
   });
-  runtime.cache().insert(key, metadata, 2 * text.size());
-  return metadata;
 }
 
 class IcebergLog final : public TableLog {
  public:
   /// `listed` is what is known to lie beside the metadata file, which saves asking the store for each manifest.
-  IcebergLog(Runtime& runtime, std::shared_ptr<io::Store> store, io::FileInfo file, std::vector<io::FileInfo> listed)
-      : runtime_(runtime), store_(std::move(store)), file_(std::move(file)), listed_(std::move(listed)) {
+  IcebergLog(std::shared_ptr<io::Store> store, io::FileInfo file, std::vector<io::FileInfo> listed)
+      : store_(std::move(store)), file_(std::move(file)), listed_(std::move(listed)) {
     std::ranges::sort(listed_, {}, &io::FileInfo::path);
   }
 
@@ -152,21 +151,23 @@ class IcebergLog final : public TableLog {
 
   std::vector<io::FileInfo> evidence() const override { return {file_}; }
 
-  Snapshot read(const VersionChoice& choice) const override {
-    const std::shared_ptr<const Metadata> metadata = own_metadata();
+  Snapshot read(const IoContext& io, const VersionChoice& choice) const override {
+    const std::shared_ptr<const Metadata> metadata = own_metadata(io);
     const ChosenVersion chosen = naming_file(file_.path, [&] { return choose_version(*metadata, choice); });
-    const Locations locations(*store_, *metadata, parent_of(file_.path));
+    const Locations locations(io, *store_, *metadata, parent_of(file_.path));
     Manifests manifests;
     if (chosen.version != nullptr) {
-      manifests = load_manifests(*chosen.version, *metadata, locations);
-      check_totals(*chosen.version, manifests, *metadata, locations);
+      manifests = load_manifests(io, *chosen.version, *metadata, locations);
+      check_totals(io, *chosen.version, manifests, *metadata, locations);
     }
     return naming_file(file_.path, [&] { return assemble_snapshot(*metadata, chosen, locations, manifests); });
   }
 
-  CurrentVersion current() const override { return {own_metadata()->current_version_id, file_.path}; }
+  CurrentVersion current(const IoContext& io) const override {
+    return {own_metadata(io)->current_version_id, file_.path};
+  }
 
-  std::vector<Commit> history() const override { return commits_of(*own_metadata()); }
+  std::vector<Commit> history(const IoContext& io) const override { return commits_of(*own_metadata(io)); }
 
  private:
   using Manifests = std::vector<std::shared_ptr<const Manifest>>;
@@ -176,34 +177,35 @@ class IcebergLog final : public TableLog {
     return parent == kMetadataFolder || parent.ends_with(fmt::format("/{}", kMetadataFolder));
   }
 
-  io::FileInfo find(std::string_view recorded_path, const Locations& locations) const {
+  io::FileInfo find_file(const IoContext& io, std::string_view recorded_path, const Locations& locations) const {
     const std::string path = naming_file(file_.path, [&] { return locations.resolve(recorded_path); });
     const auto known = std::ranges::lower_bound(listed_, path, {}, &io::FileInfo::path);
-    std::optional<io::FileInfo> file = known != listed_.end() && known->path == path ? *known : store_->stat(path);
+    std::optional<io::FileInfo> file = known != listed_.end() && known->path == path ? *known : store_->stat(io, path);
     if (!file || file->is_folder) corrupt("{}: is missing, but the Iceberg table's metadata names it", path);
     return *std::move(file);
   }
 
-  std::shared_ptr<const Metadata> own_metadata() const { return load_metadata(runtime_, *store_, file_); }
+  std::shared_ptr<const Metadata> own_metadata(const IoContext& io) const { return load_metadata(io, *store_, file_); }
 
-  Manifests load_manifests(const Version& version, const Metadata& metadata, const Locations& locations) const {
-    const std::vector<ListedManifest> list = load_list(version, locations);
+  Manifests load_manifests(const IoContext& io, const Version& version, const Metadata& metadata,
+                           const Locations& locations) const {
+    const std::vector<ListedManifest> list = load_list(io, version, locations);
     Manifests manifests(list.size());
-    parallel_for(runtime_.pool(), list.size(), [&](size_t i) {
-      const io::FileInfo file = find(list[i].path, locations);
-      manifests[i] = load_manifest(file, list[i], metadata);
+    parallel_for(io, list.size(), [&](size_t i) {
+      const io::FileInfo file = find_file(io, list[i].path, locations);
+      manifests[i] = load_manifest(io, file, list[i], metadata);
       naming_file(file.path, [&] { check_is_whole(*manifests[i], file.size, list[i], version); });
     });
     return manifests;
   }
 
-  void check_totals(const Version& version, const Manifests& manifests, const Metadata& metadata,
+  void check_totals(const IoContext& io, const Version& version, const Manifests& manifests, const Metadata& metadata,
                     const Locations& locations) const {
     const Totals totals(version, manifests);
     const std::string shortfall = totals.shortfall();
     if (shortfall.empty()) return;
     const std::string path = version.manifest_list.empty() ? file_.path : locations.resolve(version.manifest_list);
-    if (!runtime_.options().ignore_corrupt_files && !is_inherited(totals, version, metadata, locations)) {
+    if (!io.options().ignore_corrupt_files && !is_inherited(io, totals, version, metadata, locations)) {
       corrupt(
           "{}: it is cut short, or a manifest is: they hold {} in the summary of snapshot {}; if that summary is "
           "wrong, --ignore-corrupt-files reads what they hold",
@@ -213,44 +215,43 @@ class IcebergLog final : public TableLog {
         fmt::format("{}: its manifests hold {} in the summary of snapshot {}", path, shortfall, version.id));
   }
 
-  bool is_inherited(const Totals& totals, const Version& version, const Metadata& metadata,
+  bool is_inherited(const IoContext& io, const Totals& totals, const Version& version, const Metadata& metadata,
                     const Locations& locations) const {
     if (!version.parent || version.parent == version.id) return false;
     try {
       const Version& parent = metadata.version(*version.parent);
-      return totals.inherits_error_of({parent, load_manifests(parent, metadata, locations)});
+      return totals.inherits_error_of({parent, load_manifests(io, parent, metadata, locations)});
     } catch (const Error& error) {
       if (!error.is_lasting()) throw;
       return false;  // The parent has expired, or cannot be read.
     }
   }
 
-  std::vector<ListedManifest> load_list(const Version& version, const Locations& locations) const {
+  std::vector<ListedManifest> load_list(const IoContext& io, const Version& version, const Locations& locations) const {
     if (version.is_encrypted) unsupported("{}: Iceberg encryption is not supported", file_.path);
     std::vector<ListedManifest> list;
     if (version.manifest_list.empty()) {
       for (const std::string& path : version.manifests) list.push_back({.path = path, .version_id = version.id});
       return list;
     }
-    const io::FileInfo file = find(version.manifest_list, locations);
-    const std::string bytes = io::read_whole(*store_, file, kMaxMetadataBytes);
+    const io::FileInfo file = find_file(io, version.manifest_list, locations);
+    const std::string bytes = io::read_whole(io, *store_, file, kMaxMetadataBytes);
     return naming_file(file.path, [&] { return parse_manifest_list(bytes); });
   }
 
   /// Most manifests of a new commit are those of the one before.
-  std::shared_ptr<const Manifest> load_manifest(const io::FileInfo& file, const ListedManifest& listed,
-                                                const Metadata& metadata) const {
-    const std::string key = fmt::format("iceberg-manifest:{}:{}:{}:{}:{}", metadata.uuid, listed.spec_id.value_or(-1),
-                                        listed.sequence, file.version, file.path);
-    if (auto known = runtime_.cache().find<const Manifest>(key)) return known;
-    const std::string bytes = io::read_whole(*store_, file, kMaxMetadataBytes);
-    auto manifest = std::make_shared<const Manifest>(
-        naming_file(file.path, [&] { return parse_manifest(bytes, listed, metadata); }));
-    runtime_.cache().insert(key, manifest, memory_of(*manifest));
-    return manifest;
+  std::shared_ptr<const Manifest> load_manifest(const IoContext& io, const io::FileInfo& file,
+                                                const ListedManifest& listed, const Metadata& metadata) const {
+    const std::string key =
+        fmt::format("{}:{}:{}:{}", metadata.uuid, listed.spec_id.value_or(-1), listed.sequence, file.identity());
+    return io.cached<Manifest>(key, [&] {
+      const std::string bytes = io::read_whole(io, *store_, file, kMaxMetadataBytes);
+      Manifest manifest = naming_file(file.path, [&] { return parse_manifest(bytes, listed, metadata); });
+      const size_t size = memory_of(manifest);
+      return Cached<Manifest>{io.budget().counted(std::move(manifest), size), size};
+    });
   }
 
-  Runtime& runtime_;
   std::shared_ptr<io::Store> store_;
   io::FileInfo file_;
   std::vector<io::FileInfo> listed_;
@@ -259,18 +260,18 @@ class IcebergLog final : public TableLog {
 }  // namespace
 }  // namespace iceberg
 
-std::shared_ptr<const TableLog> open_iceberg_log(Runtime& runtime, std::shared_ptr<io::Store> store,
+std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                  const io::FileInfo& source) {
   io::FileInfo file = source;
   std::vector<io::FileInfo> listed;
   if (source.is_folder) {
     const std::string folder = fmt::format("{}{}metadata", source.path, source.path.ends_with('/') ? "" : "/");
-    listed = store->list(folder);
-    file = iceberg::choose_metadata_file(*store, folder, listed, [&](const io::FileInfo& candidate) {
-      return iceberg::load_metadata(runtime, *store, candidate);
+    listed = store->list(io, folder);
+    file = iceberg::choose_metadata_file(io, *store, folder, listed, [&](const io::FileInfo& candidate) {
+      return iceberg::load_metadata(io, *store, candidate);
     });
   }
-  return std::make_shared<const iceberg::IcebergLog>(runtime, std::move(store), std::move(file), std::move(listed));
+  return std::make_shared<const iceberg::IcebergLog>(std::move(store), std::move(file), std::move(listed));
 }
 
 }  // namespace parquetfs::table

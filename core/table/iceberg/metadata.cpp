@@ -167,20 +167,21 @@ std::string with_one_slash(std::string_view folder) {
 }
 
 /// Whether the current snapshot's manifest list was written to `recorded`, and lies in `folder`.
-bool has_manifest_list(io::Store& store, const Metadata& metadata, std::string_view recorded, std::string_view folder) {
+bool has_manifest_list(const IoContext& io, io::Store& store, const Metadata& metadata, std::string_view recorded,
+                       std::string_view folder) {
   const auto current = metadata.versions.find(metadata.current_version_id.value_or(-1));
   if (current == metadata.versions.end()) return false;
   const std::string list = plain_spelling(current->second.manifest_list);
-  return list.starts_with(recorded) && store.stat(fmt::format("{}{}", folder, list.substr(recorded.size())));
+  return list.starts_with(recorded) && store.stat(io, fmt::format("{}{}", folder, list.substr(recorded.size())));
 }
 
 }  // namespace
 
-Locations::Locations(io::Store& store, const Metadata& metadata, std::string_view folder)
+Locations::Locations(const IoContext& io, io::Store& store, const Metadata& metadata, std::string_view folder)
     : store_(store), recorded_(plain_spelling(with_one_slash(metadata.location))) {
   std::string written_to = recorded_ + "metadata/";
   // Some writers ignore the property.
-  if (metadata.metadata_path && !has_manifest_list(store, metadata, written_to, folder)) {
+  if (metadata.metadata_path && !has_manifest_list(io, store, metadata, written_to, folder)) {
     written_to = plain_spelling(with_one_slash(*metadata.metadata_path));
   }
   if (written_to.starts_with(recorded_)) {
@@ -189,7 +190,7 @@ Locations::Locations(io::Store& store, const Metadata& metadata, std::string_vie
       const std::string_view table = folder.substr(0, folder.size() + 1 - below.size());
       move_ = {recorded_, table.empty() ? "./" : std::string(table)};
     }
-  } else if (has_manifest_list(store, metadata, written_to, folder)) {
+  } else if (has_manifest_list(io, store, metadata, written_to, folder)) {
     // Where the metadata lies says nothing of where the data does.
     move_ = {written_to, std::string(folder)};
   }
@@ -231,10 +232,11 @@ std::optional<uint64_t> number_of(const io::FileInfo& file) {
 }
 
 /// Null unless the hint names exactly one of them.
-const io::FileInfo* hinted(io::Store& store, std::span<const io::FileInfo> listed, Files candidates) {
+const io::FileInfo* hinted(const IoContext& io, io::Store& store, std::span<const io::FileInfo> listed,
+                           Files candidates) {
   const auto hint_file = std::ranges::find(listed, "version-hint.text", &io::FileInfo::name);
   if (hint_file == listed.end()) return nullptr;
-  const std::string text = io::read_whole(store, *hint_file, kMaxHintBytes);
+  const std::string text = io::read_whole(io, store, *hint_file, kMaxHintBytes);
   std::string_view hint = trimmed(text);
   hint.remove_prefix(hint.rfind('/') + 1);
   std::erase_if(candidates, [&](const io::FileInfo* file) {
@@ -290,8 +292,8 @@ Files newest_of(FilesByNumber of_file_system, const FilesByNumber& of_catalogs, 
 
 }  // namespace
 
-io::FileInfo choose_metadata_file(io::Store& store, std::string_view folder, std::span<const io::FileInfo> listed,
-                                  const LoadMetadata& load) {
+io::FileInfo choose_metadata_file(const IoContext& io, io::Store& store, std::string_view folder,
+                                  std::span<const io::FileInfo> listed, const LoadMetadata& load) {
   FilesByNumber of_file_system;
   FilesByNumber of_catalogs;
   Files unnumbered;
@@ -308,7 +310,7 @@ io::FileInfo choose_metadata_file(io::Store& store, std::string_view folder, std
   candidates.insert(candidates.end(), unnumbered.begin(), unnumbered.end());
   if (candidates.empty()) corrupt("{}: holds no Iceberg metadata file", folder);
   if (candidates.size() == 1) return *candidates.front();
-  if (const io::FileInfo* file = hinted(store, listed, candidates)) return *file;
+  if (const io::FileInfo* file = hinted(io, store, listed, candidates)) return *file;
   if (highest.size() == 1) return *highest.front();
 
   Files& tied = highest.empty() ? unnumbered : highest;

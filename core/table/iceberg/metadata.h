@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/io/store.h"
 #include "core/table/iceberg/schema.h"
 #include "core/table/iceberg/transform.h"
@@ -85,7 +86,7 @@ Metadata parse_metadata(std::string_view text);
 class Locations {
  public:
   /// `folder` is where the metadata file lies, with its last slash. The store must outlive this.
-  Locations(io::Store& store, const Metadata& metadata, std::string_view folder);
+  Locations(const IoContext& io, io::Store& store, const Metadata& metadata, std::string_view folder);
 
   /// Throws if the path leads to another kind of store.
   std::string resolve(std::string_view recorded_path) const;
@@ -105,8 +106,8 @@ using LoadMetadata = std::function<std::shared_ptr<const Metadata>(const io::Fil
 
 /// The current metadata file among what a `metadata` folder lists: the one with the highest number, unless a catalog
 /// has begun the numbers again. Reads a file only where the names leave a doubt, and throws if that does not settle it.
-io::FileInfo choose_metadata_file(io::Store& store, std::string_view folder, std::span<const io::FileInfo> listed,
-                                  const LoadMetadata& load);
+io::FileInfo choose_metadata_file(const IoContext& io, io::Store& store, std::string_view folder,
+                                  std::span<const io::FileInfo> listed, const LoadMetadata& load);
 
 /// Points into the Metadata.
 struct ChosenVersion {

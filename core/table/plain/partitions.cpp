@@ -153,13 +153,13 @@ bool are_numbered_days(const Spellings& spellings) {
 }
 
 /// The kind of the column that files which lack the key store under its name. Kind::kNull if there is none.
-Kind stored_kind(Runtime& runtime, const Snapshot& snapshot, size_t index) {
+Kind stored_kind(const IoContext& io, const Snapshot& snapshot, size_t index) {
   std::vector<size_t> lacking;
   for (size_t i = 0; i < snapshot.files.size(); ++i) {
     if (!snapshot.files[i].partition[index].present) lacking.push_back(i);
   }
   if (lacking.empty()) return Kind::kNull;
-  const auto schema = merged_schema(runtime, snapshot, lacking);
+  const auto schema = merged_schema(io, snapshot, lacking);
   const auto stored = std::ranges::find(schema->fields, snapshot.partition_columns[index].field.name, &Field::name);
   return stored == schema->fields.end() ? Kind::kNull : stored->type.kind;
 }
@@ -186,14 +186,14 @@ void compare_as(const Type& type, const Spellings& spellings, Snapshot& snapshot
   }
 }
 
-void type_column(Runtime& runtime, Snapshot& snapshot, size_t index) {
+void type_column(const IoContext& io, Snapshot& snapshot, size_t index) {
   Spellings spellings;
   for (const DataFile& file : snapshot.files) {
     if (const auto* text = std::get_if<std::string>(&file.partition[index].shown)) spellings.try_emplace(*text);
   }
   if (spellings.empty()) return;
   PartitionColumn& column = snapshot.partition_columns[index];
-  const Kind stored = stored_kind(runtime, snapshot, index);
+  const Kind stored = stored_kind(io, snapshot, index);
   const Numeral all = common_numeral(spellings);
   if (goes_with(stored, all.is_number ? Type::integer(64) : Type::of(Kind::kDate))) {
     column.field.type.numeral = all.is_json;
@@ -237,10 +237,29 @@ void read_folder_names(DataFile& file, std::vector<PartitionColumn>& columns) {
 
 }  // namespace
 
-void add_hive_partitions(Runtime& runtime, Snapshot& snapshot) {
+void add_hive_partitions(const IoContext& io, Snapshot& snapshot) {
   for (DataFile& file : snapshot.files) read_folder_names(file, snapshot.partition_columns);
   for (DataFile& file : snapshot.files) file.partition.resize(snapshot.partition_columns.size());
-  for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(runtime, snapshot, i);
+  for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(io, snapshot, i);
+  if (snapshot.left_out.empty() || snapshot.partition_columns.empty()) return;
+
+  // Only the values of the first key are all known, and even some of those may be of folders with no data. So its
+  // types are final if they are the same with and without the folders that were left out.
+  std::vector<std::string_view> names(snapshot.left_out.begin(), snapshot.left_out.end());
+  for (const DataFile& file : snapshot.files) names.emplace_back(file.name);
+  for (std::string_view& name : names) name = name.substr(0, name.find('/'));
+  const PartitionColumn of_all = table_of_folders(io, names).partition_columns.front();
+  for (PartitionColumn& column : snapshot.partition_columns) {
+    column.is_provisional = column.field != of_all.field || column.compare_as != of_all.compare_as ||
+                            column.by_spelling != of_all.by_spelling;
+  }
+}
+
+Snapshot table_of_folders(const IoContext& io, std::span<const std::string_view> names) {
+  Snapshot snapshot;
+  for (const std::string_view name : names) snapshot.files.push_back({.name = fmt::format("{}/", name)});
+  add_hive_partitions(io, snapshot);
+  return snapshot;
 }
 
 }  // namespace parquetfs::table

@@ -31,6 +31,9 @@ Type folder_timestamp_type();
 /// Gives the snapshot a partition column for each key of the `key=value` folders in its files' names, in order of first
 /// appearance, and each file its values. Throws if one file's folders give a key two values.
 /// Reads the footers of files that lack a key, and no others.
-void add_hive_partitions(Runtime& runtime, Snapshot& snapshot);
+void add_hive_partitions(const IoContext& io, Snapshot& snapshot);
+
+/// A table with one file in each of some `key=value` folders, which are all of one key.
+Snapshot table_of_folders(const IoContext& io, std::span<const std::string_view> names);
 
 }  // namespace parquetfs::table

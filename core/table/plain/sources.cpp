@@ -68,7 +68,7 @@ bool is_visible(const io::FileInfo& entry) {
 
 class Expander {
  public:
-  Expander(Runtime& runtime, io::Store& store, GlobFiles files) : runtime_(runtime), store_(store), files_(files) {}
+  Expander(const IoContext& io, io::Store& store, GlobFiles files) : io_(io), store_(store), files_(files) {}
 
   std::vector<GlobMatch> match(const io::FileInfo& start, std::string_view pattern) {
     std::vector<GlobMatch> reached{{start}};
@@ -78,7 +78,7 @@ class Expander {
       const bool folders_only = name.size() < pattern.size();
       pattern.remove_prefix(std::min(pattern.find_first_not_of('/', name.size()), pattern.size()));
       std::vector<std::vector<GlobMatch>> next(reached.size());
-      parallel_for(runtime_.pool(), reached.size(), [&](size_t i) {
+      parallel_for(io_, reached.size(), [&](size_t i) {
         if (name == "**" && files_ == GlobFiles::kAny) {
           add_any_below(reached[i], folders_only, next[i]);
         } else if (name == "**") {
@@ -96,7 +96,7 @@ class Expander {
  private:
   /// The folder and those below it, or else their files.
   void add_all_below(const GlobMatch& top, bool folders, std::vector<GlobMatch>& to) {
-    for (WalkedFolder& folder : walk_table(runtime_, store_, top.info, top.above, Reach::kEverything)) {
+    for (WalkedFolder& folder : walk_table(io_, store_, top.info, top.above, Reach::kEverything)) {
       if (folders) {
         folder.lineage.pop_back();
         to.push_back({std::move(folder.info), std::move(folder.lineage)});
@@ -126,7 +126,7 @@ class Expander {
     for (io::FileInfo& entry : entries_named(folder.info, name, lineage)) {
       if (entry.is_folder) {
         to.push_back({std::move(entry), lineage});
-      } else if (!folders_only && (files_ == GlobFiles::kAny || is_data_file(runtime_, store_, entry))) {
+      } else if (!folders_only && (files_ == GlobFiles::kAny || is_data_file(io_, store_, entry))) {
         to.push_back({std::move(entry)});
       }
     }
@@ -134,16 +134,16 @@ class Expander {
 
   std::vector<io::FileInfo> entries_named(const io::FileInfo& folder, const std::string& name, const Lineage& lineage) {
     const std::string path = folder.path + (folder.path.ends_with('/') ? "" : "/") + name;
-    if (std::optional<io::FileInfo> real = store_.stat(path)) return {std::move(*real)};
+    if (std::optional<io::FileInfo> real = store_.stat(io_, path)) return {std::move(*real)};
     if (!has_glob_syntax(name)) return {};
-    std::vector<io::FileInfo> entries = entries_of(store_, folder);
+    std::vector<io::FileInfo> entries = entries_of(io_, store_, folder);
     std::erase_if(entries, [&](const io::FileInfo& entry) {
       return !is_visible(entry) || !name_matches(name, entry.name()) || std::ranges::count(lineage, entry.version) > 0;
     });
     return entries;
   }
 
-  Runtime& runtime_;
+  const IoContext io_;
   io::Store& store_;
   GlobFiles files_;
 };
@@ -152,10 +152,10 @@ class Expander {
 
 bool has_glob_syntax(std::string_view text) { return text.find_first_of("*?[{\\") != kNowhere; }
 
-std::optional<SourceGlob> parse_source_glob(io::Store& store, const std::string& path) {
+std::optional<SourceGlob> parse_source_glob(const IoContext& io, io::Store& store, const std::string& path) {
   for (size_t start = 0; start < path.size();) {
     const size_t end = std::min(path.find('/', start), path.size());
-    if (has_glob_syntax(path.substr(start, end - start)) && !store.stat(path.substr(0, end))) {
+    if (has_glob_syntax(path.substr(start, end - start)) && !store.stat(io, path.substr(0, end))) {
       return SourceGlob{path.substr(0, start), path.substr(start)};
     }
     start = end + 1;
@@ -163,12 +163,12 @@ std::optional<SourceGlob> parse_source_glob(io::Store& store, const std::string&
   return std::nullopt;
 }
 
-std::vector<GlobMatch> expand(Runtime& runtime, io::Store& store, const SourceGlob& glob, GlobFiles files) {
-  const std::optional<io::FileInfo> start = store.stat(glob.folder);
+std::vector<GlobMatch> expand(const IoContext& io, io::Store& store, const SourceGlob& glob, GlobFiles files) {
+  const std::optional<io::FileInfo> start = store.stat(io, glob.folder);
   if (!start) return {};
   std::vector<GlobMatch> matches;
   for (const std::string& pattern : expand_braces(glob)) {
-    std::ranges::move(Expander(runtime, store, files).match(*start, pattern), std::back_inserter(matches));
+    std::ranges::move(Expander(io, store, files).match(*start, pattern), std::back_inserter(matches));
   }
   std::ranges::sort(matches, [](const GlobMatch& a, const GlobMatch& b) { return a.info.path < b.info.path; });
   return matches;
@@ -178,13 +178,12 @@ namespace {
 
 class Gatherer {
  public:
-  Gatherer(Runtime& runtime, io::Store& store, size_t base_size)
-      : runtime_(runtime), store_(store), base_size_(base_size) {}
+  Gatherer(const IoContext& io, io::Store& store, size_t base_size) : io_(io), store_(store), base_size_(base_size) {}
 
   void add_source(const std::string& path) {
-    if (const std::optional<SourceGlob> glob = parse_source_glob(store_, path)) {
-      if (!add(expand(runtime_, store_, *glob))) refused("{}: the pattern matches no Parquet file and no table", path);
-    } else if (!add({{stat_source(runtime_, store_, path)}})) {
+    if (const std::optional<SourceGlob> glob = parse_source_glob(io_, store_, path)) {
+      if (!add(expand(io_, store_, *glob))) refused("{}: the pattern matches no Parquet file and no table", path);
+    } else if (!add({{stat_source(io_, store_, path)}})) {
       refused("{}: holds no Parquet files of its own", path);
     }
   }
@@ -205,7 +204,7 @@ class Gatherer {
         has_data |= keep_new_files(folder_around(info));
       }
     }
-    for (WalkedFolder& folder : walk_folders(runtime_, store_, std::move(roots), Reach::kTable)) {
+    for (WalkedFolder& folder : walk_folders(io_, store_, std::move(roots), Reach::kTable)) {
       has_data |= keep_new_files(std::move(folder));
     }
     return has_data;
@@ -227,11 +226,11 @@ class Gatherer {
   WalkedFolder folder_around(const io::FileInfo& file) {
     const std::string path(parent_of(file.path));
     const auto [known, is_new] = parents_.try_emplace(path);
-    if (is_new) known->second = store_.stat(path).value_or(io::FileInfo{.version = path});
+    if (is_new) known->second = store_.stat(io_, path).value_or(io::FileInfo{.version = path});
     return {.name = path.substr(base_size_), .info = known->second, .holds = {.files = {file}}};
   }
 
-  Runtime& runtime_;
+  const IoContext io_;
   io::Store& store_;
   size_t base_size_;
   std::unordered_map<std::string, io::FileInfo> parents_;
@@ -246,30 +245,30 @@ std::string_view parent_of(std::string_view path) {
   return path.substr(0, path.rfind('/') + 1);
 }
 
-std::string common_folder(io::Store& store, std::span<const std::string> paths) {
+std::string common_folder(const IoContext& io, io::Store& store, std::span<const std::string> paths) {
   std::string folder(parent_of(paths.front()));
   for (const std::string& path : paths) {
-    const std::optional<SourceGlob> glob = parse_source_glob(store, path);
+    const std::optional<SourceGlob> glob = parse_source_glob(io, store, path);
     while (!(glob ? glob->folder : path).starts_with(folder)) folder.resize(parent_of(folder).size());
   }
   while (is_partition_name(folder.substr(parent_of(folder).size()))) folder.resize(parent_of(folder).size());
   return folder;
 }
 
-io::FileInfo stat_source(Runtime& runtime, io::Store& store, std::string path) {
+io::FileInfo stat_source(const IoContext& io, io::Store& store, std::string path) {
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  std::optional<io::FileInfo> source = store.stat(path);
+  std::optional<io::FileInfo> source = store.stat(io, path);
   if (!source) refused("{}: no such file or folder", path);
   if (source->is_folder) {
-    refuse_part_of_logged_table(store, *source);
-  } else if (!is_iceberg_metadata(*source) && !is_data_file(runtime, store, *source)) {
+    refuse_part_of_logged_table(io, store, *source);
+  } else if (!is_iceberg_metadata(*source) && !is_data_file(io, store, *source)) {
     refused("{}: not a Parquet file", path);
   }
   return std::move(*source);
 }
 
-std::vector<WalkedFolder> walk_sources(Runtime& runtime, io::Store& store, std::span<const std::string> paths) {
-  Gatherer gatherer(runtime, store, common_folder(store, paths).size());
+std::vector<WalkedFolder> walk_sources(const IoContext& io, io::Store& store, std::span<const std::string> paths) {
+  Gatherer gatherer(io, store, common_folder(io, store, paths).size());
   for (const std::string& path : paths) gatherer.add_source(path);
   return gatherer.take();
 }

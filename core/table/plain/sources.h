@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/table/plain/walk.h"
 
 namespace parquetfs::table {
@@ -30,11 +31,11 @@ enum class GlobFiles { kParquet, kAny };
 bool has_glob_syntax(std::string_view text);
 
 /// Empty if the absolute path has no pattern in it. A name that exists is never a pattern.
-std::optional<SourceGlob> parse_source_glob(io::Store& store, const std::string& path);
+std::optional<SourceGlob> parse_source_glob(const IoContext& io, io::Store& store, const std::string& path);
 
 /// The data files and the folders that match, in order of path, perhaps more than once. No wildcard matches a name that
 /// is not data, or a link that loops.
-std::vector<GlobMatch> expand(Runtime& runtime, io::Store& store, const SourceGlob& glob,
+std::vector<GlobMatch> expand(const IoContext& io, io::Store& store, const SourceGlob& glob,
                               GlobFiles files = GlobFiles::kParquet);
 
 /// The folder that holds a file or folder, with its last `/`.
@@ -42,13 +43,13 @@ std::string_view parent_of(std::string_view path);
 
 /// The deepest folder that holds all the absolute paths and is not itself a partition. A glob counts by the folder in
 /// which it starts, so that its files keep their names as matches come and go.
-std::string common_folder(io::Store& store, std::span<const std::string> paths);
+std::string common_folder(const IoContext& io, io::Store& store, std::span<const std::string> paths);
 
 /// Throws if it is missing, or is a file but neither Parquet nor Iceberg's metadata.
-io::FileInfo stat_source(Runtime& runtime, io::Store& store, std::string path);
+io::FileInfo stat_source(const IoContext& io, io::Store& store, std::string path);
 
 /// The folders of some files, folders and globs, named from their common_folder(). A file that several of them reach is
 /// there once. Throws if one of them has no data.
-std::vector<WalkedFolder> walk_sources(Runtime& runtime, io::Store& store, std::span<const std::string> paths);
+std::vector<WalkedFolder> walk_sources(const IoContext& io, io::Store& store, std::span<const std::string> paths);
 
 }  // namespace parquetfs::table

@@ -16,51 +16,51 @@ namespace parquetfs::table {
 namespace {
 
 constexpr size_t kMagicSize = 4;
-constexpr size_t kFactCharge = 256;
 
-/// Works a fact about one version of a file out once, however often its folder is listed.
+/// Whether one version of a file is data. It is worked out once, however often the folder is listed.
+struct Recognised {
+  bool is_data = false;
+};
+
 template <typename Find>
-bool remembered(Runtime& runtime, std::string_view fact, const io::FileInfo& file, Find find) {
-  const std::string key = fmt::format("{}:{}:{}", fact, file.version, file.path);
-  if (const auto known = runtime.cache().find<const bool>(key)) return *known;
-  const bool found = find();
-  runtime.cache().insert(key, std::make_shared<const bool>(found), kFactCharge + key.size());
-  return found;
+bool remembered(const IoContext& io, const io::FileInfo& file, Find find) {
+  const auto load = [&] { return Cached<Recognised>{std::make_shared<const Recognised>(Recognised{find()})}; };
+  return io.cached<Recognised>(file.identity(), load)->is_data;
 }
 
 bool is_named_parquet(const io::FileInfo& file) { return file.path.ends_with(".parquet"); }
 
-bool starts_with_magic(io::Store& store, const io::FileInfo& file) {
+bool starts_with_magic(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   std::array<char, kMagicSize> start{};
-  store.open(file)->read(0, start);
+  store.open(io, file)->read(0, start);
   const std::string_view magic(start.data(), start.size());
   return magic == "PAR1" || magic == "PARE";
 }
 
 /// So that is_data_file() finds its answers remembered.
-void recognise_in_parallel(Runtime& runtime, io::Store& store, const std::vector<io::FileInfo>& entries) {
+void recognise_in_parallel(const IoContext& io, io::Store& store, const std::vector<io::FileInfo>& entries) {
   std::vector<const io::FileInfo*> unknown;
   for (const io::FileInfo& entry : entries) {
     if (!entry.is_folder && !is_hidden_name(entry.name()) && !is_named_parquet(entry)) unknown.push_back(&entry);
   }
-  parallel_for(runtime.pool(), unknown.size(), [&](size_t i) { is_data_file(runtime, store, *unknown[i]); });
+  parallel_for(io, unknown.size(), [&](size_t i) { is_data_file(io, store, *unknown[i]); });
 }
 
 }  // namespace
 
-std::vector<io::FileInfo> entries_of(io::Store& store, const io::FileInfo& folder) {
+std::vector<io::FileInfo> entries_of(const IoContext& io, io::Store& store, const io::FileInfo& folder) {
   try {
-    return store.list(folder.path);
+    return store.list(io, folder.path);
   } catch (const Error&) {
-    if (store.stat(folder.path)) throw;
+    if (store.stat(io, folder.path)) throw;
     return {};
   }
 }
 
-bool is_data_file(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
+bool is_data_file(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   const bool named_parquet = is_named_parquet(file);
   if (file.size == 0 && (named_parquet || is_engine_part(file.name()))) {
-    return remembered(runtime, "empty", file, [&] {
+    return remembered(io, file, [&] {
       log(LogLevel::kWarning, fmt::format("{}: left out, because it has no bytes", file.path));
       return false;
     });
@@ -68,7 +68,7 @@ bool is_data_file(Runtime& runtime, io::Store& store, const io::FileInfo& file) 
   if (named_parquet) return true;
   if (file.size < kMagicSize) return false;
   try {
-    return remembered(runtime, "magic", file, [&] { return starts_with_magic(store, file); });
+    return remembered(io, file, [&] { return starts_with_magic(io, store, file); });
   } catch (const Error& error) {
     if (!error.is_lasting() && error.fault() != Fault::kStale) throw;
     return true;  // It may hold rows, so the reads that need it must fail.
@@ -79,10 +79,10 @@ uint64_t bytes_to_recognise(const io::FileInfo& file) {
   return file.is_recorded || is_named_parquet(file) ? 0 : kMagicSize;
 }
 
-Folder read_folder(Runtime& runtime, io::Store& store, std::vector<io::FileInfo> entries) {
-  Folder found{.log_format = log_format_of(store, entries)};
+Folder read_folder(const IoContext& io, io::Store& store, std::vector<io::FileInfo> entries) {
+  Folder found{.log_format = log_format_of(io, store, entries)};
   if (found.log_format) return found;
-  if (store.costs().remote) recognise_in_parallel(runtime, store, entries);
+  if (store.costs().remote) recognise_in_parallel(io, store, entries);
   for (io::FileInfo& entry : entries) {
     const std::string_view name = entry.name();
     if (entry.is_folder) {
@@ -93,7 +93,7 @@ Folder read_folder(Runtime& runtime, io::Store& store, std::vector<io::FileInfo>
       }
     } else if (name == "_SUCCESS") {
       found.success = std::move(entry);
-    } else if (!is_hidden_name(name) && is_data_file(runtime, store, entry)) {
+    } else if (!is_hidden_name(name) && is_data_file(io, store, entry)) {
       found.files.push_back(std::move(entry));
     }
   }
@@ -107,7 +107,7 @@ class FlatListing {
  public:
   /// Notes the partitions of one folder for the next fetch(), which will list nothing in those that were `left_out`.
   void add(const std::vector<io::FileInfo>& partitions, const std::vector<io::FileInfo>& left_out);
-  void fetch(Runtime& runtime, io::Store& store);
+  void fetch(const IoContext& io, io::Store& store);
 
   bool knows(const io::FileInfo& folder) const { return entries_.contains(folder.path); }
   /// Of a folder that it knows, once. Safe from any thread.
@@ -163,22 +163,22 @@ void FlatListing::add(const std::vector<io::FileInfo>& partitions, const std::ve
   add_prefixes(folders, prefixes_);
 }
 
-void FlatListing::fetch(Runtime& runtime, io::Store& store) {
+void FlatListing::fetch(const IoContext& io, io::Store& store) {
   std::vector<std::vector<io::ListedFolder>> listed(prefixes_.size());
-  parallel_for(runtime.pool(), listed.size(), [&](size_t i) { listed[i] = store.list_all(prefixes_[i]); });
+  parallel_for(io, listed.size(), [&](size_t i) { listed[i] = store.list_all(io, prefixes_[i]); });
   prefixes_.clear();
   for (std::vector<io::ListedFolder>& folders : listed) {
     for (io::ListedFolder& folder : folders) entries_[std::move(folder.path)] = std::move(folder.entries);
   }
 }
 
-void visit_folder(Runtime& runtime, io::Store& store, FlatListing& listed, WalkedFolder& folder) {
+void visit_folder(const IoContext& io, io::Store& store, FlatListing& listed, WalkedFolder& folder) {
   if (folder.lineage.size() >= kMaxFolderDepth) {
     past_limit("{}: folders nest more than {} deep", folder.info.path, kMaxFolderDepth);
   }
   folder.lineage.push_back(folder.info.version);
-  folder.holds = read_folder(runtime, store,
-                             listed.knows(folder.info) ? listed.take(folder.info) : entries_of(store, folder.info));
+  folder.holds =
+      read_folder(io, store, listed.knows(folder.info) ? listed.take(folder.info) : entries_of(io, store, folder.info));
   const auto loops = [&](const io::FileInfo& below) { return std::ranges::count(folder.lineage, below.version) > 0; };
   std::erase_if(folder.holds.partitions, loops);
   std::erase_if(folder.holds.others, loops);
@@ -272,22 +272,22 @@ void refuse_if_logged(const WalkedFolder& folder) {
           name_of(*folder.holds.log_format));
 }
 
-std::vector<WalkedFolder> walk_table(Runtime& runtime, io::Store& store, const io::FileInfo& root, const Lineage& above,
-                                     Reach reach, const PartitionChoice& choose) {
-  return walk_folders(runtime, store, {{"", root, above}}, reach, choose);
+std::vector<WalkedFolder> walk_table(const IoContext& io, io::Store& store, const io::FileInfo& root,
+                                     const Lineage& above, Reach reach, const PartitionChoice& choose) {
+  return walk_folders(io, store, {{"", root, above}}, reach, choose);
 }
 
-std::vector<WalkedFolder> walk_folders(Runtime& runtime, io::Store& store, std::vector<WalkedFolder> level, Reach reach,
-                                       const PartitionChoice& choose) {
+std::vector<WalkedFolder> walk_folders(const IoContext& io, io::Store& store, std::vector<WalkedFolder> level,
+                                       Reach reach, const PartitionChoice& choose) {
   Routes routes(reach);
   std::vector<WalkedFolder> walked;
   FlatListing listed;
   for (bool is_choosing = choose && level.size() == 1; !level.empty();) {
-    parallel_for(runtime.pool(), level.size(), [&](size_t i) { visit_folder(runtime, store, listed, level[i]); });
+    parallel_for(io, level.size(), [&](size_t i) { visit_folder(io, store, listed, level[i]); });
     is_choosing = is_choosing && narrow(level.front(), choose);
     if (store.costs().remote && !is_choosing) {
       for (const WalkedFolder& folder : level) listed.add(folder.holds.partitions, folder.left_out);
-      listed.fetch(runtime, store);
+      listed.fetch(io, store);
     }
     for (const WalkedFolder& folder : level) routes.learn(folder);
     std::vector<WalkedFolder> next;

@@ -22,16 +22,16 @@ struct Folder {
 };
 
 /// All that the store lists there, or nothing if the folder has gone since it was seen.
-std::vector<io::FileInfo> entries_of(io::Store& store, const io::FileInfo& folder);
+std::vector<io::FileInfo> entries_of(const IoContext& io, io::Store& store, const io::FileInfo& folder);
 
 /// Whether the file has bytes, and is named `.parquet` or starts with Parquet's magic. Opens it only for the latter.
-bool is_data_file(Runtime& runtime, io::Store& store, const io::FileInfo& file);
+bool is_data_file(const IoContext& io, io::Store& store, const io::FileInfo& file);
 
 /// What is_data_file() reads of a data file.
 uint64_t bytes_to_recognise(const io::FileInfo& file);
 
 /// Tells apart the entries of one folder.
-Folder read_folder(Runtime& runtime, io::Store& store, std::vector<io::FileInfo> entries);
+Folder read_folder(const IoContext& io, io::Store& store, std::vector<io::FileInfo> entries);
 
 /// Folders inside folders, counted from a source.
 inline constexpr size_t kMaxFolderDepth = 100;
@@ -65,11 +65,12 @@ enum class Reach {
 
 /// Reads `root`, which comes first, and the folders in reach, one for each identity. `choose` is asked for as long as
 /// the walk has not branched, and the table has nothing there but partitions.
-std::vector<WalkedFolder> walk_table(Runtime& runtime, io::Store& store, const io::FileInfo& root, const Lineage& above,
-                                     Reach reach = Reach::kTable, const PartitionChoice& choose = nullptr);
+std::vector<WalkedFolder> walk_table(const IoContext& io, io::Store& store, const io::FileInfo& root,
+                                     const Lineage& above, Reach reach = Reach::kTable,
+                                     const PartitionChoice& choose = nullptr);
 
 /// The same from several folders, each with its name and the lineage above it, so that loops between them show.
-std::vector<WalkedFolder> walk_folders(Runtime& runtime, io::Store& store, std::vector<WalkedFolder> level, Reach reach,
-                                       const PartitionChoice& choose = nullptr);
+std::vector<WalkedFolder> walk_folders(const IoContext& io, io::Store& store, std::vector<WalkedFolder> level,
+                                       Reach reach, const PartitionChoice& choose = nullptr);
 
 }  // namespace parquetfs::table

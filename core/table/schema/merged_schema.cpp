@@ -145,9 +145,9 @@ struct FooterDigest {
   std::unique_ptr<Error> failure;
 };
 
-FooterDigest digest_footer(Runtime& runtime, io::Store& store, const io::FileInfo& file) {
+FooterDigest digest_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   try {
-    const auto footer = parquet::load_footer(runtime, store, file);
+    const auto footer = parquet::load_footer(io, store, file);
     return {footer->schema, footer->rows};
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
@@ -155,16 +155,17 @@ FooterDigest digest_footer(Runtime& runtime, io::Store& store, const io::FileInf
   }
 }
 
-void group_by_schema(Runtime& runtime, const Snapshot& snapshot, std::span<const size_t> files, MergedSchema& merged) {
+void group_by_schema(const IoContext& io, const Snapshot& snapshot, std::span<const size_t> files,
+                     MergedSchema& merged) {
   std::vector<FooterDigest> digests(files.size());
-  parallel_for(runtime.pool(), files.size(),
-               [&](size_t i) { digests[i] = digest_footer(runtime, *snapshot.store, snapshot.files[files[i]].info); });
+  parallel_for(io, files.size(),
+               [&](size_t i) { digests[i] = digest_footer(io, *snapshot.store, snapshot.files[files[i]].info); });
   std::unordered_map<const parquet::FileSchema*, size_t> group_of;
   for (size_t i = 0; i < files.size(); ++i) {
     const FooterDigest& digest = digests[i];
     if (digest.failure) {
       merged.unreadable.push_back(files[i]);
-      if (runtime.options().ignore_corrupt_files && digest.failure->is_skippable()) {
+      if (io.options().ignore_corrupt_files && digest.failure->is_skippable()) {
         log(LogLevel::kWarning, fmt::format("left out {}", digest.failure->what()));
       } else if (!merged.failure) {
         merged.failure = *digest.failure;
@@ -229,34 +230,37 @@ size_t schema_charge(const MergedSchema& merged, size_t file_count) {
 
 }  // namespace
 
-std::shared_ptr<const MergedSchema> stored_schema(Runtime& runtime, const Snapshot& snapshot,
+std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Snapshot& snapshot,
                                                   std::span<const size_t> files) {
-  std::string key = "schema:" + snapshot.version + ":";
-  if (files.size() < snapshot.files.size()) {
-    key += "of ";
-    key.append(reinterpret_cast<const char*>(files.data()), files.size_bytes());
+  if (io.tally() != nullptr) {
+    // A tally counts as if nothing had been cached.
+    parallel_for(io, files.size(),
+                 [&](size_t i) { digest_footer(io, *snapshot.store, snapshot.files[files[i]].info); });
   }
-  if (auto known = runtime.cache().find<const MergedSchema>(key)) return known;
-
-  auto merged = std::make_shared<MergedSchema>();
-  group_by_schema(runtime, snapshot, files, *merged);
-  if (snapshot.matching.by == parquet::Matching::By::kId && !snapshot.declared) require_field_ids(snapshot, *merged);
-  merge_groups(snapshot, *merged);
-  if (!merged->failure) runtime.cache().insert(key, merged, key.size() + schema_charge(*merged, files.size()));
-  return merged;
+  std::string key = snapshot.version;
+  if (files.size() < snapshot.files.size())
+    key.append(" of ").append(reinterpret_cast<const char*>(files.data()), files.size_bytes());
+  return io.cached<MergedSchema>(key, [&] {
+    auto merged = std::make_shared<MergedSchema>();
+    group_by_schema(io, snapshot, files, *merged);
+    if (snapshot.matching.by == parquet::Matching::By::kId && !snapshot.declared) require_field_ids(snapshot, *merged);
+    merge_groups(snapshot, *merged);
+    return Cached<MergedSchema>{
+        merged, merged->failure ? Cached<MergedSchema>::kNotKept : schema_charge(*merged, files.size())};
+  });
 }
 
-std::shared_ptr<const MergedSchema> merged_schema(Runtime& runtime, const Snapshot& snapshot,
+std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot,
                                                   std::span<const size_t> files) {
-  if (!snapshot.declared) return stored_schema(runtime, snapshot, files);
+  if (!snapshot.declared) return stored_schema(io, snapshot, files);
   return std::make_shared<const MergedSchema>(MergedSchema{
       .fields = *snapshot.declared, .shared_columns = snapshot.declared->size(), .owner = snapshot.declared});
 }
 
-std::shared_ptr<const MergedSchema> merged_schema(Runtime& runtime, const Snapshot& snapshot) {
+std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot) {
   std::vector<size_t> files(snapshot.files.size());
   std::iota(files.begin(), files.end(), size_t{0});
-  return merged_schema(runtime, snapshot, files);
+  return merged_schema(io, snapshot, files);
 }
 
 std::shared_ptr<const Snapshot> readable_part(std::shared_ptr<const Snapshot> snapshot, const MergedSchema& schema) {

@@ -53,15 +53,15 @@ struct MergedSchema {
   std::shared_ptr<const void> owner;  ///< Of `fields`.
 };
 
-/// Loads the footers in parallel. The answer is cached unless it holds a failure. Throws only Fault::kStale.
-std::shared_ptr<const MergedSchema> stored_schema(Runtime& runtime, const Snapshot& snapshot,
+/// Loads the footers in parallel. The answer is cached unless it holds a failure. Throws only faults that may pass.
+std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Snapshot& snapshot,
                                                   std::span<const size_t> files);
 
 /// The table's columns: stored_schema(), unless the snapshot declares them. Then it has only those, and reads nothing.
-std::shared_ptr<const MergedSchema> merged_schema(Runtime& runtime, const Snapshot& snapshot,
+std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot,
                                                   std::span<const size_t> files);
 /// Of all the files.
-std::shared_ptr<const MergedSchema> merged_schema(Runtime& runtime, const Snapshot& snapshot);
+std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot);
 
 /// The snapshot less the files that the schema found unreadable. Throws the schema's failure, if it has one.
 std::shared_ptr<const Snapshot> readable_part(std::shared_ptr<const Snapshot> snapshot, const MergedSchema& schema);

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/base/system.h"
+#include "core/io/local/local_store.h"
 #include "core/table/catalog/listing.h"
 #include "core/table/catalog/logged_table.h"
 #include "core/table/plain/hive_names.h"
@@ -16,10 +17,10 @@ namespace parquetfs::write {
 namespace {
 
 /// A file that such a table's log does not list is no part of it, and one that it lists must stay.
-void refuse_logged_table(io::Store& store, const Destination& found) {
+void refuse_logged_table(const IoContext& io, io::Store& store, const Destination& found) {
   const auto is_inner = [](const Path& path) { return table::is_inner_folder_name(path.filename().native()); };
   const auto refuse = [&](const Path& folder, std::string_view relation) {
-    const std::optional<table::LogFormat> format = table::log_format_at(store, (folder / "").native());
+    const std::optional<table::LogFormat> format = table::log_format_at(io, store, (folder / "").native());
     if (!format) return;
     refused("{}: {} the {} table {}, and parquetfs writes only plain Parquet tables", found.path.native(), relation,
             name_of(*format), folder.native());
@@ -56,11 +57,11 @@ void require_exchange(const WorkFolder& work) {
       work.destination().native());
 }
 
-void inspect_table(Runtime& runtime, const WorkFolder& work, const io::FileInfo& folder, Destination& found) {
-  const table::Listing listing = table::list_folder(runtime, io::local_store(), folder);
+void inspect_table(const IoContext& io, const WorkFolder& work, const io::FileInfo& folder, Destination& found) {
+  const table::Listing listing = table::list_folder(io, io::local_store(), folder);
   found.table = listing.snapshot;
   const bool has_data = !found.table->files.empty();
-  if (has_data && !table::is_table(runtime, listing)) {
+  if (has_data && !table::is_table(io, listing)) {
     refused("{}: is not one table, since its files share under half of their columns", folder.path);
   }
   if (found.mode == WriteMode::kOverwrite || !has_data) {
@@ -79,14 +80,14 @@ bool names_one_file(const std::string& typed) {
   return typed.ends_with(".parquet") && !std::filesystem::is_directory(typed, missing);
 }
 
-Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool is_one_file, WriteMode mode) {
+Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode) {
   const std::string& path = work.destination().native();
   const std::shared_ptr<io::Store> store = io::local_store();
   Destination found{path, mode, is_one_file, stamp_of(path)};
   if (found.stamp && found.stamp->is_folder == is_one_file) {
     refused("{}: exists and is not a folder; only a DEST that ends in .parquet is one file", path);
   }
-  refuse_logged_table(*store, found);
+  refuse_logged_table(io, *store, found);
   if (!found.stamp) return found;
 
   const bool is_empty_folder = !is_one_file && std::filesystem::is_empty(path);
@@ -97,13 +98,13 @@ Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool i
   require_replaceable(path);
   if (is_empty_folder) return found;
 
-  const io::FileInfo info = store->stat(path).value_or(io::FileInfo{path});
+  const io::FileInfo info = store->stat(io, path).value_or(io::FileInfo{path});
   if (is_one_file) {
     if (mode != WriteMode::kOverwrite) refused("{}: is one file, which only --mode overwrite can change", path);
     found.table = std::make_shared<const table::Snapshot>(table::Snapshot{store, {{info}}});
   } else {
     found.entries = take_inventory(path, work.note());
-    inspect_table(runtime, work, info, found);
+    inspect_table(io, work, info, found);
   }
   return found;
 }

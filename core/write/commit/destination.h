@@ -33,7 +33,7 @@ struct Destination {
 bool names_one_file(const std::string& typed);
 
 /// Throws unless the mode may do its work there, with nothing lost that is not a part of a plain table.
-Destination inspect_destination(Runtime& runtime, const WorkFolder& work, bool is_one_file, WriteMode mode);
+Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode);
 
 /// Whether a file that holds no rows belongs to the table around it: `_SUCCESS`, `.part-0.parquet.crc`.
 bool is_marker(std::string_view path, const Stamp& stamp);

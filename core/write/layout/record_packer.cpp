@@ -14,12 +14,12 @@ const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route
   return *column;
 }
 
-RecordPacker::RecordPacker(Runtime& runtime, const Layout& layout, const ColumnSplit& split)
-    : pool_(runtime.pool()),
+RecordPacker::RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split)
+    : pool_(io.pool()),
       layout_(layout),
       split_(split),
-      block_size_(
-          std::clamp<size_t>(runtime.options().memory / 16 / pool_.width(), size_t{16} << 10, size_t{256} << 10)) {}
+      block_size_(std::clamp<size_t>(io.budget().share(shares::kPackedRecords) / pool_.width(), size_t{16} << 10,
+                                     size_t{256} << 10)) {}
 
 void RecordPacker::pack(const Batch& batch, const exec::TakeBlock& take) {
   if (batch.rows == 0) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/runtime.h"
 #include "core/exec/sort/record.h"
 #include "core/write/layout/partitioning.h"
 
@@ -11,7 +12,7 @@ const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route
 /// partition columns. Its key is its partition's and then its sort columns', or else what ZOrder takes.
 class RecordPacker {
  public:
-  RecordPacker(Runtime& runtime, const Layout& layout, const ColumnSplit& split);
+  RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split);
 
   void pack(const Batch& batch, const exec::TakeBlock& take);
 

@@ -198,44 +198,44 @@ void RecordWriter::write_in_partition(std::span<const exec::Record> records) {
 }
 
 /// Partitioning is a sort too, by the partition columns first, so one file is open however many values they have.
-bool write_reordered(Runtime& runtime, exec::RowSource& source, const Layout& layout, const ColumnSplit& split,
+bool write_reordered(const IoContext& io, exec::RowSource& source, const Layout& layout, const ColumnSplit& split,
                      const std::string& spill_folder, FileSeries& files) {
-  RecordPacker packer(runtime, layout, split);
+  RecordPacker packer(io, layout, split);
   const auto read_into = [&](const exec::TakeBlock& take) {
     return source.read([&](const Batch& batch) { packer.pack(batch, take); });
   };
   // The other half is first the source's, and then the row group's.
-  exec::Sorter sorter(runtime.pool(), runtime.options().memory / 2, spill_folder);
+  exec::Sorter sorter(io.pool(), io.budget().share(shares::kSort), spill_folder);
   const exec::TakeBlock sort = [&](std::string_view block) { sorter.add(block); };
   if (layout.zorder_by.empty()) {
     if (!read_into(sort)) return false;
   } else {
-    ZOrder curve(runtime.pool(), layout.zorder_by.size(), spill_folder);
+    ZOrder curve(io.pool(), layout.zorder_by.size(), spill_folder);
     if (!read_into([&](std::string_view block) { curve.add(block); })) return false;
     curve.finish(sort);
   }
-  runtime.cache().clear();
-  RecordWriter writer(runtime.pool(), split, files);
+  io.runtime().caches().clear();
+  RecordWriter writer(io.pool(), split, files);
   sorter.finish([&](std::span<const exec::Record> records) { writer.write(records); });
   return true;
 }
 
 }  // namespace
 
-std::optional<uint64_t> write_table(Runtime& runtime, exec::RowSource& source, const Layout& layout, Output& output) {
+std::optional<uint64_t> write_table(const IoContext& io, exec::RowSource& source, const Layout& layout,
+                                    Output& output) {
   // The source's own change when it widens them.
   const std::vector<Field> fields(source.fields().begin(), source.fields().end());
   const ColumnSplit split(fields, layout);
   const FileLimits limits{layout.file_size, layout.file_rows};
-  FileSeries files(runtime.pool(), split.stored_fields, split.file, limits, output);
+  FileSeries files(io.pool(), split.stored_fields, split.file, limits, output);
 
-  const bool is_whole = layout.keeps_order()
-                            ? source.read([&](const Batch& batch) { files.add(batch); })
-                            : write_reordered(runtime, source, layout, split, output.spill_folder(), files);
+  const bool is_whole = layout.keeps_order() ? source.read([&](const Batch& batch) { files.add(batch); })
+                                             : write_reordered(io, source, layout, split, output.spill_folder(), files);
   if (!is_whole) return std::nullopt;
   files.close_file();
   // With no folder to name them, the partition columns stay in this file.
-  if (files.rows() == 0) FileSeries(runtime.pool(), fields, layout.file, limits, output).write_empty_file();
+  if (files.rows() == 0) FileSeries(io.pool(), fields, layout.file, limits, output).write_empty_file();
   return files.rows();
 }
 

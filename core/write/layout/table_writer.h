@@ -52,6 +52,6 @@ class Output {
 /// Writes all the rows, within `--memory` and with few files open. A source of no rows still gives one file, for its
 /// schema: in the table's own folder, with the partition columns. Returns the number of rows, or nothing if the source
 /// asked to start again.
-std::optional<uint64_t> write_table(Runtime& runtime, exec::RowSource& source, const Layout& layout, Output& output);
+std::optional<uint64_t> write_table(const IoContext& io, exec::RowSource& source, const Layout& layout, Output& output);
 
 }  // namespace parquetfs::write

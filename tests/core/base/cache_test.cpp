@@ -2,94 +2,122 @@
 
 #include <gtest/gtest.h>
 
+#include <latch>
 #include <random>
 #include <thread>
-#include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/runtime.h"
 
 namespace parquetfs::inline base {
 namespace {
 
 constexpr size_t kMegabyte = size_t{1} << 20;
 
-void insert_number(Cache& cache, int number, size_t charge) {
-  cache.insert(std::to_string(number), std::make_shared<int>(number), charge);
+class CacheTest : public testing::Test {
+ protected:
+  static Cached<int> number(int value, size_t charge = 100) { return {std::make_shared<const int>(value), charge}; }
+  bool holds(int key) { return cache_.find(key) != nullptr; }
+  size_t charged() { return runtime_.caches().charged(); }
+
+  Runtime runtime_{{.threads = 1, .memory = 65 * kMegabyte}};
+  Cache<int, int>& cache_ = runtime_.cache<int, int>();
+};
+
+TEST_F(CacheTest, ReplacesAndErases) {
+  cache_.insert(0, number(1));
+  const size_t one_entry = charged();
+  cache_.insert(0, number(2));
+  EXPECT_EQ(*cache_.find(0), 2);
+  EXPECT_EQ(charged(), one_entry);
+  cache_.erase(0);
+  EXPECT_FALSE(holds(0));
+  EXPECT_EQ(charged(), 0);
 }
 
-bool holds(Cache& cache, int number) { return cache.find<const int>(std::to_string(number)) != nullptr; }
-
-TEST(Cache, ReplacesAndErases) {
-  Cache cache(64 * kMegabyte);
-  cache.insert("key", std::make_shared<int>(1), 1000);
-  const size_t one_entry = cache.charged();
-  cache.insert("key", std::make_shared<int>(2), 1000);
-  EXPECT_EQ(*cache.find<const int>("key"), 2);
-  EXPECT_EQ(cache.charged(), one_entry);
-  cache.erase("key");
-  EXPECT_EQ(cache.find<const int>("key"), nullptr);
-  EXPECT_EQ(cache.charged(), 0);
+TEST_F(CacheTest, AllCachesEvictTheLeastRecentlyUsedAtHalfTheBudget) {
+  for (int key = 0; key < 32; ++key) cache_.insert(key, number(key, kMegabyte));
+  EXPECT_TRUE(holds(0));
+  for (int key = 0; key < 10; ++key) runtime_.cache<char, int>().insert(key, {std::make_shared<char>(), kMegabyte});
+  for (int key = 0; key < 32; ++key) EXPECT_EQ(holds(key), key == 0 || key > 10) << key;
 }
 
-TEST(Cache, EvictsTheLeastRecentlyUsedAtHalfTheBudget) {
-  Cache cache(65 * kMegabyte);
-  for (int number = 0; number < 32; ++number) insert_number(cache, number, kMegabyte);
-  EXPECT_TRUE(holds(cache, 0));
-  for (int number = 32; number < 42; ++number) insert_number(cache, number, kMegabyte);
-  for (int number = 0; number < 42; ++number) EXPECT_EQ(holds(cache, number), number == 0 || number > 10) << number;
+TEST_F(CacheTest, AValueTooLargeIsFoundOnlyWhileItIsHeld) {
+  cache_.insert(1, number(1));
+  Cached<int> large = number(2, 33 * kMegabyte);
+  cache_.insert(2, large);
+  EXPECT_TRUE(holds(2));
+  large = {};
+  EXPECT_FALSE(holds(2));
+  EXPECT_TRUE(holds(1));
 }
 
-TEST(Cache, AValueTooLargeEvictsOnlyItsOwnKey) {
-  Cache cache(64 * kMegabyte);
-  insert_number(cache, 1, 100);
-  insert_number(cache, 2, 100);
-  insert_number(cache, 2, 33 * kMegabyte);
-  EXPECT_TRUE(holds(cache, 1));
-  EXPECT_FALSE(holds(cache, 2));
+TEST_F(CacheTest, GivesWayToArraysAndReservations) {
+  for (int key = 0; key < 30; ++key) cache_.insert(key, number(key, kMegabyte));
+  const Buffer busy(28 * kMegabyte);
+  const Reservation listing(runtime_.budget(), 28 * kMegabyte);
+  runtime_.budget().make_room();
+  EXPECT_LE(charged(), 10 * kMegabyte);
+  EXPECT_TRUE(holds(29));
 }
 
-TEST(Cache, GivesWayToMemoryInUse) {
-  Cache cache(64 * kMegabyte);
-  for (int number = 0; number < 30; ++number) insert_number(cache, number, kMegabyte);
-  const Buffer busy(56 * kMegabyte);
-  cache.trim();
-  EXPECT_LE(cache.charged(), 9 * kMegabyte);
-  EXPECT_TRUE(holds(cache, 29));
-}
-
-TEST(Cache, AValuesDestructorMayUseTheCache) {
-  Cache cache(64 * kMegabyte);
+TEST_F(CacheTest, AValuesDestructorMayUseTheCache) {
   int destroyed = 0;
-  const auto insert = [&] {
-    const auto look_up = [&](const void*) { destroyed += cache.find<const int>("key") == nullptr ? 1 : 10; };
-    cache.insert("key", std::shared_ptr<const void>(&destroyed, look_up), 1);
-  };
-  insert();
-  insert();
+  const auto look_up = [&](const int*) { destroyed += holds(0) ? 10 : 1; };
+  cache_.insert(0, {{&destroyed, look_up}});
+  cache_.insert(0, {{&destroyed, look_up}});
   EXPECT_EQ(destroyed, 10);
-  cache.clear();
+  runtime_.caches().clear();
   EXPECT_EQ(destroyed, 11);
 }
 
-TEST(Cache, KeepsItsAccountsUnderConcurrentUse) {
-  Cache cache(64 * kMegabyte);
+TEST_F(CacheTest, LoadsOnceForManyCallers) {
+  std::atomic<int> loads = 0;
+  std::latch all_started(8);
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      all_started.count_down();
+      const auto load = [&] {
+        all_started.wait();
+        return number(++loads);
+      };
+      EXPECT_EQ(*cache_.get_or_load(0, {}, load), 1);
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(loads, 1);
+}
+
+TEST_F(CacheTest, AFailureIsNotRememberedAndAWaiterCanLeave) {
+  const auto hang_and_fail = [&]() -> Cached<int> {
+    std::jthread([&](const std::stop_token& stop) {
+      EXPECT_THROW(cache_.get_or_load(0, stop, [] { return number(1); }), Error);
+    }).request_stop();
+    fail(Fault::kIo, "too many open files");
+  };
+  EXPECT_THROW(cache_.get_or_load(0, {}, hang_and_fail), Error);
+  EXPECT_EQ(*cache_.get_or_load(0, {}, [] { return number(2); }), 2);
+}
+
+TEST_F(CacheTest, KeepsItsAccountsUnderConcurrentUse) {
   std::vector<std::jthread> threads;
   for (unsigned seed = 0; seed < 8; ++seed) {
-    threads.emplace_back([&cache, seed] {
+    threads.emplace_back([this, seed] {
       std::mt19937 random(seed);
       for (int step = 0; step < 2000; ++step) {
-        const int number = static_cast<int>(random() % 200);
-        if (step % 3 == 0) insert_number(cache, number, random() % kMegabyte);
-        if (step % 17 == 0) cache.erase(std::to_string(number));
-        const auto found = cache.find<const int>(std::to_string(number));
-        EXPECT_EQ(found ? *found : number, number);
+        const int key = static_cast<int>(random() % 200);
+        if (step % 3 == 0) cache_.insert(key, number(key, random() % kMegabyte));
+        if (step % 17 == 0) cache_.erase(key);
+        if (step % 501 == 0) cache_.erase_if([](int other) { return other % 2 == 0; });
+        EXPECT_EQ(*cache_.get_or_load(key, {}, [&] { return number(key); }), key);
       }
     });
   }
   threads.clear();
-  EXPECT_LE(cache.charged(), 32 * kMegabyte);
-  cache.clear();
-  EXPECT_EQ(cache.charged(), 0);
+  EXPECT_LE(charged(), 33 * kMegabyte);
+  runtime_.caches().clear();
+  EXPECT_EQ(charged(), 0);
 }
 
 }  // namespace

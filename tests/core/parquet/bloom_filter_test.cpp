@@ -24,7 +24,8 @@ class OneValueFilter {
 
   bool may_contain(const std::vector<Value>& values) {
     const io::FileInfo file = store.info();
-    RangeReader reader(store, file, footer_);
+    Runtime runtime;
+    RangeReader reader(IoContext(runtime), store, file, footer_);
     return bloom_may_contain(reader, footer_.schema->leaves[0], footer_.chunk(0, 0), values);
   }
 

@@ -96,8 +96,9 @@ std::string file_of(const std::vector<Field>& fields, const Batch& batch, const 
 }
 
 struct WrittenFile {
-  explicit WrittenFile(std::string bytes) : store(std::move(bytes)), footer(load_footer(runtime, store, store.info())) {
-    check_file(runtime, store, store.info(), *footer, {}, [](const Flaw& flaw) {
+  explicit WrittenFile(std::string bytes)
+      : store(std::move(bytes)), footer(load_footer(IoContext(runtime), store, store.info())) {
+    check_file(IoContext(runtime), store, store.info(), *footer, [](const Flaw& flaw) {
       ADD_FAILURE() << "leaf " << flaw.leaf << ", " << flaw.place << ": " << flaw.what;
       return false;
     });
@@ -139,10 +140,11 @@ TEST(FileWriter, RowsComeBackAndBytesDoNotDependOnBatches) {
     std::string again;
     ThreadPool pool(1);
     FileWriter writer(pool, fields, options, [&](std::string_view part) { again += part; });
-    read_file_rows(file.runtime, file.store, file.store.info(), fields, {}, [&](const Batch& read, uint64_t) {
-      append_row_texts(read, found);
-      writer.add(read, 0, read.rows);
-    });
+    read_file_rows(IoContext(file.runtime), file.store, file.store.info(), fields, {},
+                   [&](const Batch& read, uint64_t) {
+                     append_row_texts(read, found);
+                     writer.add(read, 0, read.rows);
+                   });
     writer.finish();
     append_row_texts(batch, wanted);
     EXPECT_EQ(found, wanted) << seed;

@@ -14,7 +14,7 @@ std::string file_of(const OneChunk& model, size_t data_size = 100) {
 std::string refusal_of_file(std::string bytes) {
   Runtime runtime;
   MemoryStore store(std::move(bytes));
-  return refusal_of([&] { load_footer(runtime, store, store.info())->chunk(0, 0); });
+  return refusal_of([&] { load_footer(IoContext(runtime), store, store.info())->chunk(0, 0); });
 }
 
 std::string refusal_of_model(const OneChunk& model) {
@@ -47,21 +47,21 @@ TEST(Footer, ATinyFileIsReadOnceAndKept) {
   Runtime runtime;
   MemoryStore store(file_of({}));
   const io::FileInfo file = store.info();
-  const auto footer = load_footer(runtime, store, file);
-  EXPECT_EQ(load_footer(runtime, store, file), footer);
-  RangeReader reader(store, file, *footer);
+  const auto footer = load_footer(IoContext(runtime), store, file);
+  EXPECT_EQ(load_footer(IoContext(runtime), store, file), footer);
+  RangeReader reader(IoContext(runtime), store, file, *footer);
   EXPECT_EQ(reader.read({2, 4}).view, "R1dd");
   EXPECT_NE(refusal_of([&] { reader.read({2, UINT64_MAX}); }), "");
   EXPECT_EQ(store.reads, 1U);
   store.version = "2";
-  EXPECT_NE(load_footer(runtime, store, store.info()), footer);
+  EXPECT_NE(load_footer(IoContext(runtime), store, store.info()), footer);
 }
 
 TEST(Footer, ALongFooterTakesTwoReadsAndNoByteTwice) {
   const OneChunk model{.writer = std::string(20'000, 'w')};
   Runtime runtime;
   MemoryStore store(file_of(model, 50'000));
-  const auto footer = load_footer(runtime, store, store.info());
+  const auto footer = load_footer(IoContext(runtime), store, store.info());
   EXPECT_EQ(footer->thrift(), model.thrift());
   EXPECT_EQ(store.reads, 2U);
   EXPECT_EQ(store.bytes_read, model.thrift().size() + 8);
@@ -72,15 +72,15 @@ TEST(Footer, AFileThatChangesIsStale) {
   Runtime runtime;
   MemoryStore store(file_of({}, 50'000));
   const io::FileInfo file = store.info();
-  const auto footer = load_footer(runtime, store, file);
+  const auto footer = load_footer(IoContext(runtime), store, file);
   ReadTally tally;
-  RangeReader reader(store, file, *footer, &tally);
+  RangeReader reader(IoContext(runtime, {}, &tally), store, file, *footer);
   reader.read({4, 30});
-  EXPECT_EQ(tally.bytes, 30U);
+  EXPECT_EQ(tally.bytes(), 30U);
   store.version = "2";
   EXPECT_THROW(reader.check_unchanged(), Error);
-  runtime.cache().clear();
-  EXPECT_THROW(load_footer(runtime, store, file), Error);
+  runtime.cache<Footer>().erase(file.identity());
+  EXPECT_THROW(load_footer(IoContext(runtime), store, file), Error);
 }
 
 TEST(Footer, CountsThatCouldLoseRowsAreRefused) {

@@ -15,9 +15,9 @@ struct MemoryStore : io::Store {
 
   io::FileInfo info() const { return {.path = "t.parquet", .size = bytes.size(), .version = version}; }
 
-  std::optional<io::FileInfo> stat(const std::string&) override { return info(); }
-  std::vector<io::FileInfo> list(const std::string&) override { return {info()}; }
-  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
+  std::optional<io::FileInfo> stat(const IoContext& /*io*/, const std::string&) override { return info(); }
+  std::vector<io::FileInfo> list(const IoContext& /*io*/, const std::string&) override { return {info()}; }
+  std::unique_ptr<io::ByteSource> open(const IoContext& /*io*/, const io::FileInfo& file) override {
     return std::make_unique<Source>(*this, file);
   }
 

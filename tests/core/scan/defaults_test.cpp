@@ -12,7 +12,7 @@ class DefaultsTest : public DeletingTable {
   }
   void each_row(const ColumnRef& column, const std::function<void(const Column&, size_t slot, uint64_t row)>& check) {
     uint64_t row = 0;
-    scan_rows(Scan(runtime_, table({{}}), {{column}}),
+    scan_rows(io_, Scan(io_, table({{}}), {{column}}),
               [&](const Batch& batch, size_t slot) { check(batch.columns[0], slot, row++); });
     EXPECT_EQ(row, kRows);
   }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "core/parquet/meta/footer.h"
 #include "tests/core/scan/deleting_table.h"
 
 namespace parquetfs::scan {
@@ -28,7 +29,7 @@ class DeletedRowsTest : public DeletingTable {
 
   std::shared_ptr<const table::DeleteFile> kept_file(const std::string& name, std::vector<Field> equal_on) {
     return std::make_shared<table::DeleteFile>(
-        table::DeleteFile{*store_->stat(TEST_DATA "/deletes/" + name), std::move(equal_on)});
+        table::DeleteFile{*store_->stat(io_, TEST_DATA "/deletes/" + name), std::move(equal_on)});
   }
 
   testing::AssertionResult refuses(const table::Deletes& deletes, const table::Strings& words) {
@@ -105,7 +106,7 @@ TEST_F(DeletedRowsTest, HoldInEverySliceOfALargeRowGroup) {
   data_ = path("large");
   const Rows gone = rows_where([](uint64_t row) { return row % 97 == 3; }, ids.size());
   const auto snapshot = table({{.vector = stored_vector(vector_of({gone.begin(), gone.end()}))}});
-  EXPECT_GT(Scan(runtime_, snapshot, {{row_number(), ref(id_)}}).segment_count(), 1);
+  EXPECT_GT(Scan(io_, snapshot, {{row_number(), ref(id_)}}).segment_count(), 1);
   EXPECT_EQ(answer(snapshot), rows_where([](uint64_t row) { return row % 97 != 3; }, ids.size()));
 }
 
@@ -150,7 +151,7 @@ TEST_F(DeletedRowsTest, AVectorReplacesPositionFilesButNotEqualityFiles) {
 
 TEST_F(DeletedRowsTest, AreNotReadForRowGroupsThatAreSkipped) {
   const auto snapshot = table({{.vector = stored_vector(vector_of({0})), .files = {id_file({2})}}});
-  EXPECT_EQ(Scan(runtime_, snapshot, {.filters = {where(ref(id_), Operator::kLt, {"0"})}}).count(), 0);
+  EXPECT_EQ(Scan(io_, snapshot, {.filters = {where(ref(id_), Operator::kLt, {"0"})}}).count(io_), 0);
   EXPECT_EQ(store_->opened(), table::Strings{data_});
 }
 
@@ -158,13 +159,15 @@ TEST_F(DeletedRowsTest, ASharedFileIsReadAndCountedOnce) {
   const auto file = position_file({5, 9000});
   const table::Deletes mine{.files = {file}, .recorded_path = "this"};
   const auto snapshot = table({mine, {.files = {file}, .recorded_path = "other"}});
-  const ScanCounters counters = Scan(runtime_, snapshot, {{ref(id_)}}).analyze();
+  ReadTally tally;
+  const IoContext counting = io_.counting_in(&tally);
+  const ScanCounters counters = Scan(counting, snapshot, {{ref(id_)}}).analyze(counting);
   EXPECT_EQ(counters.rows, 2 * kRows - 3);
   EXPECT_EQ(counters.rows_deleted, 3);
   EXPECT_EQ(counters.bytes_read_for_deletes, file->info.size);
   std::filesystem::remove(file->info.path);
-  runtime_.cache().erase("footer " + file->info.path + '\0' + file->info.version);
-  EXPECT_EQ(Scan(runtime_, table({mine}), {}).count(), kRows - 2);
+  runtime_.cache<parquet::Footer>().erase(file->info.identity());
+  EXPECT_EQ(Scan(io_, table({mine}), {}).count(io_), kRows - 2);
 }
 
 TEST_F(DeletedRowsTest, DamagedDeleteFilesAreRefused) {
@@ -200,7 +203,7 @@ TEST_F(DeletedRowsTest, AnyChangedByteOfAVectorGivesRowsOrAnError) {
     for (const char byte : {'\0', '\x3B', '\x80', '\xFF'}) {
       const table::DeletionVector changed{.inline_bytes = std::string(good).replace(at, 1, 1, byte), .cardinality = 3};
       try {
-        EXPECT_EQ(Scan(runtime_, table({{changed}}), {}).count(), kRows - 3);
+        EXPECT_EQ(Scan(io_, table({{changed}}), {}).count(io_), kRows - 3);
       } catch (const Error& error) {
         EXPECT_THAT(error.what(), testing::HasSubstr("deletion vector"));
       }

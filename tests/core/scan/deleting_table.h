@@ -70,7 +70,8 @@ class DeletingTable : public table::ScratchTables {
     auto snapshot = std::make_shared<table::Snapshot>(
         table::Snapshot{.store = store_, .version = next_name(), .matching = matching_});
     for (const table::Deletes& deletes : deletes_by_file) {
-      snapshot->files.push_back({.info = *store_->stat(data_), .deletes = std::make_shared<table::Deletes>(deletes)});
+      snapshot->files.push_back(
+          {.info = *store_->stat(io_, data_), .deletes = std::make_shared<table::Deletes>(deletes)});
     }
     return snapshot;
   }
@@ -86,13 +87,13 @@ class DeletingTable : public table::ScratchTables {
                                                        std::vector<Field> equal_on) {
     const std::string name = next_name();
     put(name, columns);
-    return std::make_shared<table::DeleteFile>(table::DeleteFile{*store_->stat(path(name)), std::move(equal_on)});
+    return std::make_shared<table::DeleteFile>(table::DeleteFile{*store_->stat(io_, path(name)), std::move(equal_on)});
   }
 
   /// Calls `take` with each row's batch and slot.
-  static void scan_rows(const Scan& scan, const std::function<void(const Batch&, size_t)>& take) {
+  static void scan_rows(const IoContext& io, const Scan& scan, const std::function<void(const Batch&, size_t)>& take) {
     for (size_t segment = 0; segment < scan.segment_count(); ++segment) {
-      const std::unique_ptr<BatchReader> reader = scan.open(segment);
+      const std::unique_ptr<exec::BatchReader> reader = scan.open(segment, io);
       while (const Batch* batch = reader->next()) {
         for (size_t i = 0; i < batch->rows; ++i) take(*batch, i);
       }
@@ -103,19 +104,19 @@ class DeletingTable : public table::ScratchTables {
   Rows answer(const std::shared_ptr<table::Snapshot>& snapshot, const std::vector<Filter>& filters = {},
               Limit limit = {}) {
     const Query query{{row_number(), ref(id_)}, filters, limit};
-    const Scan scan(runtime_, snapshot, query);
+    const Scan scan(io_, snapshot, query);
     Rows rows;
     Rows ids;
     Rows unskipped;
-    scan_rows(scan, [&](const Batch& batch, size_t i) {
+    scan_rows(io_, scan, [&](const Batch& batch, size_t i) {
       rows.push_back(batch.columns[0].at<uint64_t>(i));
       ids.push_back(batch.columns[1].at<uint64_t>(i));
     });
-    scan_rows(Scan(unskipping_, snapshot, query),
+    scan_rows(IoContext(unskipping_), Scan(IoContext(unskipping_), snapshot, query),
               [&](const Batch& batch, size_t i) { unskipped.push_back(batch.columns[1].at<uint64_t>(i)); });
     EXPECT_EQ(ids, rows);
     EXPECT_EQ(unskipped, rows);
-    EXPECT_EQ(scan.count(), rows.size());
+    EXPECT_EQ(scan.count(io_), rows.size());
     return rows;
   }
 
@@ -128,6 +129,7 @@ class DeletingTable : public table::ScratchTables {
   parquet::Matching matching_{.by = parquet::Matching::By::kId,
                               .stored_names = {{1, {"id"}}, {2, {"word"}}, {20, {"added"}}}};
   Runtime runtime_{{.threads = 2}};
+  IoContext io_{runtime_};
   Runtime unskipping_{{.threads = 2, .skipping = false}};
 
  private:

@@ -12,7 +12,7 @@ class ListingTest : public ScratchTables {
   Listing list(const Strings& names = {"t"}) {
     Strings paths;
     for (const std::string& name : names) paths.push_back(path(name));
-    return list_sources(runtime_, store_, paths);
+    return list_sources(io_, store_, paths);
   }
   Strings file_names(const Strings& sources = {"t"}) {
     const Listing listing = list(sources);
@@ -31,6 +31,7 @@ class ListingTest : public ScratchTables {
   }
 
   Runtime runtime_;
+  IoContext io_{runtime_};
 };
 
 TEST(HiveNames, UnescapesOnceAndKeepsStrayPercentSigns) {
@@ -138,30 +139,29 @@ TEST_F(ListingTest, SeveralSourcesKeepTheirKeysAndCountEachFileOnce) {
 TEST_F(ListingTest, UnrelatedFilesNamedByPeopleAreNotOneTable) {
   put("t/customers.parquet", {ints("id", {1}), texts("name", {"a"})});
   put("t/orders.parquet", {ints("id", {1}), ints("amount", {2})});
-  EXPECT_FALSE(is_table(runtime_, list()));
-  EXPECT_TRUE(is_table(runtime_, list({"t/customers.parquet", "t/orders.parquet"})));
+  EXPECT_FALSE(is_table(io_, list()));
+  EXPECT_TRUE(is_table(io_, list({"t/customers.parquet", "t/orders.parquet"})));
   put("t/part-0.parquet");
-  EXPECT_TRUE(is_table(runtime_, list()));
+  EXPECT_TRUE(is_table(io_, list()));
   put("half/jan.parquet");
   put("half/feb.parquet", {ints("id", {1}), ints("amount", {2})});
-  EXPECT_TRUE(is_table(runtime_, list({"half"})));
+  EXPECT_TRUE(is_table(io_, list({"half"})));
 }
 
-TEST_F(ListingTest, TheCatalogTrustsAListingAndKeepsAnUnchangedSnapshot) {
+TEST_F(ListingTest, TheCacheTrustsAListingAndKeepsAnUnchangedSnapshot) {
   put("t/part-0.parquet");
-  Runtime patient({.refresh = std::chrono::hours(1)});
-  ListingCache catalog(patient, store_, {path("t")});
-  const auto first = catalog.root().listing->snapshot;
+  ListingCache listings({.refresh = std::chrono::hours(1)}, store_, {path("t")});
+  const auto first = listings.root(io_).listing->snapshot;
   write("t/_SUCCESS", "");
-  catalog.expire();
-  EXPECT_EQ(catalog.root().listing->snapshot, first);
-  EXPECT_TRUE(catalog.root().listing->folders.front().success);
+  listings.expire();
+  EXPECT_EQ(listings.root(io_).listing->snapshot, first);
+  EXPECT_TRUE(listings.root(io_).listing->folders.front().success);
 
   put("t/part-1.parquet");
-  EXPECT_EQ(catalog.root().listing->snapshot, first);
-  catalog.expire();
-  EXPECT_EQ(catalog.root().listing->snapshot->files.size(), 2);
-  EXPECT_NE(catalog.root().listing->snapshot->version, first->version);
+  EXPECT_EQ(listings.root(io_).listing->snapshot, first);
+  listings.expire();
+  EXPECT_EQ(listings.root(io_).listing->snapshot->files.size(), 2);
+  EXPECT_NE(listings.root(io_).listing->snapshot->version, first->version);
 }
 
 }  // namespace

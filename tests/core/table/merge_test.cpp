@@ -21,7 +21,7 @@ class MergeTest : public ScratchTables {
   static std::string spelled(Fields fields) { return type_name(nested(Kind::kStruct, std::move(fields))); }
 
   std::shared_ptr<const Snapshot> snapshot(Runtime& runtime) {
-    return list_sources(runtime, store_, Strings{root()}).snapshot;
+    return list_sources(IoContext(runtime), store_, Strings{root()}).snapshot;
   }
 
   const Type int_ = Type::integer(32);
@@ -63,14 +63,14 @@ TEST_F(MergeTest, ReadsOnlyTheFootersAskedFor) {
   put("part-1.parquet", {bigints("id", {3}), texts("name", {"c"})});
   Runtime runtime;
   const auto table = snapshot(runtime);
-  const auto first = merged_schema(runtime, *table, std::vector<size_t>{0});
+  const auto first = merged_schema(IoContext(runtime), *table, std::vector<size_t>{0});
   EXPECT_EQ(spelled({first->fields.begin(), first->fields.end()}), "struct<id:int>");
   EXPECT_EQ(store_->opened(), Strings{path("part-0.parquet")});
-  EXPECT_TRUE(merged_schema(runtime, *table, std::vector<size_t>{})->fields.empty());
-  const auto whole = merged_schema(runtime, *table);
+  EXPECT_TRUE(merged_schema(IoContext(runtime), *table, std::vector<size_t>{})->fields.empty());
+  const auto whole = merged_schema(IoContext(runtime), *table);
   EXPECT_EQ(spelled({whole->fields.begin(), whole->fields.end()}), "struct<id:bigint,name:string>");
   EXPECT_EQ(whole->rows, 3);
-  EXPECT_EQ(whole, merged_schema(runtime, *table));
+  EXPECT_EQ(whole, merged_schema(IoContext(runtime), *table));
 }
 
 TEST_F(MergeTest, ACorruptFooterFailsUnlessItIsToBeIgnored) {
@@ -78,11 +78,11 @@ TEST_F(MergeTest, ACorruptFooterFailsUnlessItIsToBeIgnored) {
   put("part-1.parquet");
   Runtime strict;
   const auto table = snapshot(strict);
-  EXPECT_EQ(merged_schema(strict, *table)->fields.size(), 1);
-  EXPECT_TRUE(
-      fails_with(Fault::kCorrupt, {"part-0.parquet"}, [&] { readable_part(table, *merged_schema(strict, *table)); }));
+  EXPECT_EQ(merged_schema(IoContext(strict), *table)->fields.size(), 1);
+  EXPECT_TRUE(fails_with(Fault::kCorrupt, {"part-0.parquet"},
+                         [&] { readable_part(table, *merged_schema(IoContext(strict), *table)); }));
   Runtime lenient({.ignore_corrupt_files = true});
-  const auto part = readable_part(table, *merged_schema(lenient, *table));
+  const auto part = readable_part(table, *merged_schema(IoContext(lenient), *table));
   ASSERT_EQ(part->files.size(), 1);
   EXPECT_EQ(part->files[0].name, "part-1.parquet");
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/io/local/local_store.h"
 #include "core/io/store.h"
 #include "tests/core/io/scratch_folder.h"
 #include "tests/core/table/tiny_parquet.h"
@@ -16,12 +17,16 @@ using Strings = std::vector<std::string>;
 /// The local store, remembering which files were opened.
 class WatchedStore final : public io::Store {
  public:
-  std::optional<io::FileInfo> stat(const std::string& path) override { return store_->stat(path); }
-  std::vector<io::FileInfo> list(const std::string& folder) override { return store_->list(folder); }
-  std::unique_ptr<io::ByteSource> open(const io::FileInfo& file) override {
+  std::optional<io::FileInfo> stat(const IoContext& io, const std::string& path) override {
+    return store_->stat(io, path);
+  }
+  std::vector<io::FileInfo> list(const IoContext& io, const std::string& folder) override {
+    return store_->list(io, folder);
+  }
+  std::unique_ptr<io::ByteSource> open(const IoContext& io, const io::FileInfo& file) override {
     const std::lock_guard lock(mutex_);
     opened_.insert(file.path);
-    return store_->open(file);
+    return store_->open(io, file);
   }
 
   Strings opened() {

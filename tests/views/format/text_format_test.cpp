@@ -105,11 +105,11 @@ TEST(RowPrinter, HugeValuesTakeMemoryForAFewRowsOnly) {
   for (size_t i = 0; i < 10'000; ++i) append_value(lists.children[0], std::string(i == 5000 ? kHuge : 1, 'b'));
 
   const std::vector<std::string> labels{"a", "b"};
-  const size_t before = memory_in_use();
+  const size_t before = bytes_in_arrays();
   RowPrinter printer(TextFormat::kJsonl, labels);
   Buffer out;
   ASSERT_EQ(printer.print(batch, 0, out, kHuge), 1);
-  EXPECT_LT(memory_in_use(), before + 10 * kHuge);
+  EXPECT_LT(bytes_in_arrays(), before + 10 * kHuge);
   std::string expected = R"({"a":")" + std::string(kHuge, 'a') + R"(","b":[)";
   const size_t with_empty_list = expected.size() + 3;
   for (size_t i = 0; i < 10'000; ++i)

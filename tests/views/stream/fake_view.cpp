@@ -49,11 +49,11 @@ class FakeProducer final : public Producer {
   ~FakeProducer() override { --view_.producers_alive; }
 
   size_t segment_count() const override { return view_.lengths.size(); }
-  uint64_t measure(size_t segment, const std::stop_token& stop) const override {
+  uint64_t measure(size_t segment, const IoContext& io) const override {
     ++view_.segments_measured;
-    return Producer::measure(segment, stop);
+    return Producer::measure(segment, io);
   }
-  std::unique_ptr<SegmentWriter> open(size_t segment) const override {
+  std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& /*io*/) const override {
     ++view_.segments_opened;
     return std::make_unique<FakeWriter>(view_, segment);
   }
@@ -69,8 +69,8 @@ FakeView::FakeView(std::vector<uint64_t> segment_lengths) : lengths(std::move(se
 }
 
 ProducerFactory FakeView::factory() {
-  return [this](const std::stop_token& stop) {
-    if (on_plan) on_plan(stop);
+  return [this](const IoContext& io) {
+    if (on_plan) on_plan(io.stop());
     return std::make_shared<FakeProducer>(*this);
   };
 }

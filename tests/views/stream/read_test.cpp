@@ -24,7 +24,7 @@ TEST(Read, ASequentialReaderRendersEachByteOnceAndKeepsLittle) {
     read_range(*reader, view, 0, view.size());
     EXPECT_EQ(content.known_size(), view.size());
     EXPECT_EQ(view.bytes_written, view.size());
-    EXPECT_LT(memory_in_use(), (threads * 10 + 10) * kMega);
+    EXPECT_LT(bytes_in_arrays(), (threads * 10 + 10) * kMega);
   }
 }
 
@@ -127,7 +127,7 @@ TEST(Read, ReadAheadRampsUpIsBoundedAndEndsWithTheReader) {
 
   reader.reset();
   EXPECT_EQ(view.producers_alive, 0);
-  EXPECT_LT(memory_in_use(), kMega);
+  EXPECT_LT(bytes_in_arrays(), kMega);
 }
 
 TEST(Read, NothingIsRenderedAheadWhileMemoryIsShort) {
@@ -149,7 +149,7 @@ TEST(Read, StalledReadersNeverHoldTheBudget) {
     readers.push_back(Content(runtime, view.factory()).open());
     read_range(*readers.back(), view, 0, kMega);
     settle(runtime);
-    EXPECT_LT(memory_in_use(), 17 * kMega);
+    EXPECT_LT(bytes_in_arrays(), 17 * kMega);
   }
   for (const auto& reader : readers) read_range(*reader, view, kMega, kMega + 1);
 }

@@ -36,7 +36,7 @@ TEST(WriteTo, HugeSegmentsStayWithinTheBudget) {
   Runtime runtime({.threads = 4, .memory = 32 * kMega});
   size_t peak = 0;
   Content(runtime, view.factory()).write_to([&](std::string_view) {
-    peak = std::max(peak, memory_in_use());
+    peak = std::max(peak, bytes_in_arrays());
     return true;
   });
   EXPECT_EQ(view.bytes_written, view.size());
@@ -79,7 +79,7 @@ TEST(WriteTo, FailsAfterTheBytesBeforeTheFailure) {
 TEST(TextProducer, HoldsItsText) {
   Runtime runtime;
   for (const std::string& text : {std::string(), std::string("abc"), FakeView({3 * kMega}).slice(0, 3 * kMega)}) {
-    Content content(runtime, [&](const std::stop_token&) { return text_producer(text); });
+    Content content(runtime, [&](const IoContext&) { return text_producer(text); });
     EXPECT_EQ(content.size({}), text.size());
     EXPECT_TRUE(read_text(*content.open(), 0, 4 * kMega) == text);
   }

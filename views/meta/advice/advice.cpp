@@ -42,7 +42,7 @@ std::set<std::string> top_paths(const table::Snapshot& snapshot) {
 }
 
 /// The table's folder, unless that would bring in data which the snapshot does not have.
-std::vector<std::string> source_paths(const table::Snapshot& snapshot) {
+std::vector<std::string> source_paths(const IoContext& io, const table::Snapshot& snapshot) {
   if (snapshot.log) return {snapshot.log->folder()};
   const std::set<std::string> paths = top_paths(snapshot);
   const std::string& first = *paths.begin();
@@ -57,7 +57,7 @@ std::vector<std::string> source_paths(const table::Snapshot& snapshot) {
   };
   if (is_lone_file || folder.size() < 2 || !std::ranges::all_of(paths, is_inside)) return {paths.begin(), paths.end()};
   std::string table = folder.substr(0, folder.size() - 1);
-  if (std::ranges::any_of(snapshot.store->list(table), is_other_data)) return {paths.begin(), paths.end()};
+  if (std::ranges::any_of(snapshot.store->list(io, table), is_other_data)) return {paths.begin(), paths.end()};
   return {std::move(table)};
 }
 
@@ -94,8 +94,8 @@ Rewrite rewrite_as_is(const TableFacts& table) {
   return rewrite;
 }
 
-std::string write_command(const table::Snapshot& snapshot) {
-  const std::vector<std::string> sources = source_paths(snapshot);
+std::string write_command(const IoContext& io, const table::Snapshot& snapshot) {
+  const std::vector<std::string> sources = source_paths(io, snapshot);
   std::string command = "parquetfs write";
   for (const std::string& source : sources) command += " " + shell_word(source);
   // In the working folder, and a folder itself: beside the source it might become a part of the table.
@@ -172,18 +172,18 @@ namespace {
 constexpr uint64_t kTrivialFileBytes = uint64_t{256} * 1024;
 constexpr size_t kMostFindings = 20;
 
-Findings find_all(const SelectedGroups& groups, const TableFacts& facts, const Selection& selection,
-                  const std::stop_token& stop) {
+Findings find_all(const IoContext& io, const SelectedGroups& groups, const TableFacts& facts,
+                  const Selection& selection) {
   if (facts.rows == 0 || (facts.files.size() == 1 && facts.file_bytes < kTrivialFileBytes)) return {};
   const bool filters_rows = selection.filters_rows();
-  const TableQuery bound = filters_rows ? selection.bind() : TableQuery{groups.snapshot};
-  Subject subject{facts, bound, filters_rows, {}, stop};
+  const TableQuery bound = filters_rows ? selection.bind(io) : TableQuery{groups.snapshot};
+  Subject subject{io, facts, bound, filters_rows};
   if (selection.steps.filters.empty() && !selection.steps.shard) {
     subject.as_is = rewrite_as_is(facts);
   } else {
     // A fix rewrites all of the table, whose order the few row groups that a filter leaves may not show.
-    const auto whole = select_groups({selection.runtime, selection.snapshot}, stop);
-    subject.as_is = rewrite_as_is(TableFacts(*whole, stop));
+    const auto whole = select_groups(io, {selection.snapshot});
+    subject.as_is = rewrite_as_is(TableFacts(io, *whole));
   }
   Findings findings;
   for (const auto advise : {advise_on_order, advise_on_sizes, advise_on_bloom_filters, advise_on_statistics,
@@ -195,8 +195,8 @@ Findings find_all(const SelectedGroups& groups, const TableFacts& facts, const S
   return findings;
 }
 
-std::string findings_text(const Findings& findings, const table::Snapshot& snapshot) {
-  const std::string command = write_command(snapshot);
+std::string findings_text(const IoContext& io, const Findings& findings, const table::Snapshot& snapshot) {
+  const std::string command = write_command(io, snapshot);
   std::string text;
   for (size_t i = 0; i < std::min(findings.size(), kMostFindings); ++i) {
     text += fmt::format("\n{}. {}\n", i + 1, findings[i].title);
@@ -213,9 +213,9 @@ std::string findings_text(const Findings& findings, const table::Snapshot& snaps
 
 }  // namespace
 
-std::string advice_text(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop) {
-  const TableFacts facts(groups, stop);
-  const Findings findings = find_all(groups, facts, selection, stop);
+std::string advice_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection) {
+  const TableFacts facts(io, groups);
+  const Findings findings = find_all(io, groups, facts, selection);
   const size_t unreadable = groups.files.size() - facts.files.size();
   if (findings.empty() && unreadable == 0) return "nothing to fix\n";
 
@@ -225,7 +225,7 @@ std::string advice_text(const SelectedGroups& groups, const Selection& selection
   if (groups.has_deletes()) text += "These are the stored rows, deleted ones included.\n";
   if (unreadable > 0)
     text += fmt::format("Not judged: {} that cannot be read. See check.txt.\n", counted(unreadable, "file"));
-  return findings.empty() ? text : text + findings_text(findings, *selection.snapshot);
+  return findings.empty() ? text : text + findings_text(io, findings, *selection.snapshot);
 }
 
 }  // namespace parquetfs::views

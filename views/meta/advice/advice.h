@@ -1,10 +1,10 @@
 #pragma once
 
 #include <span>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/meta/advice/facts.h"
 #include "views/meta/report/selected_groups.h"
 
@@ -31,7 +31,7 @@ struct Rewrite {
 Rewrite rewrite_as_is(const TableFacts& table);
 
 /// `parquetfs write SOURCE... DEST`, quoted for a shell.
-std::string write_command(const table::Snapshot& snapshot);
+std::string write_command(const IoContext& io, const table::Snapshot& snapshot);
 /// What follows it, with a space before each word.
 std::string write_options(const Rewrite& rewrite);
 
@@ -51,11 +51,11 @@ using Findings = std::vector<Finding>;
 
 /// What advice is given on.
 struct Subject {
+  const IoContext& io;
   const TableFacts& facts;  ///< Of the row groups that the path leaves.
   const TableQuery& bound;  ///< The path's filters.
   bool filters_rows = false;
   Rewrite as_is;  ///< What every fix starts from.
-  std::stop_token stop;
 
   /// The path's tests of a column.
   std::vector<const scan::Predicate*> tests_of(const ColumnFacts& column) const;
@@ -88,6 +88,6 @@ void advise_on_encodings(const Subject& subject, Findings& findings);
 void advise_on_schemas(const Subject& subject, Findings& findings);
 
 /// `.meta/advice.txt`: what makes the selected row groups slow to read, largest gain first, and how to fix it.
-std::string advice_text(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);
+std::string advice_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection);
 
 }  // namespace parquetfs::views

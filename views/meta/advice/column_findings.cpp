@@ -43,13 +43,14 @@ uint64_t bytes_for(uint64_t values) {
   return std::bit_ceil(std::max(kBlockBytes, static_cast<uint64_t>(static_cast<double>(values) * kBytesPerValue)));
 }
 
-BloomSample sample_filters(const SelectedGroups& groups, const std::vector<ChunkRef>& places, size_t most) {
+BloomSample sample_filters(const IoContext& io, const SelectedGroups& groups, const std::vector<ChunkRef>& places,
+                           size_t most) {
   const size_t wanted = std::min(places.size(), most);
   BloomSample sum;
   for (size_t i = 0; i < wanted; ++i) {
     const ChunkRef& place = places[i * places.size() / wanted];
-    const auto footer = groups.footer(*place.file);
-    parquet::RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
+    const auto footer = groups.footer(io, *place.file);
+    parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info, *footer);
     const std::optional<parquet::BloomSurvey> survey =
         parquet::survey_bloom_filter(reader, footer->chunk(place.row_group, place.leaf));
     reader.check_unchanged();
@@ -142,12 +143,12 @@ Finding missing_filter(const Subject& subject, const ColumnFacts& column) {
 void advise_on_bloom_filters(const Subject& subject, Findings& findings) {
   uint64_t bytes_read = 0;
   for (const ColumnFacts* column : subject.columns_that_matter()) {
-    check_stop(subject.stop);
+    subject.io.check_stop();
     if (column->bloom_filters.empty()) {
       if (wants_filter(subject, *column)) findings.push_back(missing_filter(subject, *column));
     } else if (bytes_read < 2 * kSampleBytes) {
       const size_t most = bytes_read < kSampleBytes ? kSamplesPerColumn : 1;
-      const BloomSample sample = sample_filters(*subject.facts.groups, column->bloom_filters, most);
+      const BloomSample sample = sample_filters(subject.io, *subject.facts.groups, column->bloom_filters, most);
       bytes_read += sample.bytes * sample.count;
       if (sample.false_positive_rate >= kUselessRate) {
         findings.push_back(too_full(subject, *column, sample));
@@ -188,10 +189,11 @@ struct DictionaryReach {
 };
 
 /// From page headers alone. Empty unless some page follows that does without the dictionary.
-std::optional<DictionaryReach> dictionary_reach(const SelectedGroups& groups, const ChunkRef& place) {
-  const auto footer = groups.footer(*place.file);
+std::optional<DictionaryReach> dictionary_reach(const IoContext& io, const SelectedGroups& groups,
+                                                const ChunkRef& place) {
+  const auto footer = groups.footer(io, *place.file);
   const parquet::Chunk chunk = footer->chunk(place.row_group, place.leaf);
-  parquet::RangeReader reader(*groups.snapshot->store, place.file->file->info, *footer);
+  parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info, *footer);
   DictionaryReach reach{.chunk_rows = footer->row_groups[place.row_group].rows};
   parquet::ByteRange rest = parquet::pages_of(*footer, chunk);
   for (size_t page = 0; page < kMostPagesSampled && reach.rows < reach.chunk_rows; ++page) {
@@ -211,7 +213,8 @@ std::optional<DictionaryReach> dictionary_reach(const SelectedGroups& groups, co
 
 /// Giving up is right for values that seldom repeat, so it is a finding only where the dictionary was paying.
 void advise_on_fallback(const Subject& subject, const ColumnFacts& column, Findings& findings) {
-  const std::optional<DictionaryReach> reach = dictionary_reach(*subject.facts.groups, column.fallen_back.first);
+  const std::optional<DictionaryReach> reach =
+      dictionary_reach(subject.io, *subject.facts.groups, column.fallen_back.first);
   if (!reach || reach->values <= 2 * reach->entries || reach->rows < kFewestGroupRows) return;
   Rewrite fix = subject.as_is;
   fix.row_group_rows = std::max(kFewestGroupRows, reach->rows * 3 / 4 / 1000 * 1000);
@@ -237,7 +240,7 @@ void advise_on_encodings(const Subject& subject, Findings& findings) {
                            [](const ColumnFacts* column) { return column->fallen_back.bytes; });
   columns.resize(std::min(columns.size(), kMostColumnsSampled));
   for (const ColumnFacts* column : columns) {
-    check_stop(subject.stop);
+    subject.io.check_stop();
     try {
       advise_on_fallback(subject, *column, findings);
     } catch (Error& error) {
@@ -260,7 +263,7 @@ Finding int96_finding(const Subject& subject, const Affected& affected) {
 
 Finding unbounded_finding(const Subject& subject, const Affected& affected) {
   const ChunkRef& place = affected.columns.front()->unbounded.first;
-  const auto footer = subject.facts.groups->footer(*place.file);
+  const auto footer = subject.facts.groups->footer(subject.io, *place.file);
   return {affected.bytes,
           fmt::format("No usable min/max statistics on {}", affected.names()),
           {fmt::format("No filter can skip {} of {} by range, {} in all: {}.", count_text(affected.chunks),
@@ -322,7 +325,7 @@ void advise_on_schemas(const Subject& subject, Findings& findings) {
   files.reserve(subject.facts.files.size());
   for (const table::DataFile* file : subject.facts.files)
     files.push_back(static_cast<size_t>(file - groups.snapshot->files.data()));
-  const auto merged = table::stored_schema(*groups.runtime, *groups.snapshot, files);
+  const auto merged = table::stored_schema(subject.io, *groups.snapshot, files);
   if (merged->groups.size() < 2) return;
   std::map<std::string_view, FilesByType> types;
   for (const table::MergedSchema::Group& group : merged->groups) {

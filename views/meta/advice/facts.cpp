@@ -97,8 +97,8 @@ void note_ranges(ColumnFacts& column, const ColumnRanges& ranges) {
 
 }  // namespace
 
-TableFacts::TableFacts(const SelectedGroups& selected, const std::stop_token& stop) : groups(&selected) {
-  const LeafColumns leaves(selected, stop);
+TableFacts::TableFacts(const IoContext& io, const SelectedGroups& selected) : groups(&selected) {
+  const LeafColumns leaves(io, selected);
   for (const LeafColumn& leaf : leaves.all()) {
     if (!leaf.partition) columns.push_back({leaf});
   }
@@ -108,9 +108,9 @@ TableFacts::TableFacts(const SelectedGroups& selected, const std::stop_token& st
     if (file.failure) continue;
     files.push_back(file.file);
     file_bytes += file.file->info.size;
-    const auto footer = selected.footer(file);
+    const auto footer = selected.footer(io, file);
     for (const size_t group : file.row_groups) {
-      check_stop(stop);
+      io.check_stop();
       if (footer->row_groups[group].rows == 0) continue;
       group_rows.push_back(footer->row_groups[group].rows);
       try {
@@ -124,7 +124,7 @@ TableFacts::TableFacts(const SelectedGroups& selected, const std::stop_token& st
   std::ranges::sort(group_rows);
   if (!group_rows.empty()) median_group_rows = group_rows[group_rows.size() / 2];
   size_t next = 0;
-  visit_column_ranges(selected, leaves, columns.size(), stop,
+  visit_column_ranges(io, selected, leaves, columns.size(),
                       [&](const ColumnRanges& ranges) { note_ranges(columns[next++], ranges); });
 }
 

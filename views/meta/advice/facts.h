@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/meta/report/selected_groups.h"
 #include "views/meta/table/column_ranges.h"
 
@@ -49,7 +49,7 @@ struct SortKey {
 
 /// What the footers say of some row groups. Those must outlive it.
 struct TableFacts {
-  TableFacts(const SelectedGroups& selected, const std::stop_token& stop);
+  TableFacts(const IoContext& io, const SelectedGroups& selected);
 
   const SelectedGroups* groups;
   std::vector<ColumnFacts> columns;

@@ -156,8 +156,7 @@ uint64_t count_matches(const Subject& subject, const ColumnFacts& column, uint64
     };
     if (std::ranges::none_of(filter.any_of, is_other)) query.filters.push_back(filter);
   }
-  return scan::Scan(*subject.facts.groups->runtime, subject.bound.snapshot, std::move(query), subject.stop)
-      .count(subject.stop);
+  return scan::Scan(subject.io, subject.bound.snapshot, std::move(query)).count(subject.io);
 }
 
 /// Sorting helps a filter only if the rows that it keeps would fill few row groups.

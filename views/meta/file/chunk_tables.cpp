@@ -24,8 +24,8 @@ struct ChunkTable {
   std::optional<size_t> only_leaf;
   size_t width = 0;
 
-  void add_row_group(size_t row_group, const AddRecord& add) const {
-    parquet::RangeReader reader(*file.store, file.info, *footer);
+  void add_row_group(const IoContext& io, size_t row_group, const AddRecord& add) const {
+    parquet::RangeReader reader(io, *file.store, file.info, *footer);
     const size_t end = only_leaf ? *only_leaf + 1 : columns.size();
     for (size_t leaf = only_leaf.value_or(0); leaf < end; ++leaf) add_chunk(reader, row_group, leaf, add);
     reader.check_unchanged();
@@ -42,9 +42,9 @@ struct ChunkTable {
       row.back() = std::move(problem);
       add(row);
     };
-    parquet::expect_whole_chunk(*file.runtime, reader, row_group, leaf);
+    parquet::expect_whole_chunk(reader, row_group, leaf);
     try {
-      describe(InspectedChunk(file, reader, row_group, leaf), add_row);
+      describe(InspectedChunk(reader, row_group, leaf), add_row);
     } catch (const Error& error) {
       if (!error.is_lasting()) throw;
       add_row({}, error.what());
@@ -55,10 +55,10 @@ struct ChunkTable {
 }  // namespace
 
 InspectedFile::InspectedFile(const Selection& selection, io::FileInfo file)
-    : runtime(selection.runtime), store(selection.snapshot->store), info(std::move(file)) {}
+    : store(selection.snapshot->store), info(std::move(file)) {}
 
-std::shared_ptr<const parquet::Footer> InspectedFile::footer() const {
-  return parquet::load_footer(*runtime, *store, info);
+std::shared_ptr<const parquet::Footer> InspectedFile::footer(const IoContext& io) const {
+  return parquet::load_footer(io, *store, info);
 }
 
 std::vector<std::string> leaf_labels(const parquet::Footer& footer) {
@@ -72,31 +72,32 @@ std::vector<std::string> leaf_labels(const parquet::Footer& footer) {
   return labels;
 }
 
-InspectedChunk::InspectedChunk(const InspectedFile& file, parquet::RangeReader& file_reader, size_t group,
-                               size_t leaf_number)
+InspectedChunk::InspectedChunk(parquet::RangeReader& file_reader, size_t group, size_t leaf_number)
     : reader(file_reader),
       footer(reader.footer()),
       row_group(group),
       leaf(leaf_number),
       column(footer.schema->leaves[leaf]),
-      chunk(footer.chunk(row_group, leaf)),
-      memory(file.runtime->options().memory) {}
+      chunk(footer.chunk(row_group, leaf)) {}
 
 SharedBytes InspectedChunk::read_index(parquet::ByteRange index) const {
   // One stored byte can unpack to a string_view.
-  if (index.size > memory / sizeof(std::string_view)) past_limit("an index takes {} bytes: raise --memory", index.size);
+  if (index.size > reader.io().budget().limit() / sizeof(std::string_view))
+    past_limit("an index takes {} bytes: raise --memory", index.size);
   return reader.read(index);
 }
 
-Records chunk_records(const InspectedFile& file, const std::vector<std::string>& labels, DescribeChunk describe,
-                      std::optional<size_t> only_leaf) {
-  const std::shared_ptr<const parquet::Footer> footer = file.footer();
+Records chunk_records(const IoContext& io, const InspectedFile& file, const std::vector<std::string>& labels,
+                      DescribeChunk describe, std::optional<size_t> only_leaf) {
+  const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
   Records records{.labels = {"row_group"}, .parts = footer->row_groups.size()};
   if (!only_leaf) records.labels.emplace_back("column");
   records.labels.insert(records.labels.end(), labels.begin(), labels.end());
   records.labels.emplace_back("problem");
   ChunkTable table{file, footer, leaf_labels(*footer), std::move(describe), only_leaf, records.labels.size()};
-  records.make_part = [table = std::move(table)](size_t part, const AddRecord& add) { table.add_row_group(part, add); };
+  records.make_part = [table = std::move(table)](const IoContext& io, size_t part, const AddRecord& add) {
+    table.add_row_group(io, part, add);
+  };
   return records;
 }
 
@@ -149,17 +150,17 @@ void describe_bloom_filter(const InspectedChunk& at, const AddRecord& add) {
 
 }  // namespace
 
-Records bloom_records(const InspectedFile& file) {
-  return chunk_records(file, {"offset", "bytes", "fill", "estimated_values", "false_positive_rate"},
+Records bloom_records(const IoContext& io, const InspectedFile& file) {
+  return chunk_records(io, file, {"offset", "bytes", "fill", "estimated_values", "false_positive_rate"},
                        describe_bloom_filter);
 }
 
 Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value& value) {
-  const auto probe = [file, leaf, value](size_t /*part*/, const AddRecord& add) {
-    const std::shared_ptr<const parquet::Footer> footer = file.footer();
-    parquet::RangeReader reader(*file.store, file.info, *footer);
+  const auto probe = [file, leaf, value](const IoContext& io, size_t /*part*/, const AddRecord& add) {
+    const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
+    parquet::RangeReader reader(io, *file.store, file.info, *footer);
     for (size_t row_group = 0; row_group < footer->row_groups.size(); ++row_group) {
-      const InspectedChunk at(file, reader, row_group, leaf);
+      const InspectedChunk at(reader, row_group, leaf);
       const bool is_absent = parquet::trusts_bloom_filter(*footer, leaf, at.chunk) &&
                              !parquet::bloom_may_contain(reader, at.column, at.chunk, {&value, 1});
       add({row_group, is_absent ? "absent" : "maybe"});
@@ -253,8 +254,8 @@ class IndexedPages {
 
 }  // namespace
 
-Records page_index_records(const InspectedFile& file) {
-  return chunk_records(file,
+Records page_index_records(const IoContext& io, const InspectedFile& file) {
+  return chunk_records(io, file,
                        {"page", "offset", "bytes", "first_row", "rows", "null_page", "nulls", "nans", "min", "max",
                         "order", "statistics"},
                        [](const InspectedChunk& at, const AddRecord& add) { IndexedPages(at).describe(add); });
@@ -311,7 +312,7 @@ void describe_pages(const InspectedChunk& at, const AddRecord& add) {
 
 void describe_dictionary(const InspectedChunk& at, const AddRecord& add) {
   if (at.column.type.kind == Kind::kUnreadable) unsupported("{}", at.column.type.note);
-  parquet::ChunkPages pages(at.footer, at.row_group, at.leaf, {.memory = at.memory});
+  parquet::ChunkPages pages(at.footer, at.row_group, at.leaf, {at.reader.io().budget()});
   if (pages.bytes().size == 0 && at.rows() == 0) return;
   const std::shared_ptr<const Dictionary> dictionary = pages.dictionary(at.reader);
   for (size_t i = 0; i < dictionary->entries.size; ++i) {
@@ -321,15 +322,15 @@ void describe_dictionary(const InspectedChunk& at, const AddRecord& add) {
 
 }  // namespace
 
-Records page_records(const InspectedFile& file) {
-  return chunk_records(file,
+Records page_records(const IoContext& io, const InspectedFile& file) {
+  return chunk_records(io, file,
                        {"page", "type", "offset", "header_bytes", "compressed_bytes", "uncompressed_bytes", "checksum",
                         "encoding", "values", "rows", "nulls", "min", "max", "statistics"},
                        describe_pages);
 }
 
-Records dictionary_records(const InspectedFile& file, size_t leaf) {
-  return chunk_records(file, {"index", "value"}, describe_dictionary, leaf);
+Records dictionary_records(const IoContext& io, const InspectedFile& file, size_t leaf) {
+  return chunk_records(io, file, {"index", "value"}, describe_dictionary, leaf);
 }
 
 namespace {
@@ -367,15 +368,15 @@ std::vector<Cell> size_cells(const parquet::Chunk& chunk, const parquet::ChunkSi
 
 }  // namespace
 
-Records size_records(const InspectedFile& file) {
-  const std::shared_ptr<const parquet::Footer> footer = file.footer();
+Records size_records(const IoContext& io, const InspectedFile& file) {
+  const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
   auto describe = [footer, chunks = parquet::chunk_structures(*footer)](const InspectedChunk& at,
                                                                         const AddRecord& add) {
     add(size_cells(at.chunk,
                    parquet::read_chunk_sizes(chunks[at.row_group * footer->schema->leaves.size() + at.leaf])));
   };
   return chunk_records(
-      file,
+      io, file,
       {"values", "compressed_bytes", "uncompressed_bytes", "unencoded_bytes", "repetition_levels", "definition_levels",
        "geospatial_types", "xmin", "xmax", "ymin", "ymax", "zmin", "zmax", "mmin", "mmax"},
       std::move(describe));

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/parquet/fetch/range_reader.h"
 #include "views/meta/report/records.h"
 #include "views/path/selection.h"
@@ -18,9 +19,8 @@ struct InspectedFile {
   InspectedFile(const Selection& selection, io::FileInfo file);
 
   /// From the cache, mostly.
-  std::shared_ptr<const parquet::Footer> footer() const;
+  std::shared_ptr<const parquet::Footer> footer(const IoContext& io) const;
 
-  Runtime* runtime;
   std::shared_ptr<io::Store> store;
   io::FileInfo info;
 };
@@ -31,7 +31,7 @@ std::vector<std::string> leaf_labels(const parquet::Footer& footer);
 /// One column of one row group, and the means to read it.
 struct InspectedChunk {
   /// Throws if the footer's account of it is damaged.
-  InspectedChunk(const InspectedFile& file, parquet::RangeReader& file_reader, size_t group, size_t leaf_number);
+  InspectedChunk(parquet::RangeReader& file_reader, size_t group, size_t leaf_number);
 
   /// The bytes of a column or offset index. Throws if it is too large to unpack.
   SharedBytes read_index(parquet::ByteRange index) const;
@@ -43,7 +43,6 @@ struct InspectedChunk {
   size_t leaf;
   const parquet::Leaf& column;
   parquet::Chunk chunk;
-  size_t memory;
 };
 
 /// Adds a chunk's rows. Cells that it leaves off the end of one are null.
@@ -51,8 +50,8 @@ using DescribeChunk = std::function<void(const InspectedChunk&, const AddRecord&
 
 /// A table of `row_group`, `column`, the labels and `problem`, chunk by chunk; without `column` if there is
 /// `only_leaf`. Where a chunk turns out to be damaged, a row with the `problem` ends it and the next chunk follows.
-Records chunk_records(const InspectedFile& file, const std::vector<std::string>& labels, DescribeChunk describe,
-                      std::optional<size_t> only_leaf = {});
+Records chunk_records(const IoContext& io, const InspectedFile& file, const std::vector<std::string>& labels,
+                      DescribeChunk describe, std::optional<size_t> only_leaf = {});
 
 /// A stored minimum and maximum, believed or not.
 struct ShownBounds {
@@ -74,20 +73,17 @@ ShownBounds show_bounds(const InspectedChunk& at, const parquet::Statistics& sto
 
 // The reports on one data file. The tables throw if its footer cannot be read.
 
-/// The footer for a person, a block a row group.
-std::string file_summary(const InspectedFile& file);
-
 /// A row a page header.
-Records page_records(const InspectedFile& file);
+Records page_records(const IoContext& io, const InspectedFile& file);
 /// A row for each page that a column index or an offset index tells of.
-Records page_index_records(const InspectedFile& file);
+Records page_index_records(const IoContext& io, const InspectedFile& file);
 /// A row a chunk, with its size and geospatial statistics.
-Records size_records(const InspectedFile& file);
+Records size_records(const IoContext& io, const InspectedFile& file);
 /// A row a Bloom filter.
-Records bloom_records(const InspectedFile& file);
+Records bloom_records(const IoContext& io, const InspectedFile& file);
 
 /// A row for each entry of one leaf's dictionary pages.
-Records dictionary_records(const InspectedFile& file, size_t leaf);
+Records dictionary_records(const IoContext& io, const InspectedFile& file, size_t leaf);
 /// What each row group's Bloom filter answers for a value of the leaf's type.
 Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value& value);
 

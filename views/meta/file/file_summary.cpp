@@ -93,15 +93,14 @@ std::string sort_order_text(const parquet::RowGroup& group, const std::vector<st
   return text.empty() ? text : ", sorted by " + text;
 }
 
-std::string row_group_summary(const InspectedFile& file, parquet::RangeReader& reader, size_t row_group,
-                              const std::vector<std::string>& labels) {
+std::string row_group_summary(parquet::RangeReader& reader, size_t row_group, const std::vector<std::string>& labels) {
   std::vector<SummaryRow> rows{
       {"column", "codec", "encodings", "stored", "raw", "indexes", "values", "nulls", "min", "max", "statistics"}};
   std::string problems;
   uint64_t bytes = 0;
   for (size_t leaf = 0; leaf < labels.size(); ++leaf) {
     try {
-      const InspectedChunk at(file, reader, row_group, leaf);
+      const InspectedChunk at(reader, row_group, leaf);
       rows.push_back(chunk_summary(at, labels[leaf]));
       bytes += static_cast<uint64_t>(at.chunk.compressed_size);
     } catch (const Error& error) {
@@ -136,7 +135,7 @@ std::string key_value_summary(const parquet::Footer& footer) {
   return rows.empty() ? "" : "\nKeys and values\n" + aligned_rows(rows);
 }
 
-std::string footer_summary(const InspectedFile& file, const parquet::Footer& footer) {
+std::string footer_summary(const IoContext& io, const InspectedFile& file, const parquet::Footer& footer) {
   std::vector<std::string> labels = leaf_labels(footer);
   for (std::string& label : labels) label = one_line(label, kLongestSummaryName);
   std::string text = aligned_rows({{"rows", count_text(footer.rows)},
@@ -144,20 +143,20 @@ std::string footer_summary(const InspectedFile& file, const parquet::Footer& foo
                                    {"footer", size_text(footer.thrift().size())},
                                    {"created by", footer.created_by.empty() ? "-" : one_line(footer.created_by)}});
   text += key_value_summary(footer) + column_summary(footer, labels);
-  parquet::RangeReader reader(*file.store, file.info, footer);
-  for (size_t i = 0; i < footer.row_groups.size(); ++i) text += row_group_summary(file, reader, i, labels);
+  parquet::RangeReader reader(io, *file.store, file.info, footer);
+  for (size_t i = 0; i < footer.row_groups.size(); ++i) text += row_group_summary(reader, i, labels);
   reader.check_unchanged();
   return text;
 }
 
 }  // namespace
 
-std::string file_summary(const InspectedFile& file) {
+std::string file_summary(const IoContext& io, const InspectedFile& file) {
   const std::string_view path = file.info.path;
   const std::string title =
       fmt::format("{}: {}\n", one_line(path.substr(path.rfind('/') + 1)), size_text(file.info.size));
   try {
-    return title + footer_summary(file, *file.footer());
+    return title + footer_summary(io, file, *file.footer(io));
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
     return fmt::format("{}  The footer cannot be read: {}\n", title, one_line(error.cause()));
@@ -177,17 +176,17 @@ std::string flaw_line(const parquet::Footer& footer, const parquet::Flaw& flaw) 
 
 }  // namespace
 
-std::string check_text(Runtime& runtime, io::Store& store, const io::FileInfo& file, const std::stop_token& stop) {
+std::string check_text(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   std::shared_ptr<const parquet::Footer> footer;
   try {
-    footer = parquet::load_footer(runtime, store, file);
+    footer = parquet::load_footer(io, store, file);
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
     return fmt::format("footer: {}\n", one_line(error.cause(), kLongestFlawPart));
   }
   std::string text;
   size_t flaws = 0;
-  parquet::check_file(runtime, store, file, *footer, stop, [&](const parquet::Flaw& flaw) {
+  parquet::check_file(io, store, file, *footer, [&](const parquet::Flaw& flaw) {
     const bool fits = ++flaws <= kMostFlaws;
     text += fits ? flaw_line(*footer, flaw) : fmt::format("stopped in row group {}: too many faults\n", flaw.row_group);
     return fits;

@@ -23,30 +23,30 @@ struct FileReport {
 /// A table there, which is listed as `.csv` and answers to the other suffixes too.
 struct FileTable {
   std::string_view stem;
-  Records (*make)(const InspectedFile&);
+  Records (*make)(const IoContext&, const InspectedFile&);
 };
 
 FileSpec check_report(const Selection& selection, const io::FileInfo& file) {
-  const auto text = [runtime = selection.runtime, store = selection.snapshot->store,
-                     file](const std::stop_token& stop) { return check_text(*runtime, *store, file, stop); };
-  return text_file(text, false);
+  const auto text = [store = selection.snapshot->store, file](const IoContext& io) {
+    return check_text(io, *store, file);
+  };
+  return text_file(text);
 }
 
 FileSpec footer_report(const Selection& selection, const io::FileInfo& info) {
-  const auto text = [file = InspectedFile(selection, info)](const std::stop_token&) {
+  const auto text = [file = InspectedFile(selection, info)](const IoContext& io) {
     try {
-      return footer_json(*file.footer());
+      return footer_json(*file.footer(io));
     } catch (Error& error) {
       error.in_file(file.info.path);
       throw;
     }
   };
-  return text_file(text, false);
+  return text_file(text);
 }
 
 FileSpec file_summary_report(const Selection& selection, const io::FileInfo& info) {
-  return text_file([file = InspectedFile(selection, info)](const std::stop_token&) { return file_summary(file); },
-                   false);
+  return text_file([file = InspectedFile(selection, info)](const IoContext& io) { return file_summary(io, file); });
 }
 
 constexpr auto kFileReports = std::to_array<FileReport>({
@@ -100,9 +100,9 @@ std::vector<ListedName> names_about_a_file() {
   return listed;
 }
 
-std::vector<ListedName> dictionary_names(const InspectedFile& file) {
+std::vector<ListedName> dictionary_names(const IoContext& io, const InspectedFile& file) {
   std::vector<ListedName> listed;
-  for (const std::string& label : leaf_labels(*file.footer())) {
+  for (const std::string& label : leaf_labels(*file.footer(io))) {
     if (std::string name = escape(label) + ".csv"; name.size() <= kMaxNameSize) listed.push_back({std::move(name)});
   }
   return listed;
@@ -121,30 +121,32 @@ size_t find_leaf(const parquet::Footer& footer, std::string_view escaped) {
   not_found("the file stores no column '{}'{}", name, suggestion(name, known));
 }
 
-FileSpec records_spec(std::function<Records()> make, TextFormat format) {
-  return {[make = std::move(make), format](const std::stop_token&) { return records_producer(make(), format); }};
+FileSpec records_spec(std::function<Records(const IoContext&)> make, TextFormat format) {
+  return {[make = std::move(make), format](const IoContext& io) { return records_producer(make(io), format); }};
 }
 
-FileSpec find_bloom_probe(const InspectedFile& file, std::string_view stem, TextFormat format) {
+FileSpec find_bloom_probe(const IoContext& io, const InspectedFile& file, std::string_view stem, TextFormat format) {
   const size_t equals = stem.find('=');
   if (equals == std::string_view::npos) not_found("'{}' is not of the form COLUMN=VALUE", stem);
-  const std::shared_ptr<const parquet::Footer> footer = file.footer();
+  const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
   const size_t leaf = find_leaf(*footer, stem.substr(0, equals));
   const Type& type = footer->schema->leaves[leaf].type;
   const std::string text = table::unescape(stem.substr(equals + 1));
   const std::optional<Value> value = parse_value(type, text);
   if (!value) not_found("'{}' is not a value of type {}", text, type_name(type));
-  return records_spec([file, leaf, value = *value] { return bloom_probe_records(file, leaf, value); }, format);
+  return records_spec([file, leaf, value = *value](const IoContext&) { return bloom_probe_records(file, leaf, value); },
+                      format);
 }
 
 /// A file of `bloom/` or `dictionary/`.
-FileSpec find_about_a_column(const InspectedFile& file, std::string_view folder, std::string_view name) {
+FileSpec find_about_a_column(const IoContext& io, const InspectedFile& file, std::string_view folder,
+                             std::string_view name) {
   require_column_folder(folder);
   const auto table = split_table_suffix(name);
   if (!table) not_found("'{}' does not end in .csv, .tsv or .jsonl", name);
-  if (folder == kBloomFolder) return find_bloom_probe(file, table->first, table->second);
-  const size_t leaf = find_leaf(*file.footer(), table->first);
-  return records_spec([file, leaf] { return dictionary_records(file, leaf); }, table->second);
+  if (folder == kBloomFolder) return find_bloom_probe(io, file, table->first, table->second);
+  const size_t leaf = find_leaf(*file.footer(io), table->first);
+  return records_spec([file, leaf](const IoContext& io) { return dictionary_records(io, file, leaf); }, table->second);
 }
 
 FileSpec find_about_a_file(const Selection& selection, const io::FileInfo& info, std::string_view name) {
@@ -153,7 +155,9 @@ FileSpec find_about_a_file(const Selection& selection, const io::FileInfo& info,
   if (const auto parts = split_table_suffix(name)) {
     const auto* table = std::ranges::find(kFileTables, parts->first, &FileTable::stem);
     if (table != kFileTables.end()) {
-      return records_spec([table, file = InspectedFile(selection, info)] { return table->make(file); }, parts->second);
+      return records_spec(
+          [table, file = InspectedFile(selection, info)](const IoContext& io) { return table->make(io, file); },
+          parts->second);
     }
   }
   const std::vector<ListedName> listed = names_about_a_file();
@@ -164,16 +168,18 @@ FileSpec find_about_a_file(const Selection& selection, const io::FileInfo& info,
 
 }  // namespace
 
-std::optional<FileSpec> find_in_files(const Selection& selection, std::span<const std::string_view> names) {
+std::optional<FileSpec> find_in_files(const IoContext& io, const Selection& selection,
+                                      std::span<const std::string_view> names) {
   const auto [folder, file, rest] = follow_files_path(selection, names);
   if (rest.empty()) return std::nullopt;
   if (rest.size() > 2) not_found("no folder '{}' in '{}'", rest[1], rest[0]);
-  if (rest.size() == 2) return find_about_a_column({selection, file->info}, rest[0], rest[1]);
+  if (rest.size() == 2) return find_about_a_column(io, {selection, file->info}, rest[0], rest[1]);
   if (rest[0] == kBloomFolder || rest[0] == kDictionaryFolder) return std::nullopt;
   return find_about_a_file(selection, file->info, rest[0]);
 }
 
-std::vector<ListedName> list_files(const Selection& selection, std::span<const std::string_view> names) {
+std::vector<ListedName> list_files(const IoContext& io, const Selection& selection,
+                                   std::span<const std::string_view> names) {
   const auto [folder, file, rest] = follow_files_path(selection, names);
   std::vector<ListedName> listed;
   if (file == nullptr) {
@@ -183,7 +189,7 @@ std::vector<ListedName> list_files(const Selection& selection, std::span<const s
   if (rest.empty()) return names_about_a_file();
   require_column_folder(rest[0]);
   if (rest.size() > 1) not_found("no folder '{}' in '{}'", rest[1], rest[0]);
-  return rest[0] == kDictionaryFolder ? dictionary_names({selection, file->info}) : listed;
+  return rest[0] == kDictionaryFolder ? dictionary_names(io, {selection, file->info}) : listed;
 }
 
 }  // namespace parquetfs::views

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/path/selection.h"
 #include "views/stream/producer.h"
 #include "views/tree/tree.h"
@@ -16,8 +17,10 @@ namespace parquetfs::views {
 inline constexpr std::string_view kFilesFolder = "files";
 
 /// Empty for a folder.
-std::optional<FileSpec> find_in_files(const Selection& selection, std::span<const std::string_view> names);
+std::optional<FileSpec> find_in_files(const IoContext& io, const Selection& selection,
+                                      std::span<const std::string_view> names);
 
-std::vector<ListedName> list_files(const Selection& selection, std::span<const std::string_view> names);
+std::vector<ListedName> list_files(const IoContext& io, const Selection& selection,
+                                   std::span<const std::string_view> names);
 
 }  // namespace parquetfs::views

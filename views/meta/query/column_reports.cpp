@@ -12,14 +12,14 @@ namespace {
 
 /// Gives each segment's batches to an aggregate of its own, and those to `total` in order.
 template <typename Aggregate, typename Make, typename Add>
-void aggregate_column(Runtime& runtime, TableQuery bound, const std::stop_token& stop, Aggregate& total, Make make,
-                      Add add) {
-  const scan::Scan scan(runtime, std::move(bound.snapshot), std::move(bound.query), stop);
+void aggregate_column(const IoContext& io, TableQuery bound, Aggregate& total, Make make, Add add) {
+  const scan::Scan scan(io, std::move(bound.snapshot), std::move(bound.query));
   try {
-    run_ordered(runtime.pool(), scan.segment_count(), runtime.pool().width() + 1, [&](size_t segment) -> Delivery {
+    run_ordered(io.pool(), scan.segment_count(), io.pool().width() + 1, [&](size_t segment) -> Delivery {
+      const auto turn = io.take_turn();
       const std::shared_ptr<Aggregate> part = make();
-      const std::unique_ptr<scan::BatchReader> reader = scan.open(segment);
-      for (check_stop(stop); const Batch* batch = reader->next(); check_stop(stop)) add(*part, *batch);
+      const std::unique_ptr<exec::BatchReader> reader = scan.open(segment, io);
+      while (const Batch* batch = reader->next()) add(*part, *batch);
       return [&total, part] {
         total.absorb(*part);
         return true;
@@ -55,22 +55,22 @@ struct CountedColumn {
 
 }  // namespace
 
-Records values_records(const Selection& selection, const std::string& column, const std::stop_token& stop) {
+Records values_records(const IoContext& io, const Selection& selection, const std::string& column) {
   constexpr size_t kValuesInPart = 16'384;
-  TableQuery bound = selection.bind({&column, 1});
+  TableQuery bound = selection.bind(io, {&column, 1});
   const bool is_nested = bound.query.columns.front().type().is_nested();
-  const size_t max_bytes = selection.runtime->options().memory / 2;
+  const size_t max_bytes = io.budget().share(shares::kAggregate);
   const auto counted = std::make_shared<CountedColumn>(
       is_nested ? Type::of(Kind::kString) : bound.query.columns.front().type(), max_bytes);
   aggregate_column(
-      *selection.runtime, std::move(bound), stop, counted->counts,
+      io, std::move(bound), counted->counts,
       [&] { return std::make_shared<exec::ValueCounts>(counted->type, max_bytes); },
       [&](exec::ValueCounts& counts, const Batch& batch) {
         if (is_nested) return counts.add(json_column(batch, counted->type));
         counts.add(batch.columns.front());
       });
   const std::span<const exec::ValueCounts::Entry> entries = counted->counts.sorted();
-  const auto make_part = [counted, entries](size_t part, const AddRecord& add) {
+  const auto make_part = [counted, entries](const IoContext& /*io*/, size_t part, const AddRecord& add) {
     for (size_t i = part * kValuesInPart; i < std::min(entries.size(), (part + 1) * kValuesInPart); ++i) {
       add({{counted->type, counted->counts.value_of(entries[i])}, entries[i].count});
     }
@@ -78,8 +78,8 @@ Records values_records(const Selection& selection, const std::string& column, co
   return {{"value", "count"}, entries.size() / kValuesInPart + 1, make_part};
 }
 
-Records summary_records(const Selection& selection, const std::string& column, const std::stop_token& stop) {
-  TableQuery bound = selection.bind({&column, 1});
+Records summary_records(const IoContext& io, const Selection& selection, const std::string& column) {
+  TableQuery bound = selection.bind(io, {&column, 1});
   scan::ColumnRef& ref = bound.query.columns.front();
   const table::PartitionColumn* partition = ref.origin == scan::ColumnRef::Origin::kPartition
                                                 ? &selection.snapshot->partition_columns[ref.partition]
@@ -89,7 +89,7 @@ Records summary_records(const Selection& selection, const std::string& column, c
   const Type type = ref.type();
   exec::Summary summary(type);
   aggregate_column(
-      *selection.runtime, std::move(bound), stop, summary, [&] { return std::make_shared<exec::Summary>(type); },
+      io, std::move(bound), summary, [&] { return std::make_shared<exec::Summary>(type); },
       [](exec::Summary& part, const Batch& batch) { part.add(batch.columns.front()); });
   const auto cell = [](const Type& of, const Value& value) { return is_null(value) ? Cell() : Cell(of, value); };
   // Such a column's filters take a value only as its folder spells it.
@@ -107,9 +107,9 @@ Records summary_records(const Selection& selection, const std::string& column, c
                         extreme(summary.max()),
                         cell(summary.sum_type(), summary.sum()),
                         summary.mean()};
-  return {{"count", "nulls", "min", "max", "sum", "mean"}, 1, [row = std::move(row)](size_t, const AddRecord& add) {
-            add(row);
-          }};
+  return {{"count", "nulls", "min", "max", "sum", "mean"},
+          1,
+          [row = std::move(row)](const IoContext& /*io*/, size_t, const AddRecord& add) { add(row); }};
 }
 
 }  // namespace parquetfs::views

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <stop_token>
 #include <string>
 
+#include "core/base/runtime.h"
 #include "views/meta/report/records.h"
 #include "views/path/selection.h"
 
@@ -11,9 +11,9 @@
 namespace parquetfs::views {
 
 /// `values/<column>.csv`. Nested values are counted by their JSON.
-Records values_records(const Selection& selection, const std::string& column, const std::stop_token& stop);
+Records values_records(const IoContext& io, const Selection& selection, const std::string& column);
 
 /// `summary/<column>.csv`. A partition column counts as the number or date that it compares as.
-Records summary_records(const Selection& selection, const std::string& column, const std::stop_token& stop);
+Records summary_records(const IoContext& io, const Selection& selection, const std::string& column);
 
 }  // namespace parquetfs::views

@@ -83,9 +83,9 @@ void write_column(JsonWriter& json, const ColumnSurvey& survey) {
 
 }  // namespace
 
-std::string explain_json(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
-                         const scan::Query& query, const std::stop_token& stop) {
-  const QueryReport report = report_on(runtime, snapshot, query, stop);
+std::string explain_json(const IoContext& io, const Selection& selection, std::span<const std::string> columns) {
+  const QueryReport report = report_on(io, selection, columns);
+  const scan::Query& query = *report.query;
   const scan::ScanCounters& counters = report.counters;
   JsonWriter json;
   json.object([&] {
@@ -219,9 +219,9 @@ std::string funnel_section(const scan::ScanCounters& scan, std::optional<scan::S
 
 }  // namespace
 
-std::string explain_text(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
-                         const scan::Query& query, const std::stop_token& stop) {
-  const QueryReport report = report_on(runtime, snapshot, query, stop);
+std::string explain_text(const IoContext& io, const Selection& selection, std::span<const std::string> columns) {
+  const QueryReport report = report_on(io, selection, columns);
+  const scan::Query& query = *report.query;
   return columns_section(report.columns) + "\n" +
          filters_section(report, FilterReport::Stage::kPartition, "Partition filters") +
          filters_section(report, FilterReport::Stage::kPushed, "Pushed filters") +

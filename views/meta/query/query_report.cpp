@@ -13,6 +13,8 @@
 #include "core/scan/plan/shard.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/scan.h"
+#include "core/table/plain/walk.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/value/cast.h"
 
 namespace parquetfs::views {
@@ -144,12 +146,12 @@ std::vector<ColumnSurvey> distinct_columns(const table::Snapshot& snapshot, cons
 }
 
 /// Null for a file that `--ignore-corrupt-files` leaves out.
-std::shared_ptr<const parquet::Footer> footer_if_readable(Runtime& runtime, io::Store& store,
+std::shared_ptr<const parquet::Footer> footer_if_readable(const IoContext& io, io::Store& store,
                                                           const io::FileInfo& file) {
   try {
-    return parquet::load_footer(runtime, store, file);
+    return parquet::load_footer(io, store, file);
   } catch (const Error& error) {
-    if (!error.is_skippable() || !runtime.options().ignore_corrupt_files) throw;
+    if (!error.is_skippable() || !io.options().ignore_corrupt_files) throw;
     return nullptr;
   }
 }
@@ -165,8 +167,8 @@ bool is_flat_and_stored(const scan::ColumnRef& column) {
   return column.origin == scan::ColumnRef::Origin::kStored && !type->is_nested() && type->kind != Kind::kUnreadable;
 }
 
-std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const table::Snapshot& snapshot, const scan::Query& query,
-                                         const std::stop_token& stop) {
+std::vector<ColumnSurvey> survey_columns(const IoContext& io, const table::Snapshot& snapshot,
+                                         const scan::Query& query) {
   std::vector<ColumnSurvey> surveys = distinct_columns(snapshot, query);
   scan::Query surveyed;
   for (const ColumnSurvey& survey : surveys) surveyed.columns.push_back(*survey.column);
@@ -174,10 +176,10 @@ std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const table::Snapshot
   std::shared_ptr<const parquet::Defaults> defaults;
   std::unique_ptr<const scan::BoundQuery> bound;
   for (const scan::FileShare& share : scan::deal_files(snapshot, query)) {
-    check_stop(stop);
+    io.check_stop();
     const table::DataFile& file = snapshot.files[share.file];
-    if (runtime.options().skipping && scan::filter_that_facts_exclude(file, query.filters)) continue;
-    const std::shared_ptr<const parquet::Footer> footer = footer_if_readable(runtime, *snapshot.store, file.info);
+    if (io.options().skipping && scan::filter_that_facts_exclude(file, query.filters)) continue;
+    const std::shared_ptr<const parquet::Footer> footer = footer_if_readable(io, *snapshot.store, file.info);
     if (!footer) continue;
     const SurveyedGroups groups(*footer, share);
     if (groups.rows == 0) continue;
@@ -314,13 +316,22 @@ std::vector<std::string> read_schema_of(const std::vector<ColumnSurvey>& surveys
 
 }  // namespace
 
-QueryReport report_on(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
-                      const scan::Query& query, const std::stop_token& stop) {
-  QueryReport report{.counters = scan::Scan(runtime, snapshot, query, stop).analyze(stop)};
-  report.columns = survey_columns(runtime, *snapshot, query, stop);
+QueryReport report_on(const IoContext& io, const Selection& selection, std::span<const std::string> columns) {
+  ReadTally tally;
+  const IoContext counting = io.counting_in(&tally);
+  // What it took to know the table: the magic numbers of its files, and the footers of those that people named.
+  if (selection.snapshot->is_hand_named) table::merged_schema(counting, *selection.snapshot);
+  auto [snapshot, bound] = selection.bind(counting, columns);
+  for (const table::DataFile& file : snapshot->files) {
+    if (const uint64_t bytes = table::bytes_to_recognise(file.info); bytes > 0) tally.add(bytes);
+  }
+  QueryReport report{.query = std::make_unique<const scan::Query>(std::move(bound))};
+  const scan::Query& query = *report.query;
+  report.counters = scan::Scan(counting, snapshot, query).analyze(counting);
+  report.columns = survey_columns(io, *snapshot, query);
   for (size_t i = 0; i < query.filters.size(); ++i) {
     report.filters.push_back(
-        report_filter(query.filters[i], report.counters.filters[i], report, runtime.options().skipping));
+        report_filter(query.filters[i], report.counters.filters[i], report, io.options().skipping));
   }
   report.read_schema = read_schema_of(report.columns);
   return report;

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "core/scan/plan/counters.h"
 #include "core/scan/query.h"
 #include "core/table/snapshot.h"
+#include "views/path/selection.h"
 
 namespace parquetfs::views {
 
@@ -43,8 +43,8 @@ struct ColumnSurvey {
 bool is_flat_and_stored(const scan::ColumnRef& column);
 
 /// Each column that the query selects or tests, once, in that order. They point into the query.
-std::vector<ColumnSurvey> survey_columns(Runtime& runtime, const table::Snapshot& snapshot, const scan::Query& query,
-                                         const std::stop_token& stop);
+std::vector<ColumnSurvey> survey_columns(const IoContext& io, const table::Snapshot& snapshot,
+                                         const scan::Query& query);
 
 struct FilterReport {
   enum class Stage { kPartition, kPushed, kRow };
@@ -62,14 +62,14 @@ struct FilterReport {
 
 /// What both forms of an explanation tell.
 struct QueryReport {
+  std::unique_ptr<const scan::Query> query;  ///< The rest points into it.
   scan::ScanCounters counters;
   std::vector<ColumnSurvey> columns;
   std::vector<FilterReport> filters;
   std::vector<std::string> read_schema;  ///< The stored columns that the query touches, in the files' order.
 };
 
-/// Runs the query, which must outlive the report.
-QueryReport report_on(Runtime& runtime, const std::shared_ptr<const table::Snapshot>& snapshot,
-                      const scan::Query& query, const std::stop_token& stop);
+/// Runs the query, and counts its reads as if nothing had been cached.
+QueryReport report_on(const IoContext& io, const Selection& selection, std::span<const std::string> columns);
 
 }  // namespace parquetfs::views

@@ -10,15 +10,15 @@ namespace {
 
 class RecordsWriter final : public SegmentWriter {
  public:
-  RecordsWriter(const Records& records, TextFormat format, size_t part)
-      : records_(records), format_(format), part_(part) {}
+  RecordsWriter(const IoContext& io, const Records& records, TextFormat format, size_t part)
+      : io_(io), records_(records), format_(format), part_(part) {}
 
   bool write(Buffer& out, size_t /*limit*/) override {
     if (part_ == 0) out.append(header_text(format_, records_.labels));
     if (part_ == records_.parts) return false;
     RowPrinter printer(format_, records_.labels);
     Batch row{.rows = 1, .columns = std::vector<Column>(records_.labels.size())};
-    records_.make_part(part_, [&](const std::vector<Cell>& cells) {
+    records_.make_part(io_, part_, [&](const std::vector<Cell>& cells) {
       for (size_t i = 0; i < row.columns.size(); ++i) {
         row.columns[i].reset(cells.at(i).type);
         append_value(row.columns[i], cells[i].value);
@@ -29,6 +29,7 @@ class RecordsWriter final : public SegmentWriter {
   }
 
  private:
+  const IoContext io_;
   const Records& records_;
   TextFormat format_;
   size_t part_;
@@ -39,8 +40,8 @@ class RecordsProducer final : public Producer {
   RecordsProducer(Records records, TextFormat format) : records_(std::move(records)), format_(format) {}
 
   size_t segment_count() const override { return std::max<size_t>(records_.parts, 1); }
-  std::unique_ptr<SegmentWriter> open(size_t segment) const override {
-    return std::make_unique<RecordsWriter>(records_, format_, segment);
+  std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& io) const override {
+    return std::make_unique<RecordsWriter>(io, records_, format_, segment);
   }
 
  private:

@@ -4,12 +4,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/runtime.h"
 #include "core/value/value.h"
 #include "views/output/text/text_format.h"
 #include "views/stream/producer.h"
@@ -41,7 +41,7 @@ using AddRecord = std::function<void(const std::vector<Cell>&)>;
 struct Records {
   std::vector<std::string> labels;
   size_t parts = 1;
-  std::function<void(size_t part, const AddRecord& add)> make_part;
+  std::function<void(const IoContext& io, size_t part, const AddRecord& add)> make_part;
 };
 
 std::shared_ptr<const Producer> records_producer(Records records, TextFormat format);

@@ -10,14 +10,13 @@
 namespace parquetfs::views {
 namespace {
 
-SelectedGroups whole_files(const Selection& selection, const std::stop_token& stop) {
-  SelectedGroups selected{selection.runtime, selection.snapshot};
+SelectedGroups whole_files(const IoContext& io, const Selection& selection) {
+  SelectedGroups selected{selection.snapshot};
   for (const size_t file : selection.files()) selected.files.push_back({&selection.snapshot->files[file]});
-  parallel_for(selection.runtime->pool(), selected.files.size(), [&](size_t i) {
-    check_stop(stop);
+  parallel_for(io, selected.files.size(), [&](size_t i) {
     SelectedFile& file = selected.files[i];
     try {
-      file.row_groups.resize(selected.footer(file)->row_groups.size());
+      file.row_groups.resize(selected.footer(io, file)->row_groups.size());
       std::iota(file.row_groups.begin(), file.row_groups.end(), 0);
     } catch (const Error& error) {
       if (!error.is_lasting()) throw;
@@ -27,11 +26,11 @@ SelectedGroups whole_files(const Selection& selection, const std::stop_token& st
   return selected;
 }
 
-SelectedGroups left_by_skipping(const Selection& selection, const std::stop_token& stop) {
-  TableQuery bound = selection.bind();
-  SelectedGroups selected{selection.runtime, bound.snapshot};
-  const scan::Scan scan(*selection.runtime, std::move(bound.snapshot), std::move(bound.query), stop);
-  for (const auto& [file, row_group] : scan.row_groups_left(stop)) {
+SelectedGroups left_by_skipping(const IoContext& io, const Selection& selection) {
+  TableQuery bound = selection.bind(io);
+  SelectedGroups selected{bound.snapshot};
+  const scan::Scan scan(io, std::move(bound.snapshot), std::move(bound.query));
+  for (const auto& [file, row_group] : scan.row_groups_left(io)) {
     if (selected.files.empty() || selected.files.back().file != file) selected.files.push_back({file});
     selected.files.back().row_groups.push_back(row_group);
   }
@@ -40,18 +39,18 @@ SelectedGroups left_by_skipping(const Selection& selection, const std::stop_toke
 
 }  // namespace
 
-std::shared_ptr<const parquet::Footer> SelectedGroups::footer(const SelectedFile& file) const {
-  return parquet::load_footer(*runtime, *snapshot->store, file.file->info);
+std::shared_ptr<const parquet::Footer> SelectedGroups::footer(const IoContext& io, const SelectedFile& file) const {
+  return parquet::load_footer(io, *snapshot->store, file.file->info);
 }
 
 bool SelectedGroups::has_deletes() const {
   return std::ranges::any_of(files, [](const SelectedFile& file) { return file.file->deletes != nullptr; });
 }
 
-std::shared_ptr<const SelectedGroups> select_groups(const Selection& selection, const std::stop_token& stop) {
+std::shared_ptr<const SelectedGroups> select_groups(const IoContext& io, const Selection& selection) {
   const bool takes_whole_files = !selection.filters_rows() && !selection.steps.has_limit() && !selection.steps.shard;
-  return std::make_shared<const SelectedGroups>(takes_whole_files ? whole_files(selection, stop)
-                                                                  : left_by_skipping(selection, stop));
+  return std::make_shared<const SelectedGroups>(takes_whole_files ? whole_files(io, selection)
+                                                                  : left_by_skipping(io, selection));
 }
 
 }  // namespace parquetfs::views

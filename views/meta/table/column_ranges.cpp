@@ -39,11 +39,12 @@ void name_leaves(const parquet::Binding& binding, size_t column, const std::stri
   }
 }
 
-std::vector<TableLeaf> table_leaves(const SelectedGroups& groups, const parquet::FileSchema& schema) {
+std::vector<TableLeaf> table_leaves(const IoContext& io, const SelectedGroups& groups,
+                                    const parquet::FileSchema& schema) {
   std::vector<TableLeaf> leaves(schema.leaves.size());
   const table::Snapshot& snapshot = *groups.snapshot;
   if (!snapshot.declared && snapshot.matching.by == parquet::Matching::By::kName) return leaves;
-  const auto table = table::merged_schema(*groups.runtime, snapshot);
+  const auto table = table::merged_schema(io, snapshot);
   if (table->failure && table->unreadable.empty()) throw Error(*table->failure);
   parquet::Binder binder(schema, snapshot.matching);
   for (size_t i = 0; i < table->fields.size(); ++i) {
@@ -52,9 +53,9 @@ std::vector<TableLeaf> table_leaves(const SelectedGroups& groups, const parquet:
   return leaves;
 }
 
-std::vector<size_t> merge_leaves(const SelectedGroups& groups, const parquet::FileSchema& schema, PlacesByPath& places,
-                                 std::vector<LeafColumn>& columns) {
-  const std::vector<TableLeaf> named = table_leaves(groups, schema);
+std::vector<size_t> merge_leaves(const IoContext& io, const SelectedGroups& groups, const parquet::FileSchema& schema,
+                                 PlacesByPath& places, std::vector<LeafColumn>& columns) {
+  const std::vector<TableLeaf> named = table_leaves(io, groups, schema);
   std::map<LeafPath, size_t> occurrences;
   std::vector<size_t> merged;
   for (const parquet::Leaf& leaf : schema.leaves) {
@@ -81,14 +82,14 @@ std::vector<size_t> merge_leaves(const SelectedGroups& groups, const parquet::Fi
 
 }  // namespace
 
-LeafColumns::LeafColumns(const SelectedGroups& groups, const std::stop_token& stop) {
+LeafColumns::LeafColumns(const IoContext& io, const SelectedGroups& groups) {
   PlacesByPath places;
   std::map<std::shared_ptr<const parquet::FileSchema>, size_t> schemas{{nullptr, 0}};
   for (const SelectedFile& file : groups.files) {
-    check_stop(stop);
+    io.check_stop();
     const auto [schema, is_new] =
-        schemas.try_emplace(file.failure ? nullptr : groups.footer(file)->schema, schemas.size());
-    if (is_new) columns_by_schema_.push_back(merge_leaves(groups, *schema->first, places, columns_));
+        schemas.try_emplace(file.failure ? nullptr : groups.footer(io, file)->schema, schemas.size());
+    if (is_new) columns_by_schema_.push_back(merge_leaves(io, groups, *schema->first, places, columns_));
     schema_by_file_.push_back(schema->second);
   }
   const std::vector<table::PartitionColumn>& partitions = groups.snapshot->partition_columns;
@@ -111,11 +112,11 @@ GroupRange stored_range(const parquet::Footer& footer, size_t row_group, size_t 
 }
 
 /// `batch` holds the columns from `first` on.
-void add_file_ranges(const SelectedGroups& groups, const LeafColumns& columns, size_t index, size_t first,
-                     std::span<ColumnRanges> batch) {
+void add_file_ranges(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t index,
+                     size_t first, std::span<ColumnRanges> batch) {
   const SelectedFile& file = groups.files[index];
   if (file.row_groups.empty()) return;
-  const auto footer = groups.footer(file);
+  const auto footer = groups.footer(io, file);
   const std::vector<size_t>& places = columns.of_file(index);
   for (const size_t group : file.row_groups) {
     const uint64_t rows = footer->row_groups[group].rows;
@@ -201,16 +202,16 @@ size_t row_group_count(const SelectedGroups& groups) {
   return count;
 }
 
-void visit_column_ranges(const SelectedGroups& groups, const LeafColumns& columns, size_t count,
-                         const std::stop_token& stop, const std::function<void(const ColumnRanges&)>& visit) {
+void visit_column_ranges(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t count,
+                         const std::function<void(const ColumnRanges&)>& visit) {
   const size_t batch_size = 1 + kRangesHeld / (1 + row_group_count(groups));
   count = std::min(count, columns.all().size());
   for (size_t first = 0; first < count; first += batch_size) {
     std::vector<ColumnRanges> batch;
     for (size_t i = first; i < std::min(count, first + batch_size); ++i) batch.push_back({&columns.all()[i]});
     for (size_t file = 0; file < groups.files.size(); ++file) {
-      check_stop(stop);
-      add_file_ranges(groups, columns, file, first, batch);
+      io.check_stop();
+      add_file_ranges(io, groups, columns, file, first, batch);
     }
     for (const ColumnRanges& column : batch) visit(column);
   }

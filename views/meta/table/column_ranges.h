@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/meta/report/selected_groups.h"
 
 namespace parquetfs::views {
@@ -24,7 +24,7 @@ struct LeafColumn {
 /// unless a declared schema or field ids decide: then they have the table's names and types.
 class LeafColumns {
  public:
-  LeafColumns(const SelectedGroups& groups, const std::stop_token& stop);
+  LeafColumns(const IoContext& io, const SelectedGroups& groups);
 
   const std::vector<LeafColumn>& all() const { return columns_; }
   /// For each leaf of a selected file, its place in all().
@@ -70,8 +70,8 @@ struct ColumnRanges {
 size_t row_group_count(const SelectedGroups& groups);
 
 /// Visits the first `count` of the columns in order, holding the ranges of only a few at a time.
-void visit_column_ranges(const SelectedGroups& groups, const LeafColumns& columns, size_t count,
-                         const std::stop_token& stop, const std::function<void(const ColumnRanges&)>& visit);
+void visit_column_ranges(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t count,
+                         const std::function<void(const ColumnRanges&)>& visit);
 
 /// The share of the row groups, 0 to 1, that min/max leaves for a lookup of one value: 1/n at best, and 1 if nothing
 /// can be skipped. It is the mean, by rows, over lookups of the middle of each known range. Empty if none is known.

@@ -92,9 +92,10 @@ struct TableTotals {
   bool has_deletes = false;
 };
 
-void add_file_totals(const SelectedGroups& groups, const LeafColumns& columns, size_t index, TableTotals& totals) {
+void add_file_totals(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t index,
+                     TableTotals& totals) {
   const SelectedFile& file = groups.files[index];
-  const auto footer = groups.footer(file);
+  const auto footer = groups.footer(io, file);
   const std::vector<size_t>& places = columns.of_file(index);
   const size_t first_partition = columns.all().size() - groups.snapshot->partition_columns.size();
   for (const size_t group : file.row_groups) {
@@ -111,16 +112,16 @@ void add_file_totals(const SelectedGroups& groups, const LeafColumns& columns, s
   }
 }
 
-TableTotals table_totals(const SelectedGroups& groups, const LeafColumns& columns, const std::stop_token& stop) {
+TableTotals table_totals(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns) {
   TableTotals totals{.columns = std::vector<ColumnTotals>(columns.all().size()),
                      .row_groups = row_group_count(groups),
                      .has_deletes = groups.has_deletes()};
   for (size_t file = 0; file < groups.files.size(); ++file) {
-    check_stop(stop);
+    io.check_stop();
     if (groups.files[file].failure) {
       ++totals.unreadable_files;
     } else {
-      add_file_totals(groups, columns, file, totals);
+      add_file_totals(io, groups, columns, file, totals);
     }
   }
   for (const ColumnTotals& column : totals.columns) totals.compressed_bytes += column.compressed_bytes;
@@ -165,12 +166,12 @@ std::vector<Cell> column_cells(const SelectedGroups& groups, const LeafColumn& c
 
 }  // namespace
 
-Records column_records(std::shared_ptr<const SelectedGroups> groups, const Selection& /*selection*/,
-                       const std::stop_token& stop) {
-  LeafColumns leaves(*groups, stop);
-  TableTotals totals = table_totals(*groups, leaves, stop);
+Records column_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
+                       const Selection& /*selection*/) {
+  LeafColumns leaves(io, *groups);
+  TableTotals totals = table_totals(io, *groups, leaves);
   auto make = [groups = std::move(groups), columns = std::move(leaves), table = std::move(totals)](
-                  size_t /*part*/, const AddRecord& add) {
+                  const IoContext& /*io*/, size_t /*part*/, const AddRecord& add) {
     for (size_t i = 0; i < table.columns.size(); ++i) {
       if (!columns.all()[i].is_left_out) add(column_cells(*groups, columns.all()[i], table.columns[i], table));
     }
@@ -183,9 +184,9 @@ Records column_records(std::shared_ptr<const SelectedGroups> groups, const Selec
 
 namespace {
 
-std::vector<Cell> file_cells(const SelectedGroups& groups, const SelectedFile& file) {
+std::vector<Cell> file_cells(const IoContext& io, const SelectedGroups& groups, const SelectedFile& file) {
   if (file.failure) return {file.file->name, file.file->info.size, {}, {}, {}, {}, {}, {}, {}, file.failure->cause()};
-  const auto footer = groups.footer(file);
+  const auto footer = groups.footer(io, file);
   uint64_t selected_rows = 0;
   for (const size_t group : file.row_groups) selected_rows += footer->row_groups[group].rows;
   return {file.file->name,
@@ -208,12 +209,12 @@ Cell recorded_deleted_rows(const table::DataFile& file) {
 
 }  // namespace
 
-Records file_records(std::shared_ptr<const SelectedGroups> groups, const Selection& /*selection*/,
-                     const std::stop_token& /*stop*/) {
+Records file_records(const IoContext& /*io*/, std::shared_ptr<const SelectedGroups> groups,
+                     const Selection& /*selection*/) {
   const bool is_logged = groups->snapshot->log != nullptr;
-  auto make = [groups = std::move(groups), is_logged](size_t /*part*/, const AddRecord& add) {
+  auto make = [groups = std::move(groups), is_logged](const IoContext& io, size_t /*part*/, const AddRecord& add) {
     for (const SelectedFile& file : groups->files) {
-      std::vector<Cell> cells = file_cells(*groups, file);
+      std::vector<Cell> cells = file_cells(io, *groups, file);
       if (is_logged) cells.push_back(recorded_deleted_rows(*file.file));
       add(cells);
     }
@@ -258,19 +259,19 @@ std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer
 
 }  // namespace
 
-Records row_group_records(std::shared_ptr<const SelectedGroups> groups, const Selection& /*selection*/,
-                          const std::stop_token& stop) {
+Records row_group_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
+                          const Selection& /*selection*/) {
   std::vector<std::pair<size_t, size_t>> parts;
   for (size_t file = 0; file < groups->files.size(); ++file) {
     for (const size_t group : groups->files[file].row_groups) parts.emplace_back(file, group);
   }
   Records records{{kChunkLabels.begin(), kChunkLabels.end()}, parts.size()};
-  LeafColumns leaves(*groups, stop);
+  LeafColumns leaves(io, *groups);
   records.make_part = [groups = std::move(groups), columns = std::move(leaves), parts = std::move(parts)](
-                          size_t part, const AddRecord& add) {
+                          const IoContext& io, size_t part, const AddRecord& add) {
     const auto [index, group] = parts[part];
     const SelectedFile& file = groups->files[index];
-    const auto footer = groups->footer(file);
+    const auto footer = groups->footer(io, file);
     const std::vector<size_t>& places = columns.of_file(index);
     for (size_t leaf = 0; leaf < places.size(); ++leaf)
       add(chunk_cells(*file.file, *footer, group, leaf, columns.all()[places[leaf]]));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <stop_token>
 
+#include "core/base/runtime.h"
 #include "views/meta/report/records.h"
 #include "views/meta/report/selected_groups.h"
 
@@ -11,13 +11,11 @@ namespace parquetfs::views {
 // The tables of `.meta/` that footers alone fill. A bound that skipping would not believe is left out, with the reason.
 
 /// A row for each leaf and partition column.
-Records column_records(std::shared_ptr<const SelectedGroups> groups, const Selection& selection,
-                       const std::stop_token& stop);
+Records column_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups, const Selection& selection);
 /// A row for each file, readable or not.
-Records file_records(std::shared_ptr<const SelectedGroups> groups, const Selection& selection,
-                     const std::stop_token& stop);
+Records file_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups, const Selection& selection);
 /// A row for each column chunk.
-Records row_group_records(std::shared_ptr<const SelectedGroups> groups, const Selection& selection,
-                          const std::stop_token& stop);
+Records row_group_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
+                          const Selection& selection);
 
 }  // namespace parquetfs::views

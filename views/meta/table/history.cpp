@@ -20,16 +20,16 @@ std::vector<Cell> commit_cells(const table::Commit& commit) {
 
 }  // namespace
 
-Records history_records(const table::TableLog& log) {
-  const auto commits = std::make_shared<const std::vector<table::Commit>>(log.history());
+Records history_records(const IoContext& io, const table::TableLog& log) {
+  const auto commits = std::make_shared<const std::vector<table::Commit>>(log.history(io));
   return {.labels = {"version", "timestamp", "operation", "parent", "refs", "details"},
-          .make_part = [commits](size_t /*part*/, const AddRecord& add) {
+          .make_part = [commits](const IoContext& /*io*/, size_t /*part*/, const AddRecord& add) {
             for (const table::Commit& commit : *commits) add(commit_cells(commit));
           }};
 }
 
-std::string current_json(const table::TableLog& log) {
-  const table::CurrentVersion current = log.current();
+std::string current_json(const IoContext& io, const table::TableLog& log) {
+  const table::CurrentVersion current = log.current(io);
   JsonWriter json;
   json.object([&] {
     json.key("version").scalar(Type::integer(64, true), current.version ? Value(Int128{*current.version}) : Value());

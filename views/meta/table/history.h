@@ -1,14 +1,15 @@
 #pragma once
 
+#include "core/base/runtime.h"
 #include "core/table/table_log.h"
 #include "views/meta/report/records.h"
 
 namespace parquetfs::views {
 
 /// A row for each Delta version or Iceberg snapshot, oldest first.
-Records history_records(const table::TableLog& log);
+Records history_records(const IoContext& io, const table::TableLog& log);
 
 /// `current.json`.
-std::string current_json(const table::TableLog& log);
+std::string current_json(const IoContext& io, const table::TableLog& log);
 
 }  // namespace parquetfs::views

@@ -166,10 +166,10 @@ struct PanelChoice {
 };
 
 /// The panels of least overlap among the first `examined` columns, in the table's order.
-std::vector<PanelChoice> choose_panels(const SelectedGroups& groups, const LeafColumns& columns, size_t examined,
-                                       const std::vector<size_t>& drawn, const std::stop_token& stop) {
+std::vector<PanelChoice> choose_panels(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns,
+                                       size_t examined, const std::vector<size_t>& drawn) {
   std::vector<PanelChoice> chosen;
-  visit_column_ranges(groups, columns, examined, stop, [&](const ColumnRanges& column) {
+  visit_column_ranges(io, groups, columns, examined, [&](const ColumnRanges& column) {
     chosen.push_back({make_panel(column, drawn), panel_note(column)});
     if (chosen.size() <= kMostPanels) return;
     const auto rank = [](const PanelChoice& choice) { return choice.panel.overlap.value_or(2); };
@@ -180,8 +180,8 @@ std::vector<PanelChoice> choose_panels(const SelectedGroups& groups, const LeafC
 
 }  // namespace
 
-LayoutChart plan_layout(const SelectedGroups& groups, const std::stop_token& stop) {
-  const LeafColumns columns(groups, stop);
+LayoutChart plan_layout(const IoContext& io, const SelectedGroups& groups) {
+  const LeafColumns columns(io, groups);
   const size_t column_count = columns.all().size();
   const size_t group_count = row_group_count(groups);
   LayoutChart layout{fmt::format("{} in {}, {}", counted(group_count, "row group"),
@@ -205,7 +205,7 @@ LayoutChart plan_layout(const SelectedGroups& groups, const std::stop_token& sto
                                        examined < column_count ? " among the first " + count_text(examined) : "",
                                        count_text(column_count - kMostPanels)));
   }
-  for (PanelChoice& choice : choose_panels(groups, columns, examined, layout.drawn_groups, stop)) {
+  for (PanelChoice& choice : choose_panels(io, groups, columns, examined, layout.drawn_groups)) {
     layout.panels.push_back(std::move(choice.panel));
     if (!choice.note.empty()) layout.notes.push_back(std::move(choice.note));
   }
@@ -274,8 +274,8 @@ std::string svg_panel(const LayoutChart::Panel& panel, size_t x, size_t y, size_
 
 }  // namespace
 
-std::string layout_svg(const SelectedGroups& groups, const Selection& /*selection*/, const std::stop_token& stop) {
-  const LayoutChart layout = plan_layout(groups, stop);
+std::string layout_svg(const IoContext& io, const SelectedGroups& groups, const Selection& /*selection*/) {
+  const LayoutChart layout = plan_layout(io, groups);
   size_t y = kMargin + kLine / 2;
   std::string body = svg_text(kMargin, y, layout.title, "name");
   body += svg_text(kMargin, y += kLine,
@@ -330,8 +330,8 @@ std::string panels_text(std::span<const LayoutChart::Panel> panels, const std::v
 
 }  // namespace
 
-std::string layout_text(const SelectedGroups& groups, const Selection& /*selection*/, const std::stop_token& stop) {
-  const LayoutChart layout = plan_layout(groups, stop);
+std::string layout_text(const IoContext& io, const SelectedGroups& groups, const Selection& /*selection*/) {
+  const LayoutChart layout = plan_layout(io, groups);
   std::string text = layout.title + "\n";
   text += "A line is a row group: # spans its min to its max, ? is unknown, and dots alone are all null.\n";
   text += fmt::format("{}\n", LayoutChart::kOverlapLegend);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "views/meta/table/column_ranges.h"
 
 namespace parquetfs::views {
@@ -37,9 +37,9 @@ struct LayoutChart {
 };
 
 /// Of a bounded size, however large the table.
-LayoutChart plan_layout(const SelectedGroups& groups, const std::stop_token& stop);
+LayoutChart plan_layout(const IoContext& io, const SelectedGroups& groups);
 
-std::string layout_text(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);
-std::string layout_svg(const SelectedGroups& groups, const Selection& selection, const std::stop_token& stop);
+std::string layout_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection);
+std::string layout_svg(const IoContext& io, const SelectedGroups& groups, const Selection& selection);
 
 }  // namespace parquetfs::views

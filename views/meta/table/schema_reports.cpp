@@ -80,16 +80,16 @@ struct SchemaSurvey {
   std::map<std::string, std::vector<size_t>> files_by_difference;
 };
 
-SchemaSurvey survey_schemas(const Selection& selection) {
+SchemaSurvey survey_schemas(const IoContext& io, const Selection& selection) {
   const table::Snapshot& snapshot = *selection.snapshot;
   const std::vector<size_t> files = selection.files();
   const auto table = files.empty() || snapshot.matching.by == parquet::Matching::By::kId
-                         ? table::merged_schema(*selection.runtime, snapshot)
-                         : table::merged_schema(*selection.runtime, snapshot, files);
+                         ? table::merged_schema(io, snapshot)
+                         : table::merged_schema(io, snapshot, files);
   if (table->failure && table->groups.empty()) throw Error(*table->failure);
   SchemaSurvey survey{Columns(table->fields, snapshot.partition_columns).all()};
   if (files.empty()) return survey;
-  const auto schema = table::stored_schema(*selection.runtime, snapshot, files);
+  const auto schema = table::stored_schema(io, snapshot, files);
   auto& differing = survey.files_by_difference;
   for (const table::MergedSchema::Group& group : schema->groups) {
     const std::string difference = schema_differences(survey.columns, *group.schema, snapshot.matching);
@@ -134,9 +134,9 @@ void write_difference(JsonWriter& json, const table::Snapshot& snapshot, std::st
 
 }  // namespace
 
-std::string schema_text(const Selection& selection) {
+std::string schema_text(const IoContext& io, const Selection& selection) {
   const table::Snapshot& snapshot = *selection.snapshot;
-  const SchemaSurvey survey = survey_schemas(selection);
+  const SchemaSurvey survey = survey_schemas(io, selection);
   std::string text = schema_lines(snapshot, survey.columns);
   for (const auto& [difference, files] : survey.files_by_difference) {
     text += fmt::format("\nIn {} {}: {}\n", files.size(), files.size() == 1 ? "file" : "files", one_line(difference));
@@ -145,9 +145,9 @@ std::string schema_text(const Selection& selection) {
   return text;
 }
 
-std::string schema_json(const Selection& selection) {
+std::string schema_json(const IoContext& io, const Selection& selection) {
   const table::Snapshot& snapshot = *selection.snapshot;
-  const SchemaSurvey survey = survey_schemas(selection);
+  const SchemaSurvey survey = survey_schemas(io, selection);
   JsonWriter json;
   json.object([&] {
     json.key("columns").array([&] {
