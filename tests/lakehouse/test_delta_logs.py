@@ -3,7 +3,6 @@
 import datetime as dt
 import json
 import os
-import time
 import zlib
 from decimal import Decimal
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from iceberg_by_hand import parquet_file
+from mount.mounts import wait_until
 
 LONG_ID = {"id": "long"}
 
@@ -467,7 +467,5 @@ def test_mount_shows_a_new_commit_and_an_open_handle_keeps_its_version(table, mo
     with view.open("rb", buffering=0) as handle:
         start = handle.read(10)
         table.commit(remove("old"), table.add("new", {"id": [-1]}))
-        deadline = time.monotonic() + 30
-        while view.read_text() != "id\n-1\n":
-            assert time.monotonic() < deadline
+        wait_until(lambda: view.read_text() == "id\n-1\n")
         assert (start + handle.readall()).decode().split() == ["id", *map(str, old)]

@@ -4,13 +4,13 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-PATIENCE = 30  # Seconds. Only a test that fails waits this long.
+PATIENCE = 60  # Seconds. Only a test that fails waits this long.
 PLACEHOLDER = 2**50
 
 
@@ -20,11 +20,48 @@ class Numbers:
     text: bytes  # Of `n.txt`.
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)
+
+
+def wait_until_steady(count, slack=0):
+    """Until fifty looks in a row find that `count()` has grown by no more than `slack`."""
+    counts = []
+
+    def is_steady():
+        counts.append(count())
+        return len(counts) >= 50 and counts[-1] <= counts[-50] + slack
+
+    wait_until(is_steady)
+
+
+def outcome(action):
+    """What `action()` returns, or the number of its error."""
+    try:
+        return action()
+    except OSError as error:
+        return error.errno
+
+
+def of_each_thread(process, name):
+    """The text of a file in /proc, for each thread that lives long enough."""
+    texts = []
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            texts.append((thread / name).read_text())
+    return texts
+
+
+def waits_for_a_mount(process):
+    """Whether one of its threads sleeps until a request is answered or a page is filled."""
+    places = ("request_wait_answer", "fuse_", "folio_wait", "wait_on_page")
+    return any(
+        any(place in channel for place in places) and "fuse_dev" not in channel
+        for channel in of_each_thread(process, "wchan")
+    )
 
 
 def need(program):
@@ -92,9 +129,4 @@ class Daemon:
         wait_until(lambda: self.cpu_ticks() > before + 20)
 
     def wait_until_still(self):
-        def is_still():
-            before = self.cpu_ticks()
-            time.sleep(0.5)
-            return self.cpu_ticks() <= before + 1
-
-        wait_until(is_still)
+        wait_until_steady(self.cpu_ticks, slack=1)

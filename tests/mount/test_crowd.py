@@ -1,15 +1,16 @@
 """Many readers at once on a table that keeps changing.
 
-PARQUETFS_CROWD_SECONDS sets the length of each run; `pytest -s` prints its figures.
+PARQUETFS_CROWD_SECONDS sets the least length of each run; `pytest -s` prints its figures.
 """
 
 import errno
 import io
 import os
 import random
+import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,6 +19,7 @@ from mounts import PATIENCE, opened, publish, wait_until
 
 SECONDS = float(os.environ.get("PARQUETFS_CROWD_SECONDS", "3"))
 READERS = 32
+FEWEST_CHANGES = 3
 FIRST_PARTS, MOST_PARTS = 4, 12
 CHUNK = 1 << 17
 
@@ -96,23 +98,34 @@ def test_a_crowd_reads_true_versions_in_bounded_memory(serve, tmp_path, budget):
     daemon = serve(table.folder, "--memory", f"{budget}M", "--log-level", "off")
     assert (daemon.folder / "n.txt").read_bytes() == b"".join(table.versions[-1])
     idle_descriptors, idle_threads = daemon.count("fd"), daemon.count("task")
-    deadline = time.monotonic() + SECONDS
+    deadline, over, ends = time.monotonic() + SECONDS, threading.Event(), []
 
     def keep_reading(seed):
-        generator, outcomes = random.Random(seed), Counter()
-        while time.monotonic() < deadline:
+        generator = random.Random(seed)
+        while not over.is_set():
             # Filters that keep every row, so that readers do not all share one view.
             view = daemon.folder / f"n~gt~{generator.randrange(READERS)}/n.txt"
-            outcomes[read_once(table, view, generator)] += 1
-        return outcomes
+            ends.append(read_once(table, view, generator))
+
+    def wait_for_reads(count):
+        """Stale reads do not count, or changes could come so fast that no read ends well."""
+        start = len(ends)
+        wait_until(lambda: sum(end != "stale" for end in ends[start:]) >= count or any(map(Future.done, readers)))
 
     with ThreadPoolExecutor(READERS) as pool:
         readers = [pool.submit(keep_reading, seed) for seed in range(READERS)]
-        while time.monotonic() < deadline:
-            time.sleep(table.random.uniform(0, 1))
-            table.change()
-        outcomes = sum((reader.result(PATIENCE) for reader in readers), Counter())
+        try:
+            while time.monotonic() < deadline or len(table.versions) <= FEWEST_CHANGES:
+                wait_for_reads(table.random.randint(1, READERS))
+                if any(map(Future.done, readers)):
+                    break  # Its failure is raised below.
+                table.change()
+        finally:
+            over.set()
+        for reader in readers:
+            reader.result(PATIENCE)
 
+    outcomes = Counter(ends)
     peak = daemon.peak_megabytes()
     spare_workers = 8  # The mount keeps this many.
     wait_until(lambda: daemon.count("fd") <= idle_descriptors and daemon.count("task") <= idle_threads + spare_workers)

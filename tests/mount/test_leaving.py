@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from mounts import PATIENCE, is_mounted, shell, wait_until
+from mounts import PATIENCE, is_mounted, shell, wait_until, waits_for_a_mount
 
 NO_ROWS_EVER = "n=3/n.txt"  # Within the bounds of every page of the endless table, and in none.
 PYTHON_READS = (sys.executable, "-c", "import os, sys; os.read(os.open(sys.argv[1], 0), 100)")
@@ -57,7 +57,7 @@ def test_a_closed_reader_stops_its_scan(serve, endless):
 def test_many_waiting_readers_leave_the_mount_answering(serve, spawn, endless):
     daemon = serve(endless)
     readers = [spawn("head", daemon.folder / f"n~lt~{9 + n}" / NO_ROWS_EVER) for n in range(40)]
-    wait_until(lambda: len(os.listdir(f"/proc/{daemon.process.pid}/task")) > len(readers))
+    wait_until(lambda: all(map(waits_for_a_mount, readers)))
     assert shell('head -n 1 "$1"', daemon.folder / "n.txt") == b"0\n"
     for reader in readers:
         reader.kill()

@@ -4,14 +4,13 @@ import errno
 import io
 import os
 import shutil
-import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from mounts import opened, publish, read_to_end
+from mounts import opened, outcome, publish, read_to_end, wait_until
 
-PROMISE = 2  # Seconds until a change shows.
+SOON = 15  # Seconds. Ample for a local listing to expire, and too few for one that is trusted as on S3.
 ROWS = 1_000_000  # More than the kernel and the mount read ahead.
 
 
@@ -57,11 +56,12 @@ def test_every_kind_of_change_shows_in_time(mount, tmp_path):
         assert (folder / name / "k=3/n.txt").read_text() == ""
         assert partitions(folder / name) == ["k=1", "k=2"]
         change(tmp_path / name)
-    time.sleep(PROMISE)
-    for name, (_, rows) in changes.items():
-        assert (folder / name / "n.txt").read_text().split() == rows.split(), name
-        assert (folder / name / "n.txt").stat().st_size == len(rows) + 1, name
-    assert (folder / "grown/k=3/n.txt").read_text() == "7\n"
+
+    texts = {f"{name}/n.txt": rows.replace(" ", "\n") + "\n" for name, (_, rows) in changes.items()}
+    texts["grown/k=3/n.txt"] = "7\n"
+    wait_until(lambda: all(outcome((folder / view).read_text) == text for view, text in texts.items()), SOON)
+    for view, text in texts.items():
+        assert (folder / view).stat().st_size == len(text), view
     assert [partitions(folder / name) for name in ("grown", "shrunk")] == [["k=1", "k=2", "k=3"], ["k=1"]]
 
 
@@ -72,13 +72,20 @@ def test_a_handle_never_mixes_versions(mount, tmp_path, change, cached):
     part = tmp_path / "part-0.parquet"
     publish(part, plain_file([old] * ROWS))
     view = mount(tmp_path, "--refresh", "0.05", "--memory", "16M") / "n.txt"
+
+    def is_new():
+        found = outcome(view.read_bytes)
+        if found in (b"%d\n" % old * ROWS, errno.ESTALE):
+            return False
+        assert found == b"%d\n" % new * ROWS
+        return True
+
     if cached:
         assert view.read_bytes() == b"%d\n" % old * ROWS
     with opened(view) as handle:
         seen, failure = bytearray(os.read(handle, 4096)), None
         change(part, plain_file([new] * ROWS))
-        time.sleep(0.2)
-        assert view.read_bytes() == b"%d\n" % new * ROWS
+        wait_until(is_new)
         try:
             while chunk := os.read(handle, 1 << 17):
                 seen += chunk
@@ -102,7 +109,7 @@ def test_a_file_being_written_says_so_and_reads_once_complete(mount, tmp_path, w
 
     with (tmp_path / "k=2/part-0.parquet").open("ab") as file:
         file.write(whole[written:])
-    time.sleep(0.2)
+    wait_until(lambda: outcome((folder / "n.txt").read_text) not in (errno.EIO, errno.ESTALE))
     assert (folder / "n.txt").read_text() == "1\n2\n"
 
 
@@ -113,10 +120,9 @@ def test_a_vanished_source_says_so_and_may_return(mount, numbers, tmp_path):
         source.rename(tmp_path / "away")
         with pytest.raises(OSError, match=os.strerror(errno.ESTALE)):
             read_to_end(handle)
-    time.sleep(0.2)
-    for use in (folder / "n.txt").read_bytes, lambda: os.listdir(folder):
-        with pytest.raises(OSError, match=os.strerror(errno.EIO)):
-            use()
+    wait_until(lambda: outcome(lambda: os.listdir(folder)) == errno.EIO)
+    wait_until(lambda: outcome((folder / "n.txt").read_bytes) != errno.ESTALE)
+    assert outcome((folder / "n.txt").read_bytes) == errno.EIO
     assert f"{source}: no such file or folder" in errors(folder)
 
     (tmp_path / "away").rename(source)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from mounts import PATIENCE, is_mounted, need, opened, read_to_end, shell, wait_until
+from mounts import PATIENCE, is_mounted, need, opened, read_to_end, shell, wait_until, waits_for_a_mount
 
 LINE = 16
 ROWS = 15_001
@@ -162,6 +162,7 @@ def test_a_killed_reader_does_not_fail_one_that_waits_for_the_same_page(serve, s
     first = spawn("head", daemon.folder / "n=3/n.txt")
     daemon.wait_until_scanning()
     second = spawn("head", daemon.folder / "n=3/n.txt")
+    wait_until(lambda: waits_for_a_mount(second))
     daemon.wait_until_scanning()
     first.kill()
     first.wait(PATIENCE)
