@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 
 import pytest
+from mount.mounts import wait_until
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -19,6 +22,27 @@ class Program:
 
     def __fspath__(self):
         return str(self.path)
+
+    @cached_property
+    def is_sanitized(self):
+        return (
+            self.path.is_file()
+            and re.search(rb"__(asan_init|tsan_init|ubsan_handle)", self.path.read_bytes()) is not None
+        )
+
+    def skip_if_sanitized(self, reason):
+        """Call it as late as possible, so that the assertions before it still count."""
+        __tracebackhide__ = True
+        if self.is_sanitized:
+            pytest.skip(f"under a sanitizer, {reason}")
+
+    def is_running_with(self, setting):
+        """Whether any process of the program has this text in its environment."""
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "exe").readlink() == self.path and setting.encode() in (process / "environ").read_bytes():
+                    return True
+        return False
 
     def run(self, *arguments, timeout=60):
         """The finished process, whatever its status, with its output as bytes."""
@@ -52,12 +76,34 @@ class Program:
         return self.output("ls", source, *path_and_options).decode().split("\n")[:-1]
 
 
+PROGRAM = Program(Path(os.environ.get("PARQUETFS", ROOT / "build/parquetfs")).resolve())
+
+
 @pytest.fixture(scope="session")
 def parquetfs():
-    path = Path(os.environ.get("PARQUETFS", ROOT / "build/parquetfs")).resolve()
-    if not path.is_file():
-        pytest.fail(f"{path} is not built: run tests/run.sh, or set PARQUETFS", pytrace=False)
-    return Program(path)
+    if not PROGRAM.path.is_file():
+        pytest.fail(f"{PROGRAM.path} is not built: run tests/run.sh, or set PARQUETFS", pytrace=False)
+    return PROGRAM
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports(tmp_path_factory):
+    """Reports go to files, since a daemon has no standard error and a command may be expected to fail."""
+    if not PROGRAM.is_sanitized:
+        yield
+        return
+    folder = tmp_path_factory.mktemp("sanitizer")
+    setting = f"log_path={folder}/report"
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
+            patch.setenv(name, f"{os.environ.get(name, '')}:{setting}")
+        yield
+    try:
+        # A daemon outlives its mount for a moment, and leaks are reported last.
+        wait_until(lambda: not PROGRAM.is_running_with(setting))
+    finally:
+        if reports := [report.read_text(errors="replace") for report in folder.iterdir()]:
+            pytest.fail("\n".join(reports), pytrace=False)
 
 
 @pytest.fixture

@@ -121,9 +121,6 @@ class Daemon:
         """Of its descriptors, for "fd", or its threads, for "task"."""
         return len(os.listdir(f"/proc/{self.process.pid}/{kind}"))
 
-    def is_sanitized(self):
-        return "san.so" in Path(f"/proc/{self.process.pid}/maps").read_text()
-
     def wait_until_scanning(self):
         before = self.cpu_ticks()
         wait_until(lambda: self.cpu_ticks() > before + 20)

@@ -93,7 +93,7 @@ def read_once(table, view, generator):
 
 
 @pytest.mark.parametrize("budget", [512, 64])
-def test_a_crowd_reads_true_versions_in_bounded_memory(serve, tmp_path, budget):
+def test_a_crowd_reads_true_versions_in_bounded_memory(parquetfs, serve, tmp_path, budget):
     table = Table(tmp_path / "table")
     daemon = serve(table.folder, "--memory", f"{budget}M", "--log-level", "off")
     assert (daemon.folder / "n.txt").read_bytes() == b"".join(table.versions[-1])
@@ -134,4 +134,5 @@ def test_a_crowd_reads_true_versions_in_bounded_memory(serve, tmp_path, budget):
         f"descriptors {idle_descriptors} then {daemon.count('fd')}; threads {idle_threads} then {daemon.count('task')}"
     )
     assert outcomes.total() > outcomes["stale"]
-    assert daemon.is_sanitized() or peak < budget + 64
+    parquetfs.skip_if_sanitized("freed memory stays resident")
+    assert peak < budget + 64

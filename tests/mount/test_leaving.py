@@ -75,27 +75,23 @@ def test_a_signal_unmounts_and_fails_the_readers(serve, spawn, endless, sign):
     assert reader.wait(PATIENCE) == 1
 
 
-def measured(daemon):
-    if daemon.is_sanitized():
-        pytest.skip("sanitizers keep freed memory")
-    return daemon
-
-
 @pytest.mark.parametrize("threads", ["2", "16"])
-def test_an_idle_mount_gives_its_memory_back(serve, endless, threads):
-    daemon = measured(serve(endless, "--threads", threads))
+def test_an_idle_mount_gives_its_memory_back(parquetfs, serve, endless, threads):
+    daemon = serve(endless, "--threads", threads)
     shell('head -c 200M "$1" >/dev/null', daemon.folder / "n.txt")
+    parquetfs.skip_if_sanitized("freed memory stays resident")
     wait_until(lambda: daemon.resident_megabytes() < 20)
 
 
-def test_lookups_leave_memory_flat(serve, numbers):
-    daemon = measured(serve(numbers.source))
+def test_lookups_leave_memory_flat(parquetfs, serve, numbers):
+    daemon = serve(numbers.source)
 
     def look_up(ids):
         assert all(os.access(f"{daemon.folder}/id={id_}/n.csv", os.R_OK) for id_ in ids)
         return daemon.resident_megabytes()
 
     settled = look_up(range(10_000))
+    parquetfs.skip_if_sanitized("freed memory stays resident")
     final = look_up(range(10_000, 100_000))
     print(f"{settled:.1f} MB after 10,000 lookups, {final:.1f} MB after 100,000")
     assert final < settled + 8

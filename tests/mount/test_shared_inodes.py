@@ -219,7 +219,10 @@ def hidden_mount(parquetfs, spawn, numbers, tmp_path):
         pytest.skip("cannot make a PID namespace here")
     folder = tmp_path / "mount"
     folder.mkdir()
-    spawn(*unshare, parquetfs, "mount", "-f", numbers.source, folder)
+    # The search for leaks cannot find its threads in the /proc of another namespace.
+    spawn(
+        *unshare, parquetfs, "mount", "-f", numbers.source, folder, env=os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    )
     wait_until(lambda: is_mounted(folder))
     yield folder
     subprocess.run(["fusermount3", "-u", "-z", folder], timeout=PATIENCE, check=True)
