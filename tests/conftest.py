@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pytest
-from mount.mounts import wait_until
+from mount.mounts import Daemon, is_mounted, wait_until
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -106,15 +106,15 @@ def no_sanitizer_reports(tmp_path_factory):
             pytest.fail("\n".join(reports), pytrace=False)
 
 
+def unmount(folder):
+    # Lazy, so that a descriptor that a failed test left open cannot keep the mount.
+    if is_mounted(folder):
+        subprocess.run(["fusermount3", "-u", "-z", folder], timeout=60, check=True)
+
+
 @pytest.fixture
 def mount(parquetfs, tmp_path_factory):
     """`mount(source, *options)` returns a fresh mount point, which is unmounted after the test if it is still there."""
-
-    def unmount(folder):
-        # Lazy, so that a descriptor that a failed test left open cannot keep the mount.
-        if f" {folder} " in Path("/proc/self/mounts").read_text():
-            subprocess.run(["fusermount3", "-u", "-z", folder], timeout=60, check=True)
-
     with ExitStack() as cleanup:
 
         def mount_source(source, *options):
@@ -124,6 +124,39 @@ def mount(parquetfs, tmp_path_factory):
             return folder
 
         yield mount_source
+
+
+@pytest.fixture
+def spawn():
+    """Like Popen, for a process that is killed after the test."""
+    processes = []
+    with ExitStack() as cleanup:
+
+        def start(*command, stdin=subprocess.DEVNULL, **options):
+            processes.append(cleanup.enter_context(subprocess.Popen(command, stdin=stdin, **options)))
+            return processes[-1]
+
+        yield start
+        # All are killed before any is waited for, since one may be unable to end before another.
+        for process in processes:
+            process.kill()
+
+
+@pytest.fixture
+def serve(parquetfs, spawn, tmp_path):
+    """`serve(source, *options)` mounts in the foreground, so that the test can watch the process."""
+    with ExitStack() as cleanup:
+
+        def start(source, *options, name="mount", launcher=()):
+            folder = tmp_path / name
+            folder.mkdir(exist_ok=True)
+            cleanup.callback(unmount, folder)
+            process = spawn(*launcher, parquetfs, "mount", "-f", source, folder, *options)
+            wait_until(lambda: is_mounted(folder) or process.poll() is not None)
+            assert is_mounted(folder)
+            return Daemon(process, folder)
+
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Tables and processes for the tests on real mounts."""
+"""Tables and fixtures for the tests on real mounts."""
 
 import random
 import subprocess
@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from mounts import Daemon, Numbers, is_mounted, wait_until
+from mounts import PATIENCE, Numbers
 
 
 @pytest.fixture(scope="session")
@@ -32,30 +32,15 @@ def endless(tmp_path_factory):
 
 
 @pytest.fixture
-def spawn():
-    """Like Popen, for a process that is killed after the test."""
+def kernel_mount():
+    """`kernel_mount(*arguments, target)` runs mount(8), or skips the test where that is not allowed."""
     with ExitStack() as cleanup:
 
-        def start(*command, **options):
-            process = cleanup.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, **options))
-            cleanup.callback(process.kill)
-            return process
+        def run(*arguments):
+            done = subprocess.run(["mount", *arguments], capture_output=True, text=True, timeout=PATIENCE, check=False)
+            if done.returncode != 0:
+                pytest.skip(f"cannot mount here: {done.stderr}")
+            cleanup.callback(subprocess.run, ["umount", "--lazy", arguments[-1]], timeout=PATIENCE, check=True)
+            return arguments[-1]
 
-        yield start
-
-
-@pytest.fixture
-def serve(parquetfs, spawn, tmp_path):
-    """`serve(source, *options)` mounts in the foreground, so that the test can watch the process."""
-    folder = tmp_path / "mount"
-    folder.mkdir()
-
-    def start(source, *options):
-        process = spawn(parquetfs, "mount", "-f", source, folder, *options)
-        wait_until(lambda: is_mounted(folder) or process.poll() is not None)
-        assert is_mounted(folder)
-        return Daemon(process, folder)
-
-    yield start
-    if is_mounted(folder):
-        subprocess.run(["fusermount3", "-u", "-z", folder], timeout=60, check=True)
+        yield run

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from pathlib import Path
 import pytest
 
 PATIENCE = 60  # Seconds. Only a test that fails waits this long.
+PROMPTLY = 3  # Seconds for a killed reader to be gone. One is promised; the rest is for a loaded machine.
 PLACEHOLDER = 2**50
 
 
@@ -81,6 +84,27 @@ def shell(script, *arguments):
     ).stdout
 
 
+def ready_reader(spawn, folder, first, then):
+    """A process that has run the Python code `first`, and runs `then` once its input is closed. Both see `folder`."""
+    script = f"import os, sys; folder = sys.argv[1]; {first}; print(flush=True); sys.stdin.read(); {then}"
+    reader = spawn(sys.executable, "-c", script, folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert reader.stdout.readline() == b"\n"
+    return reader
+
+
+def output_of(spawn, *command):
+    """The output of a command that must succeed. One that hangs fails the test, even if it cannot be killed."""
+    process = spawn(*command, stdout=subprocess.PIPE)
+    output = process.communicate(timeout=PATIENCE)[0]
+    assert process.returncode == 0
+    return output
+
+
+def look_up_many(spawn, folder, column):
+    """More names than a mount keeps. They are filters, so none needs a scan."""
+    output_of(spawn, "bash", "-c", 'for i in {1..3000}; do [ -d "$0/$1~gt~-$i" ] || exit; done', folder, column)
+
+
 @contextmanager
 def opened(path, flags=0):
     """A bare descriptor: Python's own files ask for the size first."""
@@ -120,6 +144,27 @@ class Daemon:
     def count(self, kind):
         """Of its descriptors, for "fd", or its threads, for "task"."""
         return len(os.listdir(f"/proc/{self.process.pid}/{kind}"))
+
+    def open_files(self):
+        return [outcome(link.readlink) for link in Path(f"/proc/{self.process.pid}/fd").iterdir()]
+
+    def thread_states(self):
+        """A letter for each: R is running or ready to run, and T is stopped."""
+        return [text.rpartition(")")[2].split()[0] for text in of_each_thread(self.process, "stat") if text]
+
+    def is_resting(self):
+        """An idle mount turns huge pages off, once it has dropped what it does not keep."""
+        return "THP_enabled:\t1" not in Path(f"/proc/{self.process.pid}/status").read_text()
+
+    @contextmanager
+    def stopped(self):
+        """Meanwhile, whatever asks its mount hangs."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            wait_until(lambda: set(self.thread_states()) == {"T"})
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def wait_until_scanning(self):
         before = self.cpu_ticks()

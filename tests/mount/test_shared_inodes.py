@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 from mounts import PATIENCE, is_mounted, need, opened, read_to_end, shell, wait_until, waits_for_a_mount
@@ -26,21 +25,6 @@ def options(request):
     if request.param and os.geteuid() != 0:
         pytest.skip("only root may always share a mount")
     return request.param
-
-
-@pytest.fixture
-def kernel_mount():
-    """`kernel_mount(*arguments, target)` runs mount(8), or skips the test where that is not allowed."""
-    with ExitStack() as cleanup:
-
-        def run(*arguments):
-            done = subprocess.run(["mount", *arguments], capture_output=True, text=True, timeout=PATIENCE, check=False)
-            if done.returncode != 0:
-                pytest.skip(f"cannot mount here: {done.stderr}")
-            cleanup.callback(subprocess.run, ["umount", "--lazy", arguments[-1]], timeout=PATIENCE, check=True)
-            return arguments[-1]
-
-        yield run
 
 
 @pytest.fixture
