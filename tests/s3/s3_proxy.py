@@ -44,6 +44,7 @@ class Proxy:
     def __init__(self, server_port, tls=None):
         self.delay = 0
         self.fault = lambda request: None
+        self.unanswered = 0  # Requests that met silence, and whose sender still waits.
         self.reset_counts()
         self._server_port = server_port
         self._under_way = 0
@@ -96,7 +97,11 @@ class Proxy:
         if fault == "reset":
             raise ConnectionResetError
         if fault == "silent":
-            await reader.read()
+            self.unanswered += 1
+            try:
+                await reader.read()
+            finally:
+                self.unanswered -= 1
             return False
         if isinstance(fault, bytes):
             writer.write(fault[: fault.index(b"\r\n\r\n") + 4] if method == "HEAD" else fault)
