@@ -8,10 +8,10 @@
 #include <array>
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <set>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 
 namespace parquetfs::inline base {
 namespace {
@@ -39,9 +39,10 @@ std::unique_ptr<spdlog::logger> stream_logger(bool to_syslog) {
 
 struct Log {
   std::atomic<LogLevel> level{LogLevel::kWarning};
-  std::mutex mutex;
-  bool to_syslog = false;
-  std::unique_ptr<spdlog::logger> logger;  ///< Made for the first message, since most commands have none.
+  Mutex mutex;
+  bool to_syslog GUARDED_BY(mutex) = false;
+  std::unique_ptr<spdlog::logger> logger
+      GUARDED_BY(mutex);  ///< Made for the first message, since most commands have none.
 };
 
 constinit Log the_log;
@@ -50,7 +51,7 @@ constinit Log the_log;
 
 void configure_log(const LogTarget& target) {
   auto logger = target.file.empty() ? nullptr : file_logger(target.file);
-  const std::lock_guard lock(the_log.mutex);
+  const Lock lock(the_log.mutex);
   the_log.level = target.level;
   the_log.to_syslog = target.syslog;
   the_log.logger = std::move(logger);
@@ -59,7 +60,7 @@ void configure_log(const LogTarget& target) {
 void log(LogLevel level, std::string_view message) {
   constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err};
   if (level == LogLevel::kOff || level < the_log.level) return;
-  const std::lock_guard lock(the_log.mutex);
+  const Lock lock(the_log.mutex);
   if (!the_log.logger) the_log.logger = stream_logger(the_log.to_syslog);
   the_log.logger->log(kLevels.at(static_cast<size_t>(level)), spdlog::string_view_t(message.data(), message.size()));
 }

@@ -41,18 +41,6 @@ class THREAD_SAFETY(scoped_lockable) Lock {
   std::unique_lock<Mutex> lock_;
 };
 
-/// Lets go of a held mutex for a scope.
-class THREAD_SAFETY(scoped_lockable) Unlock {
- public:
-  explicit Unlock(Mutex& mutex) THREAD_SAFETY(release_capability(mutex)) : mutex_(mutex) { mutex_.unlock(); }
-  Unlock(const Unlock&) = delete;
-  Unlock& operator=(const Unlock&) = delete;
-  ~Unlock() THREAD_SAFETY(release_capability()) THREAD_SAFETY(no_thread_safety_analysis) { mutex_.lock(); }
-
- private:
-  Mutex& mutex_;
-};
-
 /// Waits on a Mutex. A wait that takes a stop token also ends when a stop is requested.
 using ConditionVariable = std::condition_variable_any;
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <deque>
 #include <exception>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -14,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/base/heap.h"
+#include "core/base/mutex.h"
 
 namespace parquetfs::inline base {
 
@@ -21,19 +20,19 @@ namespace parquetfs::inline base {
 struct ThreadPool::State {
   using Jobs = std::deque<std::function<void()>>;
 
-  size_t queued() const { return waited_for.size() + ahead.size(); }
+  size_t queued() const REQUIRES(mutex) { return waited_for.size() + ahead.size(); }
 
   /// Returns false once the thread is no longer needed.
-  bool await_job(std::unique_lock<std::mutex>& lock) {
+  bool await_job() REQUIRES(mutex) {
     constexpr std::chrono::seconds kPatience{1};
-    job_came.wait_for(lock, kPatience, [&] { return queued() > 0 || closing; });
+    job_came.wait_for(mutex, kPatience, [&]() REQUIRES(mutex) { return queued() > 0 || closing; });
     return queued() > 0;
   }
 
   void serve() {
     prepare_thread_heap();
-    std::unique_lock lock(mutex);
-    while (await_job(lock)) {
+    Lock lock(mutex);
+    while (await_job()) {
       Jobs& jobs = waited_for.empty() ? ahead : waited_for;
       std::function<void()> job = std::move(jobs.front());
       jobs.pop_front();
@@ -48,28 +47,30 @@ struct ThreadPool::State {
   }
 
   size_t width = 1;
-  std::mutex mutex;
-  std::condition_variable job_came, job_ended;
-  Jobs waited_for, ahead;
-  size_t threads = 0;
-  size_t running = 0;
-  bool closing = false;
+  Mutex mutex;
+  ConditionVariable job_came, job_ended;
+  Jobs waited_for GUARDED_BY(mutex), ahead GUARDED_BY(mutex);
+  size_t threads GUARDED_BY(mutex) = 0;
+  size_t running GUARDED_BY(mutex) = 0;
+  bool closing GUARDED_BY(mutex) = false;
 };
 
 ThreadPool::ThreadPool(size_t width) : state_(std::make_shared<State>()) { state_->width = std::max<size_t>(width, 1); }
 
 ThreadPool::~ThreadPool() {
-  std::unique_lock lock(state_->mutex);
+  const Lock lock(state_->mutex);
   state_->closing = true;
   state_->job_came.notify_all();
-  state_->job_ended.wait(lock, [&] { return state_->running == 0 && (state_->queued() == 0 || state_->threads == 0); });
+  state_->job_ended.wait(state_->mutex, [&]() REQUIRES(state_->mutex) {
+    return state_->running == 0 && (state_->queued() == 0 || state_->threads == 0);
+  });
 }
 
 size_t ThreadPool::width() const { return state_->width; }
 
 void ThreadPool::submit(std::function<void()> job, Priority priority) {
   State& state = *state_;
-  std::unique_lock lock(state.mutex);
+  Lock lock(state.mutex);
   (priority == Priority::kAhead ? state.ahead : state.waited_for).push_back(std::move(job));
   const bool needs_thread = state.threads < std::min(state.width, state.running + state.queued());
   if (needs_thread) ++state.threads;
@@ -97,8 +98,8 @@ class UnorderedRun : public std::enable_shared_from_this<UnorderedRun> {
 
   void run() {
     take_part();
-    std::unique_lock lock(mutex_);
-    all_left_.wait(lock, [&] { return working_ == 0; });
+    const Lock lock(mutex_);
+    all_left_.wait(mutex_, [&]() REQUIRES(mutex_) { return working_ == 0; });
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
@@ -109,12 +110,12 @@ class UnorderedRun : public std::enable_shared_from_this<UnorderedRun> {
       pool_.submit([self = shared_from_this()] { self->take_part(); });
     }
     for (size_t index = next_++; index < count_; index = next_++) attempt(index);
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (--working_ == 0) all_left_.notify_one();
   }
 
   size_t enter() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     ++working_;
     const size_t recruits = next_ < count_ ? std::min<size_t>(vacancies_, 2) : 0;
     vacancies_ -= recruits;
@@ -126,7 +127,7 @@ class UnorderedRun : public std::enable_shared_from_this<UnorderedRun> {
       work_(index);
     } catch (...) {
       next_ = count_;  // Every lower index has been taken already.
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       if (failure_ && failed_index_ < index) return;
       failure_ = std::current_exception();
       failed_index_ = index;
@@ -138,12 +139,12 @@ class UnorderedRun : public std::enable_shared_from_this<UnorderedRun> {
   const std::function<void(size_t)>& work_;
   std::atomic<size_t> next_{0};
 
-  std::mutex mutex_;
-  std::condition_variable all_left_;
-  size_t vacancies_;
-  size_t working_ = 0;
-  size_t failed_index_ = 0;
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  ConditionVariable all_left_;
+  size_t vacancies_ GUARDED_BY(mutex_);
+  size_t working_ GUARDED_BY(mutex_) = 0;
+  size_t failed_index_ GUARDED_BY(mutex_) = 0;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
 };
 
 /// Whichever thread is free delivers. A helper with nothing to do gives its thread back to the pool.
@@ -159,7 +160,7 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
   void run() {
     Lock lock(mutex_);
     while (delivered_ < end_ || working_ > 0) {
-      if (!step(lock)) changed_.wait(lock);
+      if (!step()) changed_.wait(mutex_);
     }
     const std::vector<Delivery> undelivered = std::move(ready_);
     lock.unlock();
@@ -167,19 +168,17 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
   }
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  Delivery& slot(size_t index) REQUIRES(mutex_) { return ready_[index % ready_.size()]; }
+  bool can_start() const REQUIRES(mutex_) { return started_ < std::min(end_, delivered_ + window_); }
 
-  Delivery& slot(size_t index) { return ready_[index % ready_.size()]; }
-  bool can_start() const { return started_ < std::min(end_, delivered_ + window_); }
-
-  bool step(Lock& lock) {
+  bool step() REQUIRES(mutex_) {
     const bool can_deliver = delivered_ < end_ && slot(delivered_);
     if (!can_deliver && !can_start()) return false;
     ++working_;
     if (can_deliver) {
-      deliver(lock);
+      deliver();
     } else {
-      start(lock);
+      start();
     }
     --working_;
     changed_.notify_one();
@@ -187,27 +186,27 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
   }
 
   /// Calls in one helper if there is work for it, which then does the same.
-  void unlock_and_recruit(Lock& lock) {
+  void unlock_and_recruit() THREAD_SAFETY(release_capability(mutex_)) {
     const bool recruit = can_start() && !helper_called_ && helpers_ + 1 < pool_.width();
     if (recruit) {
       helper_called_ = true;
       ++helpers_;
     }
-    lock.unlock();
+    mutex_.unlock();
     if (recruit) pool_.submit([self = shared_from_this()] { self->help(); });
   }
 
   void help() {
-    Lock lock(mutex_);
+    const Lock lock(mutex_);
     helper_called_ = false;
-    while (step(lock)) {
+    while (step()) {
     }
     --helpers_;
   }
 
-  void start(Lock& lock) {
+  void start() REQUIRES(mutex_) {
     const size_t index = started_++;
-    unlock_and_recruit(lock);
+    unlock_and_recruit();
     Delivery delivery;
     try {
       delivery = produce_(index);
@@ -215,14 +214,14 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
       delivery = [failure = std::current_exception()]() -> bool { std::rethrow_exception(failure); };
     }
     if (!delivery) delivery = [] { return true; };
-    lock.lock();
+    mutex_.lock();
     slot(index) = std::move(delivery);
   }
 
   /// The slot is empty while its delivery runs, which keeps other threads from delivering.
-  void deliver(Lock& lock) {
+  void deliver() REQUIRES(mutex_) {
     Delivery delivery = std::exchange(slot(delivered_), nullptr);
-    unlock_and_recruit(lock);
+    unlock_and_recruit();
     bool go_on = false;
     try {
       go_on = delivery();
@@ -230,7 +229,7 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
       failure_ = std::current_exception();
     }
     delivery = nullptr;
-    lock.lock();
+    mutex_.lock();
     ++delivered_;
     if (!go_on) end_ = delivered_;
     window_ = std::min(ready_.size(), window_ * 2);
@@ -239,17 +238,17 @@ class OrderedRun : public std::enable_shared_from_this<OrderedRun> {
   ThreadPool& pool_;
   const std::function<Delivery(size_t)>& produce_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;  ///< For the calling thread alone.
-  size_t end_;
-  std::vector<Delivery> ready_;
-  size_t window_;
-  size_t started_ = 0;
-  size_t delivered_ = 0;
-  size_t working_ = 0;
-  size_t helpers_ = 0;
-  bool helper_called_ = false;
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  ConditionVariable changed_;  ///< For the calling thread alone.
+  size_t end_ GUARDED_BY(mutex_);
+  std::vector<Delivery> ready_ GUARDED_BY(mutex_);
+  size_t window_ GUARDED_BY(mutex_);
+  size_t started_ GUARDED_BY(mutex_) = 0;
+  size_t delivered_ GUARDED_BY(mutex_) = 0;
+  size_t working_ GUARDED_BY(mutex_) = 0;
+  size_t helpers_ GUARDED_BY(mutex_) = 0;
+  bool helper_called_ GUARDED_BY(mutex_) = false;
+  std::exception_ptr failure_;  ///< Only the thread that delivers sets it.
 };
 
 }  // namespace

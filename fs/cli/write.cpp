@@ -7,11 +7,11 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <mutex>
 #include <set>
 #include <thread>
 
 #include "core/base/heap.h"
+#include "core/base/mutex.h"
 #include "core/table/catalog/source_names.h"
 #include "fs/cli/command.h"
 #include "views/meta/report/plain_text.h"
@@ -30,7 +30,7 @@ class Console {
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
 
   void note(const std::string& text) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (!said_.insert(text).second) return;
     erase_bar();
     std::fputs(fmt::format("parquetfs: note: {}\n", views::one_line(text)).c_str(), stderr);
@@ -45,26 +45,26 @@ class Console {
       bar = fmt::format("[{:<{}}] {:3}% read, {:.0f} s", std::string(static_cast<size_t>(share * kWidth), '#'), kWidth,
                         static_cast<int>(share * 100), seconds());
     }
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::fputs(fmt::format("\r{}\033[K", bar).c_str(), stderr);
     has_bar_ = true;
   }
 
   void end_bar() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     erase_bar();
   }
 
  private:
-  void erase_bar() {
+  void erase_bar() REQUIRES(mutex_) {
     if (std::exchange(has_bar_, false)) std::fputs("\r\033[K", stderr);
   }
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  std::mutex mutex_;
-  bool has_bar_ = false;
-  std::set<std::string> said_;  ///< A write that starts again would repeat itself.
+  Mutex mutex_;
+  bool has_bar_ GUARDED_BY(mutex_) = false;
+  std::set<std::string> said_ GUARDED_BY(mutex_);  ///< A write that starts again would repeat itself.
 };
 
 /// Keeps the signals that end a process for the watcher, apart from those that nohup or a shell has turned off.

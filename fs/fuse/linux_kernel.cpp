@@ -62,7 +62,7 @@ bool LinuxKernel::can_install_size() { return device_ && device_of(folder_) == d
 
 void LinuxKernel::install_size(const Node& node, const std::stop_token& stop) {
   const auto outcome = std::make_shared<std::optional<int>>();
-  std::unique_lock lock(mutex_);
+  const Lock lock(mutex_);
   for (int started = 0; started < 2 && !*outcome; ++started) {
     const auto lookup = lookups_.insert(lookups_.end(), {node.id, node.entry.content->known_size().value(), outcome});
     try {
@@ -74,7 +74,7 @@ void LinuxKernel::install_size(const Node& node, const std::stop_token& stop) {
   }
   // A lookup of the view that holds the top folder's lock can itself be waiting for our READ, and must not for ever.
   constexpr std::chrono::seconds kPatience{20};
-  lookup_ended_.wait_for(lock, stop, kPatience, [&] { return outcome->has_value(); });
+  lookup_ended_.wait_for(mutex_, stop, kPatience, [&]() REQUIRES(mutex_) { return outcome->has_value(); });
   check_stop(stop);
   if (const int error = outcome->value_or(ETIMEDOUT); error != 0) {
     fail(Fault::kIo, "cannot tell the kernel where the view ends, through {}: {}; open the view again", folder_,
@@ -85,7 +85,7 @@ void LinuxKernel::install_size(const Node& node, const std::stop_token& stop) {
 void LinuxKernel::run(std::list<Lookup>::iterator lookup) {
   // If the process is killed, only the closing of the device ends this thread's wait, so it must not hold it open.
   if (unshare(CLONE_FILES) == 0) close(fuse_session_fd(session_));
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   lookup->thread = gettid();
   lock.unlock();
   const int error = look_up_until_sized(fmt::format("{}/.size-{}/view", folder_, lookup->thread), lookup->size);
@@ -113,14 +113,15 @@ void LinuxKernel::drop_name(const Node& file) {
 }
 
 std::optional<NodeId> LinuxKernel::sought_by(pid_t caller) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto lookup = std::ranges::find(lookups_, caller, &Lookup::thread);
   return caller == 0 || lookup == lookups_.end() ? std::nullopt : std::optional(lookup->node);
 }
 
 void LinuxKernel::await_lookups_of(NodeId node, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  lookup_ended_.wait(lock, stop, [&] { return std::ranges::count(lookups_, node, &Lookup::node) == 0; });
+  const Lock lock(mutex_);
+  lookup_ended_.wait(mutex_, stop,
+                     [&]() REQUIRES(mutex_) { return std::ranges::count(lookups_, node, &Lookup::node) == 0; });
 }
 
 }  // namespace parquetfs::fs

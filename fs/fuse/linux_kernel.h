@@ -4,13 +4,12 @@
 #include <sys/types.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "core/base/mutex.h"
 #include "fs/fuse/size_policy.h"
 
 namespace parquetfs::fs {
@@ -59,9 +58,9 @@ class LinuxKernel final : public Kernel {
   std::optional<dev_t> device_;
   std::atomic<bool> heeds_short_reads_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable_any lookup_ended_;
-  std::list<Lookup> lookups_;
+  Mutex mutex_;
+  ConditionVariable lookup_ended_;
+  std::list<Lookup> lookups_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::fs

@@ -8,14 +8,14 @@ namespace parquetfs::fs {
 Nodes::Nodes() { look_up(kRoot, "", {}); }
 
 std::shared_ptr<Node> Nodes::at(NodeId id) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = slots_.find(id);
   if (found == slots_.end()) fail(Fault::kStale, "node {} is not known", id);
   return found->second.node;
 }
 
 std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Entry entry) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (Slot* slot = find_shared(path, entry)) {
     ++slot->lookups;
     slot->node->parent = parent;
@@ -32,7 +32,7 @@ std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Ent
 }
 
 std::shared_ptr<Node> Nodes::look_up_again(NodeId id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = slots_.find(id);
   if (found == slots_.end()) fail(Fault::kStale, "node {} is not known", id);
   ++found->second.lookups;
@@ -40,13 +40,13 @@ std::shared_ptr<Node> Nodes::look_up_again(NodeId id) {
 }
 
 bool Nodes::has_shared(std::string_view path, const views::Entry& entry) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return find_shared(path, entry) != nullptr;
 }
 
 void Nodes::forget(NodeId id, uint64_t lookups) {
   std::shared_ptr<Node> released_after_the_lock;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = slots_.find(id);
   if (found == slots_.end() || id == kRoot) return;
   Slot& slot = found->second;
@@ -60,7 +60,7 @@ void Nodes::forget(NodeId id, uint64_t lookups) {
 }
 
 std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<std::shared_ptr<Node>> nodes;
   auto oldest = slots_.begin();
   for (size_t left = slots_.size(); left > kept; --left, ++oldest) {

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "views/tree/tree.h"
 
 namespace parquetfs::fs {
@@ -31,16 +31,18 @@ struct Node {
   /// The kernel's inode is known to have the true size, which it then keeps.
   std::atomic<bool> settled = false;
 
-  /// Guards the rest, which is what the size policy remembers.
-  std::mutex mutex;
+  /// The rest is what the size policy remembers.
+  Mutex mutex;
   std::atomic<int> open_handles = 0;
-  std::weak_ptr<views::ContentReader> latest_reader;
-  std::set<pid_t> openers;  ///< Threads that have opened the file, and have closed no descriptor of it since.
-  std::set<pid_t> readers;  ///< Threads that have sent a READ since there were no handles.
+  std::weak_ptr<views::ContentReader> latest_reader GUARDED_BY(mutex);
+  std::set<pid_t> openers
+      GUARDED_BY(mutex);  ///< Threads that have opened the file, and have closed no descriptor of it since.
+  std::set<pid_t> readers GUARDED_BY(mutex);  ///< Threads that have sent a READ since there were no handles.
   /// The one thread that was told a made-up size, or 0 if any thread's requests may have crossed such a reply.
-  std::optional<pid_t> misled;
-  std::set<pid_t> misled_writers;  ///< Threads of programs that write files, until their next LOOKUP or OPEN.
-  uint64_t times_outdated = 0;
+  std::optional<pid_t> misled GUARDED_BY(mutex);
+  std::set<pid_t> misled_writers
+      GUARDED_BY(mutex);  ///< Threads of programs that write files, until their next LOOKUP or OPEN.
+  uint64_t times_outdated GUARDED_BY(mutex) = 0;
 
   bool is_folder() const { return entry.content == nullptr; }
   std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
@@ -75,12 +77,12 @@ class Nodes {
     uint64_t lookups = 1;
   };
 
-  Slot* find_shared(std::string_view path, const views::Entry& entry);
+  Slot* find_shared(std::string_view path, const views::Entry& entry) REQUIRES(mutex_);
 
-  mutable std::mutex mutex_;
-  std::map<NodeId, Slot> slots_;
-  std::unordered_map<std::string_view, NodeId> shared_;  ///< Each key is the path inside its node.
-  NodeId next_id_ = kRoot;
+  mutable Mutex mutex_;
+  std::map<NodeId, Slot> slots_ GUARDED_BY(mutex_);
+  std::unordered_map<std::string_view, NodeId> shared_ GUARDED_BY(mutex_);  ///< Each key is the path inside its node.
+  NodeId next_id_ GUARDED_BY(mutex_) = kRoot;
 };
 
 }  // namespace parquetfs::fs

@@ -31,7 +31,7 @@ struct Call {
   std::stop_token stop = pending.stop_token();
 };
 
-inline Filesystem& filesystem_of(fuse_req_t request) { return *static_cast<Filesystem*>(fuse_req_userdata(request)); }
+Filesystem& filesystem_of(fuse_req_t request) { return *static_cast<Filesystem*>(fuse_req_userdata(request)); }
 
 struct CallDetails {
   const char* child = nullptr;          ///< The name that is looked up.

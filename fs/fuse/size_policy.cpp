@@ -1,6 +1,5 @@
 #include "fs/fuse/size_policy.h"
 
-#include <mutex>
 #include <utility>
 
 namespace parquetfs::fs {
@@ -10,7 +9,7 @@ namespace {
 /// spares the kernel from clearing megabytes of pages beyond its end.
 void start_streaming(Node& node, const std::stop_token& stop) {
   constexpr size_t kLeastFirstRead = size_t{16} << 10;
-  std::unique_lock lock(node.mutex);
+  Lock lock(node.mutex);
   const std::shared_ptr<views::ContentReader> reader = node.latest_reader.lock();
   lock.unlock();
   if (!reader) return;
@@ -27,7 +26,7 @@ bool streams(SizeUse use) { return use == SizeUse::kStreams || use == SizeUse::k
 
 /// Whether a program can do without the true size, given what it has done with the file so far.
 bool can_spare(Node& node, pid_t caller, SizeUse use, bool is_cheap) {
-  const std::lock_guard lock(node.mutex);
+  const Lock lock(node.mutex);
   const bool may_stream = streams(use) && !node.readers.contains(caller);
   // Even a cheap size would double the work of a program that has the view open to stream it.
   if (is_cheap && !(may_stream && node.open_handles > 0)) return false;
@@ -43,11 +42,13 @@ bool can_spare(Node& node, pid_t caller, SizeUse use, bool is_cheap) {
 
 /// Whether the inode is sure to take the size from a reply to this caller. It ignores the reply if it has changed since
 /// the request was sent, and a made-up size changes it whenever the thread that asked for it gets to run.
-bool is_undisturbed(const Node& node, pid_t caller) { return !node.misled || (*node.misled == caller && caller != 0); }
+bool is_undisturbed(const Node& node, pid_t caller) REQUIRES(node.mutex) {
+  return !node.misled || (*node.misled == caller && caller != 0);
+}
 
-/// Notes that a made-up size is about to be sent. Hold the node's mutex, and see under it that the size is not known:
+/// Notes that a made-up size is about to be sent. See under the mutex that the size is not known:
 /// whoever relies on the true size takes the mutex after finding it, and so knows of all such replies.
-void note_made_up_size(Node& node, pid_t caller, bool asks_before_reading) {
+void note_made_up_size(Node& node, pid_t caller, bool asks_before_reading) REQUIRES(node.mutex) {
   const bool may_be_reading = !node.readers.empty() || (node.open_handles > 0 && !asks_before_reading);
   node.misled = is_undisturbed(node, caller) && !may_be_reading ? caller : 0;
 }
@@ -56,7 +57,7 @@ void note_made_up_size(Node& node, pid_t caller, bool asks_before_reading) {
 
 ReportedSize SizePolicy::size_at_once(Node& node, pid_t caller) {
   if (node.is_folder()) return {};
-  const std::lock_guard lock(node.mutex);
+  const Lock lock(node.mutex);
   node.misled_writers.erase(caller);
   if (const std::optional<uint64_t> known = node.entry.content->known_size()) return {*known};
   note_made_up_size(node, caller, false);
@@ -66,7 +67,7 @@ ReportedSize SizePolicy::size_at_once(Node& node, pid_t caller) {
 ReportedSize SizePolicy::size_for(Node& node, pid_t caller, bool through_handle, const std::stop_token& stop) {
   if (const auto size = through_handle ? std::nullopt : made_up_size(node, caller, stop)) return {*size, false};
   const uint64_t size = node.entry.content->size(stop);
-  std::unique_lock lock(node.mutex);
+  Lock lock(node.mutex);
   const bool will_take_it = is_undisturbed(node, caller);
   lock.unlock();
   // stat() passes the reply on, but the kernel's own questions are answered from the inode.
@@ -86,20 +87,20 @@ std::optional<uint64_t> SizePolicy::made_up_size(Node& node, pid_t caller, const
     if (use != SizeUse::kLists && !content.has_bytes(stop)) return std::nullopt;
   }
 
-  const std::lock_guard lock(node.mutex);
+  const Lock lock(node.mutex);
   if (content.known_size()) return std::nullopt;
   note_made_up_size(node, caller, use && streams(*use));
   if (use == SizeUse::kStreamsAndWrites || use == SizeUse::kTests) node.misled_writers.insert(caller);
   return use == SizeUse::kLists && outdate_replies(node) ? 0 : kPlaceholderSize;
 }
 
-/// Hold the node's mutex, and see under it that the size is not known.
+/// See under the mutex that the size is not known.
 bool SizePolicy::outdate_replies(Node& node) {
   return kernel_.outdate_replies(node.id, kPlaceholderSize + ++node.times_outdated);
 }
 
 uint64_t SizePolicy::end_for_seek(Node& node, pid_t caller, const std::stop_token& stop) {
-  std::unique_lock lock(node.mutex);
+  Lock lock(node.mutex);
   const bool gave_placeholder = node.misled.has_value();
   lock.unlock();
   // grep takes a hole before the size that it was told as a sign of a binary file.
@@ -108,7 +109,7 @@ uint64_t SizePolicy::end_for_seek(Node& node, pid_t caller, const std::stop_toke
 }
 
 SizePolicy::Opening SizePolicy::open(Node& node, pid_t caller, const std::stop_token& stop) {
-  std::unique_lock lock(node.mutex);
+  Lock lock(node.mutex);
   const bool was_misled = node.misled_writers.erase(caller) > 0;
   // With no handle there is no READ to disturb, so this is the moment to be rid of the replies that are still out.
   if (node.open_handles == 0 && !node.entry.content->known_size() && outdate_replies(node)) node.misled.reset();
@@ -125,7 +126,7 @@ bool SizePolicy::may_answer_short_read(Node& node, pid_t caller, uint64_t offset
                                        const std::stop_token& stop) {
   const bool holds_true_end = offset <= node.entry.content->known_size().value();
   if (!holds_true_end && is_read_ahead) return false;
-  std::unique_lock lock(node.mutex);
+  Lock lock(node.mutex);
   const bool will_take_it = holds_true_end && kernel_.heeds_short_reads() && is_undisturbed(node, caller);
   lock.unlock();
   if (!will_take_it) settle(node, stop);
@@ -140,14 +141,14 @@ void SizePolicy::settle(Node& node, const std::stop_token& stop) {
 
 OpenFile::OpenFile(std::shared_ptr<Node> node, pid_t opener)
     : node_(std::move(node)), reader_(node_->entry.content->open()) {
-  const std::lock_guard lock(node_->mutex);
+  const Lock lock(node_->mutex);
   ++node_->open_handles;
   node_->openers.insert(opener);
   node_->latest_reader = reader_;
 }
 
 OpenFile::~OpenFile() {
-  const std::lock_guard lock(node_->mutex);
+  const Lock lock(node_->mutex);
   if (--node_->open_handles > 0) return;
   node_->openers.clear();
   node_->readers.clear();
@@ -155,14 +156,14 @@ OpenFile::~OpenFile() {
 
 std::vector<SharedBytes> OpenFile::read(pid_t caller, uint64_t offset, size_t size, const std::stop_token& stop) {
   {
-    const std::lock_guard lock(node_->mutex);
+    const Lock lock(node_->mutex);
     node_->readers.insert(caller);
   }
   return reader_->read(offset, size, stop);
 }
 
 void OpenFile::flush(pid_t caller) {
-  const std::lock_guard lock(node_->mutex);
+  const Lock lock(node_->mutex);
   node_->openers.erase(caller);
 }
 

@@ -86,7 +86,7 @@ class SizePolicy {
 
  private:
   std::optional<uint64_t> made_up_size(Node& node, pid_t caller, const std::stop_token& stop);
-  bool outdate_replies(Node& node);
+  bool outdate_replies(Node& node) REQUIRES(node.mutex);
   void settle(Node& node, const std::stop_token& stop);
 
   Kernel& kernel_;

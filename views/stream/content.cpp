@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <exception>
-#include <mutex>
 
+#include "core/base/mutex.h"
 #include "core/base/parallel.h"
 #include "core/base/runtime.h"
 #include "views/stream/open_file.h"
@@ -142,7 +142,7 @@ struct Content::State {
         index(std::make_shared<stream::SegmentIndex>(std::move(factory))) {}
 
   std::shared_ptr<stream::OpenFile> share_open_file() {
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     auto file = open_file.lock();
     if (!file) {
       open_file = file = std::make_shared<stream::OpenFile>(runtime, index);
@@ -155,8 +155,8 @@ struct Content::State {
   const FileCheck check;
   std::atomic<bool> is_checked = false, is_cheap = false;
   const std::shared_ptr<stream::SegmentIndex> index;
-  std::mutex mutex;
-  std::weak_ptr<stream::OpenFile> open_file;
+  Mutex mutex;
+  std::weak_ptr<stream::OpenFile> open_file GUARDED_BY(mutex);
 };
 
 Content::Content(Runtime& runtime, ProducerFactory factory, FileCheck check)

@@ -26,10 +26,10 @@ ReaderId OpenFile::add_reader() {
 }
 
 void OpenFile::remove_reader(ReaderId reader) {
-  Lock lock(mutex_);
+  const Lock lock(mutex_);
   tracker_.remove_reader(reader);
   if (tracker_.empty()) std::exchange(read_ahead_stop_, {}).request_stop();
-  discard_unwanted(lock);
+  discard_unwanted();
 }
 
 void OpenFile::expect_streaming(ReaderId reader) {
@@ -46,7 +46,7 @@ void OpenFile::reclaim(ReclaimLevel level) {
   if (level == ReclaimLevel::kPausedReaders && tracker_.empty() && Clock::now() - last_use_ > kPause) {
     destroyed_after_the_lock = std::move(producer_);
   }
-  discard_unwanted(lock);
+  discard_unwanted();
   lock.unlock();
   buffers_->free_spares();
 }
@@ -57,16 +57,16 @@ std::vector<SharedBytes> OpenFile::read(ReaderId reader, uint64_t offset, size_t
   const IoContext io(runtime_, stop);
   const std::shared_ptr<const Producer> producer = index_->producer(io);
   index_->measure_towards(offset, kFarSeek, io);
-  Lock lock(mutex_);
+  const Lock lock(mutex_);
   producer_ = producer;
   ReadAheadTracker::Read& read = tracker_.begin(reader, offset);
-  const ScopeExit end_read([&, asked = size] {
+  const ScopeExit end_read([&, asked = size]() THREAD_SAFETY(no_thread_safety_analysis) {
     tracker_.end(read);
     last_use_ = Clock::now();
-    discard_when_due(lock, asked);
+    discard_when_due(asked);
   });
   while (size > 0) {
-    const auto bytes = bytes_at(lock, read, offset, stop);
+    const auto bytes = bytes_at(read, offset, stop);
     if (!bytes) break;
     parts.push_back(bytes->slice(0, size));
     offset += parts.back().view.size();
@@ -90,7 +90,7 @@ void OpenFile::hold_producer(const std::stop_token& stop) {
 }
 
 /// The bytes from `offset` to the end of their piece. None at the end of the file.
-std::optional<SharedBytes> OpenFile::bytes_at(Lock& lock, ReadAheadTracker::Read& read, uint64_t offset,
+std::optional<SharedBytes> OpenFile::bytes_at(ReadAheadTracker::Read& read, uint64_t offset,
                                               const std::stop_token& stop) {
   while (true) {
     const Position position = tracker_.advance(read, offset);
@@ -99,19 +99,20 @@ std::optional<SharedBytes> OpenFile::bytes_at(Lock& lock, ReadAheadTracker::Read
     check_stop(stop);
     if (pieces_.is_coming(position)) {
       start_read_ahead();
-      piece_ended_.wait(lock, stop, [&] { return !pieces_.is_coming(position) || pieces_.find(position); });
+      piece_ended_.wait(mutex_, stop,
+                        [&]() REQUIRES(mutex_) { return !pieces_.is_coming(position) || pieces_.find(position); });
     } else {
-      render(lock, pieces_.claim(position), Priority::kWaitedFor, stop);
+      render(pieces_.claim(position), Priority::kWaitedFor, stop);
     }
   }
 }
 
 /// Makes the next piece of a claimed cursor.
-void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority, const std::stop_token& stop) {
+void OpenFile::render(Cursor& cursor, Priority priority, const std::stop_token& stop) {
   const size_t segment = cursor.position.segment;
   if (!cursor.producer) cursor.producer = producer_;
   start_read_ahead();
-  lock.unlock();
+  mutex_.unlock();
   SharedBytes piece;
   std::exception_ptr failure;
   try {
@@ -126,7 +127,7 @@ void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority, const std::
   if (cursor.stop.stop_requested()) cursor.writer.reset();
   if (!cursor.writer) cursor.producer.reset();
   const size_t made = piece.view.size();
-  lock.lock();
+  mutex_.lock();
   pieces_.put(cursor, std::move(piece));
   piece_ended_.notify_all();
   if (failure) {
@@ -135,7 +136,7 @@ void OpenFile::render(Lock& lock, Cursor& cursor, Priority priority, const std::
   } else if (priority == Priority::kWaitedFor) {
     failed_segments_.erase(segment);
   }
-  discard_when_due(lock, made);
+  discard_when_due(made);
 }
 
 SharedBytes OpenFile::write_piece(Cursor& cursor, const std::stop_token& stop) {
@@ -153,20 +154,20 @@ SharedBytes OpenFile::write_piece(Cursor& cursor, const std::stop_token& stop) {
 
 /// A table of small files puts thousands of segments on the piece cache. Looking through them all after each one would
 /// take quadratic time, so it waits until the work done since is of the same order.
-void OpenFile::discard_when_due(Lock& lock, size_t bytes_moved) {
+void OpenFile::discard_when_due(size_t bytes_moved) {
   constexpr size_t kEffortOfAStep = 4;
   constexpr size_t kBytesPerEffort = 256;
   effort_since_discard_ += kEffortOfAStep + bytes_moved / kBytesPerEffort;
-  if (effort_since_discard_ >= pieces_.segment_count()) discard_unwanted(lock);
+  if (effort_since_discard_ >= pieces_.segment_count()) discard_unwanted();
 }
 
-void OpenFile::discard_unwanted(Lock& lock) {
+void OpenFile::discard_unwanted() {
   effort_since_discard_ = 0;
   PieceCache::Discards discards = pieces_.keep_only(tracker_.to_keep());
   if (discards.empty()) return;
-  lock.unlock();
+  mutex_.unlock();
   discards = {};
-  lock.lock();
+  mutex_.lock();
 }
 
 /// One job waits in the pool at a time. When it starts it queues the next, so read-ahead spreads over the free threads,
@@ -181,11 +182,11 @@ void OpenFile::start_read_ahead() {
 }
 
 void OpenFile::read_ahead() {
-  Lock lock(mutex_);
+  const Lock lock(mutex_);
   read_ahead_queued_ = false;
   const auto position = next_to_read_ahead();
   if (!position) return;
-  render(lock, pieces_.claim(*position), Priority::kAhead, read_ahead_stop_.get_token());
+  render(pieces_.claim(*position), Priority::kAhead, read_ahead_stop_.get_token());
   start_read_ahead();
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <stop_token>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/base/runtime.h"
 #include "views/stream/piece_buffers.h"
 #include "views/stream/piece_cache.h"
@@ -34,37 +33,37 @@ class OpenFile final : public Reclaimer, public std::enable_shared_from_this<Ope
   void reclaim(ReclaimLevel level) override;
 
  private:
-  /// Functions that take the lock may release it for a while. They hold it again when they return or throw.
-  using Lock = std::unique_lock<std::mutex>;
-
   bool is_past_end(uint64_t offset) const;
-  std::optional<SharedBytes> bytes_at(Lock& lock, ReadAheadTracker::Read& read, uint64_t offset,
-                                      const std::stop_token& stop);
-  void render(Lock& lock, Cursor& cursor, ThreadPool::Priority priority, const std::stop_token& stop);
   SharedBytes write_piece(Cursor& cursor, const std::stop_token& stop);
-  void discard_when_due(Lock& lock, size_t bytes_moved);
-  void discard_unwanted(Lock& lock);
 
-  void start_read_ahead();
+  // These four let go of the mutex for a while.
+  std::optional<SharedBytes> bytes_at(ReadAheadTracker::Read& read, uint64_t offset, const std::stop_token& stop)
+      REQUIRES(mutex_);
+  void render(Cursor& cursor, ThreadPool::Priority priority, const std::stop_token& stop) REQUIRES(mutex_);
+  void discard_when_due(size_t bytes_moved) REQUIRES(mutex_);
+  void discard_unwanted() REQUIRES(mutex_);
+
+  void start_read_ahead() REQUIRES(mutex_);
   void read_ahead();
-  std::optional<Position> next_to_read_ahead();
-  std::optional<Position> first_missing(const Window& window);
+  std::optional<Position> next_to_read_ahead() REQUIRES(mutex_);
+  std::optional<Position> first_missing(const Window& window) REQUIRES(mutex_);
 
   Runtime& runtime_;
   const StreamLimits limits_;
   const std::shared_ptr<SegmentIndex> index_;
   const std::shared_ptr<PieceBuffers> buffers_;
 
-  std::mutex mutex_;
-  std::condition_variable_any piece_ended_;
-  std::shared_ptr<const Producer> producer_;
-  PieceCache pieces_;
-  Clock::time_point last_use_;
-  ReadAheadTracker tracker_;
-  std::set<size_t> failed_segments_;  ///< Read-ahead stops at these; only a read tries them again.
-  size_t effort_since_discard_ = 0;
-  bool read_ahead_queued_ = false;
-  std::stop_source read_ahead_stop_;  ///< For the pieces that are under way when the last reader leaves.
+  Mutex mutex_;
+  ConditionVariable piece_ended_;
+  std::shared_ptr<const Producer> producer_ GUARDED_BY(mutex_);
+  PieceCache pieces_ GUARDED_BY(mutex_);
+  Clock::time_point last_use_ GUARDED_BY(mutex_);
+  ReadAheadTracker tracker_ GUARDED_BY(mutex_);
+  std::set<size_t> failed_segments_ GUARDED_BY(mutex_);  ///< Read-ahead stops at these; only a read tries them again.
+  size_t effort_since_discard_ GUARDED_BY(mutex_) = 0;
+  bool read_ahead_queued_ GUARDED_BY(mutex_) = false;
+  std::stop_source read_ahead_stop_
+      GUARDED_BY(mutex_);  ///< For the pieces that are under way when the last reader leaves.
 };
 
 }  // namespace parquetfs::views::stream

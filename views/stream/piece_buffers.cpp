@@ -4,7 +4,7 @@ namespace parquetfs::views::stream {
 
 Buffer PieceBuffers::take() {
   Buffer buffer;
-  if (const std::lock_guard lock(mutex_); !spares_.empty()) {
+  if (const Lock lock(mutex_); !spares_.empty()) {
     buffer = std::move(spares_.back());
     spares_.pop_back();
   }
@@ -17,7 +17,7 @@ void PieceBuffers::give_back(Buffer buffer) {
   const bool swollen = buffer.capacity() > 4 * limits_.piece();
   if (swollen || !limits_.budget.has_room()) return;
   buffer.clear();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (spares_.size() * limits_.piece() < 2 * limits_.threads * kUsualSegment) spares_.push_back(std::move(buffer));
 }
 
@@ -38,7 +38,7 @@ SharedBytes PieceBuffers::seal(Buffer buffer) {
 
 void PieceBuffers::free_spares() {
   std::vector<Buffer> freed;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   freed.swap(spares_);
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/mutex.h"
 #include "core/base/runtime.h"
 
 namespace parquetfs::views::stream {
@@ -44,8 +44,8 @@ class PieceBuffers : public std::enable_shared_from_this<PieceBuffers> {
 
  private:
   StreamLimits limits_;
-  std::mutex mutex_;
-  std::vector<Buffer> spares_;
+  Mutex mutex_;
+  std::vector<Buffer> spares_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::views::stream

@@ -13,14 +13,14 @@ namespace parquetfs::views::stream {
 
 std::shared_ptr<const Producer> SegmentIndex::producer(const IoContext& io) {
   {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, io.stop(), [&] { return !making_producer_; });
+    const Lock lock(mutex_);
+    changed_.wait(mutex_, io.stop(), [&]() REQUIRES(mutex_) { return !making_producer_; });
     io.check_stop();
     if (auto held = producer_.lock()) return held;
     making_producer_ = true;
   }
   const ScopeExit give_up_claim([&] {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     making_producer_ = false;
     changed_.notify_all();
   });
@@ -31,7 +31,7 @@ std::shared_ptr<const Producer> SegmentIndex::producer(const IoContext& io) {
 
 void SegmentIndex::adopt(const std::shared_ptr<const Producer>& producer) {
   const size_t count = producer->segment_count();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (counted_ && count != extents_.size()) {
     fail(Fault::kIo, "the view came out differently when made again: {} segments, not {}", count, extents_.size());
   }
@@ -41,7 +41,7 @@ void SegmentIndex::adopt(const std::shared_ptr<const Producer>& producer) {
 }
 
 void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Extent& extent = extents_[segment];
   if ((extent.complete && length > extent.length) || (complete && length < extent.length)) {
     fail(Fault::kIo, "the view came out differently when made again: segment {} has {} bytes, not {}", segment, length,
@@ -83,7 +83,7 @@ void SegmentIndex::measure_towards(uint64_t offset, uint64_t near, const IoConte
 
 /// Whether `offset` lies more than `near` beyond all that has been rendered or measured.
 bool SegmentIndex::is_far(uint64_t offset, uint64_t near) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (starts_.size() >= extents_.size()) return false;  // The last segment must be rendered in any case.
   return offset > starts_.back() + extents_[starts_.size() - 1].length + near;
 }
@@ -91,8 +91,8 @@ bool SegmentIndex::is_far(uint64_t offset, uint64_t near) const {
 /// The incomplete segments that nobody is measuring. While others hold all of them, it waits.
 std::vector<size_t> SegmentIndex::await_unmeasured(const IoContext& io) {
   std::vector<size_t> segments;
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, io.stop(), [&] {
+  const Lock lock(mutex_);
+  changed_.wait(mutex_, io.stop(), [&]() REQUIRES(mutex_) {
     for (size_t segment = starts_.size() - 1; segment < extents_.size(); ++segment) {
       if (!extents_[segment].complete && !extents_[segment].being_measured) segments.push_back(segment);
     }
@@ -105,12 +105,12 @@ std::vector<size_t> SegmentIndex::await_unmeasured(const IoContext& io) {
 void SegmentIndex::measure_segment(const Producer& producer, size_t segment, const IoContext& io) {
   const auto turn = io.take_turn();
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (extents_[segment].complete || std::exchange(extents_[segment].being_measured, true)) return;
     ++being_measured_;
   }
   const ScopeExit give_up_claim([&] {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     extents_[segment].being_measured = false;
     --being_measured_;
     changed_.notify_all();
@@ -120,29 +120,29 @@ void SegmentIndex::measure_segment(const Producer& producer, size_t segment, con
 }
 
 size_t SegmentIndex::segment_count() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return extents_.size();
 }
 
 std::optional<uint64_t> SegmentIndex::length(size_t segment) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!extents_[segment].complete) return std::nullopt;
   return extents_[segment].length;
 }
 
 std::optional<uint64_t> SegmentIndex::size() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!counted_ || starts_.size() <= extents_.size()) return std::nullopt;
   return starts_.back();
 }
 
 bool SegmentIndex::has_seen_bytes() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return seen_bytes_;
 }
 
 Position SegmentIndex::locate(uint64_t offset) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto start = std::ranges::upper_bound(starts_, offset) - 1;
   return {static_cast<size_t>(start - starts_.begin()), offset - *start};
 }

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/base/parallel.h"
 #include "views/stream/producer.h"
 
@@ -57,15 +56,16 @@ class SegmentIndex {
 
   const ProducerFactory factory_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::weak_ptr<const Producer> producer_;
-  bool making_producer_ = false;
-  bool counted_ = false;
-  bool seen_bytes_ = false;
-  size_t being_measured_ = 0;
-  std::vector<Extent> extents_;
-  std::vector<uint64_t> starts_{0};  ///< Of each segment up to the first incomplete one, or else up to the end.
+  mutable Mutex mutex_;
+  ConditionVariable changed_;
+  std::weak_ptr<const Producer> producer_ GUARDED_BY(mutex_);
+  bool making_producer_ GUARDED_BY(mutex_) = false;
+  bool counted_ GUARDED_BY(mutex_) = false;
+  bool seen_bytes_ GUARDED_BY(mutex_) = false;
+  size_t being_measured_ GUARDED_BY(mutex_) = 0;
+  std::vector<Extent> extents_ GUARDED_BY(mutex_);
+  std::vector<uint64_t> starts_ GUARDED_BY(mutex_){
+      0};  ///< Of each segment up to the first incomplete one, or else up to the end.
 };
 
 }  // namespace parquetfs::views::stream

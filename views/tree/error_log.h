@@ -3,9 +3,9 @@
 #include <chrono>
 #include <cstddef>
 #include <deque>
-#include <mutex>
 #include <string>
 #include <string_view>
+#include "core/base/mutex.h"
 
 namespace parquetfs::views {
 
@@ -25,8 +25,8 @@ class ErrorLog {
     std::string message;
   };
 
-  mutable std::mutex mutex_;
-  std::deque<Line> lines_;
+  mutable Mutex mutex_;
+  std::deque<Line> lines_ GUARDED_BY(mutex_);
 };
 
 /// The kernel tries a failed read several times over, and once is enough for the log. Safe from any thread.
@@ -35,7 +35,7 @@ class RepeatFilter {
   /// False for a repeat of the latest news within a second.
   bool is_news(const std::string& message) {
     const auto now = std::chrono::steady_clock::now();
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (message == latest_ && now < quiet_until_) return false;
     latest_ = message;
     quiet_until_ = now + std::chrono::seconds(1);
@@ -43,9 +43,9 @@ class RepeatFilter {
   }
 
  private:
-  std::mutex mutex_;
-  std::string latest_;
-  std::chrono::steady_clock::time_point quiet_until_;
+  Mutex mutex_;
+  std::string latest_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point quiet_until_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::views

@@ -213,7 +213,7 @@ HttpResponse ConnectionPool::exchange(const HttpRequest& request, const std::sto
   Handle handle = take();
   HttpResponse response = Transfer(handle.get(), request, stop).run();
   check_stop(stop);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (response.end == HttpResponse::End::kStalled) {
     idle_.clear();  // What silenced one connection, such as a change of network, has likely silenced the rest.
   } else {
@@ -223,7 +223,7 @@ HttpResponse ConnectionPool::exchange(const HttpRequest& request, const std::sto
 }
 
 ConnectionPool::Handle ConnectionPool::take() {
-  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+  if (const Lock lock(mutex_); !idle_.empty()) {
     Handle handle = std::move(idle_.back());
     idle_.pop_back();
     return handle;

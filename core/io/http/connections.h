@@ -3,12 +3,12 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
+#include "core/base/mutex.h"
 
 namespace parquetfs::io {
 
@@ -62,8 +62,8 @@ class ConnectionPool {
 
   Handle take();
 
-  std::mutex mutex_;
-  std::vector<Handle> idle_;  ///< The last is the likeliest to be still open.
+  Mutex mutex_;
+  std::vector<Handle> idle_ GUARDED_BY(mutex_);  ///< The last is the likeliest to be still open.
 };
 
 }  // namespace parquetfs::io

@@ -122,7 +122,7 @@ Blocks::Blocks(io::Store& store, io::FileInfo file, BlockLimits limits)
     : store_(store), file_(std::move(file)), limits_(limits) {}
 
 void Blocks::expect(std::vector<ByteRange> ranges) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<ByteRange> missing;
   for (const ByteRange range : join_ranges(std::move(ranges), 0)) {
     uint64_t from = range.offset;
@@ -164,7 +164,7 @@ std::vector<Blocks::Block*> Blocks::touched_by(ByteRange range) {
 
 void Blocks::fetch(const IoContext& io, std::span<const ByteRange> ranges) {
   std::vector<Block*> wanted;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   // More than this would be dropped before it was read.
   uint64_t room = limits_.held / 2;
   for (const ByteRange range : ranges) {
@@ -179,7 +179,7 @@ void Blocks::fetch(const IoContext& io, std::span<const ByteRange> ranges) {
 }
 
 std::optional<SharedBytes> Blocks::read(const IoContext& io, ByteRange range) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::vector<Block*> touched = touched_by(range);
   lock.unlock();
   uint64_t reached = range.offset;
@@ -199,9 +199,9 @@ std::optional<SharedBytes> Blocks::read(const IoContext& io, ByteRange range) {
 }
 
 SharedBytes Blocks::load(const IoContext& io, Block& block) {
-  const std::lock_guard loading(block.loading);
+  const Lock loading(block.loading);
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     block.was_begun = true;
     if (block.bytes.owner) {
       held_.splice(held_.end(), held_, block.place);
@@ -216,7 +216,7 @@ SharedBytes Blocks::load(const IoContext& io, Block& block) {
 }
 
 void Blocks::hold(Block& block, SharedBytes bytes) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   block.bytes = std::move(bytes);
   block.place = held_.insert(held_.end(), &block);
   held_bytes_ += block.range.size;

@@ -5,12 +5,12 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/mutex.h"
 #include "core/base/runtime.h"
 #include "core/io/store.h"
 #include "core/parquet/meta/footer.h"
@@ -89,14 +89,14 @@ class Blocks {
  private:
   struct Block {
     ByteRange range;
-    std::mutex loading;
+    Mutex loading;  ///< Held during the request. The rest is under the Blocks' mutex.
     bool was_begun = false;
     SharedBytes bytes;
     std::list<Block*>::iterator place;  ///< In `held_`, while it has bytes.
   };
 
-  std::vector<Block*> touched_by(ByteRange range);
-  void add_blocks(ByteRange range);
+  std::vector<Block*> touched_by(ByteRange range) REQUIRES(mutex_);
+  void add_blocks(ByteRange range) REQUIRES(mutex_);
   SharedBytes load(const IoContext& io, Block& block);
   void hold(Block& block, SharedBytes bytes);
 
@@ -104,10 +104,10 @@ class Blocks {
   const io::FileInfo file_;
   const BlockLimits limits_;
 
-  std::mutex mutex_;
-  std::map<uint64_t, Block> blocks_;  ///< By their ends. None overlap.
-  std::list<Block*> held_;            ///< The least recently used first.
-  uint64_t held_bytes_ = 0;
+  Mutex mutex_;
+  std::map<uint64_t, Block> blocks_ GUARDED_BY(mutex_);  ///< By their ends. None overlap.
+  std::list<Block*> held_ GUARDED_BY(mutex_);            ///< The least recently used first.
+  uint64_t held_bytes_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace parquetfs::parquet

@@ -4,13 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/base/parallel.h"
 #include "core/parquet/fetch/range_reader.h"
 #include "core/parquet/meta/bloom_filter.h"
@@ -276,7 +276,7 @@ void IndexChecker::check_contents(std::string_view place, size_t number, const D
 struct CheckBudget {
   size_t memory = 0;
   size_t threads = 1;
-  std::mutex large;  ///< Held for a chunk that needs more than a thread's share, so that those take turns.
+  Mutex large;  ///< Held for a chunk that needs more than a thread's share, so that those take turns.
 };
 
 constexpr size_t kValuesAtOnce = 1024;
@@ -442,7 +442,7 @@ class ChunkChecker {
     }
   }
 
-  std::unique_lock<std::mutex> turn_;  ///< First, so that it outlasts the memory that it stands for.
+  std::unique_lock<Mutex> turn_;  ///< First, so that it outlasts the memory that it stands for.
   RangeReader& reader_;
   const size_t leaf_number_;
   CheckBudget& budget_;

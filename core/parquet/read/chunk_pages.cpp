@@ -81,7 +81,7 @@ std::shared_ptr<const Dictionary> ChunkPages::dictionary(RangeReader& reader) {
 }
 
 std::shared_ptr<const Dictionary> ChunkPages::dictionary_front(RangeReader& reader, size_t count) {
-  const std::lock_guard lock(dictionary_mutex_);
+  const Lock lock(dictionary_mutex_);
   return load_dictionary(reader, count);
 }
 
@@ -106,20 +106,22 @@ std::shared_ptr<const Dictionary> ChunkPages::load_dictionary(RangeReader& reade
 }
 
 void ChunkPages::preload(RangeReader& reader, uint64_t row) {
-  std::unique_lock directory(directory_mutex_, std::try_to_lock);
-  if (!directory) return;
+  if (!directory_mutex_.try_lock()) return;
+  Lock directory(directory_mutex_, std::adopt_lock);
   Entry& entry = entry_of_row(reader, row);
   directory.unlock();
-  std::unique_lock loading(entry.mutex, std::try_to_lock);
-  if (!loading || !entry.data.expired()) return;
+  if (!entry.mutex.try_lock()) return;
+  Lock loading(entry.mutex, std::adopt_lock);
+  if (!entry.data.expired()) return;
   const bool needs_dictionary = uses_dictionary(claim_locked(reader, entry, {}).data->encoding);
   loading.unlock();
-  const std::unique_lock lock(dictionary_mutex_, std::try_to_lock);
-  if (lock && needs_dictionary) load_dictionary(reader, SIZE_MAX);
+  if (!needs_dictionary || !dictionary_mutex_.try_lock()) return;
+  const Lock lock(dictionary_mutex_, std::adopt_lock);
+  load_dictionary(reader, SIZE_MAX);
 }
 
 std::span<const PageLocation> ChunkPages::locations(RangeReader& reader) {
-  const std::lock_guard lock(directory_mutex_);
+  const Lock lock(directory_mutex_);
   load_locations(reader);
   return locations_;
 }
@@ -230,14 +232,14 @@ ChunkPages::Entry& ChunkPages::entry_of_row(RangeReader& reader, uint64_t row) {
 }
 
 ChunkPages::Page ChunkPages::page_of_row(RangeReader& reader, uint64_t row, RowRange wanted) {
-  std::unique_lock lock(directory_mutex_);
+  Lock lock(directory_mutex_);
   Entry& entry = entry_of_row(reader, row);
   lock.unlock();
   return claim(reader, entry, wanted);
 }
 
 std::optional<ChunkPages::Page> ChunkPages::page(RangeReader& reader, size_t number, RowRange wanted) {
-  std::unique_lock lock(directory_mutex_);
+  Lock lock(directory_mutex_);
   begin_directory(reader);
   while (entries_.size() <= number) {
     if (!walk_one_page(reader)) return std::nullopt;
@@ -248,7 +250,7 @@ std::optional<ChunkPages::Page> ChunkPages::page(RangeReader& reader, size_t num
 }
 
 ChunkPages::Page ChunkPages::claim(RangeReader& reader, Entry& entry, RowRange wanted) {
-  const std::lock_guard lock(entry.mutex);
+  const Lock lock(entry.mutex);
   return claim_locked(reader, entry, wanted);
 }
 
@@ -285,7 +287,7 @@ std::shared_ptr<const DataPage> ChunkPages::load(RangeReader& reader, Entry& ent
 }
 
 void ChunkPages::set_kept(const std::shared_ptr<const DataPage>& page, bool kept) {
-  const std::lock_guard lock(kept_mutex_);
+  const Lock lock(kept_mutex_);
   std::erase(kept_, page);
   if (!kept) return;
   kept_.push_back(page);
@@ -295,7 +297,7 @@ void ChunkPages::set_kept(const std::shared_ptr<const DataPage>& page, bool kept
 
 uint64_t ChunkPages::count_data_pages(RangeReader& reader) {
   if (chunk_.data_page_count) return *chunk_.data_page_count;
-  const std::lock_guard lock(directory_mutex_);
+  const Lock lock(directory_mutex_);
   begin_directory(reader);
   if (!locations_.empty()) return locations_.size();
   const uint64_t offset = entries_.empty() ? bytes_.offset : entries_.back().bytes.end();
@@ -333,7 +335,7 @@ RowGroupPages::RowGroupPages(std::shared_ptr<const Footer> footer, size_t row_gr
     : footer_(std::move(footer)), row_group_(row_group), leaves_(leaves), access_(access), chunks_(leaves.size()) {}
 
 ChunkPages& RowGroupPages::chunk(uint32_t leaf) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   auto& pages = chunks_[static_cast<size_t>(std::ranges::lower_bound(leaves_, leaf) - leaves_.begin())];
   if (!pages)
     pages = in_leaf(*footer_, leaf, [&] { return std::make_unique<ChunkPages>(*footer_, row_group_, leaf, access_); });
@@ -403,7 +405,7 @@ uint64_t RowGroupPages::count_data_pages(RangeReader& reader) const {
 }
 
 uint64_t RowGroupPages::pages_loaded() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   uint64_t count = 0;
   for (const auto& pages : chunks_) count += pages ? pages->pages_loaded() : 0;
   return count;

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/parquet/meta/page_index.h"
 #include "core/parquet/read/audit.h"
 #include "core/parquet/read/page.h"
@@ -86,18 +86,18 @@ class ChunkPages {
     RowRange rows;
     std::optional<PageHeader> header;
 
-    std::mutex mutex;  ///< Held while the page loads.
+    Mutex mutex;  ///< Held while the page loads.
     std::weak_ptr<const DataPage> data;
     uint64_t rows_claimed = 0;
     bool was_loaded = false;
   };
 
-  std::shared_ptr<const Dictionary> load_dictionary(RangeReader& reader, size_t count);
-  Entry& entry_of_row(RangeReader& reader, uint64_t row);
-  void load_locations(RangeReader& reader);
+  std::shared_ptr<const Dictionary> load_dictionary(RangeReader& reader, size_t count) REQUIRES(dictionary_mutex_);
+  Entry& entry_of_row(RangeReader& reader, uint64_t row) REQUIRES(directory_mutex_);
+  void load_locations(RangeReader& reader) REQUIRES(directory_mutex_);
   bool agrees_with_headers(RangeReader& reader, std::span<const PageLocation> pages) const;
-  void begin_directory(RangeReader& reader);
-  bool walk_one_page(RangeReader& reader);
+  void begin_directory(RangeReader& reader) REQUIRES(directory_mutex_);
+  bool walk_one_page(RangeReader& reader) REQUIRES(directory_mutex_);
   StoredPage next_data_header(RangeReader& reader, uint64_t offset) const;
   /// The data pages from `offset` to the chunk's end, given the values before it. Throws unless the values add up.
   uint64_t count_pages_from(RangeReader& reader, uint64_t offset, uint64_t values) const;
@@ -115,17 +115,18 @@ class ChunkPages {
   const ByteRange bytes_;
   StatisticsAudit audit_;
 
-  std::mutex dictionary_mutex_;
-  std::shared_ptr<const Dictionary> dictionary_;
+  Mutex dictionary_mutex_;
+  std::shared_ptr<const Dictionary> dictionary_ GUARDED_BY(dictionary_mutex_);
 
-  std::mutex directory_mutex_;
-  bool tried_locations_ = false;
-  std::vector<PageLocation> locations_;
-  std::deque<Entry> entries_;
-  uint64_t values_walked_ = 0;
+  Mutex directory_mutex_;
+  bool tried_locations_ GUARDED_BY(directory_mutex_) = false;
+  std::vector<PageLocation> locations_;  ///< Set under that mutex before any page is loaded, and never changed.
+  std::deque<Entry> entries_ GUARDED_BY(directory_mutex_);
+  uint64_t values_walked_ GUARDED_BY(directory_mutex_) = 0;
 
-  std::mutex kept_mutex_;
-  std::vector<std::shared_ptr<const DataPage>> kept_;  ///< Pages with rows that no reader has claimed, oldest first.
+  Mutex kept_mutex_;
+  std::vector<std::shared_ptr<const DataPage>> kept_
+      GUARDED_BY(kept_mutex_);  ///< Pages with rows that no reader has claimed, oldest first.
   std::atomic<uint64_t> pages_loaded_{0};
 };
 
@@ -166,8 +167,9 @@ class RowGroupPages {
   size_t row_group_;
   std::span<const uint32_t> leaves_;
   PageAccess access_;
-  mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<ChunkPages>> chunks_;  ///< Made on demand: most row groups that open are skipped.
+  mutable Mutex mutex_;
+  mutable std::vector<std::unique_ptr<ChunkPages>> chunks_
+      GUARDED_BY(mutex_);  ///< Made on demand: most row groups that open are skipped.
 };
 
 /// For a reader that goes through all the pages of a chunk, so that a remote file is not asked for each.

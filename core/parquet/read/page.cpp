@@ -155,7 +155,7 @@ ByteRange pages_of(const Footer& footer, const Chunk& chunk) {
 std::string_view ByteArrayOffsets::from(std::string_view values, size_t mark) const {
   // Each length is needed to find the next, so the processor cannot look ahead by itself.
   constexpr size_t kLookAhead = 4096;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (offsets_.empty()) offsets_.push_back(0);
   while (offsets_.size() <= mark) {
     size_t offset = offsets_.back();

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/mutex.h"
 #include "core/parquet/fetch/range_reader.h"
 #include "core/parquet/meta/format.h"
 #include "core/value/column.h"
@@ -70,8 +70,8 @@ class ByteArrayOffsets {
   std::string_view from(std::string_view values, size_t mark) const;
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::vector<size_t> offsets_;
+  mutable Mutex mutex_;
+  mutable std::vector<size_t> offsets_ GUARDED_BY(mutex_);
 };
 
 /// What all the pages of one chunk have in common.

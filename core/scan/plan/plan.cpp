@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <numeric>
 #include <set>
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/base/mutex.h"
 #include "core/base/parallel.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/scan/plan/shard.h"
@@ -184,7 +184,7 @@ class Planner {
 
   std::shared_ptr<const BoundQuery> bind(const std::shared_ptr<const parquet::FileSchema>& schema,
                                          const parquet::Defaults* defaults) {
-    const std::lock_guard lock(bound_mutex_);
+    const Lock lock(bound_mutex_);
     std::shared_ptr<const BoundQuery>& bound = bound_[{schema.get(), defaults}];
     if (!bound) bound = std::make_shared<const BoundQuery>(query_, schema, snapshot_.matching.with(defaults));
     return bound;
@@ -213,8 +213,9 @@ class Planner {
   const Query& query_;
   ScanPlan plan_;
   bool doubts_unproven_ = false;
-  std::mutex bound_mutex_;
-  std::map<std::pair<const parquet::FileSchema*, const parquet::Defaults*>, std::shared_ptr<const BoundQuery>> bound_;
+  Mutex bound_mutex_;
+  std::map<std::pair<const parquet::FileSchema*, const parquet::Defaults*>, std::shared_ptr<const BoundQuery>> bound_
+      GUARDED_BY(bound_mutex_);
 };
 
 }  // namespace

@@ -58,11 +58,11 @@ std::shared_ptr<const parquet::Footer> OpenGroups::footer(const IoContext& io, s
   const PlannedGroup& planned = plan_.groups[group];
   if (auto alive = planned.footer.lock()) return alive;
   {
-    const std::lock_guard lock(kept_mutex_);
+    const Lock lock(kept_mutex_);
     if (reloaded_file_ == planned.file) return reloaded_footer_;
   }
   auto reloaded = parquet::load_footer(io, *snapshot_.store, planned.file->info);
-  const std::lock_guard lock(kept_mutex_);
+  const Lock lock(kept_mutex_);
   reloaded_file_ = planned.file;
   return reloaded_footer_ = std::move(reloaded);
 }
@@ -74,7 +74,7 @@ parquet::RangeReader OpenGroups::reader(const IoContext& io, size_t group, const
 std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
                                                   parquet::RangeReader& reader) {
   Record& record = records_[group];
-  const std::lock_guard lock(record.mutex);
+  const Lock lock(record.mutex);
   if (record.skip) return nullptr;
   if (auto shared = record.open.lock()) {
     reader.share_blocks(shared->blocks);
@@ -109,7 +109,7 @@ std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::share
 }
 
 void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
-  const std::lock_guard lock(kept_mutex_);
+  const Lock lock(kept_mutex_);
   kept_[next_kept_++ % kept_.size()].swap(group);
   last_kept_ = std::chrono::steady_clock::now();
 }
@@ -117,14 +117,14 @@ void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
 void OpenGroups::reclaim(ReclaimLevel level) {
   if (level < ReclaimLevel::kPausedReaders) return;
   decltype(kept_) destroyed_after_the_lock;
-  const std::lock_guard lock(kept_mutex_);
+  const Lock lock(kept_mutex_);
   const bool is_paused = std::chrono::steady_clock::now() - last_kept_ > kPause;
   if (is_paused || level == ReclaimLevel::kAllReaders) destroyed_after_the_lock.swap(kept_);
 }
 
 void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded) {
   Record& record = records_[slice.group];
-  const std::lock_guard lock(record.mutex);
+  const Lock lock(record.mutex);
   record.rows_decoded = std::min(record.rows_decoded + decoded, open.candidates.rows());
   record.pages_read = std::max(record.pages_read, open.pages.pages_loaded());
   if (counts_all_pages_ && record.pages_total == 0) record.pages_total = open.pages.count_data_pages(reader);
@@ -134,7 +134,7 @@ ScanCounters OpenGroups::counters() {
   ScanCounters counters = plan_.counters;
 
   for (Record& record : records_) {
-    const std::lock_guard lock(record.mutex);
+    const Lock lock(record.mutex);
     if (record.skip) record.skip->count_in(counters);
     if (!record.was_opened) continue;
     ++counters.row_groups_read;

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/base/runtime.h"
 #include "core/parquet/read/chunk_pages.h"
 #include "core/parquet/read/row_selection.h"
@@ -58,14 +58,14 @@ class OpenGroups final : public Reclaimer {
 
  private:
   struct Record {
-    std::mutex mutex;
-    std::weak_ptr<const OpenGroup> open;
-    bool was_opened = false;
-    std::optional<Skip> skip;
-    std::vector<uint64_t> rows_removed;
-    uint64_t rows_decoded = 0;
-    uint64_t pages_total = 0;
-    uint64_t pages_read = 0;
+    Mutex mutex;
+    std::weak_ptr<const OpenGroup> open GUARDED_BY(mutex);
+    bool was_opened GUARDED_BY(mutex) = false;
+    std::optional<Skip> skip GUARDED_BY(mutex);
+    std::vector<uint64_t> rows_removed GUARDED_BY(mutex);
+    uint64_t rows_decoded GUARDED_BY(mutex) = 0;
+    uint64_t pages_total GUARDED_BY(mutex) = 0;
+    uint64_t pages_read GUARDED_BY(mutex) = 0;
   };
 
   /// Keeps the latest few alive, for the slice that comes next.
@@ -79,11 +79,11 @@ class OpenGroups final : public Reclaimer {
   table::DeletedRows deleted_rows_{snapshot_};
   bool counts_all_pages_ = false;
 
-  std::mutex kept_mutex_;
-  std::array<std::shared_ptr<const OpenGroup>, 2> kept_;
-  size_t next_kept_ = 0;
-  std::chrono::steady_clock::time_point last_kept_;
-  const table::DataFile* reloaded_file_ = nullptr;
+  Mutex kept_mutex_;
+  std::array<std::shared_ptr<const OpenGroup>, 2> kept_ GUARDED_BY(kept_mutex_);
+  size_t next_kept_ GUARDED_BY(kept_mutex_) = 0;
+  std::chrono::steady_clock::time_point last_kept_ GUARDED_BY(kept_mutex_);
+  const table::DataFile* reloaded_file_ GUARDED_BY(kept_mutex_) = nullptr;
   std::shared_ptr<const parquet::Footer>
       reloaded_footer_;  ///< The latest that the cache had dropped, and may refuse again.
 };

@@ -85,7 +85,7 @@ std::shared_ptr<const RowMask> DeletedRows::in_group(const IoContext& io, const 
     // Deletes have a count of their own, which does not depend on what is cached.
     const auto group =
         load_once(io, file.info, detail, [&] { return resolve(io.counting_in(nullptr), file, footer, number); });
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     found_[{&file, number}] = group->found;
     return {group, &group->mask};
   } catch (const Error& error) {
@@ -121,13 +121,13 @@ DeletedRows::Group DeletedRows::resolve(const IoContext& io, const DataFile& fil
     mark_equal_rows(io.counting_in(&tally), snapshot_, file, group, std::move(by_values), mask);
   }
   const Found found{mask.count(), {tally.bytes(), tally.requests()}};
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   held_.swap(needed);
   return {std::move(mask), found};
 }
 
 DeletedRows::Totals DeletedRows::totals() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<const DataFile*> files;
   files.reserve(found_.size());
   for (const auto& [group, found] : found_) files.push_back(group.first);

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/base/runtime.h"
 #include "core/parquet/meta/footer.h"
 #include "core/table/deletes/row_mask.h"
@@ -51,10 +51,10 @@ class DeletedRows {
                 size_t number);
 
   const Snapshot& snapshot_;
-  std::mutex mutex_;
-  std::map<std::pair<const DataFile*, size_t>, Found> found_;
+  Mutex mutex_;
+  std::map<std::pair<const DataFile*, size_t>, Found> found_ GUARDED_BY(mutex_);
   /// What the latest row group needed. The next will likely need it too, and the cache may have refused it.
-  std::vector<std::shared_ptr<const void>> held_;
+  std::vector<std::shared_ptr<const void>> held_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::table

@@ -25,7 +25,7 @@ TEST(Faults, ADamagedSegmentFailsOnlyTheReadsThatNeedIt) {
     settle(runtime);
   }
   EXPECT_EQ(fault_of([&] { read_text(*reader, 5999, 2); }), Fault::kCorrupt);
-  EXPECT_EQ(fault_of([&] { read_text(*reader, 20'000, 1); }), Fault::kIo);
+  EXPECT_EQ(fault_of([&] { read_text(*reader, 20'000, 1); }), Fault::kCorrupt);
   EXPECT_EQ(fault_of([&] { content.size({}); }), Fault::kCorrupt);
   EXPECT_EQ(content.known_size(), std::nullopt);
 
@@ -51,7 +51,7 @@ TEST(Faults, AProducerThatChangesItsSegmentsIsAnError) {
   Content content(runtime, view.factory());
   content.size({});
   view.lengths.pop_back();
-  EXPECT_EQ(fault_of([&] { read_text(*content.open(), 0, 1); }), Fault::kCorrupt);
+  EXPECT_EQ(fault_of([&] { read_text(*content.open(), 0, 1); }), Fault::kIo);
 }
 
 TEST(Cancellation, EndsAWaitForAnothersWork) {
