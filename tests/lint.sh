@@ -13,11 +13,12 @@ files() {
 
 # Most of clang-tidy's time goes on library headers, so a folder's sources are joined into one unit, compiled with the
 # flags of the first. The others are then headers to clang-tidy, which is why .clang-tidy must match their paths.
-# Compiler warnings are left to the build: joined files would shadow each other's names.
+# Warnings other than those about locks are left to the build: joined files would shadow each other's names.
 tidy_folder() {
   local sources=("$PWD/$1"/*.cpp)
   local others=("${sources[@]:1}")
-  clang-tidy-16 -p build/lint --quiet --extra-arg=-w "${others[@]/#/--extra-arg=-include}" "${sources[0]}"
+  clang-tidy-16 -p build/lint --quiet --extra-arg={-Wno-everything,-Wthread-safety} \
+    "${others[@]/#/--extra-arg=-include}" "${sources[0]}"
 }
 export -f tidy_folder
 

@@ -1,22 +1,36 @@
 #!/usr/bin/env bash
-# Runs the GoogleTest suites under sanitizers: all of them under ASan and UBSan, or the concurrent ones under TSan.
+# Runs tests under sanitizers.
 #
-# usage: tests/sanitize.sh address|thread
+# usage: tests/sanitize.sh address                       the GoogleTest suites, under ASan and UBSan
+#        tests/sanitize.sh thread                        the suites that use threads, under TSan
+#        tests/sanitize.sh program [PYTEST_ARGUMENT...]  the mount, S3 and lakehouse tests, against ASan and UBSan
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-case ${1:-} in
-  address) sanitizers=address,undefined suites=(base value io parquet table scan exec format stream views fs replay) ;;
-  thread) sanitizers=thread suites=(base io table exec stream views) ;;
-  *) sed -n 's/^# usage/usage/p' "$0" >&2 && exit 2 ;;
+# Optimising instrumented code takes far longer than the suites run. The program's tests read large tables.
+mode=${1:-} optimise=-O0 sanitizers=address,undefined
+case $mode in
+  address) suites=(base value io parquet table scan exec format stream views fs replay) ;;
+  thread) sanitizers=thread suites=(base io parquet table scan exec stream views) ;;
+  program) optimise=-O1 ;;
+  *) sed -n 's/^# \(usage:\|      \)/\1/p' "$0" >&2 && exit 2 ;;
 esac
-suites=("${suites[@]/%/_test}")
+shift
 
 packaging/install-deps.sh --sanitize
-# Optimising instrumented code takes far longer than these tests run.
-cmake -S . -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Sanitized \
-  -DCMAKE_CXX_FLAGS="-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS" \
+cmake -S . -B "build/$mode" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Sanitized \
+  -DCMAKE_CXX_FLAGS="$optimise -gline-tables-only -D_GLIBCXX_ASSERTIONS" \
   -DCMAKE_UNITY_BUILD=ON -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE="$sanitizers"
-cmake --build "build/$1" --parallel "$(nproc)" --target "${suites[@]}"
-UBSAN_OPTIONS=print_stacktrace=1 ctest --test-dir "build/$1" --parallel "$(nproc)" --output-on-failure \
-  --no-tests=error --timeout 600 --tests-regex "^($(IFS='|' && echo "${suites[*]}"))$"
+export UBSAN_OPTIONS=print_stacktrace=1
+
+if [[ $mode == program ]]; then
+  packaging/install-deps.sh --tests
+  cmake --build "build/$mode" --parallel "$(nproc)" --target parquetfs
+  peers=$(tests/peers.sh --tests)
+  PARQUETFS=build/$mode/parquetfs PATH=$peers:$PATH exec pytest -q tests/mount tests/s3 tests/lakehouse "$@"
+fi
+
+suites=("${suites[@]/%/_test}")
+cmake --build "build/$mode" --parallel "$(nproc)" --target "${suites[@]}"
+ctest --test-dir "build/$mode" --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 600 \
+  --tests-regex "^($(IFS='|' && echo "${suites[*]}"))$"

@@ -3,10 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <list>
 #include <memory>
 #include <stop_token>
-#include "core/base/mutex.h"
 
 namespace parquetfs::inline base {
 
@@ -45,47 +43,5 @@ using Delivery = std::function<bool()>;
 /// as it has run. At most `window` indices are started and not yet delivered; the window starts narrow, so that a run
 /// that ends early has wasted little. A failure is rethrown in its turn, after every delivery before it.
 void run_ordered(ThreadPool& pool, size_t count, size_t window, const std::function<Delivery(size_t)>& produce);
-
-/// Lets `width` threads decode at once, first come first served. A mount has a thread for each waiting reader besides
-/// the pool's, and without this all of them would run. A turn lapses after a while, so a thread that hangs in a source,
-/// or waits for one that has no turn, cannot hold up the rest. Safe from any thread.
-class TurnQueue {
-  struct Ticket;
-  using Tickets = std::list<Ticket>;
-
- public:
-  /// A thread that already has a turn does not wait for another.
-  class Turn {
-   public:
-    /// Throws Fault::kCancelled if a stop ends the wait.
-    Turn(TurnQueue& queue, const std::stop_token& stop);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
-
-   private:
-    TurnQueue* queue_ = nullptr;
-    Tickets::iterator ticket_;
-  };
-
-  explicit TurnQueue(size_t width, std::chrono::milliseconds lease = std::chrono::milliseconds(250))
-      : width_(width), lease_(lease) {}
-
- private:
-  struct Ticket {
-    Tickets* list = nullptr;
-    std::chrono::steady_clock::time_point lapses;
-    ConditionVariable called;
-  };
-
-  Tickets::iterator enter(const std::stop_token& stop);
-  void leave(Tickets::iterator ticket);
-  void move(Tickets::iterator ticket, Tickets& to) REQUIRES(mutex_);
-
-  const size_t width_;
-  const std::chrono::milliseconds lease_;
-  Mutex mutex_;
-  Tickets waiting_ GUARDED_BY(mutex_), running_ GUARDED_BY(mutex_), lapsed_ GUARDED_BY(mutex_);
-};
 
 }  // namespace parquetfs::inline base

@@ -7,8 +7,10 @@
 #include <string>
 #include <unordered_set>
 
+#include "core/base/budget.h"
 #include "core/base/cache.h"
 #include "core/base/parallel.h"
+#include "core/base/turn_queue.h"
 
 namespace parquetfs::inline base {
 

@@ -81,7 +81,9 @@ struct PartitionColumn {
   Type compare_as;  ///< How filters read it.
   /// Only ranges go by `compare_as`, and other filters by the folders' text: `7` and `007` are both there, say.
   bool by_spelling = false;
-  bool is_provisional = false;  ///< The partitions that the snapshot left out could change its types.
+  // What the partitions that the snapshot left out could change.
+  bool may_print_otherwise = false;
+  bool may_compare_otherwise = false;
 };
 
 struct PartitionValue {

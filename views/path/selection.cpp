@@ -170,7 +170,7 @@ bool depends_on_left_out(const Selection& selection, const scan::Query& query, O
     return !std::ranges::all_of(snapshot.files, has_value) || needs_type(snapshot.partition_columns[column.partition]);
   };
   const auto to_print = [&](const table::PartitionColumn& column) {
-    return output == Output::kParquet || (output == Output::kTypedText && column.is_provisional);
+    return output == Output::kParquet || (output == Output::kTypedText && column.may_print_otherwise);
   };
   for (const scan::ColumnRef& column : query.columns) {
     if (depends(column, to_print)) return true;
@@ -179,7 +179,8 @@ bool depends_on_left_out(const Selection& selection, const scan::Query& query, O
     for (size_t j = 0; j < query.filters[i].any_of.size(); ++j) {
       const scan::ColumnRef& ref = query.filters[i].any_of[j].column;
       const auto to_filter = [&](const table::PartitionColumn& column) {
-        return column.is_provisional && !is_same_for_any_type(snapshot, ref.partition, selection.steps.filters[i][j]);
+        return column.may_compare_otherwise &&
+               !is_same_for_any_type(snapshot, ref.partition, selection.steps.filters[i][j]);
       };
       if (depends(ref, to_filter)) return true;
     }

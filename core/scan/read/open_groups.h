@@ -84,8 +84,8 @@ class OpenGroups final : public Reclaimer {
   size_t next_kept_ GUARDED_BY(kept_mutex_) = 0;
   std::chrono::steady_clock::time_point last_kept_ GUARDED_BY(kept_mutex_);
   const table::DataFile* reloaded_file_ GUARDED_BY(kept_mutex_) = nullptr;
-  std::shared_ptr<const parquet::Footer>
-      reloaded_footer_;  ///< The latest that the cache had dropped, and may refuse again.
+  /// The latest that the cache had dropped, and may refuse again.
+  std::shared_ptr<const parquet::Footer> reloaded_footer_ GUARDED_BY(kept_mutex_);
 };
 
 }  // namespace parquetfs::scan

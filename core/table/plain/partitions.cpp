@@ -250,8 +250,9 @@ void add_hive_partitions(const IoContext& io, Snapshot& snapshot) {
   for (std::string_view& name : names) name = name.substr(0, name.find('/'));
   const PartitionColumn of_all = table_of_folders(io, names).partition_columns.front();
   for (PartitionColumn& column : snapshot.partition_columns) {
-    column.is_provisional = column.field != of_all.field || column.compare_as != of_all.compare_as ||
-                            column.by_spelling != of_all.by_spelling;
+    column.may_print_otherwise = column.field != of_all.field;
+    column.may_compare_otherwise = column.field.name != of_all.field.name || column.compare_as != of_all.compare_as ||
+                                   column.by_spelling != of_all.by_spelling;
   }
 }
 

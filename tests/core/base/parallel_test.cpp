@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/turn_queue.h"
 
 namespace parquetfs::inline base {
 namespace {
@@ -111,6 +112,43 @@ TEST_P(Parallel, OrderedRethrowsInTurn) {
   };
   EXPECT_EQ(cause_of([&] { run_ordered(pool_, 100, 8, produce); }), "index 25");
   EXPECT_EQ(delivered, indices_below(25));
+}
+
+TEST(TurnQueue, NoMoreThanItsWidthRunAtOnce) {
+  TurnQueue queue(2, std::chrono::hours(1));
+  std::atomic<int> running = 0;
+  std::atomic<int> done = 0;
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 200; ++i, ++done) {
+        const TurnQueue::Turn turn(queue, {});
+        const TurnQueue::Turn nested(queue, {});
+        EXPECT_LE(++running, 2);
+        std::this_thread::yield();
+        --running;
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(done, 1600);
+}
+
+TEST(TurnQueue, AStopEndsTheWait) {
+  TurnQueue queue(1, std::chrono::hours(1));
+  const TurnQueue::Turn hung(queue, {});
+  const std::jthread waiting([&](const std::stop_token& stop) { EXPECT_THROW(TurnQueue::Turn(queue, stop), Error); });
+}
+
+TEST(TurnQueue, ATurnThatHangsLapses) {
+  TurnQueue queue(1, std::chrono::milliseconds(1));
+  const TurnQueue::Turn hung(queue, {});
+  bool ran = false;
+  std::jthread([&] {
+    const TurnQueue::Turn turn(queue, {});
+    ran = true;
+  }).join();
+  EXPECT_TRUE(ran);
 }
 
 }  // namespace
