@@ -1,6 +1,6 @@
 #include "core/base/runtime.h"
 
-#include "core/base/system.h"
+#include "core/base/cores.h"
 
 namespace parquetfs::inline base {
 

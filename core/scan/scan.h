@@ -12,6 +12,12 @@
 #include "core/table/snapshot.h"
 #include "core/value/column.h"
 
+// A scan is planned once and then read in any order. plan/ opens the footers, has prune/ rule out files and row groups,
+// and cuts the rest into slices of a few megabytes, which it groups into segments. In read/, the first slice to reach a
+// row group opens it: prune/ then uses its dictionaries, Bloom filters and page index, and later slices share the
+// result and the pages. A SliceReader runs the exact filter (filter/) on what is left, a batch at a time, and decodes
+// the other columns only for the rows that pass.
+
 namespace parquetfs::scan {
 
 /// The files, as indices into the snapshot's, that partition values and `@file` leave. Opens none of them.

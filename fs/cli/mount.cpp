@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "core/base/cores.h"
 #include "core/base/heap.h"
 #include "core/base/system.h"
 #include "core/table/catalog/source_names.h"

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/base/cores.h"
 #include "core/base/heap.h"
 #include "core/base/system.h"
 #include "core/table/catalog/source_names.h"

@@ -13,6 +13,10 @@
 #include "fs/fuse/size_policy.h"
 #include "views/tree/tree.h"
 
+// Each request gets a worker thread (session.h), which runs one operation (operations.h) against the Tree. Nodes maps
+// the kernel's inode numbers to paths, and to one version of each file. Requests lets a caller that has left stop its
+// work. SizePolicy decides what anyone is told of a size that is not yet known, with the help of LinuxKernel.
+
 namespace parquetfs::fs {
 
 /// What the operations of one mount share.

@@ -94,7 +94,7 @@ std::optional<uint64_t> SizePolicy::made_up_size(Node& node, pid_t caller, const
   return use == SizeUse::kLists && outdate_replies(node) ? 0 : kPlaceholderSize;
 }
 
-/// See under the mutex that the size is not known.
+/// The caller has seen, under the mutex, that the size is not known.
 bool SizePolicy::outdate_replies(Node& node) {
   return kernel_.outdate_replies(node.id, kPlaceholderSize + ++node.times_outdated);
 }

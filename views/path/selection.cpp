@@ -124,7 +124,7 @@ TableQuery make_query(const Selection& selection, const table::MergedSchema& sch
   return bound;
 }
 
-/// Its numbers mean something else once another file has a finer unit.
+/// A duration's numbers mean something else once another file has a finer unit.
 bool holds_duration(const Type& type) {
   return type.duration_scale || std::ranges::any_of(type.children, holds_duration, &Field::type);
 }
@@ -194,7 +194,7 @@ struct Scope {
   bool is_shard = false;
 };
 
-/// Those short of the whole table, narrowest first.
+/// The scopes that are short of the whole table, narrowest first.
 std::vector<Scope> scopes_of(const IoContext& io, const Selection& selection, Output output) {
   const table::Snapshot& snapshot = *selection.snapshot;
   std::vector<Scope> scopes;

@@ -37,7 +37,7 @@ struct Selection {
   std::vector<size_t> files() const;
   /// Whether some filter needs more than a file's name to decide.
   bool filters_rows() const;
-  /// Whether those files hold so little that reading all of them takes no time to speak of.
+  /// Whether files() hold so little that reading all of them takes no time to speak of.
   bool is_small(const IoContext& io) const;
 
   /// Gives the steps and the typed names of columns their meaning. The types come from the fewest files that settle

@@ -11,6 +11,16 @@
 #include "core/base/runtime.h"
 #include "views/stream/producer.h"
 
+// A Content gives the bytes of a file of any size at any offset, within the budget. Its Producer makes them in
+// segments, which come out the same each time, so bytes can always be dropped and made again.
+//
+// A SegmentIndex lasts as long as the Content, and remembers only the lengths of segments: it turns an offset into a
+// Position. While the file has readers, they share an OpenFile. There a Cursor walks one segment and renders it a piece
+// at a time into the PieceCache. The ReadAheadTracker follows each sequential reader, and says which Window is worth
+// rendering on the pool and keeping. A read renders what it lacks on its own thread.
+//
+// `parquetfs cat` needs none of that: write_to() renders the segments in parallel and hands them on in order.
+
 namespace parquetfs::views {
 
 /// An open file. While it lives, bytes are rendered ahead of its reads. Safe from any thread.

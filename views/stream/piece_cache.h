@@ -52,7 +52,7 @@ class PieceCache {
 
   /// Whether the cursor that is nearest before `position` is at work.
   bool is_coming(Position position);
-  /// That cursor, or a new one at the start of the segment. For a position that is not coming.
+  /// The cursor nearest before `position`, or a new one at the start of the segment. For a position that is not coming.
   Cursor& claim(Position position);
   /// Stores what a claimed cursor made, and parks the cursor unless its writer is gone.
   void put(Cursor& cursor, SharedBytes piece);

@@ -65,7 +65,7 @@ struct Binding {
   const Shape* shape = nullptr;
   /// One for each of the wanted type's, if it and the stored type are nested alike. A variant has its layout's.
   std::vector<Binding> children;
-  /// Of one that the file lacks, unless it reads as null. Each struct in it has all of its fields, in order.
+  /// Of a column that the file lacks, unless it reads as null. Each struct in it has all of its fields, in order.
   std::shared_ptr<const Constant> default_value;
   bool floors = false;  ///< Its times or timestamps are rounded down to the wanted unit.
 
@@ -98,7 +98,7 @@ class Binder {
   /// `occurrence` counts the wanted columns before it that have the same name. Types that do not go together are not
   /// an error until they are read. Throws if two fields fit equally well, or nothing tells which is which.
   Binding bind(const Field& wanted, size_t occurrence = 0);
-  /// The place among the stored fields of the one that bind() takes.
+  /// The index of the stored field that bind() would take.
   std::optional<size_t> find(const Field& wanted, size_t occurrence);
 
  private:

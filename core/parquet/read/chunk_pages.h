@@ -28,7 +28,7 @@ class ChunkPages {
  public:
   struct Page {
     size_t number = 0;  ///< Among the data pages.
-    RowRange rows;      ///< Those that start in it.
+    RowRange rows;      ///< The rows that start in the page.
     std::shared_ptr<const DataPage> data;
   };
 
@@ -51,7 +51,7 @@ class ChunkPages {
   ByteRange dictionary_bytes() const;
   /// The pages of some rows, which must not be none. Empty unless pages are found by the offset index.
   std::optional<ByteRange> bytes_of(RangeReader& reader, RowRange rows);
-  /// Where those pages would be if all rows were of one size.
+  /// Where the pages of some rows would be if all rows were of one size.
   ByteRange likely_bytes_of(RowRange rows) const;
 
   /// Empty if the chunk has none.
@@ -139,10 +139,11 @@ class RowGroupPages {
 
   const Footer& footer() const { return *footer_; }
   const RowGroup& row_group() const { return footer_->row_groups[row_group_]; }
-  /// For one of the leaves that were named. Throws, naming the column, if the chunk cannot be read at all.
+  /// The leaf must be among those that the constructor was given. Throws, naming the column, if the chunk cannot be
+  /// read at all.
   ChunkPages& chunk(uint32_t leaf) const;
 
-  /// Leaves out those for which chunk() throws, since a scan may never come to them.
+  /// Leaves out the leaves for which chunk() throws, since a scan may never come to them.
   std::vector<ChunkPages*> readable_chunks(std::span<const uint32_t> leaves) const;
 
   /// Has what is decoded of the leaves held against their chunks' statistics. Before any page is read.

@@ -7,6 +7,11 @@
 #include "core/parquet/read/chunk_pages.h"
 #include "core/parquet/read/leaf_reader.h"
 
+// A column is read in four layers. A RangeReader (fetch/) brings bytes. ChunkPages finds a chunk's pages and unpacks
+// each once for all the threads in that chunk. A LeafReader walks one leaf's pages, with a ValueDecoder (encoding/) for
+// each, and skips the rows that were not chosen. A ColumnReader joins the leaves of a nested column by their levels,
+// and converts what the file stores to the type that its Binding asks for. Only ChunkPages is shared between threads.
+
 namespace parquetfs::parquet {
 
 /// Reads chosen rows of a column of any type, forwards, as the binding's type. For one thread at a time.

@@ -27,7 +27,7 @@ struct FileRowGroup {
   size_t number = 0;
 };
 
-/// The same for one row group. Errors do not name the file.
+/// Reads one row group as read_file_rows() reads a file. Errors do not name the file.
 void read_group_rows(const IoContext& io, const FileRowGroup& group, std::span<const Field> wanted,
                      const Matching& matching, const TakeRows& take_rows);
 

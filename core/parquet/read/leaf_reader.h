@@ -56,7 +56,7 @@ class PageValues {
 /// Of the slots of a scalar column from `first` on, keeps those at `picks[i] - picks[0]`.
 void keep_picked_slots(Column& column, size_t first, std::span<const uint32_t> picks);
 
-/// The same for any array.
+/// As keep_picked_slots(), for any array.
 template <typename T>
 void keep_picked(T* from, std::span<const uint32_t> picks) {
   const uint32_t origin = picks[0];
@@ -91,7 +91,7 @@ class LeafReader {
   void seek(uint64_t row);
   void enter(ChunkPages::Page page);
   bool enter_next_page();
-  /// These pass over rows or levels, and add them to `out` unless it is null.
+  /// advance() and its twins pass over rows or levels, and add them to `out` unless it is null.
   void advance(uint64_t rows, Column* out);
   void advance_flat(uint64_t rows, Column* out);
   void advance_repeated(uint64_t rows, Column* out);

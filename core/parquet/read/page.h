@@ -3,62 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "core/base/memory.h"
 #include "core/base/mutex.h"
-#include "core/parquet/fetch/range_reader.h"
-#include "core/parquet/meta/format.h"
+#include "core/parquet/read/page_header.h"
 #include "core/value/column.h"
 
 namespace parquetfs::parquet {
-
-struct PageHeader {
-  uint64_t offset = 0;  ///< Of the header, in the file.
-  uint32_t header_size = 0;
-  PageType type = PageType::kIndex;
-  uint32_t compressed_size = 0;
-  uint32_t uncompressed_size = 0;
-  std::optional<uint32_t> checksum;
-  uint32_t value_count = 0;  ///< With nulls and empty lists.
-  Encoding encoding = Encoding::kPlain;
-
-  // Version 1 data pages.
-  Encoding definition_encoding = Encoding::kRle;
-  Encoding repetition_encoding = Encoding::kRle;
-
-  // Version 2 data pages.
-  uint32_t null_count = 0;
-  uint32_t row_count = 0;
-  uint32_t definition_bytes = 0;
-  uint32_t repetition_bytes = 0;
-  bool is_compressed = true;
-
-  bool is_data() const { return type == PageType::kData || type == PageType::kDataV2; }
-  ByteRange body() const { return {offset + header_size, compressed_size}; }
-};
-
-/// A page as the file holds it.
-struct StoredPage {
-  PageHeader header;
-  SharedBytes fetched;  ///< The start of its body, as far as that came with the header.
-
-  /// All of the body. Throws if its checksum is wrong.
-  SharedBytes body(RangeReader& reader) const;
-  /// The first `size` bytes of the body. Reads no others, unless it has a checksum.
-  SharedBytes front(RangeReader& reader, size_t size) const;
-};
-
-/// Enough for a header without long statistics.
-inline constexpr uint64_t kPageHeaderGuess = 128;
-
-/// The page that starts `space` and must end within it. The first read is of `guess` bytes.
-StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess = kPageHeaderGuess);
-
-/// The bytes that a chunk's pages must lie in. Throws if they cannot be read: outside the file, or encrypted.
-ByteRange pages_of(const Footer& footer, const Chunk& chunk);
 
 /// Where some of a page's PLAIN byte arrays start. One is found only by passing all before it, so the readers that
 /// share a huge page would otherwise each walk it from the start. Safe from any thread.

@@ -13,9 +13,9 @@ namespace parquetfs::scan {
 /// Which of the rows that pass the filters a query keeps, by their place among those: its "matches", numbered from 0.
 class KeptMatches {
  public:
-  /// All of them.
+  /// Keeps every match.
   KeptMatches() = default;
-  /// Those in a range.
+  /// Keeps the matches in a range.
   explicit KeptMatches(parquet::RowRange range) : range_(range) {}
   /// `count` out of `total`, each as likely as any other, and the same ones every time.
   static KeptMatches sample(uint64_t count, uint64_t total);
@@ -38,7 +38,7 @@ class KeptMatches {
 using MatchCounter = std::function<uint64_t(const Slice& slice, uint64_t enough)>;
 
 struct LimitedPlan {
-  std::vector<Slice> slices;  ///< Those with a row that is kept.
+  std::vector<Slice> slices;  ///< The slices with a row that is kept.
   KeptMatches kept;
   uint64_t rows = 0;
 };

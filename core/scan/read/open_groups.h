@@ -50,7 +50,7 @@ class OpenGroups final : public Reclaimer {
   void count_all_pages() { counts_all_pages_ = true; }
   /// Notes that a slice has been read, with `decoded` of its rows looked at.
   void finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded);
-  /// Those of the plan, and of all reading since. The context's tally has the bytes.
+  /// The plan's counters, and what reading has added since. The context's tally has the bytes.
   ScanCounters counters();
 
   /// Lets go of the row groups that are kept for a next slice.

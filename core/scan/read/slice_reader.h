@@ -57,7 +57,7 @@ class RowFilter {
   /// Applies the query's filters that are numbered in `filters`. All arguments must outlive it.
   RowFilter(const Query& query, const BoundQuery& bound, std::span<const uint32_t> filters, const SliceSource& source);
 
-  /// Those of the chosen rows that pass, valid until the next call. Runs must ascend.
+  /// The chosen rows that pass, valid until the next call. Runs must ascend.
   ChosenRows apply(ChosenRows chosen);
 
  private:

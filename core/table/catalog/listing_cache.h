@@ -24,7 +24,8 @@ class ListingCache {
   /// The paths are absolute.
   ListingCache(const ReadOptions& options, std::shared_ptr<io::Store> store, std::vector<std::string> sources);
 
-  /// These two are for the time before any other thread has the cache.
+  // Both settings must come before any other thread has the cache.
+
   /// Lets listings of remote tables leave out the partitions that `choose` passes over, until expire().
   void choose_partitions(PartitionChoice choose) { choose_ = store_->costs().remote ? std::move(choose) : nullptr; }
   /// `retired` is told of each snapshot that a newer one replaces.

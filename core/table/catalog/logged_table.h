@@ -21,7 +21,7 @@ bool is_iceberg_metadata(const io::FileInfo& file);
 
 /// The format of the table whose folder has these entries. One that has both kinds of metadata is a Delta table.
 std::optional<LogFormat> log_format_of(const IoContext& io, io::Store& store, std::span<const io::FileInfo> entries);
-/// The same for a folder that has not been listed. Its path ends in `/`.
+/// As log_format_of(), for a folder that has not been listed. Its path ends in `/`.
 std::optional<LogFormat> log_format_at(const IoContext& io, io::Store& store, std::string_view folder);
 
 /// Whether a folder of this name may be a part of such a table: a partition, or Iceberg's `data`.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/base/cores.h"
 #include "core/base/error.h"
-#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/io/local/local_store.h"
 #include "core/io/s3/s3_store.h"

@@ -106,7 +106,7 @@ class Expander {
     }
   }
 
-  /// The same, without asking which files are Parquet.
+  /// Adds what lies below `top`, without asking which files are Parquet.
   void add_any_below(const GlobMatch& top, bool folders, std::vector<GlobMatch>& to) {
     if (folders) to.push_back(top);
     std::vector<GlobMatch> entries;

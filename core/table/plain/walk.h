@@ -69,7 +69,7 @@ std::vector<WalkedFolder> walk_table(const IoContext& io, io::Store& store, cons
                                      const Lineage& above, Reach reach = Reach::kTable,
                                      const PartitionChoice& choose = nullptr);
 
-/// The same from several folders, each with its name and the lineage above it, so that loops between them show.
+/// As walk_table(), from several folders, each with its name and the lineage above it, so that loops between them show.
 std::vector<WalkedFolder> walk_folders(const IoContext& io, io::Store& store, std::vector<WalkedFolder> level,
                                        Reach reach, const PartitionChoice& choose = nullptr);
 

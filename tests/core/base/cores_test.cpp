@@ -1,16 +1,16 @@
-#include "core/base/system.h"
 
 #include <sched.h>
 
 #include <thread>
 
+#include "core/base/cores.h"
 #include "core/base/runtime.h"
 #include "tests/core/io/scratch_folder.h"
 
-namespace parquetfs::io {
+namespace parquetfs::inline base {
 namespace {
 
-using Quota = ScratchFolder;
+using Quota = io::ScratchFolder;
 
 TEST_F(Quota, IsTheTightestOfAllAncestorsRoundedUp) {
   write("cpu.max", "800000 100000\n");
@@ -40,4 +40,4 @@ TEST(Runtime, ThreadsFollowTheAffinityMaskUnlessGiven) {
 }
 
 }  // namespace
-}  // namespace parquetfs::io
+}  // namespace parquetfs::inline base

@@ -1,0 +1,150 @@
+#include "core/parquet/read/page_header.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/parquet/encoding/codec.h"
+#include "core/parquet/meta/thrift.h"
+
+namespace parquetfs::parquet {
+namespace {
+
+constexpr uint64_t kMaxPageHeader = uint64_t{64} << 20;
+
+class PageHeaderParser {
+ public:
+  explicit PageHeaderParser(ThriftReader& reader) : reader_(reader) {}
+
+  PageHeader parse() {
+    reader_.read_struct([&](ThriftField field) {
+      seen_ |= field.id > 0 && field.id < 32 ? 1U << field.id : 0;
+      switch (field.id) {
+        case 1: header_.type = static_cast<PageType>(reader_.read_i32(field.wire)); break;
+        case 2: header_.uncompressed_size = count(field); break;
+        case 3: header_.compressed_size = count(field); break;
+        case 4: header_.checksum = static_cast<uint32_t>(reader_.read_i64(field.wire)); break;
+        case 5: reader_.read_struct(field.wire, [&](ThriftField inner) { data_field(inner); }); break;
+        case 7: reader_.read_struct(field.wire, [&](ThriftField inner) { dictionary_field(inner); }); break;
+        case 8: reader_.read_struct(field.wire, [&](ThriftField inner) { data_v2_field(inner); }); break;
+        default: reader_.skip(field.wire);
+      }
+    });
+    if (!is_complete()) corrupt("a page header lacks a required field");
+    header_.header_size = static_cast<uint32_t>(reader_.position());
+    return header_;
+  }
+
+ private:
+  bool saw(int id) const { return (seen_ >> id & 1) != 0; }
+
+  bool is_complete() const {
+    if (!saw(1) || !saw(2) || !saw(3)) return false;
+    switch (header_.type) {
+      case PageType::kData: return saw(5);
+      case PageType::kDictionary: return saw(7);
+      case PageType::kDataV2: return saw(8);
+      default: return true;
+    }
+  }
+
+  uint32_t count(ThriftField field) {
+    const int32_t value = reader_.read_i32(field.wire);
+    if (value < 0) corrupt("a page header holds a negative size or count ({})", value);
+    return static_cast<uint32_t>(value);
+  }
+
+  Encoding encoding(ThriftField field) { return static_cast<Encoding>(reader_.read_i32(field.wire)); }
+
+  void dictionary_field(ThriftField field) {
+    switch (field.id) {
+      case 1: header_.value_count = count(field); break;
+      case 2: header_.encoding = encoding(field); break;
+      default: reader_.skip(field.wire);
+    }
+  }
+
+  void data_field(ThriftField field) {
+    switch (field.id) {
+      case 3: header_.definition_encoding = encoding(field); break;
+      case 4: header_.repetition_encoding = encoding(field); break;
+      default: dictionary_field(field);
+    }
+  }
+
+  void data_v2_field(ThriftField field) {
+    switch (field.id) {
+      case 1: header_.value_count = count(field); break;
+      case 2: header_.null_count = count(field); break;
+      case 3: header_.row_count = count(field); break;
+      case 4: header_.encoding = encoding(field); break;
+      case 5: header_.definition_bytes = count(field); break;
+      case 6: header_.repetition_bytes = count(field); break;
+      case 7: header_.is_compressed = ThriftReader::read_bool(field.wire); break;
+      default: reader_.skip(field.wire);
+    }
+  }
+
+  ThriftReader& reader_;
+  PageHeader header_;
+  uint32_t seen_ = 0;
+};
+
+/// Empty if the header is longer than `bytes`.
+std::optional<PageHeader> parse_page_header(std::string_view bytes) {
+  ThriftReader reader(bytes);
+  try {
+    return PageHeaderParser(reader).parse();
+  } catch (Error& error) {
+    if (reader.ran_out()) return std::nullopt;
+    throw error.at("page header");
+  }
+}
+
+}  // namespace
+
+SharedBytes StoredPage::body(RangeReader& reader) const {
+  SharedBytes bytes =
+      fetched.owner && fetched.view.size() == header.compressed_size ? fetched : reader.read(header.body());
+  if (header.checksum) {
+    const uint32_t actual = page_checksum(bytes.view);
+    if (actual != *header.checksum) {
+      corrupt("the page is damaged: its checksum is {:08x}, and its header says {:08x}", actual, *header.checksum);
+    }
+  }
+  return bytes;
+}
+
+SharedBytes StoredPage::front(RangeReader& reader, size_t size) const {
+  if (header.checksum) return body(reader).slice(0, size);
+  return fetched.owner && fetched.view.size() >= size ? fetched.slice(0, size)
+                                                      : reader.read({header.body().offset, size});
+}
+
+StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess) {
+  for (guess = std::max<uint64_t>(guess, 1);; guess *= 16) {
+    const SharedBytes bytes = reader.read({space.offset, std::min(guess, space.size)});
+    if (std::optional<PageHeader> header = parse_page_header(bytes.view)) {
+      header->offset = space.offset;
+      if (header->body().end() > space.end()) {
+        corrupt("a page of {} bytes runs past the end of its column chunk", header->compressed_size);
+      }
+      return {*header, bytes.slice(header->header_size, header->compressed_size)};
+    }
+    if (guess >= std::min(space.size, kMaxPageHeader)) corrupt("a page header is cut short or damaged");
+  }
+}
+
+ByteRange pages_of(const Footer& footer, const Chunk& chunk) {
+  constexpr uint64_t kDictionaryHeaderAllowance = 100;
+  if (chunk.encrypted) unsupported("the column is encrypted, which is not supported");
+  if (chunk.in_other_file) unsupported("the column's pages are in another file, which is not supported");
+  ByteRange range{chunk.start(), static_cast<uint64_t>(chunk.compressed_size)};
+  if (range.offset > footer.file_size || range.size > footer.file_size - range.offset) {
+    corrupt("the column chunk ({} bytes at {}) lies outside the file", chunk.compressed_size, range.offset);
+  }
+  if (footer.faults.short_chunk_sizes)
+    range.size += std::min(kDictionaryHeaderAllowance, footer.file_size - range.end());
+  return range;
+}
+
+}  // namespace parquetfs::parquet
