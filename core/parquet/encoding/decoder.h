@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/bytes.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/parquet/meta/format.h"
@@ -77,12 +78,7 @@ inline std::string_view take_bytes(std::string_view& data, size_t size) {
 }
 
 inline uint64_t take_varint(std::string_view& data) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(take_bytes(data, 1).front());
-    value |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return value;
-  }
+  if (const auto value = read_varint([&] { return take_bytes(data, 1).front(); })) return *value;
   corrupt("a variable-length integer in the page has more than 10 bytes");
 }
 

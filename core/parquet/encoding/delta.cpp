@@ -50,10 +50,8 @@ class DeltaIntegers {
   size_t left_ = 0;
 };
 
-uint64_t take_zigzag(std::string_view& data) {
-  const uint64_t folded = take_varint(data);
-  return (folded >> 1) ^ (0 - (folded & 1));
-}
+/// Unsigned, because sums of deltas wrap around.
+uint64_t take_zigzag(std::string_view& data) { return static_cast<uint64_t>(from_zigzag(take_varint(data))); }
 
 /// The format asks for multiples of 128 and 32, but decoding needs only that miniblocks fill whole bytes.
 size_t miniblock_size_of(uint64_t block_size, uint64_t miniblocks) {

@@ -151,9 +151,7 @@ void clear_payload(ThriftReader& reader, Wire wire, char* steering) {
   if (wire == Wire::kStruct) {
     reader.read_struct([&](ThriftField field) { clear_payload(reader, field.wire, steering); });
   } else if (wire == Wire::kList) {
-    reader.read_list(wire, [&](Wire element) {
-      clear_payload(reader, element == Wire::kTrue || element == Wire::kFalse ? Wire::kByte : element, steering);
-    });
+    reader.read_list(wire, [&](Wire element) { clear_payload(reader, as_element(element), steering); });
   } else if (wire == Wire::kBinary) {
     const size_t size = reader.read_binary(wire).size();
     std::fill_n(steering + reader.position() - size, size, '\0');
@@ -231,12 +229,8 @@ void ThriftWriter::binary(int id, std::string_view value) {
   put_binary(value);
 }
 
-void ThriftWriter::put_integer(int64_t value) {
-  put_varint(static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63));
-}
-
 void ThriftWriter::put_binary(std::string_view value) {
-  put_varint(value.size());
+  append_varint(value.size(), bytes_);
   bytes_ += value;
 }
 
@@ -253,12 +247,9 @@ void ThriftWriter::field(int id, Wire wire) {
 }
 
 void ThriftWriter::list_header(int id, Wire element, size_t size) {
-  constexpr size_t kLong = 15;
   field(id, Wire::kList);
-  bytes_ += static_cast<char>(std::min(size, kLong) << 4 | static_cast<size_t>(element));
-  if (size >= kLong) put_varint(size);
+  bytes_ += static_cast<char>(std::min(size, kLongList) << 4 | static_cast<size_t>(element));
+  if (size >= kLongList) append_varint(size, bytes_);
 }
-
-void ThriftWriter::put_varint(uint64_t value) { append_varint(value, bytes_); }
 
 }  // namespace parquetfs::parquet

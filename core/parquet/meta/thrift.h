@@ -80,8 +80,7 @@ class ThriftReader {
   int64_t read_i64(Wire wire) {
     if (wire == Wire::kByte) return static_cast<int8_t>(byte());
     expect(wire >= Wire::kI16 && wire <= Wire::kI64);
-    const uint64_t zigzag = varint();
-    return static_cast<int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1)));
+    return from_zigzag(varint());
   }
   int32_t read_i32(Wire wire) {
     const int64_t value = read_i64(wire);
@@ -124,12 +123,7 @@ class ThriftReader {
     return static_cast<uint8_t>(*at_++);
   }
   uint64_t varint() {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t next = byte();
-      value |= static_cast<uint64_t>(next & 0x7F) << shift;
-      if (next < 0x80) return value;
-    }
+    if (const auto value = read_varint([this] { return byte(); })) return *value;
     malformed();
   }
   ThriftField next_field(int previous_id) {
@@ -230,7 +224,7 @@ class ThriftWriter {
     last_id_ = outer;
   }
   void put_bool(bool value) { bytes_ += static_cast<char>(value ? Wire::kTrue : Wire::kFalse); }
-  void put_integer(int64_t value);
+  void put_integer(int64_t value) { append_varint(to_zigzag(value), bytes_); }
   void put_binary(std::string_view value);
 
   /// Ends the outermost structure, which is open from the start.
@@ -239,7 +233,6 @@ class ThriftWriter {
  private:
   void field(int id, Wire wire);
   void list_header(int id, Wire element, size_t size);
-  void put_varint(uint64_t value);
 
   std::string bytes_;
   int last_id_ = 0;

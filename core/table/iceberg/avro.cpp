@@ -256,12 +256,7 @@ std::string_view take_bytes(std::string_view& in, int64_t size) {
 }
 
 int64_t take_long(std::string_view& in) {
-  uint64_t zigzag = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(take_bytes(in, 1).front());
-    zigzag |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
-  }
+  if (const auto zigzag = read_varint([&] { return take_bytes(in, 1).front(); })) return from_zigzag(*zigzag);
   corrupt("the Avro file has a number of more than 64 bits");
 }
 
