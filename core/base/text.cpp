@@ -4,6 +4,18 @@
 
 namespace parquetfs::inline base {
 
+std::string hex_unescaped(std::string_view text, std::string_view mark) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (size_t at = 0; (at = text.find(mark)) != std::string_view::npos;) {
+    const std::optional<char> escaped = leading_hex_byte(text.substr(at + mark.size()));
+    plain.append(text, 0, at).push_back(escaped.value_or(text[at]));
+    text.remove_prefix(at + (escaped ? mark.size() + 2 : 1));
+  }
+  plain += text;
+  return plain;
+}
+
 AnyCase::AnyCase(std::string_view name) {
   RE2::Options options(RE2::Quiet);
   options.set_literal(true);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,26 @@ inline std::optional<char> leading_hex_byte(std::string_view text) {
   if (text.size() < 2 || std::from_chars(text.data(), text.data() + 2, byte, 16).ptr != text.data() + 2) return {};
   return static_cast<char>(byte);
 }
+
+/// Puts `%XX` for each byte of which `needs_escape(byte, is_first)` holds.
+template <typename NeedsEscape>
+std::string percent_encoded(std::string_view text, NeedsEscape needs_escape) {
+  constexpr std::string_view kHex = "0123456789ABCDEF";
+  std::string encoded;
+  for (const char c : text) {
+    if (const auto byte = static_cast<uint8_t>(c); needs_escape(c, encoded.empty())) {
+      encoded += {'%', kHex[byte / 16], kHex[byte % 16]};
+    } else {
+      encoded += c;
+    }
+  }
+  return encoded;
+}
+
+/// Undoes each `mark` that two hex digits follow, once. Any other `mark` stands for itself.
+std::string hex_unescaped(std::string_view text, std::string_view mark);
+
+inline std::string percent_decoded(std::string_view text) { return hex_unescaped(text, "%"); }
 
 inline std::string_view trimmed(std::string_view text, std::string_view unwanted = " \t\r\n") {
   text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));

@@ -6,7 +6,6 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/scan/filter/predicate.h"
-#include "core/table/plain/hive_names.h"
 #include "core/value/parse/parse.h"
 #include "views/path/names.h"
 
@@ -74,7 +73,7 @@ std::optional<Route> route_into(const Field& field, std::string_view rest, Case 
 
   const Field& values = type.children[1];
   const size_t key_size = values.type.is_nested() ? std::min(rest.find('.'), rest.size()) : rest.size();
-  const std::string key_text = table::unescape(rest.substr(0, key_size));
+  const std::string key_text = percent_decoded(rest.substr(0, key_size));
   std::optional<Value> key = parse_value(type.children[0].type, key_text);
   std::optional<Route> route = key ? route_into(values, rest.substr(key_size), letter_case) : std::nullopt;
   if (key && route) route->after({1, std::move(*key)}, key_text);
@@ -84,7 +83,7 @@ std::optional<Route> route_into(const Field& field, std::string_view rest, Case 
 /// Tries the longest name first, since a field's own name may hold dots.
 std::optional<Route> route_among(const Fields& fields, std::string_view typed, Case letter_case) {
   for (size_t size = typed.size(); size != 0 && size != std::string_view::npos; size = typed.rfind('.', size - 1)) {
-    const std::optional<size_t> index = match_name(fields, table::unescape(typed.substr(0, size)), letter_case);
+    const std::optional<size_t> index = match_name(fields, percent_decoded(typed.substr(0, size)), letter_case);
     if (!index) continue;
     if (std::optional<Route> route = route_into(*fields[*index], typed.substr(size), letter_case)) {
       return std::move(route->after({*index}, fields[*index]->name));
@@ -180,7 +179,7 @@ scan::ColumnRef Columns::get(std::string_view typed) const {
   add_dotted_names(fields_, "", names);
   std::vector<std::string_view> known(names.begin(), names.end());
   known.insert(known.end(), {kAllColumns, kFileColumn, kRowColumn});
-  const std::string name = table::unescape(typed);
+  const std::string name = percent_decoded(typed);
   not_found("unknown column '{}'{}", name, suggestion(name, known));
 }
 

@@ -35,17 +35,11 @@ std::vector<std::string_view> split_path(std::string_view path) {
 }
 
 std::string escape(std::string_view text) {
-  constexpr std::string_view kReserved = "%/,=~<>!\x7f";
-  std::string escaped;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < ' ' || kReserved.find(c) != std::string_view::npos || (escaped.empty() && (c == '@' || c == '.'))) {
-      escaped += fmt::format("%{:02X}", byte);
-    } else {
-      escaped += c;
-    }
-  }
-  return escaped;
+  return percent_encoded(text, [](char c, bool is_first) {
+    constexpr std::string_view kReserved = "%/,=~<>!\x7f";
+    return static_cast<uint8_t>(c) < ' ' || kReserved.find(c) != std::string_view::npos ||
+           (is_first && (c == '@' || c == '.'));
+  });
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string_view> known) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "core/base/text.h"
 
 namespace parquetfs::views {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/text.h"
 #include "core/scan/plan/shard.h"
 #include "core/scan/scan.h"
 #include "core/table/plain/hive_names.h"
@@ -219,7 +220,7 @@ bool settles(const Scope& scope, const table::Snapshot& snapshot, const Columns&
   const std::optional<scan::ColumnRef> column = columns.find(name);
   if (!column) return false;
   if (!scope.is_shard) return snapshot.declared || !holds_duration(column->type());
-  return column->root.name == table::unescape(name) &&
+  return column->root.name == percent_decoded(name) &&
          (column->origin == scan::ColumnRef::Origin::kPartition || is_unchanged_by_widening(column->type()));
 }
 

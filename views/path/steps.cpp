@@ -81,7 +81,7 @@ Comparison parse_worded(std::string_view step, size_t tilde) {
   if (!has_operands) not_found("'{0}' needs a value, as in '{1}~VALUE'", spelling.word, step);
   const std::string_view operands = rest.substr(word_end + 1);
   for (const std::string_view operand : spelling.takes == Takes::kOne ? std::vector{operands} : split(operands, ",")) {
-    comparison.operands.push_back(table::unescape(operand));
+    comparison.operands.push_back(percent_decoded(operand));
   }
   if (spelling.takes == Takes::kTwo && comparison.operands.size() != 2) {
     not_found("'{}' takes two values with a comma between them in '{}'", spelling.word, step);
@@ -97,7 +97,7 @@ Comparison parse_comparison(std::string_view step) {
   const std::string_view rest = step.substr(at);
   for (const OperatorSpelling& spelling : kOperators) {
     if (spelling.symbol.empty() || !rest.starts_with(spelling.symbol)) continue;
-    std::string value = table::unescape(rest.substr(spelling.symbol.size()));
+    std::string value = percent_decoded(rest.substr(spelling.symbol.size()));
     if (spelling.op == scan::Operator::kEq) return equality(std::move(column), std::move(value));
     return {std::move(column), spelling.op, {std::move(value)}};
   }
@@ -192,7 +192,7 @@ std::vector<std::string> step_words() {
 
 std::optional<table::VersionChoice> parse_version_step(std::string_view name) {
   const std::string_view word = name.substr(0, name.find('~'));
-  std::string operand = table::unescape(name.substr(std::min(word.size() + 1, name.size())));
+  std::string operand = percent_decoded(name.substr(std::min(word.size() + 1, name.size())));
   if (word == "@version") {
     if (operand.empty()) not_found("'{}' needs a version, as in '@version~3'", name);
     return table::VersionChoice{.name = std::move(operand)};

@@ -25,19 +25,13 @@ bool take_number(std::string_view& text, std::string_view before, uint64_t& numb
   return error == std::errc();
 }
 
-std::optional<std::string> url_decoded(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '%') {
-      const std::optional<char> escaped = leading_hex_byte(text.substr(i + 1));
-      if (!escaped) return std::nullopt;
-      plain += *escaped;
-      i += 2;
-    } else {
-      plain += text[i] == '+' ? ' ' : text[i];
-    }
+/// A listing spells a space as `+`. Empty if a `%` starts no escape.
+std::optional<std::string> url_decoded(std::string text) {
+  for (size_t at = 0; (at = text.find('%', at)) != std::string::npos;) {
+    if (!leading_hex_byte(std::string_view(text).substr(++at))) return std::nullopt;
   }
-  return plain;
+  std::ranges::replace(text, '+', ' ');
+  return percent_decoded(text);
 }
 
 /// `2024-01-02T03:04:05.678Z`.

@@ -281,17 +281,11 @@ bool is_region_name(std::string_view text) {
 }
 
 std::string url_encoded(std::string_view text, std::string_view kept) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_' || c == '~' ||
-        kept.find(c) != std::string_view::npos) {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
+  return percent_encoded(text, [&](char c, bool /*is_first*/) {
+    const bool is_unreserved =
+        std::isalnum(static_cast<uint8_t>(c)) != 0 || c == '-' || c == '.' || c == '_' || c == '~';
+    return !is_unreserved && kept.find(c) == std::string_view::npos;
+  });
 }
 
 }  // namespace parquetfs::io

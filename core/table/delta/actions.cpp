@@ -91,7 +91,7 @@ bool is_absolute_uri(std::string_view uri) {
 
 std::optional<std::string> Locator::find(std::string_view uri) const {
   while (uri.starts_with("./")) uri.remove_prefix(2);
-  const std::string plain = unescape(uri);
+  const std::string plain = percent_decoded(uri);
   if (plain.empty() || plain.find('\0') != std::string::npos) corrupt("'{}' is not the path of a file", uri);
   return is_absolute_uri(uri) ? store.locate(plain) : base + plain;
 }

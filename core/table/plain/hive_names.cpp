@@ -4,17 +4,6 @@
 
 namespace parquetfs::table {
 
-std::string unescape(std::string_view text) {
-  std::string plain;
-  plain.reserve(text.size());
-  while (!text.empty()) {
-    const std::optional<char> escaped = text.starts_with('%') ? leading_hex_byte(text.substr(1)) : std::nullopt;
-    plain += escaped.value_or(text.front());
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return plain;
-}
-
 bool is_partition_name(std::string_view name) {
   const size_t equals = name.find('=');
   return equals != std::string_view::npos && equals > 0;
@@ -23,7 +12,7 @@ bool is_partition_name(std::string_view name) {
 std::optional<PartitionName> parse_partition_name(std::string_view name) {
   if (!is_partition_name(name)) return std::nullopt;
   const size_t equals = name.find('=');
-  return PartitionName{unescape(name.substr(0, equals)), unescape(name.substr(equals + 1))};
+  return PartitionName{percent_decoded(name.substr(0, equals)), percent_decoded(name.substr(equals + 1))};
 }
 
 bool is_hidden_name(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }

@@ -12,9 +12,6 @@ namespace parquetfs::table {
 /// The value of a `key=value` folder whose rows have no value.
 inline constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
 
-/// Undoes `%XX` once. Any other `%` stands for itself.
-std::string unescape(std::string_view text);
-
 struct PartitionName {
   std::string key;
   std::string value;

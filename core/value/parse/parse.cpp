@@ -21,17 +21,6 @@ std::optional<Int128> parse_bool(std::string_view text) {
   return std::nullopt;
 }
 
-/// Undoes `\xHH`. Anything else stands for itself.
-std::string parse_binary(std::string_view text) {
-  std::string bytes;
-  while (!text.empty()) {
-    const std::optional<char> escaped = text.starts_with("\\x") ? leading_hex_byte(text.substr(2)) : std::nullopt;
-    bytes += escaped.value_or(text.front());
-    text.remove_prefix(escaped ? 4 : 1);
-  }
-  return bytes;
-}
-
 /// With all four hyphens or none.
 std::optional<std::string> parse_uuid(std::string_view text) {
   const bool hyphens = text.size() == 36;
@@ -64,7 +53,7 @@ std::optional<Literal> parse_literal(const Type& type, std::string_view text) {
     case Kind::kTimestamp: return parse_instant(type, text, /*whole_day=*/true);
     case Kind::kTime: return parse_time_of_day(type, text);
     case Kind::kString: return exactly<std::string>(std::string(text));
-    case Kind::kBinary: return exactly<std::string>(parse_binary(text));
+    case Kind::kBinary: return exactly<std::string>(hex_unescaped(text, "\\x"));
     case Kind::kUuid: return exactly(parse_uuid(text));
     case Kind::kInterval: return exactly(parse_interval(text));
     default: return std::nullopt;

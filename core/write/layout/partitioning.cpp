@@ -19,15 +19,8 @@ bool needs_escape(char byte) {
 }
 
 std::string escape_for_folder(std::string_view text, bool also_first) {
-  std::string escaped;
-  for (const char byte : text) {
-    if (needs_escape(byte) || (also_first && escaped.empty())) {
-      escaped += fmt::format("%{:02X}", static_cast<uint8_t>(byte));
-    } else {
-      escaped += byte;
-    }
-  }
-  return escaped;
+  return percent_encoded(text,
+                         [&](char byte, bool is_first) { return needs_escape(byte) || (also_first && is_first); });
 }
 
 [[noreturn]] void refuse_partition(const Field& field, Fault fault, std::string_view why) {

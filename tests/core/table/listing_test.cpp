@@ -1,5 +1,6 @@
 #include "core/table/catalog/listing.h"
 
+#include "core/base/text.h"
 #include "core/table/catalog/listing_cache.h"
 #include "core/table/plain/hive_names.h"
 #include "tests/core/table/scratch_tables.h"
@@ -35,9 +36,9 @@ class ListingTest : public ScratchTables {
 };
 
 TEST(HiveNames, UnescapesOnceAndKeepsStrayPercentSigns) {
-  EXPECT_EQ(unescape("a%2Fb%2f%2525+"), "a/b/%25+");
-  EXPECT_EQ(unescape("50% %zz %-1 %4"), "50% %zz %-1 %4");
-  EXPECT_EQ(unescape("%00%FF"), std::string("\0\xff", 2));
+  EXPECT_EQ(percent_decoded("a%2Fb%2f%2525+"), "a/b/%25+");
+  EXPECT_EQ(percent_decoded("50% %zz %-1 %4"), "50% %zz %-1 %4");
+  EXPECT_EQ(percent_decoded("%00%FF"), std::string("\0\xff", 2));
   const PartitionName name = parse_partition_name("a%3Db=c=d").value();
   EXPECT_EQ(name.key, "a=b");
   EXPECT_EQ(name.value, "c=d");

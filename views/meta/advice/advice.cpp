@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/text.h"
 #include "core/table/table_log.h"
 #include "views/meta/report/plain_text.h"
 #include "views/path/names.h"
@@ -14,11 +15,7 @@ constexpr std::string_view kParquetSuffix = ".parquet";
 
 /// As a path spells it, and with nothing that would read as `:desc` or as an option.
 std::string listed_name(std::string_view column) {
-  std::string name;
-  for (const char byte : escape(column)) {
-    name += byte == ':' ? "%3A" : byte == '-' && name.empty() ? "%2D" : std::string(1, byte);
-  }
-  return name;
+  return percent_encoded(escape(column), [](char c, bool is_first) { return c == ':' || (is_first && c == '-'); });
 }
 
 std::string listed_name(const SortKey& key) { return listed_name(key.column) + (key.descending ? ":desc" : ""); }

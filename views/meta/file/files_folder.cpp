@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/table/plain/hive_names.h"
+#include "core/base/text.h"
 #include "core/value/parse/parse.h"
 #include "views/meta/file/chunk_tables.h"
 #include "views/meta/file/file_summary.h"
@@ -113,7 +113,7 @@ void require_column_folder(std::string_view name) {
 }
 
 size_t find_leaf(const parquet::Footer& footer, std::string_view escaped) {
-  const std::string name = table::unescape(escaped);
+  const std::string name = percent_decoded(escaped);
   const std::vector<std::string> labels = leaf_labels(footer);
   const auto found = std::ranges::find(labels, name);
   if (found != labels.end()) return static_cast<size_t>(found - labels.begin());
@@ -131,7 +131,7 @@ FileSpec find_bloom_probe(const IoContext& io, const InspectedFile& file, std::s
   const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
   const size_t leaf = find_leaf(*footer, stem.substr(0, equals));
   const Type& type = footer->schema->leaves[leaf].type;
-  const std::string text = table::unescape(stem.substr(equals + 1));
+  const std::string text = percent_decoded(stem.substr(equals + 1));
   const std::optional<Value> value = parse_value(type, text);
   if (!value) not_found("'{}' is not a value of type {}", text, type_name(type));
   return records_spec([file, leaf, value = *value](const IoContext&) { return bloom_probe_records(file, leaf, value); },
