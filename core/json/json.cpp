@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/value/print/json_text.h"
+#include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::json {
@@ -26,6 +26,19 @@ const Json& that_is(const Json& json, Json::Is wanted, std::string_view name) {
 
 const std::vector<Json>& items_unless_null(const Json& json, Json::Is wanted) {
   return json.is_null() ? json.items : that_is(json, wanted, json.key).items;
+}
+
+void write_json(const Json& json, JsonWriter& writer) {
+  const auto items = [&] {
+    for (const Json& item : json.items) write_json(item, json.is_object() ? writer.key(item.key) : writer);
+  };
+  switch (json.is) {
+    case Json::Is::kNull: return writer.null();
+    case Json::Is::kString: return writer.string(json.text);
+    case Json::Is::kArray: return writer.array(items);
+    case Json::Is::kObject: return writer.object(items);
+    default: return writer.bare(json.text);
+  }
 }
 
 }  // namespace
@@ -129,23 +142,10 @@ Json json_of(const Column& column, size_t slot) {
   return json;
 }
 
-void append_json(const Json& json, std::string& out) {
-  if (json.is_string()) return append_json_string(json.text, out);
-  const bool is_object = json.is_object();
-  if (!json.is_nested()) {
-    out += json.is_null() ? "null" : json.text;
-    return;
-  }
-  out += is_object ? '{' : '[';
-  for (const Json& item : json.items) {
-    if (&item != json.items.data()) out += ',';
-    if (is_object) {
-      append_json_string(item.key, out);
-      out += ':';
-    }
-    append_json(item, out);
-  }
-  out += is_object ? '}' : ']';
+std::string to_text(const Json& json) {
+  JsonWriter writer = JsonWriter::compact();
+  write_json(json, writer);
+  return std::move(writer).finish();
 }
 
 namespace {

@@ -57,7 +57,8 @@ std::string_view describe(Json::Is is);
 /// One slot of a column, with structs and maps as objects.
 Json json_of(const Column& column, size_t slot);
 
-void append_json(const Json& json, std::string& out);
+/// Compact JSON.
+std::string to_text(const Json& json);
 
 /// About how many times its own size a text takes once it is parsed.
 inline constexpr size_t kParsedSizeFactor = 8;

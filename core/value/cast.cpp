@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/value/parse/parse.h"
 #include "core/value/parse/time.h"
-#include "core/value/print/json_text.h"
+#include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::inline value {
@@ -184,6 +184,18 @@ std::shared_ptr<const Dictionary> cast_dictionary(const Column& column, const Ty
   });
   if (!cast.exact || cast.type != to) return nullptr;
   return {column.dictionary, &cast.dictionary};
+}
+
+/// Replaces a nested column by a column of `string` that holds each value's JSON, as the views print it.
+void cast_to_json(Column& column, const Type& string) {
+  Column texts;
+  texts.reset(string);
+  for (size_t slot = 0; slot < column.size; ++slot) {
+    JsonWriter json = JsonWriter::compact();
+    json.slot(column, slot);
+    append_value(texts, column.is_null(slot) ? Value() : std::move(json).finish());
+  }
+  column = std::move(texts);
 }
 
 }  // namespace

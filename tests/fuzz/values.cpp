@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "core/value/geometry/wkt.h"
-#include "core/value/print/json_text.h"
+#include "core/value/print/json_writer.h"
 #include "tests/fuzz/targets.h"
 
 namespace parquetfs::fuzz {
@@ -14,8 +14,7 @@ void variant(std::string_view input) {
   const VariantMetadata names(std::string_view(metadata.data(), metadata.size()));
   const VariantValue root(input.substr(1 + head.size()));
   check_variant(names, root);
-  std::string json;
-  append_checked_variant_json(names, root, json);
+  JsonWriter::compact().variant(names, root);
 }
 
 void wkb(std::string_view input) {

@@ -5,15 +5,9 @@
 namespace parquetfs::import {
 namespace {
 
-std::string text_of_json(const json::Json& json) {
-  std::string text;
-  json::append_json(json, text);
-  return text;
-}
-
 [[noreturn]] void refuse_value(const json::Json& json, const Type& type) {
   constexpr size_t kLongestShown = 80;
-  const std::string text = text_of_json(json);
+  const std::string text = json::to_text(json);
   const bool is_date = json.is_string() && (type.kind == Kind::kDate || type.kind == Kind::kTimestamp);
   corrupt("'{}' holds {}, which cannot be read as {}{}", json.key,
           text.size() > kLongestShown ? json::describe(json.is) : text, type_name(type),
@@ -69,7 +63,7 @@ void Conversion::append(const json::Json& json, Column& column) const {
   const Kind kind = type().kind;
   if (json.is_null()) return append_value(column, {});
   if (kind == Kind::kString) {
-    return json.is_nested() ? append_string(text_of_json(json), column) : append_string(json.text, column);
+    return json.is_nested() ? append_string(json::to_text(json), column) : append_string(json.text, column);
   }
   if (kind == Kind::kStruct && json.is_object()) return append_members(*this, json, column);
   if ((kind == Kind::kMap && json.is_object()) || (kind == Kind::kList && json.is_array())) {

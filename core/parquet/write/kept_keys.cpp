@@ -34,13 +34,7 @@ Holds when_it_holds(std::string_view key) {
   return std::ranges::any_of(kOfBytes, starts_it) ? Holds::kNever : Holds::kAlways;
 }
 
-std::string json_text(const json::Json& json) {
-  std::string text;
-  json::append_json(json, text);
-  return text;
-}
-
-bool are_same(const json::Json& a, const json::Json& b) { return json_text(a) == json_text(b); }
+bool are_same(const json::Json& a, const json::Json& b) { return json::to_text(a) == json::to_text(b); }
 
 /// A null unless the text is a JSON object.
 json::Json parse_object(std::string_view text) {
@@ -263,8 +257,8 @@ KeyValues KeptKeys::for_file(std::span<const Field> fields, uint64_t rows, bool 
       keys.emplace(key, value);
     }
   }
-  if (!pandas_.is_null()) keys.emplace(kPandasKey, json_text(pandas_key(fields, is_copy(rows, in_order))));
-  if (const json::Json geo = geo_key(fields, rows == rows_); !geo.is_null()) keys.emplace(kGeoKey, json_text(geo));
+  if (!pandas_.is_null()) keys.emplace(kPandasKey, json::to_text(pandas_key(fields, is_copy(rows, in_order))));
+  if (const json::Json geo = geo_key(fields, rows == rows_); !geo.is_null()) keys.emplace(kGeoKey, json::to_text(geo));
   return keys;
 }
 

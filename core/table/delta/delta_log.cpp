@@ -51,7 +51,7 @@ std::vector<Commit> read_history(const IoContext& io, io::Store& store, const Lo
     if (commit.version > 0) commit.parent = commit.version - 1;
     commit.time_ms = in_commit_time(info).value_or(listed[i].mtime_ms);
     commit.operation = info["operation"].text;
-    if (info.is == json::Json::Is::kObject) json::append_json(info, commit.details);
+    if (info.is_object()) commit.details = json::to_text(info);
   });
   return history;
 }

@@ -8,7 +8,6 @@
 #include "core/base/text.h"
 #include "core/json/json.h"
 #include "core/table/catalog/logged_table.h"
-#include "core/value/print/json_text.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::table::iceberg {
@@ -355,17 +354,15 @@ ChosenVersion version_at(const Metadata& metadata, int64_t time_ms) {
 
 Commit commit_of(const Version& version) {
   Commit commit{.version = version.id, .parent = version.parent, .time_ms = version.time_ms};
+  json::Json details{json::Json::Is::kObject};
   for (const auto& [key, value] : version.summary) {
     if (key == "operation") {
       commit.operation = value;
-      continue;
+    } else {
+      details.items.push_back({json::Json::Is::kString, key, value});
     }
-    commit.details += commit.details.empty() ? '{' : ',';
-    append_json_string(key, commit.details);
-    commit.details += ':';
-    append_json_string(value, commit.details);
   }
-  if (!commit.details.empty()) commit.details += '}';
+  if (!details.items.empty()) commit.details = json::to_text(details);
   return commit;
 }
 

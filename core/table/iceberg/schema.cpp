@@ -146,9 +146,7 @@ class SchemaParser {
       schema_.defaults[id] = *std::move(value);
       return;
     }
-    std::string text;
-    json::append_json(given, text);
-    type = Type::unreadable(fmt::format("its initial-default {} is no {}", text, type_name(type)));
+    type = Type::unreadable(fmt::format("its initial-default {} is no {}", json::to_text(given), type_name(type)));
   }
 
   Schema schema_;

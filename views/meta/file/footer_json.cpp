@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/parquet/meta/statistics.h"
-#include "views/meta/report/json_writer.h"
+#include "core/value/print/json_writer.h"
 
 namespace parquetfs::views {
 namespace {

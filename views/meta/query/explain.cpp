@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
 #include "views/meta/query/query_report.h"
-#include "views/meta/report/json_writer.h"
 #include "views/meta/report/plain_text.h"
 
 namespace parquetfs::views {

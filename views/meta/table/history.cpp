@@ -1,6 +1,6 @@
 #include "views/meta/table/history.h"
 
-#include "views/meta/report/json_writer.h"
+#include "core/value/print/json_writer.h"
 
 namespace parquetfs::views {
 namespace {

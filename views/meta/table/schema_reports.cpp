@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/parquet/read/binding.h"
-#include "views/meta/report/json_writer.h"
+#include "core/value/print/json_writer.h"
 #include "views/meta/report/plain_text.h"
 #include "views/path/columns.h"
 

@@ -1,4 +1,4 @@
-#include "core/value/print/json_text.h"
+#include "core/value/print/json_writer.h"
 #include "views/output/text/printer.h"
 #include "views/output/text/record_printer.h"
 
@@ -180,8 +180,10 @@ class VariantPrinter final : public CursorPrinter<VariantPrinter> {
   std::string_view print_anew(size_t slot) {
     const std::vector<Column>& parts = column().children;
     latest_.clear();
-    append_checked_variant_json(VariantMetadata(parts[0].at<std::string_view>(slot)),
-                                VariantValue(parts[1].at<std::string_view>(slot)), latest_);
+    JsonWriter json = JsonWriter::compact(std::move(latest_));
+    json.variant(VariantMetadata(parts[0].at<std::string_view>(slot)),
+                 VariantValue(parts[1].at<std::string_view>(slot)));
+    latest_ = std::move(json).finish();
     return latest_;
   }
 
