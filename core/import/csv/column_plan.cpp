@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/import/types/moment_text.h"
-#include "core/import/types/number_text.h"
 #include "core/value/parse/ddl.h"
+#include "core/value/parse/number.h"
 #include "core/value/parse/text_cursor.h"
 
 namespace parquetfs::import {

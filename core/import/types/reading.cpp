@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/text.h"
-#include "core/import/types/number_text.h"
+#include "core/value/parse/number.h"
 #include "core/value/parse/parse.h"
 #include "core/value/parse/text_cursor.h"
 #include "core/value/parse/time.h"
@@ -22,6 +24,36 @@ std::optional<Value> read_truth(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<PlainNumber> plain_number(std::string_view text, char point) {
+  const std::string_view other_mark = point == '.' ? "," : ".";
+  TextCursor cursor(text);
+  const int sign = cursor.skip("\u2212") ? -1 : cursor.sign();
+  const std::string_view lead = cursor.digits();
+  PlainNumber plain{sign < 0 ? "-" : sign > 0 ? "+" : ""};
+  plain.text += lead;
+  // Whole numbers with spaces in them are more likely to be for telephones.
+  const bool spaces_group = text.find(point) != std::string_view::npos;
+  while (cursor.skip(other_mark) || cursor.skip("'") || cursor.skip("\u00a0") || cursor.skip("\u202f") ||
+         (spaces_group && cursor.skip(" "))) {
+    const std::string_view group = cursor.digits();
+    if (lead.empty() || lead.size() > 3 || lead.front() == '0' || group.size() != 3) return std::nullopt;
+    plain.text += group;
+    plain.was_grouped = true;
+  }
+  if (cursor.skip({&point, 1})) plain.text += '.';
+  plain.text += cursor.rest();
+  return plain;
+}
+
+std::optional<NumberShape> shape_of_number(std::string_view plain) {
+  const std::optional<Numeral> numeral = read_numeral(plain);
+  if (!numeral || numeral->is_padded() || numeral->exponent_digits > 3) return std::nullopt;
+  const auto count = [](int64_t digits) { return static_cast<int>(std::clamp<int64_t>(digits, 0, 10'000)); };
+  return NumberShape{!numeral->has_point && numeral->exponent_digits == 0,
+                     count((numeral->whole == "0" ? 0 : std::ssize(numeral->whole)) + numeral->exponent),
+                     count(std::ssize(numeral->fraction) - numeral->exponent)};
+}
 
 std::optional<Value> read_value(const Reading& reading, std::string_view text) {
   const Type& type = reading.type;

@@ -9,6 +9,23 @@
 
 namespace parquetfs::import {
 
+struct PlainNumber {
+  std::string text;
+  bool was_grouped = false;
+};
+
+/// Rewrites `1.234,5`, whose `point` is a comma, as `1234.5`. Empty if the marks are where no number has them.
+std::optional<PlainNumber> plain_number(std::string_view text, char point);
+
+struct NumberShape {
+  bool is_whole = false;  ///< Has neither a point nor an exponent.
+  int whole_digits = 0;
+  int scale = 0;
+};
+
+/// Empty for text that is no numeral, and for `007` and `+353`, which say more than their numbers do.
+std::optional<NumberShape> shape_of_number(std::string_view plain);
+
 /// How the text of one column becomes values.
 struct Reading {
   Type type;

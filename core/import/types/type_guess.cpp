@@ -7,8 +7,8 @@
 #include <charconv>
 
 #include "core/base/error.h"
-#include "core/import/types/number_text.h"
 #include "core/value/parse/ddl.h"
+#include "core/value/parse/number.h"
 
 namespace parquetfs::import {
 namespace {

@@ -11,6 +11,7 @@
 #include "core/base/error.h"
 #include "core/table/plain/hive_names.h"
 #include "core/table/schema/merged_schema.h"
+#include "core/value/parse/number.h"
 #include "core/value/parse/parse.h"
 #include "core/value/parse/text_cursor.h"
 
@@ -53,64 +54,31 @@ namespace {
 
 constexpr int kWidestDecimal = 38;
 
-/// How a text spells a number.
-struct Numeral {
-  bool is_number = false;
-  bool is_json = false;
+/// The distinct spellings of one key's values, each with the value that it compares as.
+using Spellings = std::unordered_map<std::string, Value>;
+
+/// What holds for all the spellings of a key.
+struct CommonForm {
+  bool is_number = true;
+  bool is_json = true;
   bool has_exponent = false;
   size_t scale = 0;
 };
 
-/// Takes one of `characters` off the front of `text`, if it is there.
-bool take_one_of(std::string_view& text, std::string_view characters) {
-  if (text.empty() || characters.find(text[0]) == std::string_view::npos) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-size_t take_digits(std::string_view& text) {
-  size_t count = 0;
-  while (take_one_of(text, "0123456789")) ++count;
-  return count;
-}
-
-Numeral read_numeral(std::string_view text) {
-  Numeral numeral;
-  const bool has_plus = text.starts_with('+');
-  take_one_of(text, "+-");
-  const bool starts_with_zero = text.starts_with('0');
-  const size_t whole_digits = take_digits(text);
-  if (whole_digits == 0) return {};
-  if (take_one_of(text, ".")) {
-    numeral.scale = take_digits(text);
-    if (numeral.scale == 0) return {};
-  }
-  if (take_one_of(text, "eE")) {
-    numeral.has_exponent = true;
-    take_one_of(text, "+-");
-    if (take_digits(text) == 0) return {};
-  }
-  numeral.is_number = text.empty();
-  numeral.is_json = numeral.is_number && !has_plus && (!starts_with_zero || whole_digits == 1);
-  return numeral;
-}
-
-/// The distinct spellings of one key's values, each with the value that it compares as.
-using Spellings = std::unordered_map<std::string, Value>;
-
-/// What holds for all the spellings.
-Numeral common_numeral(const Spellings& spellings) {
-  Numeral all{.is_number = true, .is_json = true};
+CommonForm common_form(const Spellings& spellings) {
+  CommonForm all;
   for (const auto& [text, value] : spellings) {
-    const Numeral one = read_numeral(text);
-    all = {all.is_number && one.is_number, all.is_json && one.is_json, all.has_exponent || one.has_exponent,
-           std::max(all.scale, one.scale)};
+    const std::optional<Numeral> numeral = read_numeral(text);
+    if (!numeral || !numeral->is_complete()) return {.is_number = false, .is_json = false};
+    all.is_json &= numeral->is_json();
+    all.has_exponent |= numeral->exponent_digits > 0;
+    all.scale = std::max(all.scale, numeral->fraction.size());
   }
   return all;
 }
 
 /// The types to try, best first, for values that a date or a number spells in one way each.
-std::vector<Type> plain_types(const Numeral& all) {
+std::vector<Type> plain_types(const CommonForm& all) {
   if (!all.is_number) return {Type::of(Kind::kDate)};
   if (all.has_exponent) return {Type::floating(64)};
   if (all.scale == 0) return {Type::integer(64), Type::decimal(kWidestDecimal, 0)};
@@ -119,7 +87,7 @@ std::vector<Type> plain_types(const Numeral& all) {
 }
 
 /// The same for any values that have an order of their own.
-std::vector<Type> ordered_types(const Numeral& all) {
+std::vector<Type> ordered_types(const CommonForm& all) {
   std::vector<Type> types = plain_types(all);
   types.insert(types.end(), {Type::floating(64), folder_timestamp_type(), Type::time(9)});
   return types;
@@ -194,7 +162,7 @@ void type_column(const IoContext& io, Snapshot& snapshot, size_t index) {
   if (spellings.empty()) return;
   PartitionColumn& column = snapshot.partition_columns[index];
   const Kind stored = stored_kind(io, snapshot, index);
-  const Numeral all = common_numeral(spellings);
+  const CommonForm all = common_form(spellings);
   if (goes_with(stored, all.is_number ? Type::integer(64) : Type::of(Kind::kDate))) {
     column.field.type.numeral = all.is_json;
     for (const Type& type : plain_types(all)) {
@@ -205,7 +173,7 @@ void type_column(const IoContext& io, Snapshot& snapshot, size_t index) {
   }
   std::erase_if(spellings, [](const auto& spelling) { return is_missing_marker(spelling.first); });
   if (spellings.empty() || are_numbered_days(spellings)) return;
-  for (const Type& type : ordered_types(common_numeral(spellings))) {
+  for (const Type& type : ordered_types(common_form(spellings))) {
     if (goes_with(stored, type) && read_all_as(type, spellings, in_iso_form)) {
       return compare_as(type, spellings, snapshot, index);
     }

@@ -30,8 +30,10 @@ class TextCursor {
   int sign() { return skip("-") ? -1 : skip("+") ? 1 : 0; }
 
   std::string_view digits(size_t most = std::string_view::npos) {
-    const std::string_view found = rest_.substr(0, std::min(most, rest_.find_first_not_of("0123456789")));
-    rest_.remove_prefix(found.size());
+    size_t size = 0;
+    while (size < std::min(most, rest_.size()) && rest_[size] >= '0' && rest_[size] <= '9') ++size;
+    const std::string_view found = rest_.substr(0, size);
+    rest_.remove_prefix(size);
     return found;
   }
 

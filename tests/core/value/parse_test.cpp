@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/value/parse/number.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::inline value {
@@ -112,6 +113,35 @@ TEST(ParseValue, ReadsWhatIsPrinted) {
     check(Type::of(Kind::kUuid), bytes(16));
     check(Type::of(Kind::kInterval), bytes(12));
   }
+}
+
+TEST(Numeral, TellsItsParts) {
+  const Numeral numeral = read_numeral("-012.50E+03").value();
+  EXPECT_EQ(numeral.sign, -1);
+  EXPECT_EQ(numeral.whole, "012");
+  EXPECT_EQ(numeral.fraction, "50");
+  EXPECT_EQ(numeral.exponent, 3);
+  for (const char* text : {"", "-", ".", "e1", "1e", "1e+", "1.2.3", "1 ", "0x1"})
+    EXPECT_FALSE(read_numeral(text)) << text;
+  for (const char* text : {"0", "-0.0", "10e-1"}) EXPECT_TRUE(read_numeral(text).value().is_json()) << text;
+  for (const char* text : {"+1", "01", ".5", "5."}) EXPECT_FALSE(read_numeral(text).value().is_json()) << text;
+}
+
+TEST(Numeral, TheFastPathAgreesWithTheGrammar) {
+  constexpr std::string_view kLetters = "000123456789123456789123456789.-+e ";
+  std::mt19937 random(1);
+  int read = 0;
+  for (int i = 0; i < 50'000; ++i) {
+    std::string text(random() % 21, ' ');
+    for (char& c : text) c = kLetters[random() % kLetters.size()];
+    const std::optional<ShortNumber> fast = read_short_number(text, '.');
+    if (!fast) continue;
+    ++read;
+    ASSERT_FALSE(read_numeral(text).value().is_padded()) << text;
+    const Int128 unscaled = fast->negative ? -fast->digits : fast->digits;
+    ASSERT_EQ(parse_value(Type::decimal(38, fast->scale), text), Value(unscaled)) << text;
+  }
+  EXPECT_GT(read, 10'000);
 }
 
 }  // namespace
