@@ -66,7 +66,7 @@ add_room(core_base core/base USES Threads::Threads STATIC re2)
 add_room(core_value core/value USES core_base)
 add_room(core_json core/json USES core_value)
 add_room(core_exec core/exec USES core_value)
-add_room(core_io core/io USES core_base STATIC pugixml)
+add_room(core_io core/io USES core_value STATIC pugixml)
 add_room(core_parquet core/parquet USES core_io core_json
          STATIC zstd snappy lz4 brotlienc brotlidec brotlicommon deflate xxhash
                 absl_time absl_time_zone absl_strings absl_strings_internal absl_throw_delegate absl_int128

@@ -16,7 +16,7 @@ BELOW = {
     "core/parquet": ["core/io", "core/json"],
     "core/exec": ["core/value"],
     "core/json": ["core/value"],
-    "core/io": ["core/base"],
+    "core/io": ["core/value"],
     "core/value": ["core/base"],
     "core/base": [],
 }

@@ -157,6 +157,7 @@ def test_nanoseconds_are_kept(write):
         (["14/03/2026", "03/14/2026"], "not all spelled in one way"),
         (["Nan"], None),
         (["10:15"], None),
+        (["2026-03-14 13:05:005"], None),
         (["1", "true"], None),
         (["12E3", "1204"], "--schema 'x double'"),
         (["4E5"], "--schema 'x double'"),

@@ -4,18 +4,13 @@
 #include <array>
 #include <cctype>
 #include <ctime>
+#include <span>
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/value/parse/parse.h"
-#include "core/value/parse/text_cursor.h"
 
 namespace parquetfs::import {
 namespace {
-
-// Other spellings are put into that of ISO 8601, so that the calendar and the zones stay with parse_value().
-
-constexpr int64_t kBillion = 1'000'000'000;
 
 constexpr auto kMonths =
     std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july", "august",
@@ -23,6 +18,7 @@ constexpr auto kMonths =
 constexpr auto kWeekdays =
     std::to_array<std::string_view>({"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"});
 
+/// The parts of a date that were found.
 struct Day {
   std::optional<int64_t> year, month, day;
 };
@@ -74,56 +70,42 @@ Day read_numbered_day(TextCursor& cursor, std::string_view mark, DayOrder order,
   return order == DayOrder::kDayFirst ? Day{year, second, first} : Day{year, first, second};
 }
 
-std::optional<Day> read_day(TextCursor& cursor, DayOrder order, size_t year_digits) {
+std::optional<CivilDate> read_day(TextCursor& cursor, DayOrder order, size_t year_digits) {
   for (const std::string_view mark : {"-", "/", ".", ""}) {
     TextCursor ahead = cursor;
     const Day day =
         mark.empty() ? read_named_day(ahead, year_digits) : read_numbered_day(ahead, mark, order, year_digits);
     if (!day.year || !day.month || !day.day) continue;
     cursor = ahead;
-    return day;
+    return CivilDate{*day.year, *day.month, *day.day};
   }
   return std::nullopt;
 }
 
-/// As `13:05:00.25`.
-std::optional<std::string> read_clock_text(TextCursor& cursor) {
-  auto hour = cursor.number(1, 2);
-  const auto minute = cursor.skip(":") ? cursor.number(2, 2) : std::nullopt;
-  const bool has_second = cursor.skip(":");
-  const auto second = has_second ? cursor.number(2, 2) : 0;
-  const std::string_view fraction = has_second && (cursor.skip(".") || cursor.skip(",")) ? cursor.digits() : "0";
-  if (!hour || !minute || !second) return std::nullopt;
+/// The time on a 24-hour clock, if the cursor is at `AM` or `PM`, and else as it is.
+std::optional<CivilTime> with_half_of_day(std::optional<CivilTime> time, TextCursor& cursor) {
   TextCursor ahead = cursor;
   if (!ahead.skip(" ")) ahead.skip("\u202f");
-  if (const bool afternoon = ahead.skip("pm"); afternoon || ahead.skip("am")) {
-    if (*hour < 1 || *hour > 12) return std::nullopt;
-    hour = *hour % 12 + (afternoon ? 12 : 0);
-    cursor = ahead;
-  }
-  return fmt::format("{}:{:02}:{:02}.{}", *hour, *minute, *second, fraction);
+  const bool afternoon = ahead.skip("pm");
+  if (!time || (!afternoon && !ahead.skip("am"))) return time;
+  if (time->hour < 1 || time->hour > 12) return std::nullopt;
+  time->hour = time->hour % 12 + (afternoon ? 12 : 0);
+  cursor = ahead;
+  return time;
 }
 
-std::optional<Moment> moment_of(std::string_view iso, bool has_clock, bool has_zone) {
-  static const Type kNanos = Type::int96_timestamp();
-  const std::optional<Value> value = parse_value(kNanos, iso);
-  if (!value) return std::nullopt;
-  const Int128 all = std::get<Int128>(*value);
-  const Int128 nanos = (all % kBillion + kBillion) % kBillion;
-  const Int128 seconds = (all - nanos) / kBillion;
-  if (seconds != static_cast<int64_t>(seconds)) return std::nullopt;
-  return Moment{static_cast<int64_t>(seconds), static_cast<int64_t>(nanos), has_clock, has_zone};
+/// `rest` is what follows the time's digits: any `AM` or `PM`, and any zone.
+std::optional<Moment> moment_in_zone(const CivilDate& date, std::optional<CivilTime> time, TextCursor rest) {
+  time = with_half_of_day(time, rest);
+  return time ? moment_of(date, time, rest.skip_last(" gmt") ? "Z" : rest.rest()) : std::nullopt;
 }
 
-/// The day with the clock and zone that follow it, if any do.
-std::optional<Moment> finish_moment(const Day& day, TextCursor cursor) {
-  const std::string date = fmt::format("{:+05}-{:02}-{:02}", *day.year, *day.month, *day.day);
-  if (cursor.done()) return moment_of(date, false, false);
+/// The date with the time and zone that follow it, if any do.
+std::optional<Moment> finish_moment(const CivilDate& date, TextCursor cursor) {
+  if (cursor.done()) return moment_of(date, std::nullopt, "");
   if (!cursor.skip("t") && !cursor.skip(", ") && !cursor.skip(" ")) return std::nullopt;
-  const std::optional<std::string> clock = read_clock_text(cursor);
-  if (!clock) return std::nullopt;
-  const std::string_view zone = cursor.skip_last(" gmt") ? "Z" : cursor.rest();
-  return moment_of(fmt::format("{}T{}{}", date, *clock, zone), true, !zone.empty());
+  const std::optional<CivilTime> time = take_time(cursor, /*comma_is_point=*/true);
+  return moment_in_zone(date, time, cursor);
 }
 
 /// Where the format has its first conversion with one of the letters, from the `%` to the letter.
@@ -145,7 +127,7 @@ struct Formatted {
   std::string_view fraction = "0", zone, rest;
 };
 
-/// strptime() has no `%f` and throws `%Z` away, so the parts around those are read one by one.
+/// strptime() has no `%f` and throws `%Z` away, so the parts around these two conversions are read one by one.
 std::optional<Formatted> match_format(const std::string& text, std::string_view format) {
   const std::string_view zone_marks = has_any(format, "z") ? "" : "0123456789+-:/_";
   const auto is_of_zone = [&](char c) {
@@ -173,17 +155,16 @@ std::optional<Formatted> match_format(const std::string& text, std::string_view 
 
 std::optional<Moment> read_formatted(const Formatted& found, const std::string& format) {
   const std::tm& time = found.time;
-  const Day day{time.tm_year + 1900, time.tm_mon + 1, time.tm_mday};
-  if (*day.year < 100) return std::nullopt;
+  const CivilDate day{time.tm_year + 1900, time.tm_mon + 1, time.tm_mday};
+  if (day.year < 100) return std::nullopt;
   if (!has_any(format, "HIklRTrXc")) return finish_moment(day, TextCursor(found.rest));
   if (!found.rest.empty()) return std::nullopt;
   // An offset settles the zone. Of names only UTC's are certain: `CST` and `IST` each stand for three zones.
   const bool has_offset = has_any(format, "z");
   TextCursor zone(has_offset ? "" : found.zone);
   const bool is_utc = zone.skip("utc") || zone.skip("gmt") || zone.skip_last("ut");
-  const std::string clock = fmt::format("T{}:{:02}:{:02}.{}{}", time.tm_hour, time.tm_min, time.tm_sec, found.fraction,
-                                        is_utc && zone.done() ? "Z" : zone.rest());
-  std::optional<Moment> moment = finish_moment(day, TextCursor(clock));
+  const CivilTime clock{time.tm_hour, time.tm_min, time.tm_sec, found.fraction};
+  std::optional<Moment> moment = moment_in_zone(day, clock, is_utc && zone.done() ? TextCursor("Z") : zone);
   if (moment && has_offset) {
     moment->has_zone = true;
     moment->seconds -= time.tm_gmtoff;
@@ -191,33 +172,7 @@ std::optional<Moment> read_formatted(const Formatted& found, const std::string& 
   return moment;
 }
 
-/// `-0044-03-15` or `+12026-01-01`, as our views print years that have no four digits.
-std::optional<Day> read_far_day(TextCursor& cursor) {
-  const int sign = cursor.sign();
-  const auto year = cursor.number(4, 9);
-  const auto month = cursor.skip("-") ? cursor.number(2, 2) : std::nullopt;
-  const auto day = cursor.skip("-") ? cursor.number(2, 2) : std::nullopt;
-  if (!year || !month || !day) return std::nullopt;
-  return Day{sign * *year, month, day};
-}
-
 }  // namespace
-
-std::optional<int64_t> ticks_of(const Moment& moment, const Type& type) {
-  if (type.kind == Kind::kDate) {
-    constexpr int64_t kSecondsInDay = 86'400;
-    const int64_t days = moment.seconds / kSecondsInDay;
-    if (moment.nanos != 0 || moment.seconds % kSecondsInDay != 0 || days != static_cast<int32_t>(days)) return {};
-    return days;
-  }
-  const auto in_units = [&](int64_t a_second) -> std::optional<int64_t> {
-    const int64_t tick = kBillion / a_second;
-    const Int128 ticks = Int128{moment.seconds} * a_second + moment.nanos / tick;
-    if (moment.nanos % tick != 0 || ticks != static_cast<int64_t>(ticks)) return std::nullopt;
-    return ticks;
-  };
-  return type.scale == 3 ? in_units(1000) : type.scale == 6 ? in_units(1'000'000) : in_units(kBillion);
-}
 
 std::optional<Moment> read_moment(std::string_view text, DayOrder order, const std::string& format) {
   if (!format.empty()) {
@@ -228,18 +183,19 @@ std::optional<Moment> read_moment(std::string_view text, DayOrder order, const s
   }
   if (const auto moment = read_iso_moment(text)) return moment;
   TextCursor cursor(text);
+  // Views print a sign before a year that has no four digits.
   const bool has_sign = text.starts_with('-') || text.starts_with('+');
-  const std::optional<Day> day = has_sign ? read_far_day(cursor) : read_day(cursor, order, 4);
+  const std::optional<CivilDate> day =
+      has_sign ? take_date(cursor, /*most_year_digits=*/9) : read_day(cursor, order, 4);
   return day ? finish_moment(*day, cursor) : std::nullopt;
 }
 
 std::optional<int64_t> read_time_of_day(std::string_view text) {
-  static const Type kNanos = Type::time(9);
   TextCursor cursor(text);
-  const std::optional<std::string> clock = read_clock_text(cursor);
-  const std::optional<Value> value = clock && cursor.done() ? parse_value(kNanos, *clock) : std::nullopt;
-  if (!value || std::get<Int128>(*value) == 86'400 * kBillion) return std::nullopt;
-  return std::get<Int128>(*value);
+  const std::optional<CivilTime> time = with_half_of_day(take_time(cursor, /*comma_is_point=*/true), cursor);
+  if (!time || time->hour > 23 || !cursor.done()) return std::nullopt;
+  const std::optional<Moment> moment = moment_of({1970, 1, 1}, time, "");
+  return moment ? std::optional(moment->seconds * 1'000'000'000 + moment->nanos) : std::nullopt;
 }
 
 std::string unknown_zone(std::string_view text, const std::string& format) {
@@ -254,7 +210,7 @@ std::string unknown_zone(std::string_view text, const std::string& format) {
 bool is_date_with_short_year(std::string_view text) {
   return std::ranges::any_of(std::array{DayOrder::kDayFirst, DayOrder::kMonthFirst}, [&](DayOrder order) {
     TextCursor cursor(text);
-    const std::optional<Day> day = read_day(cursor, order, 2);
+    const std::optional<CivilDate> day = read_day(cursor, order, 2);
     return day && finish_moment(*day, cursor);
   });
 }

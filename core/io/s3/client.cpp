@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <charconv>
-#include <ctime>
 #include <limits>
 #include <random>
 
 #include "core/base/log.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
+#include "core/value/parse/time.h"
 
 namespace parquetfs::io {
 namespace {
@@ -34,15 +34,15 @@ std::optional<std::string> url_decoded(std::string text) {
   return percent_decoded(text);
 }
 
-/// `2024-01-02T03:04:05.678Z`.
-std::optional<int64_t> parse_listed_time(const char* text) {
-  std::tm fields{};
-  const char* rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &fields);
-  if (rest == nullptr) return std::nullopt;
-  int64_t time = seconds_as_ns(timegm(&fields));
-  if (*rest++ != '.') return time;
-  for (int64_t unit = kNanosInSecond / 10; *rest >= '0' && *rest <= '9'; unit /= 10) time += unit * (*rest++ - '0');
-  return time;
+/// `2024-01-02T03:04:05.678Z`, which is always in UTC.
+std::optional<int64_t> parse_listed_time(std::string_view text) {
+  TextCursor cursor(text);
+  const std::optional<CivilDate> date = take_date(cursor, /*most_year_digits=*/4, /*least_digits=*/1);
+  std::optional<CivilTime> time = cursor.skip("t") ? take_time(cursor) : std::nullopt;
+  if (!date || !time) return std::nullopt;
+  time->fraction = time->fraction.substr(0, 9);
+  const std::optional<Moment> moment = moment_of(*date, time, "");
+  return moment ? std::optional(seconds_as_ns(moment->seconds) + moment->nanos) : std::nullopt;
 }
 
 }  // namespace
@@ -64,10 +64,9 @@ std::optional<ListingPage> ListingPage::parse(std::string_view xml, std::string_
   for (const pugi::xml_node& entry : root.children("Contents")) {
     std::optional<std::string> key = key_in(entry.child_value("Key"));
     const std::optional<int64_t> time = parse_listed_time(entry.child_value("LastModified"));
-    std::string_view size_text = entry.child_value("Size");
-    uint64_t size = 0;
-    if (!key || !time || !take_number(size_text, "", size) || !size_text.empty()) return std::nullopt;
-    page.objects.push_back({std::move(*key), bare_etag(entry.child_value("ETag")), size, *time});
+    const std::optional<uint64_t> size = whole_number<uint64_t>(entry.child_value("Size"));
+    if (!key || !time || !size) return std::nullopt;
+    page.objects.push_back({std::move(*key), bare_etag(entry.child_value("ETag")), *size, *time});
   }
   for (const pugi::xml_node& entry : root.children("CommonPrefixes")) {
     std::optional<std::string> below = key_in(entry.child_value("Prefix"));

@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/base/text.h"
 #include "core/parquet/meta/interner.h"
+#include "core/value/parse/time.h"
 #include "core/value/print/print.h"
 #include "core/value/value.h"
 
@@ -70,19 +70,10 @@ constexpr auto kJavaZoneAliases = std::to_array<std::pair<std::string_view, std:
     {"VST", "Asia/Ho_Chi_Minh"},
 });
 
-/// The seconds of "8", "0830" or "08:30".
-std::optional<int> parse_zone_offset(std::string_view text) {
-  const auto number = [](std::string_view digits) -> std::optional<int> {
-    const std::optional<uint8_t> value = whole_number<uint8_t>(digits);
-    return value && *value < 60 ? value : std::nullopt;
-  };
-  const bool has_minutes = text.size() > 2;
-  std::string_view hours_text = text.substr(0, text.size() - (has_minutes ? 2 : 0));
-  if (has_minutes && hours_text.ends_with(':')) hours_text.remove_suffix(1);
-  const std::optional<int> hours = number(hours_text);
-  const std::optional<int> minutes = has_minutes ? number(text.substr(text.size() - 2)) : 0;
-  if (!hours || !minutes || *hours > 23) return std::nullopt;
-  return (*hours * 60 + *minutes) * 60;
+/// The seconds of an offset such as `+08:30`. Java also takes an hour of one digit, and takes any other text for 0.
+int java_zone_offset(std::string offset) {
+  if (TextCursor(std::string_view(offset).substr(1)).digits().size() % 2 == 1) offset.insert(1, "0");
+  return static_cast<int>(read_zone(offset).value_or(0) * 60);
 }
 
 /// The id comes from a file and becomes a path, which must stay inside the database.
@@ -101,8 +92,7 @@ std::optional<absl::TimeZone> find_zone(std::string_view id) {
   // Spark rebases through Java's old library, which takes any offset not spelt with GMT for no offset.
   if (prefix.empty() || prefix == "UTC" || prefix == "UT" || id == "Z") return absl::UTCTimeZone();
   if (prefix == "GMT" && sign != std::string_view::npos) {
-    const int offset = parse_zone_offset(id.substr(sign + 1)).value_or(0);
-    return absl::FixedTimeZone(id[sign] == '-' ? -offset : offset);
+    return absl::FixedTimeZone(java_zone_offset(std::string(id.substr(sign))));
   }
   for (const auto& [alias, name] : kJavaZoneAliases) {
     if (id == alias) id = name;

@@ -13,7 +13,7 @@
 #include "core/table/schema/merged_schema.h"
 #include "core/value/parse/number.h"
 #include "core/value/parse/parse.h"
-#include "core/value/parse/text_cursor.h"
+#include "core/value/parse/time.h"
 
 namespace parquetfs::table {
 
@@ -25,11 +25,9 @@ bool is_missing_marker(std::string_view text) {
 
 std::string in_iso_form(std::string_view text) {
   TextCursor cursor(text);
-  const auto year = cursor.number(4, 4);
-  const auto month = cursor.skip("-") ? cursor.number(1, 2) : std::nullopt;
-  const auto day = cursor.skip("-") ? cursor.number(1, 2) : std::nullopt;
-  if (!year || !month || !day) return std::string(text);
-  const std::string date = fmt::format("{:04}-{:02}-{:02}", *year, *month, *day);
+  const std::optional<CivilDate> parts = take_date(cursor, /*most_year_digits=*/4, /*least_digits=*/1);
+  if (!parts || TextCursor(text).sign() != 0) return std::string(text);
+  const std::string date = fmt::format("{:04}-{:02}-{:02}", parts->year, parts->month, parts->day);
   const std::string_view rest = cursor.rest();
   const auto hour = cursor.skip("t") || cursor.skip(" ") || cursor.skip("-") ? cursor.number(1, 2) : std::nullopt;
   return hour && cursor.done() ? fmt::format("{}T{}:00", date, *hour) : fmt::format("{}{}", date, rest);

@@ -1,10 +1,8 @@
 #include "core/value/parse/time.h"
 
 #include <array>
-#include <chrono>
 
 #include "core/value/parse/number.h"
-#include "core/value/parse/text_cursor.h"
 
 namespace parquetfs::inline value {
 namespace {
@@ -18,25 +16,16 @@ struct Nanos {
   bool and_a_bit = false;  ///< Digits past the ninth were not all 0.
 };
 
-std::optional<int64_t> read_days(TextCursor& cursor) {
-  const bool negative = cursor.sign() < 0;
-  const auto year = cursor.number(4, 12);
-  const auto month = cursor.skip("-") ? cursor.number(2, 2) : std::nullopt;
-  const auto day = cursor.skip("-") ? cursor.number(2, 2) : std::nullopt;
-  if (!year || !month || !day) return std::nullopt;
+std::optional<int64_t> days_since_1970(const CivilDate& date) {
   // std::chrono's years have 16 bits, but the calendar repeats every 400.
   constexpr int64_t kDaysIn400Years = 146'097;
-  const int64_t signed_year = negative ? -*year : *year;
-  const auto date =
-      std::chrono::year(static_cast<int>(signed_year % 400)) / static_cast<int>(*month) / static_cast<int>(*day);
-  if (!date.ok()) return std::nullopt;
-  return std::chrono::sys_days(date).time_since_epoch().count() + signed_year / 400 * kDaysIn400Years;
+  const auto in_cycle =
+      std::chrono::year(static_cast<int>(date.year % 400)) / static_cast<int>(date.month) / static_cast<int>(date.day);
+  if (!in_cycle.ok()) return std::nullopt;
+  return std::chrono::sys_days(in_cycle).time_since_epoch().count() + date.year / 400 * kDaysIn400Years;
 }
 
-/// Nothing at all is a fraction of 0; a point with no digits is a mistake.
-std::optional<Nanos> read_fraction(TextCursor& cursor) {
-  if (!cursor.skip(".")) return Nanos{};
-  const std::string_view digits = cursor.digits();
+std::optional<Nanos> nanos_of_fraction(std::string_view digits) {
   if (digits.empty()) return std::nullopt;
   Nanos nanos{.and_a_bit = digits.find_first_not_of('0', 9) != std::string_view::npos};
   for (size_t i = 0; i < 9; ++i) nanos.count = nanos.count * 10 + (i < digits.size() ? digits[i] - '0' : 0);
@@ -44,27 +33,19 @@ std::optional<Nanos> read_fraction(TextCursor& cursor) {
 }
 
 /// From 00:00 to 24:00.
-std::optional<Nanos> read_clock(TextCursor& cursor) {
-  const auto hour = cursor.number(1, 2);
-  const auto minute = cursor.skip(":") ? cursor.number(2, 2) : std::nullopt;
-  const bool has_second = cursor.skip(":");
-  const auto second = has_second ? cursor.number(2, 2) : 0;
-  std::optional<Nanos> nanos = has_second ? read_fraction(cursor) : Nanos{};
-  if (!hour || !minute || !second || !nanos || *minute > 59 || *second > 59) return std::nullopt;
-  nanos->count += Int128{(*hour * 60 + *minute) * 60 + *second} * kNanosInSecond;
+std::optional<Nanos> nanos_since_midnight(const CivilTime& time) {
+  std::optional<Nanos> nanos = nanos_of_fraction(time.fraction);
+  if (!nanos || time.minute > 59 || time.second > 59) return std::nullopt;
+  nanos->count += Int128{(time.hour * 60 + time.minute) * 60 + time.second} * kNanosInSecond;
   return nanos->count <= kNanosInDay ? nanos : std::nullopt;
 }
 
-/// The rest of the text as a zone's minutes east of UTC.
-std::optional<int64_t> read_zone(TextCursor& cursor) {
-  if (cursor.done()) return 0;
-  cursor.skip(" ");
-  if (cursor.skip_last("z") || cursor.skip_last("utc")) return 0;
-  const int sign = cursor.sign();
-  const auto hours = cursor.number(2, 2);
-  const auto minutes = cursor.skip(":") || !cursor.done() ? cursor.number(2, 2) : 0;
-  if (sign == 0 || !hours || !minutes || *hours > 23 || *minutes > 59 || !cursor.done()) return std::nullopt;
-  return sign * (*hours * 60 + *minutes);
+std::optional<Nanos> nanos_since_1970(int64_t days, const CivilTime& time, std::string_view zone) {
+  std::optional<Nanos> nanos = nanos_since_midnight(time);
+  const std::optional<int64_t> minutes_east = read_zone(zone);
+  if (!nanos || !minutes_east) return std::nullopt;
+  nanos->count += Int128{days} * kNanosInDay - Int128{*minutes_east} * 60 * kNanosInSecond;
+  return nanos;
 }
 
 Literal ticks_around(const Type& type, Nanos nanos) {
@@ -87,7 +68,7 @@ std::optional<int64_t> read_interval_millis(TextCursor& cursor) {
   constexpr int64_t kNanosInMilli = 1'000'000;
   if (!cursor.skip("t")) return 0;
   const auto seconds = cursor.number(1, 10);
-  const auto fraction = read_fraction(cursor);
+  const auto fraction = cursor.skip(".") ? nanos_of_fraction(cursor.digits()) : Nanos{};
   if (!seconds || !fraction || !cursor.skip("s")) return std::nullopt;
   if (fraction->and_a_bit || fraction->count % kNanosInMilli != 0) return std::nullopt;
   return *seconds * 1000 + static_cast<int64_t>(fraction->count / kNanosInMilli);
@@ -95,13 +76,72 @@ std::optional<int64_t> read_interval_millis(TextCursor& cursor) {
 
 }  // namespace
 
+std::optional<CivilDate> take_date(TextCursor& cursor, size_t most_year_digits, size_t least_digits) {
+  const bool negative = cursor.sign() < 0;
+  const auto year = cursor.number(4, most_year_digits);
+  const auto month = cursor.skip("-") ? cursor.number(least_digits, 2) : std::nullopt;
+  const auto day = cursor.skip("-") ? cursor.number(least_digits, 2) : std::nullopt;
+  if (!year || !month || !day) return std::nullopt;
+  return CivilDate{negative ? -*year : *year, *month, *day};
+}
+
+std::optional<CivilTime> take_time(TextCursor& cursor, bool comma_is_point) {
+  const auto hour = cursor.number(1, 2);
+  const auto minute = cursor.skip(":") ? cursor.number(2, 2) : std::nullopt;
+  const bool has_second = cursor.skip(":");
+  const auto second = has_second ? cursor.number(2, 2) : 0;
+  if (!hour || !minute || !second) return std::nullopt;
+  CivilTime time{*hour, *minute, *second};
+  if (has_second && (cursor.skip(".") || (comma_is_point && cursor.skip(",")))) time.fraction = cursor.digits();
+  return time;
+}
+
+std::optional<int64_t> read_zone(std::string_view text) {
+  if (text.empty()) return 0;
+  TextCursor cursor(text);
+  cursor.skip(" ");
+  if (cursor.skip_last("z") || cursor.skip_last("utc")) return 0;
+  const int sign = cursor.sign();
+  const auto hours = cursor.number(2, 2);
+  const auto minutes = cursor.skip(":") || !cursor.done() ? cursor.number(2, 2) : 0;
+  if (sign == 0 || !hours || !minutes || *hours > 23 || *minutes > 59 || !cursor.done()) return std::nullopt;
+  return sign * (*hours * 60 + *minutes);
+}
+
+std::optional<Moment> moment_of(const CivilDate& date, const std::optional<CivilTime>& time, std::string_view zone) {
+  const std::optional<int64_t> days = days_since_1970(date);
+  const std::optional<Nanos> all = days ? nanos_since_1970(*days, time.value_or(CivilTime()), zone) : std::nullopt;
+  if (!all || all->and_a_bit) return std::nullopt;
+  const Int128 nanos = (all->count % kNanosInSecond + kNanosInSecond) % kNanosInSecond;
+  const Int128 seconds = (all->count - nanos) / kNanosInSecond;
+  if (seconds != static_cast<int64_t>(seconds)) return std::nullopt;
+  return Moment{static_cast<int64_t>(seconds), static_cast<int64_t>(nanos), time.has_value(), !zone.empty()};
+}
+
+std::optional<int64_t> ticks_of(const Moment& moment, const Type& type) {
+  if (type.kind == Kind::kDate) {
+    constexpr int64_t kSecondsInDay = 86'400;
+    const int64_t days = moment.seconds / kSecondsInDay;
+    if (moment.nanos != 0 || moment.seconds % kSecondsInDay != 0 || days != static_cast<int32_t>(days)) return {};
+    return days;
+  }
+  const auto in_units = [&](int64_t a_second) -> std::optional<int64_t> {
+    const int64_t tick = kNanosInSecond / a_second;
+    const Int128 ticks = Int128{moment.seconds} * a_second + moment.nanos / tick;
+    if (moment.nanos % tick != 0 || ticks != static_cast<int64_t>(ticks)) return std::nullopt;
+    return ticks;
+  };
+  return type.scale == 3 ? in_units(1000) : type.scale == 6 ? in_units(1'000'000) : in_units(kNanosInSecond);
+}
+
 int64_t nanos_per_tick(const Type& type) {
   return type.kind == Kind::kDate ? kNanosInDay : static_cast<int64_t>(ten_to_the(9 - type.scale));
 }
 
 std::optional<Literal> parse_instant(const Type& type, std::string_view text, bool whole_day) {
   TextCursor cursor(text);
-  const std::optional<int64_t> days = read_days(cursor);
+  const std::optional<CivilDate> date = take_date(cursor);
+  const std::optional<int64_t> days = date ? days_since_1970(*date) : std::nullopt;
   if (!days) return std::nullopt;
   if (cursor.done()) {
     const Int128 ticks_in_day = kNanosInDay / nanos_per_tick(type);
@@ -109,16 +149,16 @@ std::optional<Literal> parse_instant(const Type& type, std::string_view text, bo
     return integer_literal(type, whole_day ? first + ticks_in_day - 1 : first, first);
   }
   if (!cursor.skip("t") && !cursor.skip(" ")) return std::nullopt;
-  std::optional<Nanos> nanos = read_clock(cursor);
-  const std::optional<int64_t> zone = read_zone(cursor);
-  if (!nanos || !zone) return std::nullopt;
-  nanos->count += Int128{*days} * kNanosInDay - Int128{*zone} * 60 * kNanosInSecond;
+  const std::optional<CivilTime> time = take_time(cursor);
+  const std::optional<Nanos> nanos = time ? nanos_since_1970(*days, *time, cursor.rest()) : std::nullopt;
+  if (!nanos) return std::nullopt;
   return ticks_around(type, *nanos);
 }
 
 std::optional<Literal> parse_time_of_day(const Type& type, std::string_view text) {
   TextCursor cursor(text);
-  const std::optional<Nanos> nanos = read_clock(cursor);
+  const std::optional<CivilTime> time = take_time(cursor);
+  const std::optional<Nanos> nanos = time ? nanos_since_midnight(*time) : std::nullopt;
   cursor.skip("z");
   if (!nanos || !cursor.done()) return std::nullopt;
   return ticks_around(type, *nanos);

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "core/value/parse/number.h"
+#include "core/value/parse/time.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::inline value {
@@ -142,6 +143,28 @@ TEST(Numeral, TheFastPathAgreesWithTheGrammar) {
     ASSERT_EQ(parse_value(Type::decimal(38, fast->scale), text), Value(unscaled)) << text;
   }
   EXPECT_GT(read, 10'000);
+}
+
+TEST(Moment, TheFastPathAgreesWithTheGrammar) {
+  constexpr std::string_view kLetters = "001122345690123456789-:.TZ +";
+  const std::string_view sound[] = {"2024-02-29", "1900-02-28T23:59:59", "0000-12-31 00:00:00Z",
+                                    "1969-10-30T20:50:50.123456789Z"};
+  std::mt19937 random(1);
+  int read = 0;
+  for (int i = 0; i < 50'000; ++i) {
+    std::string text(sound[random() % std::size(sound)]);
+    for (int changes = 0; changes < 2; ++changes) text[random() % text.size()] = kLetters[random() % kLetters.size()];
+    if (random() % 4 == 0) text.resize(random() % text.size());
+    const std::optional<Moment> fast = read_iso_moment(text);
+    if (!fast) continue;
+    ++read;
+    TextCursor cursor(text);
+    const CivilDate date = take_date(cursor).value();
+    const std::optional<CivilTime> time = cursor.skip("t") || cursor.skip(" ") ? take_time(cursor) : std::nullopt;
+    ASSERT_EQ(fast, moment_of(date, time, cursor.rest())) << text;
+    ASSERT_EQ(parse_value(Type::int96_timestamp(), text), Value(fast->seconds * ten_to_the(9) + fast->nanos)) << text;
+  }
+  EXPECT_GT(read, 3'000);
 }
 
 }  // namespace
