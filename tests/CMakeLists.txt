@@ -21,6 +21,7 @@ endfunction()
 
 add_suite(base_test core/base core_base)
 add_suite(value_test core/value core_value)
+add_suite(json_test core/json core_json)
 add_suite(io_test core/io core_io)
 add_suite(parquet_test core/parquet core_parquet)
 add_suite(table_test core/table core_table)
