@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <latch>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
@@ -71,6 +74,25 @@ TEST(Avro, RefusesWhatIsPastItsLimits) {
   const std::string many = counted(2'000'001, std::string(2'000'002, '\0'));
   EXPECT_THAT([&] { read_avro(R"({"type": "array", "items": "int"})", many, ignore); },
               ThrowsMessage<Error>(HasSubstr("limit of 2000000 values")));
+}
+
+TEST(Avro, EachThreadSeesItsOwnMessage) {
+  constexpr size_t kThreads = 8;
+  constexpr std::string_view kSchema = R"(["null", "long"])";
+  std::latch start(kThreads);
+  std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
+  for (size_t own = 2; own < 2 + kThreads; ++own) {
+    threads.emplace_back([&, own] {
+      const auto check = [&](const AvroValue& value) { EXPECT_EQ(value.count(), own); };
+      start.arrive_and_wait();
+      for (int i = 0; i < 200; ++i) {
+        read_avro(kSchema, counted(1, counted(own, "")), check);
+        EXPECT_THAT([&] { read_avro(kSchema, counted(own, ""), check); },
+                    ThrowsMessage<Error>(testing::StrEq(fmt::format("an Avro union has no branch {}", own))));
+      }
+    });
+  }
 }
 
 }  // namespace
