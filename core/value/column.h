@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/mutex.h"
 #include "core/value/type.h"
 #include "core/value/value.h"
 
@@ -63,7 +63,7 @@ class Dictionary {
   /// Something computed from the entries, such as their text, made once for each `key` and kept as long as they are.
   template <typename T>
   const T& derived(const void* key, const std::function<std::shared_ptr<const T>()>& make) const {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     for (const auto& [known, value] : derived_) {
       if (known == key) return *static_cast<const T*>(value.get());
     }
@@ -71,8 +71,8 @@ class Dictionary {
   }
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::vector<std::pair<const void*, std::shared_ptr<const void>>> derived_;
+  mutable Mutex mutex_;
+  mutable std::vector<std::pair<const void*, std::shared_ptr<const void>>> derived_ GUARDED_BY(mutex_);
 };
 
 template <typename T>

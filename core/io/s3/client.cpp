@@ -181,7 +181,7 @@ Error S3Client::refusal(const S3Path& path, const HttpResponse& response) const 
 }
 
 std::string S3Client::region_of(const std::string& bucket) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto learnt = regions_.find(bucket);
   return learnt == regions_.end() ? settings_.region : learnt->second;
 }
@@ -205,7 +205,7 @@ bool S3Client::learn_region(const std::string& bucket, const std::string& tried,
   std::string region =
       response.bucket_region.empty() ? S3ErrorBody::parse(response.body).region : response.bucket_region;
   if (region == tried || !is_region_name(region)) return false;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   regions_[bucket] = std::move(region);
   return true;
 }
@@ -245,13 +245,13 @@ std::string S3Client::find_trouble(const S3Request& request, const HttpRequest& 
 }
 
 void S3Client::fail_if_unreachable(const S3Path& path) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (std::chrono::steady_clock::now() < outage_until_) throw Error(Fault::kIo, outage_).in_file(path.text());
 }
 
 void S3Client::give_up(const S3Path& path, const std::string& cause, bool is_unreachable) {
   if (is_unreachable) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     outage_ = cause;
     outage_until_ = std::chrono::steady_clock::now() + kOutageMemory;
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/io/http/connections.h"
 #include "core/io/s3/settings.h"
 
@@ -86,10 +87,11 @@ class S3Client {
   ConnectionPool connections_;
   std::atomic<uint64_t> answers_ = 0;
 
-  std::mutex mutex_;
-  std::map<std::string, std::string> regions_;  ///< Of the buckets that are not in the settings' region.
-  std::string outage_;
-  std::chrono::steady_clock::time_point outage_until_;
+  Mutex mutex_;
+  std::map<std::string, std::string> regions_
+      GUARDED_BY(mutex_);  ///< Of the buckets that are not in the settings' region.
+  std::string outage_ GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point outage_until_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::io

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <unordered_set>
 
+#include "core/base/mutex.h"
 #include "core/io/s3/client.h"
 #include "core/io/store.h"
 
@@ -81,7 +82,7 @@ class S3Object final : public ByteSource {
     }
     const uint64_t last = offset + out.size() - 1;
     S3Request request{.path = path_, .headers = {fmt::format("Range: bytes={}-{}", offset, last)}, .into = out};
-    if (const std::lock_guard lock(mutex_); !etag_.empty()) {
+    if (const Lock lock(mutex_); !etag_.empty()) {
       request.headers.push_back(fmt::format("If-Match: \"{}\"", etag_));
     }
     request.find_flaw = [&](const HttpResponse& response) -> std::string {
@@ -109,7 +110,7 @@ class S3Object final : public ByteSource {
   /// Some servers ignore If-Match.
   void check_version(const std::string& etag, uint64_t size) {
     if (etag.empty()) fail_as(Fault::kIo, "the server gives no ETag, so a change to the file could go unseen");
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (!etag_.empty() && etag != etag_) fail_as_changed();
     if (size != size_ && !is_recorded_) fail_as_changed();
     if (size != size_) fail_as(Fault::kCorrupt, fmt::format("it has {} bytes, but the table says {}", size, size_));
@@ -133,8 +134,8 @@ class S3Object final : public ByteSource {
   const S3Path path_;
   const uint64_t size_;
   const bool is_recorded_;
-  std::mutex mutex_;
-  std::string etag_;
+  Mutex mutex_;
+  std::string etag_ GUARDED_BY(mutex_);
 };
 
 /// Asks for nothing until it is read. Each read is one ranged GET, which only one version of the object can answer:

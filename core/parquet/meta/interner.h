@@ -2,7 +2,7 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
+#include "core/base/mutex.h"
 
 namespace parquetfs::parquet {
 
@@ -11,23 +11,29 @@ namespace parquetfs::parquet {
 template <typename T>
 class Interner {
  public:
-  /// One that `fits`, or else what `make` gives.
+  /// A value that `fits`, or null.
+  template <typename Fits>
+  std::shared_ptr<const T> find(const Fits& fits) {
+    return get(fits, [] { return nullptr; });
+  }
+
+  /// A value that `fits`, or else what `make` gives.
   template <typename Fits, typename Make>
   std::shared_ptr<const T> get(const Fits& fits, const Make& make) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     for (const auto& slot : slots_) {
       std::shared_ptr<const T> known = slot.lock();
       if (known && fits(*known)) return known;
     }
     std::shared_ptr<const T> made = make();
-    slots_[added_++ % slots_.size()] = made;
+    if (made) slots_[added_++ % slots_.size()] = made;
     return made;
   }
 
  private:
-  std::mutex mutex_;
-  std::array<std::weak_ptr<const T>, 32> slots_;
-  size_t added_ = 0;
+  Mutex mutex_;
+  std::array<std::weak_ptr<const T>, 32> slots_ GUARDED_BY(mutex_);
+  size_t added_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace parquetfs::parquet

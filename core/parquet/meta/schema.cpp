@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <utility>
 
 #include "core/base/error.h"
@@ -206,34 +205,6 @@ struct InternedSchema {
   std::string thrift;
   bool binary_as_string = false;
   FileSchema schema;
-
-  /// Thrift delimits itself, so a schema whose bytes begin `bytes` is the one that is there.
-  bool begins(std::string_view bytes, bool as_string) const {
-    return binary_as_string == as_string && bytes.starts_with(thrift);
-  }
-};
-
-/// The latest distinct schemas, for as long as some footer holds them.
-class RecentSchemas {
- public:
-  std::shared_ptr<const InternedSchema> find(std::string_view thrift, bool binary_as_string) {
-    const std::lock_guard lock(mutex_);
-    for (const auto& slot : slots_) {
-      auto known = slot.lock();
-      if (known && known->begins(thrift, binary_as_string)) return known;
-    }
-    return nullptr;
-  }
-
-  void add(const std::shared_ptr<const InternedSchema>& schema) {
-    const std::lock_guard lock(mutex_);
-    slots_[added_++ % slots_.size()] = schema;
-  }
-
- private:
-  std::mutex mutex_;
-  std::array<std::weak_ptr<const InternedSchema>, 32> slots_;
-  size_t added_ = 0;
 };
 
 struct RetypedSchema {
@@ -273,18 +244,23 @@ std::string Leaf::name() const {
 }
 
 std::shared_ptr<const FileSchema> read_schema(ThriftReader& reader, bool binary_as_string) {
-  static RecentSchemas recent;
+  static Interner<InternedSchema> recent;
   thread_local std::weak_ptr<const InternedSchema> latest;  // Spares most files the lock.
   const std::string_view thrift = reader.rest();
+  // Thrift delimits itself, so a known schema whose bytes come next is the schema of this file.
+  const auto fits = [&](const InternedSchema& known) {
+    return known.binary_as_string == binary_as_string && thrift.starts_with(known.thrift);
+  };
   std::shared_ptr<const InternedSchema> interned = latest.lock();
-  if (!interned || !interned->begins(thrift, binary_as_string)) interned = recent.find(thrift, binary_as_string);
+  if (!interned || !fits(*interned)) interned = recent.find(fits);
   if (interned) {
     reader.take(interned->thrift.size());
   } else {
     FileSchema schema = parse_schema(reader, binary_as_string);
     const std::string_view used = thrift.substr(0, thrift.size() - reader.rest().size());
-    interned = std::make_shared<InternedSchema>(InternedSchema{std::string(used), binary_as_string, std::move(schema)});
-    recent.add(interned);
+    interned = recent.get(fits, [&] {
+      return std::make_shared<InternedSchema>(InternedSchema{std::string(used), binary_as_string, std::move(schema)});
+    });
   }
   latest = interned;
   return {interned, &interned->schema};
