@@ -64,7 +64,7 @@ std::string to_text(const Json& json);
 inline constexpr size_t kParsedSizeFactor = 8;
 
 struct JsonFlaw {
-  size_t offset;  ///< Of the byte at which the parser gave up, or the size of a text that ends too soon.
+  size_t offset;  ///< Where the parser gave up, or the size of a text that ends too soon.
   std::string cause;
 };
 

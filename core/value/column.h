@@ -27,7 +27,7 @@ struct Column {
   std::shared_ptr<const Dictionary> dictionary;
   Array<uint32_t> indices;
   Array<uint32_t> offsets;       ///< Lists and maps: slot i has the children's slots from offsets[i] to offsets[i + 1].
-  std::vector<Column> children;  ///< Those of a struct or variant have a slot for each of its own, null where it is.
+  std::vector<Column> children;  ///< A struct's or variant's have one slot for each parent slot, and share its nulls.
   Arena arena;
   std::vector<std::shared_ptr<const void>> keep;
 

@@ -120,7 +120,7 @@ std::string type_name(const Type& type);
 const Type* find_unreadable(const Type& type);
 
 /// The type that two scalar types merge to, if there is one. It holds every value of both, except that a double may
-/// not hold a whole number, nor a finer duration a coarser one: casting those fails.
+/// not hold a whole number, nor a finer duration a coarser duration. Casting such a value fails.
 std::optional<Type> widen(const Type& a, const Type& b);
 
 }  // namespace parquetfs::inline value

@@ -12,7 +12,7 @@ namespace parquetfs::import {
 struct Outliers {
   uint64_t count = 0, others = 0;
   std::string first;
-  std::string place;  ///< Of the first, where that is known.
+  std::string place;  ///< Where the first outlier is, if that is known.
 
   void add(std::string_view cell) {
     if (count++ == 0) first = cell;
@@ -28,7 +28,7 @@ struct Outliers {
   }
 
   bool are_few() const { return count > 0 && count * 2 <= others; }
-  /// Whether the column is plainly text, so that further cells may count as strays unseen.
+  /// Whether the column is plainly text, so that further cells may count as outliers unseen.
   bool are_many() const { return count >= 20 && count >= others; }
 };
 
@@ -47,7 +47,7 @@ class TypeGuess {
   /// `spelling` outlives the guess.
   explicit TypeGuess(const Spelling& spelling) : spelling_(&spelling) {}
 
-  /// Takes in a value that is not null. One of nothing but spaces fits every type.
+  /// Takes in a value that is not null. A value of nothing but spaces fits every type.
   void observe(std::string_view text);
   void merge(const TypeGuess& other);
 
@@ -108,7 +108,7 @@ class TypeGuess {
   Reading reading_of_values() const;
 
   const Spelling* spelling_;
-  unsigned forms_ = kAnyForm;  ///< Those that every value has.
+  unsigned forms_ = kAnyForm;  ///< The forms that every value has.
   bool has_text_ = false;
   bool has_value_ = false;      ///< Text that is neither blank nor a word for null.
   std::string_view null_word_;  ///< Such as `NA`, if one was seen.

@@ -88,8 +88,8 @@ class S3Client {
   std::atomic<uint64_t> answers_ = 0;
 
   Mutex mutex_;
-  std::map<std::string, std::string> regions_
-      GUARDED_BY(mutex_);  ///< Of the buckets that are not in the settings' region.
+  /// By bucket, for the buckets that are not in the settings' region.
+  std::map<std::string, std::string> regions_ GUARDED_BY(mutex_);
   std::string outage_ GUARDED_BY(mutex_);
   std::chrono::steady_clock::time_point outage_until_ GUARDED_BY(mutex_);
 };

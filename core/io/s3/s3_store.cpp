@@ -65,6 +65,8 @@ std::optional<ContentRange> range_in(const HttpResponse& response) {
   return ContentRange{0, size - 1, size};
 }
 
+/// Asks for nothing until it is read. Each read is one ranged GET, which only one version of the object can answer:
+/// the ETag in `file.version`, or for a recorded file that of the first answer.
 class S3Object final : public ByteSource {
  public:
   S3Object(const IoContext& io, std::shared_ptr<S3Client> client, S3Path path, const FileInfo& file)
@@ -138,13 +140,6 @@ class S3Object final : public ByteSource {
   std::string etag_ GUARDED_BY(mutex_);
 };
 
-/// Asks for nothing until it is read. Each read is one ranged GET, which only one version of the object can answer:
-/// the ETag in `file.version`, or for a recorded file that of the first answer.
-std::unique_ptr<ByteSource> open_s3_object(const IoContext& io, std::shared_ptr<S3Client> client, S3Path path,
-                                           const FileInfo& file) {
-  return std::make_unique<S3Object>(io, std::move(client), std::move(path), file);
-}
-
 constexpr size_t kLongestKey = 1024;
 
 FileInfo s3_folder(const std::string& path) {
@@ -173,7 +168,7 @@ void drop_namesakes(std::vector<FileInfo>& entries) {
   entries.erase(std::unique(entries.begin(), entries.end(), is_covered), entries.end());
 }
 
-/// The folders on the way to some keys, less those whose paths are shorter than `shortest`.
+/// The folders on the way to some keys, less any whose path is shorter than `shortest`.
 std::vector<ListedFolder> folders_of(const std::string& bucket, std::vector<ListedObject> objects, size_t shortest) {
   std::map<std::string, std::vector<FileInfo>> folders;
   for (ListedObject& object : objects) {
@@ -238,7 +233,7 @@ class S3Store final : public Store {
   }
 
   std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {
-    return open_s3_object(io, client_, parsed(file.path), file);
+    return std::make_unique<S3Object>(io, client_, parsed(file.path), file);
   }
 
   Costs costs() const override {

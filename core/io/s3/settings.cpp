@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::string_view kAfterScheme = "://";
 
-/// Starts with a letter or a digit, and holds only those and `marks`.
+/// Starts with a letter or a digit, and holds only letters, digits and `marks`.
 bool is_word(std::string_view text, std::string_view marks) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0; };
   const auto is_allowed = [&](char c) { return is_plain(c) || marks.find(c) != std::string_view::npos; };
@@ -52,7 +52,10 @@ bool is_s3_scheme(std::string_view scheme) { return scheme == "s3" || scheme == 
 namespace {
 
 /// Empty if the variable is not set.
-std::string environment_variable(const char* name);
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets a variable.
+  return value != nullptr ? value : "";
+}
 
 /// One profile of the AWS CLI, from its `credentials` and `config` files.
 class AwsProfile {
@@ -133,11 +136,6 @@ IniFile read_aws_file(const char* variable, std::string_view name) {
   const std::shared_ptr<Store> store = local_store();
   const std::optional<FileInfo> file = store->stat(io, path);
   return file && !file->is_folder ? parse_ini(read_whole(io, *store, *file, kLargestAwsFile), path) : IniFile();
-}
-
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets one.
-  return value != nullptr ? value : "";
 }
 
 AwsProfile::AwsProfile(std::string name) : name_(std::move(name)) {

@@ -50,7 +50,7 @@ struct S3Settings {
 /// Whether the text is safe in a host's name and in a signature.
 bool is_region_name(std::string_view text);
 
-/// `%XX` for every byte but letters, digits, `-._~` and those in `kept`.
+/// `%XX` for every byte but letters, digits, `-._~` and the bytes in `kept`.
 std::string url_encoded(std::string_view text, std::string_view kept = "");
 
 }  // namespace parquetfs::io

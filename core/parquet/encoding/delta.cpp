@@ -263,7 +263,7 @@ class DeltaByteArrays final : public ValueDecoder {
   }
 
  private:
-  /// Decodes and checks the parts of the next `count` values, and returns the bytes that those values fill.
+  /// Decodes and checks the parts of the next `count` values, and returns the bytes that the values fill.
   size_t read_parts(size_t count) {
     prefix_stream_.read(count, prefixes_);
     suffixes_ = suffix_stream_.next(count);

@@ -26,7 +26,7 @@ bool bloom_blocks_may_contain(std::string_view blocks, const Leaf& leaf, const V
 struct BloomSurvey {
   uint64_t bytes = 0;              ///< Of its bits, without the header.
   double fill = 0;                 ///< The share of them that is set, from 0 to 1.
-  uint64_t estimated_values = 0;   ///< Distinct ones. Only a lower limit when every bit is set.
+  uint64_t estimated_values = 0;   ///< Distinct values. Only a lower limit when every bit is set.
   double false_positive_rate = 0;  ///< How often it answers "maybe" for a value that is absent, from 0 to 1.
 };
 

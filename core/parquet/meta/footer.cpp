@@ -140,8 +140,8 @@ void Footer::locate_chunks(ThriftReader& reader, Wire wire) {
   }
 }
 
-/// Some writers leave the file's own count at 0, so the row groups' counts decide. Where those are in doubt, or a row
-/// group would never be read, chunk() holds them against a column's number of values.
+/// Some writers leave the file's own count at 0, so the row groups' counts decide. Where the counts are in doubt, or a
+/// row group would never be read, chunk() holds them against a column's number of values.
 void Footer::check_row_counts(int64_t stated_rows) const {
   const auto counted_rows = static_cast<int64_t>(rows);
   if (stated_rows > counted_rows) corrupt("its footer states {} rows but its row groups hold {}", stated_rows, rows);
@@ -192,7 +192,7 @@ uint32_t read_encodings(ThriftReader& reader, Wire wire) {
   return encodings;
 }
 
-/// Reads a list of PageEncodingStats. One that tells of no data page tells nothing.
+/// Reads a list of PageEncodingStats. A list that tells of no data page tells nothing.
 void read_encoding_stats(ThriftReader& reader, Wire wire, Chunk& chunk) {
   uint32_t encodings = 0;
   uint64_t pages = 0;

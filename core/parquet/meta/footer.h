@@ -38,7 +38,7 @@ struct Statistics {
 struct Chunk {
   Codec codec = Codec::kUncompressed;
   uint32_t encodings = 0;                       ///< A bit for each Encoding that the chunk lists.
-  std::optional<uint32_t> data_page_encodings;  ///< The same for data pages alone, where the writer counted them.
+  std::optional<uint32_t> data_page_encodings;  ///< The bits for data pages alone, if the writer counted pages.
   std::optional<uint64_t> data_page_count;
   int64_t value_count = 0;
   int64_t compressed_size = 0;

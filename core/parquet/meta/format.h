@@ -30,13 +30,13 @@ enum class Codec : int32_t { kUncompressed, kSnappy, kGzip, kLzo, kBrotli, kLz4,
 
 enum class PageType : int32_t { kData, kIndex, kDictionary, kDataV2 };
 
-/// The format's own names, such as "RLE_DICTIONARY"; the number for one that it does not have.
+/// The format's own names, such as "RLE_DICTIONARY"; the number for a value that has no name.
 std::string name_of(Physical physical);
 std::string name_of(Repetition repetition);
 std::string name_of(Encoding encoding);
 std::string name_of(Codec codec);
 std::string name_of(PageType type);
-/// The same for any enumeration, given its names by number.
+/// name_of() for any enumeration, given its names by number.
 std::string name_among(std::span<const std::string_view> names, int64_t number);
 
 inline bool uses_dictionary(Encoding encoding) {

@@ -23,7 +23,7 @@ using KeyValues = std::map<std::string, std::string, std::less<>>;
 struct ArrowTraits {
   enum class Form : uint8_t { kPlain, kLarge, kView, kLargeView, kFixedSize };
 
-  /// Parquet has no annotation for these, so arrow-rs stores them as plain integers.
+  /// Parquet has no annotation for these units, so arrow-rs stores them as plain integers.
   enum class Count : uint8_t { kNone, kTimestampSeconds, kTimeSeconds, kDateMilliseconds };
 
   /// A dictionary type, which pandas calls a category.
@@ -31,7 +31,7 @@ struct ArrowTraits {
     int index_bits = 32;
     bool index_is_signed = true;
     bool is_ordered = false;
-    /// Readers take the categories and their order from the dictionary pages, so each must start with these.
+    /// Readers take the categories and their order from the dictionary pages, so each page must start with them.
     std::vector<std::string> values;
   };
 

@@ -23,7 +23,7 @@ inline constexpr size_t kMaxSchemaElements = 1'000'000;
 
 /// A column as the file stores it.
 struct Leaf {
-  std::vector<std::string> path;  ///< The file's own names, with those of list and map wrappers.
+  std::vector<std::string> path;  ///< The file's own names, with the names of list and map wrappers.
   Physical physical = Physical::kInt32;
   size_t type_length = 0;
   Type type;
@@ -62,7 +62,7 @@ struct RetypedLeaf {
   bool operator==(const RetypedLeaf&) const = default;
 };
 
-/// The schema with those types. Files that agree mostly get the same object.
+/// The stored schema, with new types for `leaves`. Files that agree mostly get the same object.
 std::shared_ptr<const FileSchema> retyped_schema(std::shared_ptr<const FileSchema> stored,
                                                  std::vector<RetypedLeaf> leaves);
 

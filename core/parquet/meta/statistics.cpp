@@ -9,7 +9,7 @@
 namespace parquetfs::parquet {
 namespace {
 
-/// Of a bound of any physical type but BYTE_ARRAY.
+/// The bytes in a bound of any physical type but BYTE_ARRAY.
 size_t bound_width(const Leaf& leaf) {
   switch (leaf.physical) {
     case Physical::kBoolean: return 1;

@@ -15,7 +15,7 @@ namespace parquetfs::parquet {
 
 void read_statistics(ThriftReader& reader, Wire wire, Statistics& statistics);
 
-/// Those inside a PageHeader structure.
+/// The statistics inside a PageHeader structure.
 Statistics read_page_statistics(std::string_view thrift);
 
 /// Each list has an entry a page, or none if it is absent.

@@ -146,7 +146,7 @@ constexpr size_t kParsedPerLesson = 32;
 /// Layouts are tried only now and then once this many more structures were parsed than recognised.
 constexpr size_t kToleratedMisses = 256;
 
-/// Clears the bits of one value that do not decide where it ends. Those of rarer types stay set, which is safe.
+/// Clears the bits of one value that do not decide where it ends. The bits of rarer types stay set, which is safe.
 void clear_payload(ThriftReader& reader, Wire wire, char* steering) {
   if (wire == Wire::kStruct) {
     reader.read_struct([&](ThriftField field) { clear_payload(reader, field.wire, steering); });

@@ -135,7 +135,7 @@ class ThriftReader {
   static void expect(bool well_formed) {
     if (!well_formed) malformed();
   }
-  // These pass the position by value, which keeps it in a register.
+  // The skip_ methods pass the position by value, which keeps it in a register.
   const char* skip_varint(const char* at);
   const char* skip_bytes(const char* at, uint64_t size);
   const char* skip_binary(const char* at);
@@ -188,7 +188,7 @@ class ThriftWriter {
  public:
   void boolean(int id, bool value) { field(id, value ? Wire::kTrue : Wire::kFalse); }
   void i8(int id, int value);
-  /// Of an integer or an enumeration that the caller knows to fit.
+  /// Takes an integer or an enumeration that the caller knows to fit.
   template <typename T>
   void i32(int id, T value) {
     field(id, Wire::kI32);

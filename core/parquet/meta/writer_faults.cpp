@@ -92,7 +92,7 @@ constexpr std::string_view kOverwrittenBytes = "this writer may store garbage fo
 constexpr std::string_view kFirstCategories = "this writer may take a category's bounds from its first rows";
 constexpr std::string_view kUncountedNulls = "this writer may miscount nulls";
 
-// Statistics inside lists and maps are never used, and a NaN bound never is, so faults of those are not listed.
+// Statistics inside lists and maps are never used, and a NaN bound never is, so their faults are not listed.
 constexpr auto kWrongStatistics = [] {
   using enum Statistic;
   return std::to_array<WrongStatistic>({
@@ -140,7 +140,7 @@ constexpr auto kWrongStatistics = [] {
       {"Parquet.Net", kNever, kBounds, fine_times, "this writer may store these bounds in milliseconds"},
       {"Parquet.Net", kNever, kBounds, bytes_columns, "this writer orders text and UUIDs as .NET does"},
 
-      // It compares and hashes JavaScript's values, not those that it stores, and its null counts run on across pages.
+      // It compares and hashes JavaScript's values, not the stored values, and its null counts run on across pages.
       {"parquetjs", kNever, kBounds, any_column, "this writer compares values before it converts them"},
       {"parquetjs", kNever, kBloomFilter, all_but_strings, "this writer hashes a value's text"},
 

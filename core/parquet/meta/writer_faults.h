@@ -11,12 +11,12 @@ struct Leaf;
 /// What a writer may get wrong about a column.
 enum class Statistic : uint8_t {
   kBounds,      ///< Of chunks and of pages.
-  kPageBounds,  ///< Those of the column index alone.
+  kPageBounds,  ///< The bounds in the column index alone.
   kNullCount,
   kBloomFilter,
 };
 
-/// What is known of a file's writer. The defaults are those of an unknown one.
+/// What is known of a file's writer. The defaults describe an unknown writer.
 struct WriterFaults {
   /// The writer's statistics have a good record, apart from the faults that are listed for it.
   bool sound_statistics = false;

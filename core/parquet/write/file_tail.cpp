@@ -265,7 +265,8 @@ class TailWriter {
 
   const WriterPlan& plan_;
   std::span<const GroupLayout> groups_;
-  std::vector<Field> fields_;  ///< These two are the plan's, but for strings that turned out to be binary.
+  // The plan's fields and elements, but for strings that turned out to be binary.
+  std::vector<Field> fields_;
   std::vector<SchemaElement> elements_;
   std::vector<uint64_t> group_offsets_;
   std::vector<Extent> column_indexes_, offset_indexes_;  ///< One for each chunk of the file.

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <span>
-#include <string_view>
 #include <vector>
 
 #include "core/base/parallel.h"
@@ -12,6 +10,15 @@
 #include "core/parquet/write/file_tail.h"
 #include "core/parquet/write/writer_plan.h"
 #include "core/value/column.h"
+
+// How a file is written. A WriterPlan turns the fields into Parquet's schema, with a LeafPlan for each scalar.
+// FileWriter cuts the rows into row groups, and a GroupEncoder gives each leaf's share to its own LeafEncoder:
+//
+//   rows -> shred() -> levels and values -> LeafEncoder -> pages -> ChunkBuilder -> compressed chunk, statistics
+//
+// A row group is held in memory until it is whole. Its layout is then kept for write_file_tail(), which writes the
+// page indexes and the footer. Cuts depend only on the rows and the options, so a view can make any row group again,
+// alone, and get the bytes that it got before.
 
 namespace parquetfs::parquet {
 
@@ -44,7 +51,7 @@ class GroupEncoder {
 };
 
 /// Makes one Parquet file, holding no more than one encoded row group. Its bytes depend on the rows and the options
-/// alone: not on the threads, nor on how the rows are cut into batches or whether those have dictionaries.
+/// alone: not on the threads, nor on how the rows are cut into batches or whether the batches have dictionaries.
 class FileWriter {
  public:
   /// Throws, naming the column, for a type that cannot be written.

@@ -2,11 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "core/json/json.h"
 #include "core/parquet/meta/key_types.h"
@@ -22,7 +20,7 @@ class KeptKeys {
     std::string_view written_name;
   };
 
-  /// Takes the next source file. Throws if its geometries cannot be described together with the earlier ones.
+  /// Takes the next source file. Throws if its geometries cannot be described together with those of earlier files.
   void add(KeyValues keys, std::span<const Column> columns, uint64_t rows);
   /// A key that is written whatever the other files say. Throws if it was given another value before.
   void require(const std::string& key, std::string_view value);

@@ -23,10 +23,10 @@ class DictionaryBuilder {
 
   /// Writes the number of each value to `ids`.
   void encode(std::span<const T> values, uint32_t* ids);
-  /// The same for slots of a column, looking up each entry of its own dictionary only once. False, with nothing done,
-  /// if it has none or that would not pay.
+  /// encode() for slots of a column, looking up each entry of the column's dictionary only once. False, with nothing
+  /// done, if the column has no dictionary or that would not pay.
   bool encode_by_entry(const PresentSlots& slots, uint32_t* ids);
-  /// Those of `ids` that come for the first time in them. Good until the thread's next call.
+  /// `ids` without repeats. Good until the thread's next call.
   std::span<const uint32_t> distinct_among(const Array<uint32_t>& ids) const;
 
   const ValueList<T>& entries() const { return entries_; }

@@ -9,7 +9,7 @@
 namespace parquetfs::parquet {
 namespace {
 
-/// Of the character that `value` starts with, or 1 for binary.
+/// The bytes in the character that `value` starts with, or 1 for binary.
 size_t unit_size(std::string_view value, bool is_text) { return is_text ? first_sequence(value).size : 1; }
 
 /// A greater byte, or a greater character that differs only in its last byte, if there is one.

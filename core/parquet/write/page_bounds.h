@@ -11,7 +11,7 @@
 
 namespace parquetfs::parquet {
 
-// Bounds for values that may be too long for a footer. Those of valid UTF-8 text are valid too.
+// Bounds for values that may be too long for a footer. The bounds of valid UTF-8 text are valid UTF-8.
 
 inline constexpr size_t kLongestBound = 128;
 
@@ -34,7 +34,7 @@ struct PageBounds {
   uint64_t nans = 0;
 };
 
-/// Of the values at `places`, or of all of them.
+/// The bounds of the values at `places`, or of all the values.
 PageBounds page_bounds(const LeafPlan& leaf, const ValueList<Word>& values,
                        std::optional<std::span<const uint32_t>> places);
 PageBounds page_bounds(const LeafPlan& leaf, const ValueList<std::string_view>& values,

@@ -164,7 +164,7 @@ void replace_int96(Type& type, const Type& replacement) {
   for (Field& child : type.children) replace_int96(child.type, replacement);
 }
 
-/// Lists every column, because --schema drops those that it does not.
+/// The message lists every column, because --schema drops a column that it does not name.
 [[noreturn]] void refuse_finer_digits(const LeafPlan& leaf, Int128 nanoseconds) {
   std::vector<Field> columns(leaf.columns.begin(), leaf.columns.end());
   const Type keeper = fits_64_bits(nanoseconds) ? Type::timestamp(9, true) : Type::of(Kind::kString);
@@ -216,7 +216,7 @@ std::span<const std::string_view> gather_decimals(const LeafPlan& leaf, const Pr
   return {values.data(), values.size()};
 }
 
-/// Of a double that a half float holds exactly.
+/// The half-float bits of a double that a half float holds exactly.
 uint16_t half_bits(double value) {
   const int sign = std::signbit(value) ? 0x8000 : 0;
   if (!std::isfinite(value)) return static_cast<uint16_t>(sign | (std::isnan(value) ? 0x7E00 : 0x7C00));

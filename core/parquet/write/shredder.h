@@ -59,7 +59,7 @@ std::span<const Word> gather_values(const LeafPlan& leaf, const PresentSlots& sl
 template <>
 std::span<const std::string_view> gather_values(const LeafPlan& leaf, const PresentSlots& slots);
 
-/// Adds the PLAIN encoding of `words`. Throws for one that is too wide.
+/// Adds the PLAIN encoding of `words`. Throws for a word that is too wide.
 void append_plain_words(const LeafPlan& leaf, std::span<const Word> words, Buffer& out);
 
 /// Copies of the values of a page or of a dictionary, in order.

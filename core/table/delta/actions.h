@@ -19,7 +19,7 @@ namespace parquetfs::table::delta {
 struct Checkpoint {
   int64_t version = 0;
   uint64_t part_count = 1;
-  std::vector<io::FileInfo> parts;  ///< Those that are there.
+  std::vector<io::FileInfo> parts;  ///< The parts that the listing has.
 };
 
 /// What a table's `_delta_log` holds, by the names of its files.

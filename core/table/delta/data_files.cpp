@@ -71,6 +71,7 @@ Value bound_from(const json::Json& json, const Type& type, Outward outward, bool
   return type.kind == Kind::kTimestamp ? timestamp_bound(type, *integer, json.text, outward) : *integer;
 }
 
+/// What the `stats` of an `add` prove. They are parsed only when asked, and what cannot be parsed proves nothing.
 class StatsFacts final : public FileFacts {
  public:
   StatsFacts(std::shared_ptr<const TableSchema> schema, std::string stats)
@@ -113,11 +114,6 @@ class StatsFacts final : public FileFacts {
   std::shared_ptr<const TableSchema> schema_;
   std::string stats_;
 };
-
-/// What the `stats` of an `add` prove. They are parsed only when asked, and what cannot be parsed proves nothing.
-std::shared_ptr<const FileFacts> facts_from_stats(std::shared_ptr<const TableSchema> schema, std::string stats) {
-  return std::make_shared<const StatsFacts>(std::move(schema), std::move(stats));
-}
 
 /// Five letters make four bytes. Rust's writers start the last five with a `#` for each byte that it lacks.
 std::string decode_z85(std::string_view text) {
@@ -211,7 +207,7 @@ DataFile data_file_of(FileAction add, const std::shared_ptr<const TableSchema>& 
   DataFile file{io::recorded_file(locator.path_of(add.uri), add.size, mtime_ns, table_id)};
   try {
     file.partition = partition_of(add, *schema);
-    if (!add.stats.empty()) file.facts = facts_from_stats(schema, std::move(add.stats));
+    if (!add.stats.empty()) file.facts = std::make_shared<const StatsFacts>(schema, std::move(add.stats));
     if (add.vector) file.deletes = std::make_shared<const Deletes>(Deletes{vector_described_by(*add.vector, locator)});
   } catch (Error& error) {
     throw error.at("the entry of " + add.uri);

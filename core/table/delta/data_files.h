@@ -6,7 +6,7 @@
 
 namespace parquetfs::table::delta {
 
-/// As TableLog::read() gives it.
+/// What TableLog::read() gives: the schema, and each live file with its partition values, statistics and deletes.
 Snapshot snapshot_from(TableState state, const Locator& locator);
 
 }  // namespace parquetfs::table::delta

@@ -51,7 +51,7 @@ Type unsupported_type(std::string_view name) {
   return Type::unreadable(fmt::format("the Delta type '{}' is not supported", name));
 }
 
-/// Delta spells these as Spark's DDL does.
+/// Delta spells primitive types as Spark's DDL does.
 Type primitive_named(const std::string& name) {
   if (std::optional<Type> spatial = spatial_named(name)) return *std::move(spatial);
   try {

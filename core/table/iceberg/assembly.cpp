@@ -314,7 +314,7 @@ class Assembler {
       for (const Field* outer : FieldPath(path).first(path.size() - 1)) own[*outer->id] = {.is_nested = true};
     }
     if (own.empty()) return nullptr;
-    // Files that share these are bound to a query once.
+    // Files that share their defaults are bound to a query once.
     std::shared_ptr<const parquet::Defaults>& shared = unlisted_[{partition_key(entry), own.size()}];
     if (!shared) shared = std::make_shared<const parquet::Defaults>(std::move(own));
     return shared;

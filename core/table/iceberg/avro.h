@@ -44,11 +44,11 @@ struct AvroShape {
 /// items that take no bytes.
 AvroShape parse_avro_schema(std::string_view text);
 
-/// One decoded value. All those of a record lie in one array, in which the children of each are side by side.
+/// One decoded value. All the values of a record lie in one array, in which the children of each are side by side.
 struct AvroNode {
   const AvroShape* shape = nullptr;  ///< Never a union.
   int64_t integer = 0;
-  std::string_view bytes;  ///< Of a float too.
+  std::string_view bytes;  ///< Holds the bytes of a float too.
   uint32_t first_child = 0, children = 0;
 };
 
@@ -65,7 +65,7 @@ class AvroValue {
   AvroValue field(size_t index) const;
   AvroValue operator[](std::string_view name) const;
 
-  /// Of an array; 0 if it is null.
+  /// The items of an array; 0 if it is null.
   size_t size() const;
   AvroValue item(size_t index) const;
 

@@ -87,7 +87,7 @@ using Manifest = std::vector<Entry>;
 
 std::vector<ListedManifest> parse_manifest_list(std::string_view bytes);
 
-/// Leaves out the files that were deleted, and refuses those that cannot be read.
+/// Leaves out the files that were deleted, and refuses any file that cannot be read.
 Manifest parse_manifest(std::string_view bytes, const ListedManifest& listed, const Metadata& metadata);
 
 /// Throws if the list shows that a manifest of `size` bytes was cut short.

@@ -74,7 +74,7 @@ struct Metadata {
   std::map<std::string, Ref> refs;
   std::vector<LogEntry> log;
 
-  /// These throw if there is none.
+  // Each lookup throws if nothing has the id.
   const Schema& schema(int32_t id) const;
   const std::shared_ptr<const PartitionSpec>& spec(int32_t id) const;
   const Version& version(int64_t id) const;

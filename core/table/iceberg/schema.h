@@ -30,7 +30,7 @@ NameMapping parse_name_mapping(std::string_view text);
 /// of a struct lie in the order of their ids.
 std::map<int32_t, parquet::Ordinal> ordinals_of(std::span<const Schema> schemas);
 
-/// The fields that lead through structs to the one with this id, which is the last. None if there is no such field.
+/// The fields that lead through structs to the field with this id, which is the last. None if there is no such field.
 std::vector<const Field*> path_to_field(const std::vector<Field>& fields, int32_t id);
 
 }  // namespace parquetfs::table::iceberg

@@ -84,14 +84,14 @@ std::vector<Type> plain_types(const CommonForm& all) {
   return {Type::decimal(kWidestDecimal, static_cast<int>(all.scale))};
 }
 
-/// The same for any values that have an order of their own.
+/// The types to try, best first, for any values that have an order of their own.
 std::vector<Type> ordered_types(const CommonForm& all) {
   std::vector<Type> types = plain_types(all);
   types.insert(types.end(), {Type::floating(64), folder_timestamp_type(), Type::time(9)});
   return types;
 }
 
-/// Reads every spelling as `type`, once `respell` has had it. Fails if one is no such value.
+/// Reads every spelling as `type`, once `respell` has had it. False if a spelling is no such value.
 template <typename Respell>
 bool read_all_as(const Type& type, Spellings& spellings, Respell respell) {
   return std::ranges::all_of(spellings, [&](auto& spelling) {

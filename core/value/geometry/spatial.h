@@ -20,7 +20,7 @@ bool is_geography(const Type& type);
 bool is_stored_as_binary(const Type& type);
 /// Points into `type`. Nothing for a type that merges files which disagree.
 std::optional<Spatial> spatial_of(const Type& type);
-/// Of two types that are not equal.
+/// The type that two spatial types merge to. They must not be equal.
 std::optional<Type> merge_spatial(const Type& a, const Type& b);
 
 /// `geometry`, `geometry(CRS)` or `geography(CRS, EDGES)`, as Delta and Iceberg both spell them. Empty for other types.

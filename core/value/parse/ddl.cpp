@@ -158,7 +158,7 @@ class DdlParser {
     return value;
   }
 
-  /// A doubled quote stands for one.
+  /// A doubled quote stands for one quote.
   std::string quoted(char quote) {
     if (!rest_.starts_with(quote)) expected("quoted text");
     std::string text;

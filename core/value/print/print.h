@@ -60,7 +60,7 @@ inline constexpr size_t kPlainDateSize = 10;
 
 constexpr bool is_plain_day(int64_t days) { return days >= kFirstPlainDay && days < kEndOfPlainDays; }
 
-/// The digits YYYYMMDD of a plain day, as in print_digits.h.
+/// The digits YYYYMMDD of a plain day, as in digits.h.
 constexpr uint64_t date_digits(int64_t days) {
   // Counts quarter days from 1 March of the year -400, so that a leap day ends its year, and all is unsigned.
   const uint32_t quarters = static_cast<uint32_t>(days + 719'468 + 146'097) * 4 + 3;

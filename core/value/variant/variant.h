@@ -134,7 +134,7 @@ class VariantEncoder {
 
   Container open_array(size_t count) { return open(VariantBasicType::kArray, count); }
   Container open_object(size_t count) { return open(VariantBasicType::kObject, count); }
-  /// One of these comes before each child.
+  // A start_ method is called before each child.
   void start_element(Container& array) { note_offset(array); }
   void start_field(Container& object, size_t id);
   void close(Container& container) { note_offset(container); }
