@@ -24,7 +24,8 @@ void read_chunk(const parquet::Footer& parsed, size_t group, size_t leaf, std::s
 
 void footer(std::string_view input) {
   const SharedBytes bytes = padded(input);
-  const parquet::Footer parsed(bytes, kFileSize, input.size() % 2 == 0);
+  Runtime runtime({.threads = 1, .binary_as_string = input.size() % 2 == 0});
+  const parquet::Footer parsed(runtime, bytes, kFileSize);
   parquet::ThriftReader reader(bytes.view);
   reader.skip(parquet::Wire::kStruct);
   for (size_t group = 0; group < parsed.row_groups.size(); ++group) {

@@ -81,13 +81,13 @@ void keep_indexes(Footer& footer, std::string_view tail) {
 }
 
 /// Durations and GeoParquet's geometries have no annotation: only keys tell them from integers and binary.
-std::shared_ptr<const FileSchema> schema_with_keys(const Footer& footer) {
+std::shared_ptr<const FileSchema> schema_with_keys(Runtime& runtime, const Footer& footer) {
   std::vector<RetypedLeaf> leaves;
   if (const auto key = footer.find_key(kArrowKey)) leaves = find_durations(*key, *footer.schema);
   if (const auto key = footer.find_key(kGeoKey)) {
     std::ranges::move(find_geometries(*key, *footer.schema), std::back_inserter(leaves));
   }
-  return retyped_schema(footer.schema, std::move(leaves));
+  return retyped_schema(runtime, footer.schema, std::move(leaves));
 }
 
 std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
@@ -102,9 +102,9 @@ std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store
                                 : complete_footer(*source, tail.view, size, file.size);
   source->check_unchanged();
 
-  auto footer = std::make_shared<Footer>(std::move(thrift), file.size, io.options().binary_as_string);
-  footer->schema = schema_with_keys(*footer);
-  footer->schema = schema_with_calendar(*footer, io.options().calendar);
+  auto footer = std::make_shared<Footer>(io.runtime(), std::move(thrift), file.size);
+  footer->schema = schema_with_keys(io.runtime(), *footer);
+  footer->schema = schema_with_calendar(io.runtime(), *footer);
   footer->bytes_read = std::max(tail.view.size(), size + kTrailerSize);
   footer->requests = footer->bytes_read > tail.view.size() ? 2 : 1;
   if (is_whole) {

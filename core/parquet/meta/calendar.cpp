@@ -292,9 +292,9 @@ struct RebasedSchema {
 
 }  // namespace
 
-std::shared_ptr<const FileSchema> schema_with_calendar(const Footer& footer, Calendar fallback) {
-  static Interner<RebasedSchema> recent;
-  FileCalendar calendar = calendar_of(footer, fallback);
+std::shared_ptr<const FileSchema> schema_with_calendar(Runtime& runtime, const Footer& footer) {
+  auto& recent = runtime.shared<Interner<RebasedSchema>>();
+  FileCalendar calendar = calendar_of(footer, runtime.options().calendar);
   const auto is_as_stored = [&](const Leaf& leaf) { return calendar.of(leaf.type) == Calendar::kCorrected; };
   if (std::ranges::all_of(footer.schema->leaves, is_as_stored)) return footer.schema;
   const std::shared_ptr<const RebasedSchema> rebased = recent.get(

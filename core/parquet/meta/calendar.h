@@ -51,8 +51,8 @@ class Rebaser {
   mutable std::unique_ptr<const SparkZone> zone_;
 };
 
-/// The footer's schema, with a Rebaser on each leaf that needs one. Where Spark recorded no calendar, `fallback`
+/// The footer's schema, with a Rebaser on each leaf that needs one. Where Spark recorded no calendar, `--calendar`
 /// decides. Files with the same schema and calendar mostly get the same object.
-std::shared_ptr<const FileSchema> schema_with_calendar(const Footer& footer, Calendar fallback);
+std::shared_ptr<const FileSchema> schema_with_calendar(Runtime& runtime, const Footer& footer);
 
 }  // namespace parquetfs::parquet

@@ -72,7 +72,7 @@ ColumnOrder read_column_order(ThriftReader& reader, Wire wire) {
 
 }  // namespace
 
-Footer::Footer(SharedBytes thrift, uint64_t size, bool binary_as_string) : file_size(size), thrift_(std::move(thrift)) {
+Footer::Footer(Runtime& runtime, SharedBytes thrift, uint64_t size) : file_size(size), thrift_(std::move(thrift)) {
   ThriftReader reader(thrift_.view);
   std::optional<int64_t> stated_rows;
   bool lists_row_groups = false;
@@ -80,7 +80,7 @@ Footer::Footer(SharedBytes thrift, uint64_t size, bool binary_as_string) : file_
     switch (field.id) {
       case 2:
         if (field.wire != Wire::kList) corrupt("its schema is not a list");
-        schema = read_schema(reader, binary_as_string);
+        schema = read_schema(runtime, reader);
         break;
       case 3: stated_rows = reader.read_i64(field.wire); break;
       case 4:

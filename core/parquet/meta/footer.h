@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/memory.h"
+#include "core/base/runtime.h"
 #include "core/parquet/meta/format.h"
 #include "core/parquet/meta/schema.h"
 #include "core/parquet/meta/thrift.h"
@@ -79,7 +80,7 @@ enum class ColumnOrder : uint8_t { kUnknown, kTypeDefined, kIeee754Total, kInt96
 class Footer {
  public:
   /// `thrift` is the FileMetaData structure of a file of `size` bytes.
-  Footer(SharedBytes thrift, uint64_t size, bool binary_as_string);
+  Footer(Runtime& runtime, SharedBytes thrift, uint64_t size);
 
   std::shared_ptr<const FileSchema> schema;
   std::vector<RowGroup> row_groups;

@@ -226,10 +226,10 @@ struct RetypedSchema {
 
 }  // namespace
 
-std::shared_ptr<const FileSchema> retyped_schema(std::shared_ptr<const FileSchema> stored,
+std::shared_ptr<const FileSchema> retyped_schema(Runtime& runtime, std::shared_ptr<const FileSchema> stored,
                                                  std::vector<RetypedLeaf> leaves) {
   if (leaves.empty()) return stored;
-  static Interner<RetypedSchema> recent;
+  auto& recent = runtime.shared<Interner<RetypedSchema>>();
   const std::shared_ptr<const RetypedSchema> retyped =
       recent.get([&](const RetypedSchema& known) { return known.stored == stored && known.leaves == leaves; },
                  [&] { return std::make_shared<const RetypedSchema>(std::move(stored), std::move(leaves)); });
@@ -242,9 +242,10 @@ std::string Leaf::name() const {
   return joined;
 }
 
-std::shared_ptr<const FileSchema> read_schema(ThriftReader& reader, bool binary_as_string) {
-  static Interner<InternedSchema> recent;
+std::shared_ptr<const FileSchema> read_schema(Runtime& runtime, ThriftReader& reader) {
+  auto& recent = runtime.shared<Interner<InternedSchema>>();
   thread_local std::weak_ptr<const InternedSchema> latest;  // Spares most files the lock.
+  const bool binary_as_string = runtime.options().binary_as_string;
   const std::string_view thrift = reader.rest();
   // Thrift delimits itself, so a known schema whose bytes come next is the schema of this file.
   const auto fits = [&](const InternedSchema& known) {

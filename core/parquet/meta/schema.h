@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/runtime.h"
 #include "core/parquet/meta/format.h"
 #include "core/value/type.h"
 
@@ -63,11 +64,11 @@ struct RetypedLeaf {
 };
 
 /// The stored schema, with new types for `leaves`. Files that agree mostly get the same object.
-std::shared_ptr<const FileSchema> retyped_schema(std::shared_ptr<const FileSchema> stored,
+std::shared_ptr<const FileSchema> retyped_schema(Runtime& runtime, std::shared_ptr<const FileSchema> stored,
                                                  std::vector<RetypedLeaf> leaves);
 
 /// Reads the footer's list of schema elements. Files with the same schema mostly get the same object.
-std::shared_ptr<const FileSchema> read_schema(ThriftReader& reader, bool binary_as_string);
+std::shared_ptr<const FileSchema> read_schema(Runtime& runtime, ThriftReader& reader);
 
 // A file stores a variant as a struct of `metadata`, `value` and `typed_value`. The last is a scalar, or a list or a
 // struct of further groups of `value` and `typed_value`. The parts go by name, and either of a pair may be left out.

@@ -131,7 +131,7 @@ TEST(Footer, AnyDamagedByteIsReadOrRefused) {
       std::string damaged = sound;
       damaged[at] = static_cast<char>(damaged[at] ^ flip);
       const std::string refusal = refusal_of([&] {
-        const Footer footer(share(encoding_model::padded(damaged)), 1000, false);
+        const Footer footer(one_run(), share(encoding_model::padded(damaged)), 1000);
         if (!footer.row_groups.empty() && !footer.schema->leaves.empty()) footer.chunk(0, 0);
       });
       refused += refusal.empty() ? 0 : 1;

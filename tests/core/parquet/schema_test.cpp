@@ -11,7 +11,8 @@ std::shared_ptr<const FileSchema> schema_of(Items elements, int top_level = 1, b
   elements.insert(elements.begin(), group("root", top_level, kOne));
   const std::string bytes = list(elements).bytes + "next";
   ThriftReader reader(bytes);
-  auto schema = read_schema(reader, binary_as_string);
+  Runtime as_text({.threads = 1, .binary_as_string = true});
+  auto schema = read_schema(binary_as_string ? as_text : one_run(), reader);
   EXPECT_EQ(reader.rest(), "next");
   return schema;
 }

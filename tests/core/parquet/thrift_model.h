@@ -80,6 +80,12 @@ inline Item group(const std::string& name, int children, Repetition repetition, 
   return structure({{3, number_of(repetition)}, {4, binary(name)}, {5, i32(children)}}, more);
 }
 
+/// Footers of one run share their schemas.
+inline Runtime& one_run() {
+  static Runtime runtime({.threads = 1});
+  return runtime;
+}
+
 /// A file of one column, "c", in one row group of 10 rows. Each Fields adds to a structure or overrides it.
 struct OneChunk {
   Physical physical = Physical::kInt32;
@@ -100,7 +106,9 @@ struct OneChunk {
     return structure({{2, schema}, {3, i64(10)}, {4, list({rows})}, {6, binary(writer)}, {7, list({choice(1)})}}, file)
         .bytes;
   }
-  Footer footer(uint64_t file_size = 1000) const { return {share(encoding_model::padded(thrift())), file_size, false}; }
+  Footer footer(uint64_t file_size = 1000) const {
+    return {one_run(), share(encoding_model::padded(thrift())), file_size};
+  }
 };
 
 }  // namespace parquetfs::parquet::thrift_model
