@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "core/base/runtime.h"
 #include "core/value/column.h"
@@ -28,6 +30,17 @@ class Rows {
   virtual size_t segment_count() const = 0;
   /// The reader works on behalf of `io`, and must not outlive the rows.
   virtual std::unique_ptr<BatchReader> open(size_t segment, const IoContext& io) const = 0;
+  /// About how many bytes each segment's rows take; 0 exactly if it has none. By default it reads them all.
+  virtual std::vector<uint64_t> segment_weights(const IoContext& io) const;
 };
+
+using RowsPtr = std::shared_ptr<const Rows>;
+
+/// Rows that are made on demand, a batch for each segment. `fill` is given an empty column for each field.
+RowsPtr generate(std::vector<Field> fields, size_t segments,
+                 std::function<void(const IoContext& io, size_t segment, Batch& out)> fill);
+
+/// The input with other columns. `fill` is given an empty column for each field, and adds a slot for each row of `in`.
+RowsPtr transform(RowsPtr input, std::vector<Field> fields, std::function<void(const Batch& in, Batch& out)> fill);
 
 }  // namespace parquetfs::exec

@@ -40,8 +40,8 @@ class Scan final : public exec::Rows {
 
   /// The number of rows in the answer. Decodes only filter columns, and only where metadata leaves a doubt.
   uint64_t count(const IoContext& io) const;
-  /// About how many bytes each segment's rows take once decoded; 0 exactly if it has none. Costs what count() does.
-  std::vector<uint64_t> segment_weights(const IoContext& io) const;
+  /// Costs what count() does.
+  std::vector<uint64_t> segment_weights(const IoContext& io) const override;
   /// The row groups that skipping and the limit leave, in order. Reads indexes and dictionaries, but no data page.
   std::vector<std::pair<const table::DataFile*, size_t>> row_groups_left(const IoContext& io) const;
   /// Decodes every segment once, in parallel, and tells what that took. For a scan that has read nothing yet.

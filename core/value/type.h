@@ -89,6 +89,8 @@ struct Type {
     }
   }
   bool is_nested() const { return storage() == Storage::kNested; }
+  /// A struct that has at most one field that is not null in each row, and prints as that field's value.
+  bool is_union() const { return kind == Kind::kStruct && note == "union"; }
   bool is_uint64() const { return kind == Kind::kInt && bits == 64 && !is_signed; }
 
   bool operator==(const Type& other) const;

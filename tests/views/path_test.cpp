@@ -1,4 +1,5 @@
 #include "tests/core/table/scratch_tables.h"
+#include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/path/steps.h"
@@ -81,7 +82,7 @@ TEST(Steps, AnEscapedValueComesBackWhole) {
 
 TEST(ViewNames, GoByTheLastSuffix) {
   EXPECT_EQ(parse_view_name("a.meta,b.csv.txt").columns, (table::Strings{"a.meta", "b.csv"}));
-  EXPECT_EQ(parse_view_name("a.meta.json").form, ViewName::Form::kMetaJson);
+  EXPECT_EQ(parse_view_name("a.meta.json").format->suffix, ".meta.json");
   EXPECT_TRUE(table::fails_with(Fault::kNotFound, {".jsonl"}, [] { parse_view_name("a.json"); }));
   EXPECT_TRUE(table::fails_with(Fault::kNotFound, {"missing"}, [] { parse_view_name("a,.csv"); }));
 }

@@ -13,6 +13,7 @@
 #include "views/meta/table/history.h"
 #include "views/meta/table/layout.h"
 #include "views/meta/table/schema_reports.h"
+#include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 
@@ -37,13 +38,13 @@ struct GroupsText {
 /// Named without its suffix.
 struct GroupsTable {
   std::string_view name;
-  Records (*make)(const IoContext&, std::shared_ptr<const SelectedGroups>, const Selection&);
+  exec::RowsPtr (*make)(const IoContext&, std::shared_ptr<const SelectedGroups>, const Selection&);
 };
 
 /// A folder with a table for each column.
 struct ColumnFolder {
   std::string_view name;
-  Records (*make)(const IoContext&, const Selection&, const std::string& column);
+  exec::RowsPtr (*make)(const IoContext&, const Selection&, const std::string& column);
 };
 
 const std::initializer_list<SchemaReport> kSchemaReports = {
@@ -58,14 +59,14 @@ const std::initializer_list<GroupsText> kGroupsTexts = {
 };
 
 const std::initializer_list<GroupsTable> kGroupsTables = {
-    {"columns", column_records},
-    {"files", file_records},
-    {"row_groups", row_group_records},
+    {"columns", column_report},
+    {"files", file_report},
+    {"row_groups", row_group_report},
 };
 
 const std::initializer_list<ColumnFolder> kColumnFolders = {
-    {"summary", summary_records},
-    {"values", values_records},
+    {"summary", summary_report},
+    {"values", values_report},
 };
 
 template <typename Report>
@@ -129,34 +130,28 @@ FileSpec top_file(const Selection& selection, const ErrorLog& errors, std::strin
   if (const GroupsText* report = report_named(kGroupsTexts, name)) {
     return text_file([=](const IoContext& io) { return report->make(io, *select_groups(io, selection), selection); });
   }
-  const auto table = split_table_suffix(name);
-  if (table && table->first == kHistoryTable) {
+  const auto table = parse_report_name(name);
+  if (table && table->stem == kHistoryTable) {
     const std::shared_ptr<const table::TableLog> log = log_for(selection, name);
-    return {[log, format = table->second](const IoContext& io) {
-      return records_producer(history_records(io, *log), format);
-    }};
+    return {table->factory([log](const IoContext& io) { return history_report(io, *log); })};
   }
-  const GroupsTable* report = table ? report_named(kGroupsTables, table->first) : nullptr;
+  const GroupsTable* report = table ? report_named(kGroupsTables, table->stem) : nullptr;
   if (report == nullptr) refuse_name(name);
-  return {[=, format = table->second](const IoContext& io) {
-    return records_producer(report->make(io, select_groups(io, selection), selection), format);
-  }};
+  return {
+      table->factory([=](const IoContext& io) { return report->make(io, select_groups(io, selection), selection); })};
 }
 
 FileSpec column_file(const IoContext& io, const Selection& selection, const ColumnFolder& folder,
                      std::string_view name) {
-  const auto table = split_table_suffix(name);
-  if (!table || table->first == kAllColumns) not_found("'{}' is not one column and .csv, .tsv or .jsonl", name);
-  const std::string column(table->first);
+  const auto table = parse_report_name(name);
+  if (!table || table->stem == kAllColumns) not_found("'{}' is not one column and .csv, .tsv or .jsonl", name);
+  const std::string column(table->stem);
   selection.check_names(io, {&column, 1});
   const auto check = [=](const IoContext& opener) {
     selection.check(opener, {&column, 1});
     return false;
   };
-  return {[=, format = table->second](const IoContext& reader) {
-            return records_producer(folder.make(reader, selection, column), format);
-          },
-          check};
+  return {table->factory([=](const IoContext& reader) { return folder.make(reader, selection, column); }), check};
 }
 
 const ColumnFolder& column_folder(std::span<const std::string_view> folders) {

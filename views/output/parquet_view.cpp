@@ -1,30 +1,24 @@
-#include "views/output/parquet_view.h"
-
 #include <atomic>
-#include <mutex>
 #include <semaphore>
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/base/log.h"
 #include "core/base/parallel.h"
 #include "core/base/scope_exit.h"
 #include "core/parquet/write/file_tail.h"
 #include "core/parquet/write/file_writer.h"
-#include "core/scan/scan.h"
-#include "views/output/kept_metadata.h"
-#include "views/output/written_fields.h"
+#include "views/output/formats.h"
 
 namespace parquetfs::views {
 namespace {
 
 /// Of decoded values. A read anywhere in a row group encodes all of it.
 constexpr uint64_t kGroupWeight = uint64_t{8} << 20;
-/// Encoding a row group takes several times its weight, so the budget allows one at a time for each of these.
+/// Encoding a row group takes several times its weight, so each encoder that runs needs this much of the budget.
 constexpr size_t kMemoryPerEncoder = 8 * kGroupWeight;
 constexpr size_t kChunkLayoutCharge = 512;
 
-/// Which segments of the scan make each row group, and how those groups that were ever made came out.
+/// Which segments of the rows make each row group, and the layout of each group that was ever made.
 struct ViewGroups {
   explicit ViewGroups(std::span<const uint64_t> weights) {
     uint64_t weight = kGroupWeight;
@@ -38,19 +32,14 @@ struct ViewGroups {
       weight += weights[segment];
     }
     layouts.resize(segments.size());
-    making = std::vector<std::mutex>(segments.size());
+    making = std::vector<Mutex>(segments.size());
   }
 
   std::vector<std::vector<size_t>> segments;
-  mutable std::vector<parquet::GroupLayout>
-      layouts;  ///< No rows until the group is first made; it never changes after that.
-  mutable std::vector<std::mutex>
-      making;  ///< Guards a layout, and lets the tail wait for a group instead of making it too.
-};
-
-/// Tells the views of one run apart in its caches.
-struct ViewNumbers {
-  std::atomic<uint64_t> next = 0;
+  /// A layout has no rows until its group is first made, and never changes after that.
+  mutable std::vector<parquet::GroupLayout> layouts;
+  /// Each guards a layout, and lets the tail wait for a group instead of making it too.
+  mutable std::vector<Mutex> making;
 };
 
 /// Hands out a segment whole, whatever the limit: if a reader dropped a part, all of it would be encoded again.
@@ -71,14 +60,13 @@ class OnePieceWriter final : public SegmentWriter {
 
 class ParquetProducer final : public Producer {
  public:
-  ParquetProducer(const IoContext& io, TableQuery bound, std::string key)
-      : key_(std::move(key)),
-        fields_(prepare_written_fields(bound)),
-        scan_(io, bound.snapshot, std::move(bound.query)),
-        plan_(make_plan(io, *bound.snapshot)),
+  ParquetProducer(const IoContext& io, FormatInput input)
+      : key_(std::move(input.cache_key)),
+        rows_(std::move(input.rows)),
+        plan_({rows_->fields().begin(), rows_->fields().end()}, {.keys = std::move(input.keys)}),
         groups_(io.runtime().cache<ViewGroups>().find(key_)),
         encoders_(static_cast<ptrdiff_t>(std::max<size_t>(1, io.budget().limit() / kMemoryPerEncoder))) {
-    if (!groups_) groups_ = std::make_shared<ViewGroups>(scan_.segment_weights(io));
+    if (!groups_) groups_ = std::make_shared<ViewGroups>(rows_->segment_weights(io));
     remember_groups(io);
   }
 
@@ -97,19 +85,13 @@ class ParquetProducer final : public Producer {
   }
 
  private:
-  parquet::WriterPlan make_plan(const IoContext& io, const table::Snapshot& snapshot) {
-    const KeptMetadata kept = keep_metadata(io, snapshot, scan_, fields_, KeepLayout::kNo);
-    for (const std::string& loss : kept.losses) log(LogLevel::kWarning, loss);
-    return {std::move(fields_), {.keys = kept.keys}};
-  }
-
   size_t group_count() const { return groups_->segments.size(); }
   std::string key_of(size_t group) const { return fmt::format("{}:{}", key_, group); }
 
   void remember_groups(const IoContext& io) const {
     const size_t chunks = group_count() * plan_.leaves.size();
     io.runtime().cache<ViewGroups>().insert(
-        key_, {groups_, chunks * kChunkLayoutCharge + scan_.segment_count() * sizeof(size_t)});
+        key_, {groups_, chunks * kChunkLayoutCharge + rows_->segment_count() * sizeof(size_t)});
   }
 
   /// The caller holds the group's mutex.
@@ -118,7 +100,7 @@ class ParquetProducer final : public Producer {
     const ScopeExit release([this] { encoders_.release(); });
     parquet::GroupEncoder encoder(plan_);
     for (const size_t segment : groups_->segments[group]) {
-      const std::unique_ptr<exec::BatchReader> batches = scan_.open(segment, io);
+      const std::unique_ptr<exec::BatchReader> batches = rows_->open(segment, io);
       while (const Batch* batch = batches->next()) {
         encoder.add(*batch, 0, batch->rows);
       }
@@ -132,7 +114,7 @@ class ParquetProducer final : public Producer {
   }
 
   SharedBytes bytes_of(const IoContext& io, size_t group) const {
-    const std::lock_guard lock(groups_->making[group]);
+    const Lock lock(groups_->making[group]);
     const auto kept = io.runtime().cache<Buffer>().find(key_of(group));
     if (!kept || groups_->layouts[group].rows == 0) return encode_group(io, group);
     io.runtime().cache<Buffer>().erase(key_of(group));
@@ -140,7 +122,7 @@ class ParquetProducer final : public Producer {
   }
 
   const parquet::GroupLayout& lay_out(const IoContext& io, size_t group) const {
-    const std::lock_guard lock(groups_->making[group]);
+    const Lock lock(groups_->making[group]);
     if (groups_->layouts[group].rows == 0) {
       const std::shared_ptr<const Buffer> bytes = encode_group(io, group).owner;
       // Most readers ask for the size first, and then for these bytes.
@@ -161,15 +143,14 @@ class ParquetProducer final : public Producer {
     });
     next += count;
     if (next < group_count()) return std::nullopt;
-    remember_groups(io);  // A long scan may have pushed them out.
+    remember_groups(io);  // A long scan may have pushed the groups out of the cache.
     Buffer tail;
     parquet::write_file_tail(plan_, groups_->layouts, [&](std::string_view part) { tail.append(part); });
     return share(std::move(tail));
   }
 
   const std::string key_;
-  std::vector<Field> fields_;  ///< Made before the scan, whose query that changes; the plan then takes them.
-  const scan::Scan scan_;
+  const exec::RowsPtr rows_;
   const parquet::WriterPlan plan_;
   std::shared_ptr<const ViewGroups> groups_;
   mutable std::counting_semaphore<> encoders_;
@@ -178,11 +159,8 @@ class ParquetProducer final : public Producer {
 
 }  // namespace
 
-ProducerFactory parquet_view(const IoContext& io, Selection selection, std::vector<std::string> columns) {
-  return [selection = std::move(selection), columns = std::move(columns),
-          key = std::to_string(io.runtime().shared<ViewNumbers>().next++)](const IoContext& reader) {
-    return std::make_shared<const ParquetProducer>(reader, selection.bind(reader, columns, Output::kParquet), key);
-  };
+std::shared_ptr<const Producer> parquet_view(const IoContext& io, FormatInput input) {
+  return std::make_shared<const ParquetProducer>(io, std::move(input));
 }
 
 }  // namespace parquetfs::views

@@ -1,10 +1,7 @@
-#include "views/output/text_view.h"
-
 #include <algorithm>
 #include <utility>
 
-#include "core/base/parallel.h"
-#include "core/scan/scan.h"
+#include "views/output/formats.h"
 
 namespace parquetfs::views {
 namespace {
@@ -46,13 +43,12 @@ class RowsWriter final : public SegmentWriter {
 
 class RowsProducer final : public Producer {
  public:
-  RowsProducer(const IoContext& io, TableQuery bound, TextFormat format)
-      : scan_(io, std::move(bound.snapshot), std::move(bound.query)), format_(format) {
-    for (const scan::ColumnRef& column : scan_.query().columns) labels_.push_back(column.label);
+  RowsProducer(exec::RowsPtr rows, TextFormat format) : rows_(std::move(rows)), format_(format) {
+    for (const Field& field : rows_->fields()) labels_.push_back(field.name);
     header_ = header_text(format, labels_);
   }
 
-  size_t segment_count() const override { return std::max<size_t>(scan_.segment_count(), 1); }
+  size_t segment_count() const override { return std::max<size_t>(rows_->segment_count(), 1); }
   std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& io) const override {
     return writer(segment, io);
   }
@@ -61,11 +57,11 @@ class RowsProducer final : public Producer {
  private:
   std::unique_ptr<RowsWriter> writer(size_t segment, const IoContext& io) const {
     return std::make_unique<RowsWriter>(segment == 0 ? std::string_view(header_) : std::string_view(),
-                                        segment < scan_.segment_count() ? scan_.open(segment, io) : nullptr, format_,
+                                        segment < rows_->segment_count() ? rows_->open(segment, io) : nullptr, format_,
                                         labels_);
   }
 
-  scan::Scan scan_;
+  exec::RowsPtr rows_;
   TextFormat format_;
   std::vector<std::string> labels_;
   std::string header_;
@@ -73,8 +69,8 @@ class RowsProducer final : public Producer {
 
 }  // namespace
 
-std::shared_ptr<const Producer> rows_producer(const IoContext& io, TableQuery bound, TextFormat format) {
-  return std::make_shared<const RowsProducer>(io, std::move(bound), format);
+std::shared_ptr<const Producer> text_view(exec::RowsPtr rows, TextFormat format) {
+  return std::make_shared<const RowsProducer>(std::move(rows), format);
 }
 
 }  // namespace parquetfs::views

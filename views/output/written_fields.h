@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "views/output/kept_metadata.h"
 #include "views/path/selection.h"
 
 namespace parquetfs::views {
@@ -15,5 +16,29 @@ std::optional<Value> spelt_alike(const Type& type, const table::PartitionValue& 
 /// A Hive partition column becomes a number or a date if all its values then print as their folders spell them.
 /// A column that the query names again is `name_1`, `name_2` and so on, since most readers refuse a name twice.
 std::vector<Field> prepare_written_fields(TableQuery& bound);
+
+/// A query's rows under the fields that prepare_written_fields() and keep_metadata() give them.
+class WrittenRows : public exec::Rows {
+ public:
+  WrittenRows(const IoContext& io, TableQuery bound, KeepLayout layout)
+      : fields_(prepare_written_fields(bound)),
+        scan_(io, bound.snapshot, std::move(bound.query)),
+        metadata_(keep_metadata(io, *bound.snapshot, scan_, fields_, layout)) {}
+
+  std::span<const Field> fields() const override { return fields_; }
+  size_t segment_count() const override { return scan_.segment_count(); }
+  std::unique_ptr<exec::BatchReader> open(size_t segment, const IoContext& io) const override {
+    return scan_.open(segment, io);
+  }
+  std::vector<uint64_t> segment_weights(const IoContext& io) const override { return scan_.segment_weights(io); }
+
+  uint64_t count(const IoContext& io) const { return scan_.count(io); }
+  const KeptMetadata& metadata() const { return metadata_; }
+
+ private:
+  std::vector<Field> fields_;  ///< Before the scan, since making them changes its query.
+  scan::Scan scan_;
+  KeptMetadata metadata_;
+};
 
 }  // namespace parquetfs::views

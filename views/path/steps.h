@@ -58,20 +58,8 @@ std::optional<table::VersionChoice> parse_version_step(std::string_view name);
 inline constexpr std::string_view kRecursiveStep = "@recursive";
 
 std::vector<std::string> operator_words();
-/// Those of `Steps`, other than filters.
+/// The steps that `Steps` takes, other than filters.
 std::vector<std::string> step_words();
 std::vector<std::string> version_words();
-std::vector<std::string> view_suffixes();
-
-/// The last name of a path: `user_id,amount.csv`.
-struct ViewName {
-  enum class Form { kCsv, kTsv, kTxt, kJsonl, kParquet, kMeta, kMetaJson };
-
-  std::vector<std::string> columns;  ///< As typed.
-  Form form = Form::kCsv;
-};
-
-/// Throws Fault::kNotFound if the name has no known suffix, or an empty column name.
-ViewName parse_view_name(std::string_view name);
 
 }  // namespace parquetfs::views

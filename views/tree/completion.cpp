@@ -4,6 +4,7 @@
 
 #include "core/table/catalog/source_names.h"
 #include "views/meta/meta_folder.h"
+#include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/path/steps.h"

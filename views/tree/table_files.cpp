@@ -6,9 +6,7 @@
 #include "core/table/plain/hive_names.h"
 #include "core/value/print/print.h"
 #include "views/meta/meta_folder.h"
-#include "views/meta/query/explain.h"
-#include "views/output/parquet_view.h"
-#include "views/output/text_view.h"
+#include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/path/steps.h"
@@ -79,34 +77,6 @@ bool is_cheap_to_size(const IoContext& io, const Selection& selection) {
   return (is_short_head && !selection.filters_rows()) || selection.is_small(io);
 }
 
-Output output_of(const Selection& selection, const ViewName& view) {
-  if (view.form == ViewName::Form::kParquet) return Output::kParquet;
-  return view.form == ViewName::Form::kJsonl || selection.steps.excel ? Output::kTypedText : Output::kText;
-}
-
-ProducerFactory view_factory(const IoContext& io, const Selection& selection, const ViewName& view) {
-  const auto rows_as = [&](TextFormat format) -> ProducerFactory {
-    return [selection, view, format](const IoContext& reader) {
-      return rows_producer(reader, selection.bind(reader, view.columns, output_of(selection, view)), format);
-    };
-  };
-  const auto explained_by = [&](auto explain) -> ProducerFactory {
-    return [selection, view, explain](const IoContext& reader) {
-      return text_producer(explain(reader, selection, view.columns));
-    };
-  };
-  switch (view.form) {
-    case ViewName::Form::kMeta: return explained_by(explain_text);
-    case ViewName::Form::kMetaJson: return explained_by(explain_json);
-    case ViewName::Form::kParquet: return parquet_view(io, selection, view.columns);
-    case ViewName::Form::kTsv: return rows_as(TextFormat::kTsv);
-    case ViewName::Form::kTxt: return rows_as(TextFormat::kTxt);
-    case ViewName::Form::kJsonl: return rows_as(TextFormat::kJsonl);
-    case ViewName::Form::kCsv: break;
-  }
-  return rows_as(selection.steps.excel ? TextFormat::kExcelCsv : TextFormat::kCsv);
-}
-
 void list_views(const IoContext& io, const Location& location, std::vector<ListedName>& names) {
   const Selection& selection = location.selection();
   names.push_back({std::string(kMetaFolder), true});
@@ -137,9 +107,9 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
   const ViewName view = parse_view_name(name);
   selection.check_names(io, view.columns);
   const auto check = [selection, view](const IoContext& opener) {
-    return selection.check(opener, view.columns, output_of(selection, view)) && is_cheap_to_size(opener, selection);
+    return selection.check(opener, view.columns, view.output(selection.steps)) && is_cheap_to_size(opener, selection);
   };
-  return {view_factory(io, selection, view), check};
+  return {view.factory(io, selection), check};
 }
 
 std::vector<ListedName> list_location(const IoContext& io, const Location& location) {

@@ -6,6 +6,7 @@
 #include "core/table/catalog/source_names.h"
 #include "views/meta/meta_folder.h"
 #include "views/meta/report/plain_text.h"
+#include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/stream/producer.h"
@@ -48,8 +49,7 @@ bool names_rows(std::string_view path) {
     const std::vector<std::string_view> names = split_path(path);
     if (names.size() < 2 || std::ranges::count(names, kMetaFolder) > 0) return false;
     const ViewName view = parse_view_name(names.back());
-    return view.form != ViewName::Form::kMeta && view.form != ViewName::Form::kMetaJson &&
-           std::ranges::none_of(view.columns, needs_whole_table);
+    return view.format->explain == nullptr && std::ranges::none_of(view.columns, needs_whole_table);
   } catch (const Error&) {
     return false;
   }

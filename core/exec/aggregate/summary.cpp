@@ -1,12 +1,68 @@
-#include "core/exec/aggregate/summary.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "core/value/value.h"
+#include "core/base/bytes.h"
+#include "core/exec/aggregate/aggregate.h"
 
 namespace parquetfs::exec {
+namespace {
+
+/// A sum of integers of any size.
+class ExactSum {
+ public:
+  void add(Int128 value);
+  /// Big-endian two's complement, of any length.
+  void add(std::string_view bytes);
+
+  /// In two's complement too, and no longer than it must be.
+  std::string bytes() const;
+  long double approximation() const;
+
+ private:
+  std::string bytes_ = std::string(1, '\0');
+};
+
+/// A sum of floats that keeps what rounding drops (Neumaier's method).
+class CompensatedSum {
+ public:
+  void add(double value);
+  void add(const CompensatedSum& other);
+  double total() const;
+
+ private:
+  double sum_ = 0;
+  double dropped_ = 0;
+};
+
+/// The count, range and sum of a column of any type. The type must outlive it.
+class Summary {
+ public:
+  explicit Summary(const Type& type) : type_(type) {}
+
+  void add(const Column& column);
+  /// A sum of floats depends, in its last digit, on the order of these calls.
+  void absorb(const Summary& other);
+
+  std::vector<Field> fields() const;
+  std::vector<Value> row() const;
+
+ private:
+  template <typename T>
+  void add_range(const Column& column);
+  template <typename T>
+  void add_integers(const Column& column);
+  void add_long_decimals(const Column& column);
+  void widen_range(const Value& value);
+  bool has_sum() const;
+
+  const Type& type_;
+  uint64_t count_ = 0;  ///< Of the values that are not null.
+  uint64_t nulls_ = 0;
+  Value min_, max_;
+  ExactSum exact_;
+  CompensatedSum floats_;
+};
 
 void ExactSum::add(Int128 value) {
   std::array<char, sizeof(Int128)> bytes{};
@@ -53,8 +109,6 @@ void CompensatedSum::add(const CompensatedSum& other) {
 
 double CompensatedSum::total() const { return std::isfinite(sum_) ? sum_ + dropped_ : sum_; }
 
-namespace {
-
 template <typename T, typename Visit>
 void for_each_value(const Column& column, Visit visit) {
   for (size_t slot = 0; slot < column.size; ++slot) {
@@ -72,8 +126,6 @@ Value as_value(T scalar) {
     return Int128{scalar};
   }
 }
-
-}  // namespace
 
 void Summary::add(const Column& column) {
   const auto nulls = static_cast<uint64_t>(std::ranges::count(column.valid, 0));
@@ -150,25 +202,40 @@ void Summary::absorb(const Summary& other) {
 
 bool Summary::has_sum() const {
   const Kind kind = type_.kind;
-  return count_ > 0 && (kind == Kind::kBool || kind == Kind::kInt || kind == Kind::kDecimal || kind == Kind::kFloat);
+  return kind == Kind::kBool || kind == Kind::kInt || kind == Kind::kDecimal || kind == Kind::kFloat;
 }
 
-Type Summary::sum_type() const {
+std::vector<Field> Summary::fields() const {
   // More than an Int128 has, so that the value is held as bytes, and room for the carries.
   constexpr int kSpareDigits = 39;
-  return type_.kind == Kind::kFloat ? Type::floating(64) : Type::decimal(type_.precision + kSpareDigits, type_.scale);
+  const Type count = Type::integer(64, /*is_signed=*/false);
+  const Type real = Type::floating(64);
+  const Type sum = type_.kind == Kind::kFloat ? real : Type::decimal(type_.precision + kSpareDigits, type_.scale);
+  return {{"count", count}, {"nulls", count}, {"min", type_}, {"max", type_}, {"sum", has_sum() ? sum : Type()},
+          {"mean", real}};
 }
 
-Value Summary::sum() const {
-  if (!has_sum()) return {};
-  return type_.kind == Kind::kFloat ? Value(floats_.total()) : Value(exact_.bytes());
-}
-
-std::optional<double> Summary::mean() const {
-  if (!has_sum()) return std::nullopt;
+std::vector<Value> Summary::row() const {
   const auto count = static_cast<long double>(count_);
-  if (type_.kind == Kind::kFloat) return static_cast<double>(floats_.total() / count);
-  return static_cast<double>(exact_.approximation() / (count * std::pow(10.0L, type_.scale)));
+  Value sum;
+  Value mean;
+  if (count_ > 0 && type_.kind == Kind::kFloat) {
+    sum = floats_.total();
+    mean = static_cast<double>(floats_.total() / count);
+  } else if (count_ > 0 && has_sum()) {
+    sum = exact_.bytes();
+    mean = static_cast<double>(exact_.approximation() / (count * std::pow(10.0L, type_.scale)));
+  }
+  return {Int128{count_}, Int128{nulls_}, min_, max_, sum, mean};
+}
+
+}  // namespace
+
+RowsPtr summarize(const IoContext& io, const Rows& input) {
+  const auto summary = aggregate<Summary>(io, input);
+  return generate(summary->fields(), 1, [row = summary->row()](const IoContext&, size_t, Batch& out) {
+    for (size_t i = 0; i < row.size(); ++i) append_value(out.columns[i], row[i]);
+  });
 }
 
 }  // namespace parquetfs::exec

@@ -1,19 +1,49 @@
-#include "core/exec/aggregate/value_counts.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "core/base/error.h"
+#include "core/exec/aggregate/aggregate.h"
 
 namespace parquetfs::exec {
 namespace {
 
-bool is_nan_value(const Value& value) {
-  return std::holds_alternative<double>(value) && std::isnan(std::get<double>(value));
-}
+/// How often each value of a scalar type occurs.
+class ValueCounts {
+ public:
+  struct Entry {
+    std::string_view key;  ///< Text, or the bytes of a number.
+    uint64_t count = 0;
+  };
 
-}  // namespace
+  /// Throws, naming --memory, as soon as it needs more than `max_bytes`.
+  ValueCounts(Type type, size_t max_bytes) : type_(std::move(type)), max_bytes_(max_bytes) {}
+
+  /// Counts by index where the column has a dictionary.
+  void add(const Column& column);
+  void absorb(ValueCounts& other);
+
+  /// In the order of count_values(). Nothing may be added afterwards.
+  std::span<const Entry> sorted();
+  Value value_of(const Entry& entry) const;
+
+ private:
+  void count_slot(const Column& column, size_t slot, uint64_t count);
+  void count_key(std::string_view key, uint64_t count);
+  Entry& place_of(std::string_view key);
+  void grow();
+  void flush_dictionary();
+
+  Type type_;
+  size_t max_bytes_;
+  Array<Entry> table_;  ///< Open addressing; a count of 0 marks a free place.
+  size_t distinct_ = 0;
+  Arena keys_;
+  size_t key_bytes_ = 0;
+  uint64_t nulls_ = 0;
+  std::shared_ptr<const Dictionary> dictionary_;
+  Array<uint64_t> by_index_;
+};
 
 void ValueCounts::add(const Column& column) {
   if (!column.dictionary) {
@@ -103,7 +133,7 @@ std::span<const ValueCounts::Entry> ValueCounts::sorted() {
     if (is_bytewise) return a.key < b.key;
     const Value first = value_of(a);
     const Value second = value_of(b);
-    return !is_nan_value(first) && (is_nan_value(second) || std::is_lt(compare(type_, first, second)));
+    return !is_nan(first) && (is_nan(second) || std::is_lt(compare(type_, first, second)));
   });
   if (nulls_ > 0) {
     table_.push_back({{}, nulls_});
@@ -123,6 +153,22 @@ Value ValueCounts::value_of(const Entry& entry) const {
     case Storage::kInt128: return load<Int128>(bytes);
     default: return type_.is_uint64() ? Int128{load<uint64_t>(bytes)} : Int128{load<int64_t>(bytes)};
   }
+}
+
+}  // namespace
+
+RowsPtr count_values(const IoContext& io, const Rows& input) {
+  constexpr size_t kSegmentRows = 16'384;
+  const auto counts = aggregate<ValueCounts>(io, input, io.budget().share(shares::kAggregate));
+  const std::span<const ValueCounts::Entry> entries = counts->sorted();
+  const auto fill = [counts, entries](const IoContext&, size_t segment, Batch& out) {
+    for (size_t i = segment * kSegmentRows; i < std::min(entries.size(), (segment + 1) * kSegmentRows); ++i) {
+      append_value(out.columns[0], counts->value_of(entries[i]));
+      append_value(out.columns[1], Int128{entries[i].count});
+    }
+  };
+  return generate({{"value", input.fields().front().type}, {"count", Type::integer(64, /*is_signed=*/false)}},
+                  entries.size() / kSegmentRows + 1, fill);
 }
 
 }  // namespace parquetfs::exec

@@ -16,6 +16,9 @@
 namespace parquetfs::views {
 namespace {
 
+/// Adds a chunk's rows. Cells that it leaves off the end of a row are null.
+using DescribeChunk = std::function<void(const InspectedChunk&, const AddRow&)>;
+
 struct ChunkTable {
   InspectedFile file;
   std::shared_ptr<const parquet::Footer> footer;
@@ -24,14 +27,14 @@ struct ChunkTable {
   std::optional<size_t> only_leaf;
   size_t width = 0;
 
-  void add_row_group(const IoContext& io, size_t row_group, const AddRecord& add) const {
+  void add_row_group(const IoContext& io, size_t row_group, const AddRow& add) const {
     parquet::RangeReader reader(io, *file.store, file.info, *footer);
     const size_t end = only_leaf ? *only_leaf + 1 : columns.size();
     for (size_t leaf = only_leaf.value_or(0); leaf < end; ++leaf) add_chunk(reader, row_group, leaf, add);
     reader.check_unchanged();
   }
 
-  void add_chunk(parquet::RangeReader& reader, size_t row_group, size_t leaf, const AddRecord& add) const {
+  void add_chunk(parquet::RangeReader& reader, size_t row_group, size_t leaf, const AddRow& add) const {
     std::vector<Cell> row{row_group};
     if (!only_leaf) row.emplace_back(columns[leaf]);
     const size_t leading = row.size();
@@ -51,6 +54,19 @@ struct ChunkTable {
     }
   }
 };
+
+/// A table of `row_group`, `column`, the fields and `problem`, chunk by chunk; without `column` if there is
+/// `only_leaf`. Where a chunk turns out to be damaged, a row with the `problem` ends it and the next chunk follows.
+exec::RowsPtr chunk_report(const IoContext& io, const InspectedFile& file, std::vector<Field> fields,
+                           DescribeChunk describe, std::optional<size_t> only_leaf = {}) {
+  const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
+  if (!only_leaf) fields.insert(fields.begin(), {"column", kText});
+  fields.insert(fields.begin(), {"row_group", kUnsigned});
+  fields.push_back({"problem", kText});
+  ChunkTable table{file, footer, leaf_labels(*footer), std::move(describe), only_leaf, fields.size()};
+  return table_report(std::move(fields), footer->row_groups.size(),
+                      std::bind_front(&ChunkTable::add_row_group, std::move(table)));
+}
 
 }  // namespace
 
@@ -87,20 +103,6 @@ SharedBytes InspectedChunk::read_index(parquet::ByteRange index) const {
   return reader.read(index);
 }
 
-Records chunk_records(const IoContext& io, const InspectedFile& file, const std::vector<std::string>& labels,
-                      DescribeChunk describe, std::optional<size_t> only_leaf) {
-  const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
-  Records records{.labels = {"row_group"}, .parts = footer->row_groups.size()};
-  if (!only_leaf) records.labels.emplace_back("column");
-  records.labels.insert(records.labels.end(), labels.begin(), labels.end());
-  records.labels.emplace_back("problem");
-  ChunkTable table{file, footer, leaf_labels(*footer), std::move(describe), only_leaf, records.labels.size()};
-  records.make_part = [table = std::move(table)](const IoContext& io, size_t part, const AddRecord& add) {
-    table.add_row_group(io, part, add);
-  };
-  return records;
-}
-
 namespace {
 
 std::string truncation_remark(const parquet::Statistics& stored) {
@@ -117,8 +119,6 @@ Cell bound_cell(const parquet::Leaf& column, std::string_view stored) {
   std::optional<Value> value = parquet::decode_bound(column, stored);
   return value && column.type.kind != Kind::kGeometry ? Cell(column.type, *std::move(value)) : Cell();
 }
-
-Cell remark_cell(std::string remark) { return remark.empty() ? Cell() : Cell(std::move(remark)); }
 
 std::string distrust(std::string_view why) { return why.empty() ? "" : fmt::format("not trusted: {}", why); }
 
@@ -140,7 +140,7 @@ ShownBounds show_bounds(const InspectedChunk& at, const parquet::Statistics& sto
 
 namespace {
 
-void describe_bloom_filter(const InspectedChunk& at, const AddRecord& add) {
+void describe_bloom_filter(const InspectedChunk& at, const AddRow& add) {
   const uint64_t offset = at.chunk.bloom_filter.offset;
   if (offset == 0) return;
   const std::optional<parquet::BloomSurvey> survey = parquet::survey_bloom_filter(at.reader, at.chunk);
@@ -150,13 +150,18 @@ void describe_bloom_filter(const InspectedChunk& at, const AddRecord& add) {
 
 }  // namespace
 
-Records bloom_records(const IoContext& io, const InspectedFile& file) {
-  return chunk_records(io, file, {"offset", "bytes", "fill", "estimated_values", "false_positive_rate"},
-                       describe_bloom_filter);
+exec::RowsPtr bloom_report(const IoContext& io, const InspectedFile& file) {
+  return chunk_report(io, file,
+                      {{"offset", kUnsigned},
+                       {"bytes", kUnsigned},
+                       {"fill", kDouble},
+                       {"estimated_values", kUnsigned},
+                       {"false_positive_rate", kDouble}},
+                      describe_bloom_filter);
 }
 
-Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value& value) {
-  const auto probe = [file, leaf, value](const IoContext& io, size_t /*part*/, const AddRecord& add) {
+exec::RowsPtr bloom_probe_report(const InspectedFile& file, size_t leaf, const Value& value) {
+  const auto probe = [file, leaf, value](const IoContext& io, size_t /*part*/, const AddRow& add) {
     const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
     parquet::RangeReader reader(io, *file.store, file.info, *footer);
     for (size_t row_group = 0; row_group < footer->row_groups.size(); ++row_group) {
@@ -167,7 +172,7 @@ Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value&
     }
     reader.check_unchanged();
   };
-  return {.labels = {"row_group", "answer"}, .make_part = probe};
+  return table_report({{"row_group", kUnsigned}, {"answer", kText}}, 1, probe);
 }
 
 namespace {
@@ -182,7 +187,7 @@ class IndexedPages {
     if (!thrift_.view.empty()) load_column_index();
   }
 
-  void describe(const AddRecord& add) const {
+  void describe(const AddRow& add) const {
     for (size_t page = 0; page < std::max(locations_.size(), index_.mins.size()); ++page) {
       std::vector<Cell> cells = location_cells(page);
       add_statistics(page, cells);
@@ -241,7 +246,7 @@ class IndexedPages {
     const Cell order =
         index_.boundary_order ? Cell(parquet::name_among(kBoundaryOrderNames, *index_.boundary_order)) : Cell();
     cells.insert(cells.end(), {entry(index_.null_pages), entry(index_.null_counts), entry(index_.nan_counts),
-                               bounds.min, bounds.max, order, remark_cell(bounds.remark)});
+                               bounds.min, bounds.max, order, text_or_null(bounds.remark)});
   }
 
   const InspectedChunk& at_;
@@ -254,11 +259,21 @@ class IndexedPages {
 
 }  // namespace
 
-Records page_index_records(const IoContext& io, const InspectedFile& file) {
-  return chunk_records(io, file,
-                       {"page", "offset", "bytes", "first_row", "rows", "null_page", "nulls", "nans", "min", "max",
-                        "order", "statistics"},
-                       [](const InspectedChunk& at, const AddRecord& add) { IndexedPages(at).describe(add); });
+exec::RowsPtr page_index_report(const IoContext& io, const InspectedFile& file) {
+  return chunk_report(io, file,
+                      {{"page", kUnsigned},
+                       {"offset", kUnsigned},
+                       {"bytes", kUnsigned},
+                       {"first_row", kUnsigned},
+                       {"rows", kUnsigned},
+                       {"null_page", kBoolean},
+                       {"nulls", kSigned},
+                       {"nans", kSigned},
+                       {"min", kMixed},
+                       {"max", kMixed},
+                       {"order", kText},
+                       {"statistics", kText}},
+                      [](const InspectedChunk& at, const AddRow& add) { IndexedPages(at).describe(add); });
 }
 
 namespace {
@@ -283,11 +298,11 @@ std::vector<Cell> header_cells(const InspectedChunk& at, const parquet::PageHead
     cells.insert(cells.end(), {at.column.max_repetition == 0 ? Cell(header.value_count) : Cell(), stored.null_count});
   }
   const ShownBounds bounds = show_bounds(at, stored);
-  cells.insert(cells.end(), {bounds.min, bounds.max, remark_cell(stored.names_a_value() ? bounds.remark : "absent")});
+  cells.insert(cells.end(), {bounds.min, bounds.max, text_or_null(stored.names_a_value() ? bounds.remark : "absent")});
   return cells;
 }
 
-void describe_pages(const InspectedChunk& at, const AddRecord& add) {
+void describe_pages(const InspectedChunk& at, const AddRow& add) {
   const parquet::ByteRange space = parquet::pages_of(at.footer, at.chunk);
   const auto stated = static_cast<uint64_t>(at.chunk.value_count);
   // A chunk without values may still have a dictionary page.
@@ -310,7 +325,7 @@ void describe_pages(const InspectedChunk& at, const AddRecord& add) {
   if (values != stated) corrupt("the pages hold {} values, and the footer says {}", values, stated);
 }
 
-void describe_dictionary(const InspectedChunk& at, const AddRecord& add) {
+void describe_dictionary(const InspectedChunk& at, const AddRow& add) {
   if (at.column.type.kind == Kind::kUnreadable) unsupported("{}", at.column.type.note);
   parquet::ChunkPages pages(at.footer, at.row_group, at.leaf, {at.reader.io().budget()});
   if (pages.bytes().size == 0 && at.rows() == 0) return;
@@ -322,15 +337,28 @@ void describe_dictionary(const InspectedChunk& at, const AddRecord& add) {
 
 }  // namespace
 
-Records page_records(const IoContext& io, const InspectedFile& file) {
-  return chunk_records(io, file,
-                       {"page", "type", "offset", "header_bytes", "compressed_bytes", "uncompressed_bytes", "checksum",
-                        "encoding", "values", "rows", "nulls", "min", "max", "statistics"},
-                       describe_pages);
+exec::RowsPtr page_report(const IoContext& io, const InspectedFile& file) {
+  return chunk_report(io, file,
+                      {{"page", kUnsigned},
+                       {"type", kText},
+                       {"offset", kUnsigned},
+                       {"header_bytes", kUnsigned},
+                       {"compressed_bytes", kUnsigned},
+                       {"uncompressed_bytes", kUnsigned},
+                       {"checksum", kUnsigned},
+                       {"encoding", kText},
+                       {"values", kUnsigned},
+                       {"rows", kUnsigned},
+                       {"nulls", kSigned},
+                       {"min", kMixed},
+                       {"max", kMixed},
+                       {"statistics", kText}},
+                      describe_pages);
 }
 
-Records dictionary_records(const IoContext& io, const InspectedFile& file, size_t leaf) {
-  return chunk_records(io, file, {"index", "value"}, describe_dictionary, leaf);
+exec::RowsPtr dictionary_report(const IoContext& io, const InspectedFile& file, size_t leaf) {
+  // A value that cannot be printed must fail as its cell is made, to become the row with the `problem`.
+  return chunk_report(io, file, {{"index", kUnsigned}, {"value", kMixed}}, describe_dictionary, leaf);
 }
 
 namespace {
@@ -351,7 +379,7 @@ std::string level_count(int64_t count) { return std::to_string(count); }
 Cell list_cell(const std::vector<int64_t>& numbers, std::string (*spell)(int64_t)) {
   std::string text;
   for (const int64_t number : numbers) text.append(text.empty() ? "" : ";").append(spell(number));
-  return text.empty() ? Cell() : Cell(std::move(text));
+  return text_or_null(std::move(text));
 }
 
 std::vector<Cell> size_cells(const parquet::Chunk& chunk, const parquet::ChunkSizes& sizes) {
@@ -368,18 +396,29 @@ std::vector<Cell> size_cells(const parquet::Chunk& chunk, const parquet::ChunkSi
 
 }  // namespace
 
-Records size_records(const IoContext& io, const InspectedFile& file) {
+exec::RowsPtr size_report(const IoContext& io, const InspectedFile& file) {
   const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
-  auto describe = [footer, chunks = parquet::chunk_structures(*footer)](const InspectedChunk& at,
-                                                                        const AddRecord& add) {
+  auto describe = [footer, chunks = parquet::chunk_structures(*footer)](const InspectedChunk& at, const AddRow& add) {
     add(size_cells(at.chunk,
                    parquet::read_chunk_sizes(chunks[at.row_group * footer->schema->leaves.size() + at.leaf])));
   };
-  return chunk_records(
-      io, file,
-      {"values", "compressed_bytes", "uncompressed_bytes", "unencoded_bytes", "repetition_levels", "definition_levels",
-       "geospatial_types", "xmin", "xmax", "ymin", "ymax", "zmin", "zmax", "mmin", "mmax"},
-      std::move(describe));
+  return chunk_report(io, file,
+                      {{"values", kSigned},
+                       {"compressed_bytes", kSigned},
+                       {"uncompressed_bytes", kSigned},
+                       {"unencoded_bytes", kSigned},
+                       {"repetition_levels", kText},
+                       {"definition_levels", kText},
+                       {"geospatial_types", kText},
+                       {"xmin", kDouble},
+                       {"xmax", kDouble},
+                       {"ymin", kDouble},
+                       {"ymax", kDouble},
+                       {"zmin", kDouble},
+                       {"zmax", kDouble},
+                       {"mmin", kDouble},
+                       {"mmax", kDouble}},
+                      std::move(describe));
 }
 
 }  // namespace parquetfs::views

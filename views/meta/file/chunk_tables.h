@@ -9,7 +9,7 @@
 
 #include "core/base/runtime.h"
 #include "core/parquet/fetch/range_reader.h"
-#include "views/meta/report/records.h"
+#include "views/meta/report/table_report.h"
 #include "views/path/selection.h"
 
 namespace parquetfs::views {
@@ -45,14 +45,6 @@ struct InspectedChunk {
   parquet::Chunk chunk;
 };
 
-/// Adds a chunk's rows. Cells that it leaves off the end of one are null.
-using DescribeChunk = std::function<void(const InspectedChunk&, const AddRecord&)>;
-
-/// A table of `row_group`, `column`, the labels and `problem`, chunk by chunk; without `column` if there is
-/// `only_leaf`. Where a chunk turns out to be damaged, a row with the `problem` ends it and the next chunk follows.
-Records chunk_records(const IoContext& io, const InspectedFile& file, const std::vector<std::string>& labels,
-                      DescribeChunk describe, std::optional<size_t> only_leaf = {});
-
 /// A stored minimum and maximum, believed or not.
 struct ShownBounds {
   Cell min, max;
@@ -61,9 +53,6 @@ struct ShownBounds {
 
 /// Null unless the bytes are a value of the column's type.
 Cell bound_cell(const parquet::Leaf& column, std::string_view stored);
-
-/// Null for no remark.
-Cell remark_cell(std::string remark);
 
 /// "not trusted: <why>"; empty for no reason.
 std::string distrust(std::string_view why);
@@ -74,17 +63,17 @@ ShownBounds show_bounds(const InspectedChunk& at, const parquet::Statistics& sto
 // The reports on one data file. The tables throw if its footer cannot be read.
 
 /// A row a page header.
-Records page_records(const IoContext& io, const InspectedFile& file);
+exec::RowsPtr page_report(const IoContext& io, const InspectedFile& file);
 /// A row for each page that a column index or an offset index tells of.
-Records page_index_records(const IoContext& io, const InspectedFile& file);
+exec::RowsPtr page_index_report(const IoContext& io, const InspectedFile& file);
 /// A row a chunk, with its size and geospatial statistics.
-Records size_records(const IoContext& io, const InspectedFile& file);
+exec::RowsPtr size_report(const IoContext& io, const InspectedFile& file);
 /// A row a Bloom filter.
-Records bloom_records(const IoContext& io, const InspectedFile& file);
+exec::RowsPtr bloom_report(const IoContext& io, const InspectedFile& file);
 
 /// A row for each entry of one leaf's dictionary pages.
-Records dictionary_records(const IoContext& io, const InspectedFile& file, size_t leaf);
+exec::RowsPtr dictionary_report(const IoContext& io, const InspectedFile& file, size_t leaf);
 /// What each row group's Bloom filter answers for a value of the leaf's type.
-Records bloom_probe_records(const InspectedFile& file, size_t leaf, const Value& value);
+exec::RowsPtr bloom_probe_report(const InspectedFile& file, size_t leaf, const Value& value);
 
 }  // namespace parquetfs::views

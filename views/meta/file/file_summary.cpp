@@ -23,7 +23,7 @@ void add_item(std::string& list, std::string_view item, std::string_view separat
 
 std::string bound_text(const Cell& bound) {
   if (is_null(bound.value)) return "-";
-  const std::string text = value_text(bound.type, bound.value);
+  const std::string text = value_text(kMixed.children[bound.member].type, bound.value);
   return text.empty() ? "\"\"" : one_line(text, kLongestSummaryValue);
 }
 

@@ -8,6 +8,7 @@
 #include "views/meta/file/chunk_tables.h"
 #include "views/meta/file/file_summary.h"
 #include "views/meta/file/footer_json.h"
+#include "views/output/formats.h"
 #include "views/path/names.h"
 #include "views/tree/table_files.h"
 
@@ -23,7 +24,7 @@ struct FileReport {
 /// A table there, which is listed as `.csv` and answers to the other suffixes too.
 struct FileTable {
   std::string_view stem;
-  Records (*make)(const IoContext&, const InspectedFile&);
+  exec::RowsPtr (*make)(const IoContext&, const InspectedFile&);
 };
 
 FileSpec check_report(const Selection& selection, const io::FileInfo& file) {
@@ -56,10 +57,10 @@ constexpr auto kFileReports = std::to_array<FileReport>({
 });
 
 constexpr auto kFileTables = std::to_array<FileTable>({
-    {"bloom", bloom_records},
-    {"page_index", page_index_records},
-    {"pages", page_records},
-    {"sizes", size_records},
+    {"bloom", bloom_report},
+    {"page_index", page_index_report},
+    {"pages", page_report},
+    {"sizes", size_report},
 });
 
 constexpr std::string_view kBloomFolder = "bloom";
@@ -121,11 +122,8 @@ size_t find_leaf(const parquet::Footer& footer, std::string_view escaped) {
   not_found("the file stores no column '{}'{}", name, suggestion(name, known));
 }
 
-FileSpec records_spec(std::function<Records(const IoContext&)> make, TextFormat format) {
-  return {[make = std::move(make), format](const IoContext& io) { return records_producer(make(io), format); }};
-}
-
-FileSpec find_bloom_probe(const IoContext& io, const InspectedFile& file, std::string_view stem, TextFormat format) {
+FileSpec find_bloom_probe(const IoContext& io, const InspectedFile& file, const ReportName& name) {
+  const std::string_view stem = name.stem;
   const size_t equals = stem.find('=');
   if (equals == std::string_view::npos) not_found("'{}' is not of the form COLUMN=VALUE", stem);
   const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
@@ -134,30 +132,29 @@ FileSpec find_bloom_probe(const IoContext& io, const InspectedFile& file, std::s
   const std::string text = percent_decoded(stem.substr(equals + 1));
   const std::optional<Value> value = parse_value(type, text);
   if (!value) not_found("'{}' is not a value of type {}", text, type_name(type));
-  return records_spec([file, leaf, value = *value](const IoContext&) { return bloom_probe_records(file, leaf, value); },
-                      format);
+  return {
+      name.factory([file, leaf, value = *value](const IoContext&) { return bloom_probe_report(file, leaf, value); })};
 }
 
 /// A file of `bloom/` or `dictionary/`.
 FileSpec find_about_a_column(const IoContext& io, const InspectedFile& file, std::string_view folder,
                              std::string_view name) {
   require_column_folder(folder);
-  const auto table = split_table_suffix(name);
+  const auto table = parse_report_name(name);
   if (!table) not_found("'{}' does not end in .csv, .tsv or .jsonl", name);
-  if (folder == kBloomFolder) return find_bloom_probe(io, file, table->first, table->second);
-  const size_t leaf = find_leaf(*file.footer(io), table->first);
-  return records_spec([file, leaf](const IoContext& io) { return dictionary_records(io, file, leaf); }, table->second);
+  if (folder == kBloomFolder) return find_bloom_probe(io, file, *table);
+  const size_t leaf = find_leaf(*file.footer(io), table->stem);
+  return {table->factory([file, leaf](const IoContext& reader) { return dictionary_report(reader, file, leaf); })};
 }
 
 FileSpec find_about_a_file(const Selection& selection, const io::FileInfo& info, std::string_view name) {
   const auto* report = std::ranges::find(kFileReports, name, &FileReport::name);
   if (report != kFileReports.end()) return report->make(selection, info);
-  if (const auto parts = split_table_suffix(name)) {
-    const auto* table = std::ranges::find(kFileTables, parts->first, &FileTable::stem);
+  if (const auto parts = parse_report_name(name)) {
+    const auto* table = std::ranges::find(kFileTables, parts->stem, &FileTable::stem);
     if (table != kFileTables.end()) {
-      return records_spec(
-          [table, file = InspectedFile(selection, info)](const IoContext& io) { return table->make(io, file); },
-          parts->second);
+      return {parts->factory(
+          [table, file = InspectedFile(selection, info)](const IoContext& io) { return table->make(io, file); })};
     }
   }
   const std::vector<ListedName> listed = names_about_a_file();

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/base/runtime.h"
-#include "views/meta/report/records.h"
+#include "views/meta/report/table_report.h"
 #include "views/path/selection.h"
 
 // The reports on the very rows of a path, for one column as it was typed.
@@ -11,9 +11,9 @@
 namespace parquetfs::views {
 
 /// `values/<column>.csv`. Nested values are counted by their JSON.
-Records values_records(const IoContext& io, const Selection& selection, const std::string& column);
+exec::RowsPtr values_report(const IoContext& io, const Selection& selection, const std::string& column);
 
 /// `summary/<column>.csv`. A partition column counts as the number or date that it compares as.
-Records summary_records(const IoContext& io, const Selection& selection, const std::string& column);
+exec::RowsPtr summary_report(const IoContext& io, const Selection& selection, const std::string& column);
 
 }  // namespace parquetfs::views

@@ -166,20 +166,29 @@ std::vector<Cell> column_cells(const SelectedGroups& groups, const LeafColumn& c
 
 }  // namespace
 
-Records column_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
-                       const Selection& /*selection*/) {
+exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
+                            const Selection& /*selection*/) {
   LeafColumns leaves(io, *groups);
   TableTotals totals = table_totals(io, *groups, leaves);
   auto make = [groups = std::move(groups), columns = std::move(leaves), table = std::move(totals)](
-                  const IoContext& /*io*/, size_t /*part*/, const AddRecord& add) {
+                  const IoContext& /*io*/, size_t /*part*/, const AddRow& add) {
     for (size_t i = 0; i < table.columns.size(); ++i) {
       if (!columns.all()[i].is_left_out) add(column_cells(*groups, columns.all()[i], table.columns[i], table));
     }
   };
-  return {{"column", "type", "nulls", "min", "max", "compressed_bytes", "raw_bytes", "percent_of_table", "encodings",
-           "codecs", "partition", "statistics"},
-          1,
-          std::move(make)};
+  return table_report({{"column", kText},
+                       {"type", kText},
+                       {"nulls", kUnsigned},
+                       {"min", kMixed},
+                       {"max", kMixed},
+                       {"compressed_bytes", kUnsigned},
+                       {"raw_bytes", kUnsigned},
+                       {"percent_of_table", kDouble},
+                       {"encodings", kText},
+                       {"codecs", kText},
+                       {"partition", kBoolean},
+                       {"statistics", kText}},
+                      1, std::move(make));
 }
 
 namespace {
@@ -209,29 +218,32 @@ Cell recorded_deleted_rows(const table::DataFile& file) {
 
 }  // namespace
 
-Records file_records(const IoContext& /*io*/, std::shared_ptr<const SelectedGroups> groups,
-                     const Selection& /*selection*/) {
+exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const SelectedGroups> groups,
+                          const Selection& /*selection*/) {
   const bool is_logged = groups->snapshot->log != nullptr;
-  auto make = [groups = std::move(groups), is_logged](const IoContext& io, size_t /*part*/, const AddRecord& add) {
+  auto make = [groups = std::move(groups), is_logged](const IoContext& io, size_t /*part*/, const AddRow& add) {
     for (const SelectedFile& file : groups->files) {
       std::vector<Cell> cells = file_cells(io, *groups, file);
       if (is_logged) cells.push_back(recorded_deleted_rows(*file.file));
       add(cells);
     }
   };
-  Records records{{"file", "bytes", "rows", "row_groups", "rows_left", "row_groups_left", "columns", "footer_bytes",
-                   "created_by", "error"},
-                  1,
-                  std::move(make)};
-  if (is_logged) records.labels.emplace_back("deleted_rows");
-  return records;
+  std::vector<Field> fields{{"file", kText},           {"bytes", kUnsigned},        {"rows", kUnsigned},
+                            {"row_groups", kUnsigned}, {"rows_left", kUnsigned},    {"row_groups_left", kUnsigned},
+                            {"columns", kUnsigned},    {"footer_bytes", kUnsigned}, {"created_by", kText},
+                            {"error", kText}};
+  if (is_logged) fields.push_back({"deleted_rows", kUnsigned});
+  return table_report(std::move(fields), 1, std::move(make));
 }
 
 namespace {
 
-constexpr auto kChunkLabels = std::to_array<std::string_view>(
-    {"file", "row_group", "rows", "column", "type", "values", "nulls", "min", "max", "compressed_bytes", "raw_bytes",
-     "encodings", "codec", "page_index", "bloom_filter", "statistics"});
+std::vector<Field> chunk_fields() {
+  return {{"file", kText},  {"row_group", kUnsigned},      {"rows", kUnsigned},        {"column", kText},
+          {"type", kText},  {"values", kSigned},           {"nulls", kUnsigned},       {"min", kMixed},
+          {"max", kMixed},  {"compressed_bytes", kSigned}, {"raw_bytes", kSigned},     {"encodings", kText},
+          {"codec", kText}, {"page_index", kBoolean},      {"bloom_filter", kBoolean}, {"statistics", kText}};
+}
 
 /// The table's type, by which views print a leaf, unless the files disagree.
 const Type& shown_type(const LeafColumn& column, const parquet::Leaf& leaf) {
@@ -251,7 +263,7 @@ std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer
                                chunk.uncompressed_size, encoding_names(chunk.encodings), parquet::name_of(chunk.codec),
                                chunk.column_index.size > 0, chunk.bloom_filter.offset > 0, statistics_remark(range)});
   } catch (const Error& error) {
-    cells.resize(kChunkLabels.size() - 1);
+    cells.resize(chunk_fields().size() - 1);
     cells.emplace_back(statistics_remark(unreadable_range(footer, group, error)));
   }
   return cells;
@@ -259,16 +271,16 @@ std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer
 
 }  // namespace
 
-Records row_group_records(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
-                          const Selection& /*selection*/) {
+exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
+                               const Selection& /*selection*/) {
   std::vector<std::pair<size_t, size_t>> parts;
   for (size_t file = 0; file < groups->files.size(); ++file) {
     for (const size_t group : groups->files[file].row_groups) parts.emplace_back(file, group);
   }
-  Records records{{kChunkLabels.begin(), kChunkLabels.end()}, parts.size()};
+  const size_t segments = parts.size();
   LeafColumns leaves(io, *groups);
-  records.make_part = [groups = std::move(groups), columns = std::move(leaves), parts = std::move(parts)](
-                          const IoContext& io, size_t part, const AddRecord& add) {
+  auto make = [groups = std::move(groups), columns = std::move(leaves), parts = std::move(parts)](
+                  const IoContext& io, size_t part, const AddRow& add) {
     const auto [index, group] = parts[part];
     const SelectedFile& file = groups->files[index];
     const auto footer = groups->footer(io, file);
@@ -276,7 +288,7 @@ Records row_group_records(const IoContext& io, std::shared_ptr<const SelectedGro
     for (size_t leaf = 0; leaf < places.size(); ++leaf)
       add(chunk_cells(*file.file, *footer, group, leaf, columns.all()[places[leaf]]));
   };
-  return records;
+  return table_report(chunk_fields(), segments, std::move(make));
 }
 
 }  // namespace parquetfs::views

@@ -5,27 +5,26 @@
 namespace parquetfs::views {
 namespace {
 
-Cell text_or_null(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
-
 std::vector<Cell> commit_cells(const table::Commit& commit) {
   std::string refs;
   for (const std::string& ref : commit.refs) refs.append(refs.empty() ? "" : " ").append(ref);
-  return {commit.version,
-          {Type::timestamp(3, /*utc=*/true), Int128{commit.time_ms}},
-          text_or_null(commit.operation),
-          commit.parent,
-          text_or_null(refs),
-          text_or_null(commit.details)};
+  return {commit.version, commit.time_ms,     text_or_null(commit.operation),
+          commit.parent,  text_or_null(refs), text_or_null(commit.details)};
 }
 
 }  // namespace
 
-Records history_records(const IoContext& io, const table::TableLog& log) {
-  const auto commits = std::make_shared<const std::vector<table::Commit>>(log.history(io));
-  return {.labels = {"version", "timestamp", "operation", "parent", "refs", "details"},
-          .make_part = [commits](const IoContext& /*io*/, size_t /*part*/, const AddRecord& add) {
-            for (const table::Commit& commit : *commits) add(commit_cells(commit));
-          }};
+exec::RowsPtr history_report(const IoContext& io, const table::TableLog& log) {
+  auto make = [commits = log.history(io)](const IoContext&, size_t, const AddRow& add) {
+    for (const table::Commit& commit : commits) add(commit_cells(commit));
+  };
+  return table_report({{"version", kSigned},
+                       {"timestamp", Type::timestamp(3, /*utc=*/true)},
+                       {"operation", kText},
+                       {"parent", kSigned},
+                       {"refs", kText},
+                       {"details", kText}},
+                      1, std::move(make));
 }
 
 std::string current_json(const IoContext& io, const table::TableLog& log) {

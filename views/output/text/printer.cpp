@@ -39,6 +39,44 @@ bool worth_printing_dictionary(const Column& column, double density) {
   return uses >= kLeastUsesOfAnEntry * static_cast<double>(entries) && entries <= column.size * kMostEntriesForARow;
 }
 
+/// Hands each slot to the printer of the member that has its value.
+class UnionPrinter final : public ValuePrinter {
+ public:
+  UnionPrinter(const Type& type, const Style& style) : ValuePrinter(style) {
+    for (const Field& member : type.children) members_.push_back(value_printer(member.type, style));
+  }
+
+  void bind(const Column& column, double density) override {
+    ValuePrinter::bind(column, density);
+    for (size_t i = 0; i < members_.size(); ++i) members_[i]->bind(column.children[i], density);
+  }
+  size_t widest(Slots slots) override {
+    size_t width = 0;
+    for (const auto& member : members_) width = std::max(width, member->widest(slots));
+    return width;
+  }
+  uint64_t measure(Slots slots) override {
+    uint64_t total = 0;
+    for (size_t slot = slots.first; slot < slots.end(); ++slot) total += member_of(slot).measure({slot, 1});
+    return total;
+  }
+  void print_apart(Slots slots, char** lines) override {
+    for (size_t slot = slots.first; slot < slots.end(); ++slot) member_of(slot).print_apart({slot, 1}, lines++);
+  }
+  void append(Slots slots, size_t width, Buffer& out, size_t* ends) override {
+    for (size_t slot = slots.first; slot < slots.end(); ++slot) member_of(slot).append({slot, 1}, width, out, ends++);
+  }
+
+ private:
+  Printer& member_of(size_t slot) const {
+    size_t member = members_.size() - 1;
+    while (member > 0 && column().children[member].is_null(slot)) --member;
+    return *members_[member];
+  }
+
+  std::vector<std::unique_ptr<ValuePrinter>> members_;
+};
+
 /// Whether the dialect must quote or escape the type's text.
 bool needs_stringifying(const Type& type, Dialect dialect) {
   const bool is_free_text = type.kind == Kind::kBinary || type.kind == Kind::kGeometry;
@@ -54,6 +92,7 @@ bool needs_stringifying(const Type& type, Dialect dialect) {
 }  // namespace
 
 std::unique_ptr<ValuePrinter> value_printer(const Type& type, const Style& style) {
+  if (type.is_union()) return std::make_unique<UnionPrinter>(type, style);
   if (needs_stringifying(type, style.dialect)) return stringifying_printer(type, style);
   switch (type.kind) {
     case Kind::kString: {

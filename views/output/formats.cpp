@@ -1,0 +1,91 @@
+#include "views/output/formats.h"
+
+#include <array>
+#include <atomic>
+
+#include "core/base/log.h"
+#include "views/meta/query/explain.h"
+#include "views/output/written_fields.h"
+#include "views/path/names.h"
+
+namespace parquetfs::views {
+namespace {
+
+template <TextFormat kUsual, TextFormat kForExcel = kUsual>
+std::shared_ptr<const Producer> as_text(const IoContext& /*io*/, FormatInput input) {
+  return text_view(std::move(input.rows), input.for_excel ? kForExcel : kUsual);
+}
+
+constexpr auto kFormats = std::to_array<Format>({
+    {.suffix = ".csv", .make = as_text<TextFormat::kCsv, TextFormat::kExcelCsv>, .is_for_reports = true},
+    {.suffix = ".tsv", .make = as_text<TextFormat::kTsv>, .is_for_reports = true},
+    {.suffix = ".txt", .make = as_text<TextFormat::kTxt>},
+    {.suffix = ".jsonl", .make = as_text<TextFormat::kJsonl>, .output = Output::kTypedText, .is_for_reports = true},
+    {.suffix = ".parquet", .make = parquet_view, .output = Output::kParquet},
+    {.suffix = ".meta", .explain = explain_text},
+    {.suffix = ".meta.json", .explain = explain_json},
+});
+
+/// Tells the views of one run apart in its caches.
+struct ViewNumbers {
+  std::atomic<uint64_t> next = 0;
+};
+
+std::string new_cache_key(const IoContext& io) { return std::to_string(io.runtime().shared<ViewNumbers>().next++); }
+
+}  // namespace
+
+std::vector<std::string> view_suffixes() {
+  std::vector<std::string> suffixes(kFormats.size());
+  std::ranges::transform(kFormats, suffixes.begin(), &Format::suffix);
+  return suffixes;
+}
+
+ViewName parse_view_name(std::string_view name) {
+  std::string known;
+  for (const Format& format : kFormats) {
+    if (!name.ends_with(format.suffix)) {
+      known.append(" ").append(format.suffix);
+      continue;
+    }
+    const std::vector<std::string_view> columns = split(name.substr(0, name.size() - format.suffix.size()), ",");
+    if (std::ranges::count(columns, "") > 0) not_found("a column's name is missing in '{}'", name);
+    return {{columns.begin(), columns.end()}, &format};
+  }
+  not_found("unknown name '{}': it is not a file, a folder or a step, and a view ends in one of{}", name, known);
+}
+
+Output ViewName::output(const Steps& steps) const {
+  return format->output == Output::kText && steps.excel ? Output::kTypedText : format->output;
+}
+
+ProducerFactory ViewName::factory(const IoContext& io, const Selection& selection) const {
+  return [*this, selection, key = new_cache_key(io)](const IoContext& reader) {
+    if (format->explain != nullptr) return text_producer(format->explain(reader, selection, columns));
+    TableQuery bound = selection.bind(reader, columns, output(selection.steps));
+    if (format->output != Output::kParquet) {
+      const auto rows = std::make_shared<scan::Scan>(reader, std::move(bound.snapshot), std::move(bound.query));
+      return format->make(reader, {rows, selection.steps.excel, nullptr, key});
+    }
+    const auto rows = std::make_shared<WrittenRows>(reader, std::move(bound), KeepLayout::kNo);
+    for (const std::string& loss : rows->metadata().losses) log(LogLevel::kWarning, loss);
+    return format->make(reader, {rows, selection.steps.excel, rows->metadata().keys, key});
+  };
+}
+
+std::optional<ReportName> parse_report_name(std::string_view name) {
+  for (const Format& format : kFormats) {
+    if (format.is_for_reports && name.ends_with(format.suffix)) {
+      return ReportName{name.substr(0, name.size() - format.suffix.size()), &format};
+    }
+  }
+  return std::nullopt;
+}
+
+ProducerFactory ReportName::factory(std::function<exec::RowsPtr(const IoContext&)> report) const {
+  return [make = format->make, report = std::move(report)](const IoContext& io) {
+    return make(io, {.rows = report(io), .cache_key = new_cache_key(io)});
+  };
+}
+
+}  // namespace parquetfs::views
