@@ -1,5 +1,7 @@
 #include "core/exec/rows.h"
 
+#include <atomic>
+#include <numeric>
 #include <utility>
 
 namespace parquetfs::exec {
@@ -26,23 +28,67 @@ class FillingReader final : public BatchReader {
   Batch batch_;
 };
 
-class FilledRows final : public Rows {
+class MadeRows final : public Rows {
  public:
-  using Open = std::function<FillNext(size_t segment, const IoContext&)>;
-
-  FilledRows(std::vector<Field> fields, size_t segments, Open open)
+  MadeRows(std::vector<Field> fields, size_t segments, OpenSegment open)
       : fields_(std::move(fields)), segments_(segments), open_(std::move(open)) {}
 
   std::span<const Field> fields() const override { return fields_; }
   size_t segment_count() const override { return segments_; }
-  std::unique_ptr<BatchReader> open(size_t segment, const IoContext& io) const override {
-    return std::make_unique<FillingReader>(fields_, open_(segment, io));
-  }
+  std::unique_ptr<BatchReader> open(size_t segment, const IoContext& io) const override { return open_(segment, io); }
 
  private:
   std::vector<Field> fields_;
   size_t segments_;
-  Open open_;
+  OpenSegment open_;
+};
+
+/// Copies the text that the column only points to. Returns the bytes that it then holds.
+size_t keep_text(Column& column) {
+  size_t bytes = column.values.size() + sizeof(uint32_t) * (column.indices.size() + column.offsets.size());
+  for (Column& child : column.children) bytes += keep_text(child);
+  if (column.dictionary || column.type->storage() != Storage::kBytes) return bytes;
+  for (std::string_view& text : std::span(column.data<std::string_view>(), column.size)) {
+    text = column.arena.copy(text);
+    bytes += text.size();
+  }
+  return bytes;
+}
+
+/// What was decoded of a segment before its turn came.
+class EarlyBatches {
+ public:
+  explicit EarlyBatches(std::unique_ptr<BatchReader> reader) : reader_(std::move(reader)) {}
+
+  /// Returns false at the end of the segment.
+  bool read_one() {
+    const Batch* batch = reader_->next();
+    if (batch == nullptr) {
+      reader_.reset();
+      return false;
+    }
+    std::vector<uint32_t> all(batch->rows);
+    std::iota(all.begin(), all.end(), 0);
+    Batch& copy = batches_.emplace_back(Batch{batch->rows, {}, batch->density});
+    for (const Column& column : batch->columns) {
+      take(column, all, copy.columns.emplace_back());
+      bytes_ += keep_text(copy.columns.back());
+    }
+    return true;
+  }
+
+  size_t bytes() const { return bytes_; }
+
+  void deliver(const TakeBatch& take_batch) {
+    for (Batch& batch : batches_) take_batch(std::exchange(batch, {}));
+    if (!reader_) return;
+    while (const Batch* batch = reader_->next()) take_batch(*batch);
+  }
+
+ private:
+  std::unique_ptr<BatchReader> reader_;
+  std::vector<Batch> batches_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace
@@ -56,24 +102,45 @@ std::vector<uint64_t> Rows::segment_weights(const IoContext& io) const {
   return weights;
 }
 
-RowsPtr generate(std::vector<Field> fields, size_t segments,
-                 std::function<void(const IoContext& io, size_t segment, Batch& out)> fill) {
-  auto open = [fill = std::move(fill)](size_t segment, const IoContext& io) {
-    return [&fill, segment, io, is_done = false](Batch& out) mutable {
-      if (!std::exchange(is_done, true)) fill(io, segment, out);
+void read_in_order(const IoContext& io, const Rows& rows, const TakeBatch& take, const TakeProgress& progress) {
+  const size_t window = io.pool().width() + 1;
+  const size_t share = io.budget().share(shares::kBatchesAhead) / window;
+  std::atomic<size_t> done = 0;
+  if (progress) progress(0);
+  run_ordered(io.pool(), rows.segment_count(), window, [&](size_t segment) -> Delivery {
+    const auto early = std::make_shared<EarlyBatches>(rows.open(segment, io));
+    for (bool more = true; more && done < segment && early->bytes() < share;) more = early->read_one();
+    return [&, early] {
+      early->deliver(take);
+      ++done;
+      if (progress) progress(static_cast<double>(done) / static_cast<double>(rows.segment_count()));
+      return true;
     };
-  };
-  return std::make_shared<FilledRows>(std::move(fields), segments, std::move(open));
+  });
 }
 
-RowsPtr transform(RowsPtr input, std::vector<Field> fields, std::function<void(const Batch& in, Batch& out)> fill) {
-  const size_t segments = input->segment_count();
-  auto open = [input = std::move(input), fill = std::move(fill)](size_t segment, const IoContext& io) {
-    return [&fill, reader = std::shared_ptr(input->open(segment, io))](Batch& out) {
-      if (const Batch* in = reader->next()) fill(*in, out);
-    };
-  };
-  return std::make_shared<FilledRows>(std::move(fields), segments, std::move(open));
+RowsPtr make_rows(std::vector<Field> fields, size_t segments, OpenSegment open) {
+  return std::make_shared<MadeRows>(std::move(fields), segments, std::move(open));
+}
+
+RowsPtr generate(const std::vector<Field>& fields, size_t segments,
+                 std::function<void(const IoContext& io, size_t segment, Batch& out)> fill) {
+  return make_rows(fields, segments, [fields, fill = std::move(fill)](size_t segment, const IoContext& io) {
+    return std::make_unique<FillingReader>(fields, [&fill, segment, io, is_done = false](Batch& out) mutable {
+      if (!std::exchange(is_done, true)) fill(io, segment, out);
+    });
+  });
+}
+
+RowsPtr transform(const RowsPtr& input, const std::vector<Field>& fields,
+                  std::function<void(const Batch& in, Batch& out)> fill) {
+  return make_rows(fields, input->segment_count(),
+                   [input, fields, fill = std::move(fill)](size_t segment, const IoContext& io) {
+                     return std::make_unique<FillingReader>(
+                         fields, [&fill, reader = std::shared_ptr(input->open(segment, io))](Batch& out) {
+                           if (const Batch* in = reader->next()) fill(*in, out);
+                         });
+                   });
 }
 
 }  // namespace parquetfs::exec

@@ -36,11 +36,48 @@ class Rows {
 
 using RowsPtr = std::shared_ptr<const Rows>;
 
+/// Reads a Stream. The caller may move the columns out of a batch.
+class StreamReader : public BatchReader {
+ public:
+  Batch* next() override = 0;
+  /// The number of the file that the last batch is from.
+  virtual size_t file() const = 0;
+};
+
+/// Rows of files that can only be read from the start, such as text: one segment, for one reader at a time. Its fields
+/// are a guess, so a reader may throw FieldsChanged. A pipe gives its rows once.
+class Stream : public Rows {
+ public:
+  virtual std::unique_ptr<StreamReader> read(const IoContext& io) const = 0;
+
+  size_t segment_count() const final { return 1; }
+  std::unique_ptr<BatchReader> open(size_t /*segment*/, const IoContext& io) const final { return read(io); }
+};
+
+/// No failure, but the news that a Stream met values that it must read another way, most often as wider types. The rows
+/// so far are void, and so are all Rows made from the stream. Whoever made them starts again from its new fields().
+struct FieldsChanged {};
+
+/// Takes rows that are valid during the call. Calls come in order and one at a time, but from any thread.
+using TakeBatch = std::function<void(const Batch&)>;
+/// Takes the share of an input that has been read, from 0 to 1, on any thread.
+using TakeProgress = std::function<void(double)>;
+
+/// Gives all the rows, while later segments are decoded in parallel.
+void read_in_order(const IoContext& io, const Rows& rows, const TakeBatch& take,
+                   const TakeProgress& progress = nullptr);
+
+using OpenSegment = std::function<std::unique_ptr<BatchReader>(size_t segment, const IoContext&)>;
+
+/// The function lives as long as the rows, so a reader may borrow what it holds.
+RowsPtr make_rows(std::vector<Field> fields, size_t segments, OpenSegment open);
+
 /// Rows that are made on demand, a batch for each segment. `fill` is given an empty column for each field.
-RowsPtr generate(std::vector<Field> fields, size_t segments,
+RowsPtr generate(const std::vector<Field>& fields, size_t segments,
                  std::function<void(const IoContext& io, size_t segment, Batch& out)> fill);
 
 /// The input with other columns. `fill` is given an empty column for each field, and adds a slot for each row of `in`.
-RowsPtr transform(RowsPtr input, std::vector<Field> fields, std::function<void(const Batch& in, Batch& out)> fill);
+RowsPtr transform(const RowsPtr& input, const std::vector<Field>& fields,
+                  std::function<void(const Batch& in, Batch& out)> fill);
 
 }  // namespace parquetfs::exec

@@ -6,8 +6,6 @@
 #include <fstream>
 
 #include "core/base/error.h"
-#include "core/import/csv/csv_source.h"
-#include "core/import/json/json_source.h"
 #include "core/io/local/local_store.h"
 #include "core/table/catalog/logged_table.h"
 #include "core/table/plain/sources.h"
@@ -65,6 +63,33 @@ bool is_text_path(const std::string& path) {
   return start != "PAR1" && start != "PARE" && !table::is_iceberg_metadata({.path = path});
 }
 
+bool is_stored_file(const std::string& path) {
+  std::error_code unknown;
+  return path != "-" && files::is_regular_file(path, unknown);
+}
+
+class TextReader final : public exec::StreamReader {
+ public:
+  explicit TextReader(TextParser& parser) : parser_(parser), blocks_(parser.start(batch_, file_)) {}
+
+  Batch* next() override {
+    for (batch_ = {}; batch_.rows == 0;) {
+      if (!blocks_) return nullptr;
+      if (blocks_->deliver()) continue;
+      blocks_.reset();
+      if (!parser_.finish()) throw exec::FieldsChanged();
+    }
+    return &batch_;
+  }
+  size_t file() const override { return file_; }
+
+ private:
+  TextParser& parser_;
+  Batch batch_;
+  size_t file_ = 0;
+  std::unique_ptr<BlockPipeline> blocks_;
+};
+
 }  // namespace
 
 bool is_text_source(const std::string& source) {
@@ -83,23 +108,42 @@ std::vector<std::string> text_paths(const IoContext& io, const std::vector<std::
   return paths;
 }
 
-std::unique_ptr<TextSource> open_text(const IoContext& io, const std::vector<std::string>& sources, TextOptions options,
-                                      TakeNote note) {
-  std::vector<std::string> paths = text_paths(io, sources);
+TextFiles::TextFiles(std::vector<std::string> paths, TextOptions given, TakeNote take_note)
+    : options(std::move(given)),
+      note(each_once(std::move(take_note))),
+      paths_(std::move(paths)),
+      input_(std::make_unique<TextInput>(paths_.front(), options.encoding)),
+      can_be_read_again_(input_->can_be_read_again() && std::all_of(paths_.begin() + 1, paths_.end(), is_stored_file)) {
+}
+
+void TextFiles::open(size_t number) {
+  input_ = std::make_unique<TextInput>(paths_[number], options.encoding);
+  number_ = number;
+}
+
+void TextFiles::report_progress() const {
+  const std::optional<double> share = input_->progress();
+  options.progress(share ? (static_cast<double>(number_) + *share) / static_cast<double>(paths_.size()) : -1);
+}
+
+TextSource::TextSource(const IoContext& io, const std::vector<std::string>& paths, TextOptions options, TakeNote note) {
   if (std::ranges::count(paths, "-") > 1) fail(Fault::kUsage, "standard input can be only one of the sources");
-  auto first = std::make_unique<TextInput>(paths.front(), options.encoding);
-  bool is_json = options.format == InputFormat::kJsonl;
-  if (!options.format) {
+  files_ = std::make_unique<TextFiles>(paths, std::move(options), std::move(note));
+  bool is_json = files_->options.format == InputFormat::kJsonl;
+  if (!files_->options.format) {
     const std::optional<bool> named = is_named_json(paths.front());
-    is_json = named ? *named : !options.delimiter && starts_as_json(*first);
+    is_json = named ? *named : !files_->options.delimiter && starts_as_json(files_->input());
     for (const std::string& path : paths) {
       if (is_named_json(path) != !is_json) continue;
       fail(Fault::kUsage, "{} and {} are not of one format; write one, then add the other with --mode append",
-           first->name(), path);
+           files_->input().name(), path);
     }
   }
-  if (is_json) return open_json(io, std::move(first), std::move(paths), std::move(options), std::move(note));
-  return open_csv(io, std::move(first), std::move(paths), std::move(options), std::move(note));
+  parser_ = (is_json ? open_json : open_csv)(io, *files_);
+}
+
+std::unique_ptr<exec::StreamReader> TextSource::read(const IoContext& /*io*/) const {
+  return std::make_unique<TextReader>(*parser_);
 }
 
 }  // namespace parquetfs::import

@@ -10,7 +10,9 @@
 
 #include "core/base/log.h"
 #include "core/base/runtime.h"
-#include "core/exec/row_source.h"
+#include "core/exec/rows.h"
+#include "core/import/input/block_pipeline.h"
+#include "core/import/input/text_input.h"
 
 namespace parquetfs::import {
 
@@ -35,24 +37,65 @@ struct TextOptions {
   std::vector<Field> expected;
   /// Of `key=value` folders above the files. `--schema` may name them, though the text has no such columns.
   std::vector<std::string> folder_keys;
+  exec::TakeProgress progress = [](double) {};  ///< Is given a negative share while that is not known.
 
   bool is_folder_key(std::string_view name) const;
 };
 
-/// Rows that know their file.
-class TextSource : public exec::RowSource {
+/// The files of one source, of which one at a time is open: at first, the first.
+class TextFiles {
  public:
-  /// Takes rows of one of the text_paths(), by its place among them. It may move their columns away.
-  using TakeFileBatch = std::function<void(size_t file, Batch&)>;
+  TextFiles(std::vector<std::string> paths, TextOptions given, TakeNote take_note);
 
-  /// As read().
-  virtual bool read_files(const TakeFileBatch& take) = 0;
-  /// Whether the text read so far has the column itself, in any letter case. fields() may have others that were given.
+  TextInput& input() const { return *input_; }
+  /// Of the open file, from 0.
+  size_t number() const { return number_; }
+  bool is_last() const { return number_ + 1 == paths_.size(); }
+  /// False if any of them is a pipe.
+  bool can_be_read_again() const { return can_be_read_again_; }
+  void open(size_t number);
+  void report_progress() const;
+
+  const TextOptions options;
+  const TakeNote note;
+
+ private:
+  std::vector<std::string> paths_;
+  size_t number_ = 0;
+  std::unique_ptr<TextInput> input_;
+  bool can_be_read_again_;
+};
+
+/// One format of text. Making it reads enough to infer the fields.
+class TextParser {
+ public:
+  virtual ~TextParser() = default;
+
+  virtual std::span<const Field> fields() const = 0;
   virtual bool has_column(std::string_view name) const = 0;
+  /// Starts a pass from the first row. Each delivery may leave rows in `batch`, and the number of their file in `file`.
+  virtual std::unique_ptr<BlockPipeline> start(Batch& batch, size_t& file) = 0;
+  /// Ends a pass once its pipeline is gone. Returns false if the rows must be read again, with the new fields().
+  virtual bool finish() = 0;
+};
 
-  bool read(const exec::TakeBatch& take) final {
-    return read_files([&](size_t /*file*/, const Batch& batch) { take(batch); });
-  }
+/// Unless the user gave a format, the delimiter is found from the text and the name.
+std::unique_ptr<TextParser> open_csv(const IoContext& io, TextFiles& files);
+std::unique_ptr<TextParser> open_json(const IoContext& io, TextFiles& files);
+
+/// The rows of CSV, TSV or JSON Lines files, plain or compressed, one after another, parsed in parallel.
+class TextSource final : public exec::Stream {
+ public:
+  TextSource(const IoContext& io, const std::vector<std::string>& paths, TextOptions options, TakeNote note);
+
+  std::span<const Field> fields() const override { return parser_->fields(); }
+  std::unique_ptr<exec::StreamReader> read(const IoContext& io) const override;
+  /// Whether the text read so far has the column itself, in any letter case. fields() may have others that were given.
+  bool has_column(std::string_view name) const { return parser_->has_column(name); }
+
+ private:
+  std::unique_ptr<TextFiles> files_;
+  std::unique_ptr<TextParser> parser_;
 };
 
 /// Whether a source is text, not a table: `-`, a pipe, or a local file that is not Parquet or a table's metadata.
@@ -60,9 +103,5 @@ bool is_text_source(const std::string& source);
 
 /// The sources, with each pattern replaced by its files in order of path.
 std::vector<std::string> text_paths(const IoContext& io, const std::vector<std::string>& sources);
-
-/// The rows of CSV, TSV or JSON Lines files, plain or compressed, one after another. Reads enough to infer the fields.
-std::unique_ptr<TextSource> open_text(const IoContext& io, const std::vector<std::string>& sources, TextOptions options,
-                                      TakeNote note);
 
 }  // namespace parquetfs::import

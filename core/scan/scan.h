@@ -56,4 +56,10 @@ class Scan final : public exec::Rows {
 /// What Scan::count() gives, without opening the files whose share the table's own metadata settles.
 uint64_t count_rows(const IoContext& io, const std::shared_ptr<const table::Snapshot>& snapshot, Query query);
 
+/// A query over a stream, which must outlive it and whose files the snapshot describes. It reads the stream to its end
+/// whatever the limit, since the last row may change the types. A shard is a share of the rows that pass the filters.
+/// A shard, a tail and a sample need the number of those rows, which wait for it in a nameless file in `spill_folder`.
+exec::RowsPtr scan_stream(const exec::Stream& stream, const std::shared_ptr<const table::Snapshot>& snapshot,
+                          const Query& query, const std::vector<Field>& fields, const std::string& spill_folder);
+
 }  // namespace parquetfs::scan

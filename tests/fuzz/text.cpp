@@ -72,10 +72,14 @@ void read_text(const Bundle& bundle, std::string_view suffix) {
     set_option(name, value, text, read);
   }
   Runtime runtime(read);
-  const auto source =
-      import::open_text(IoContext(runtime), files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
-  for (int pass = 0; !source->read([&](const Batch& batch) { check_batch(source->fields(), batch); }); ++pass) {
-    require(pass < kMostPasses, "the write starts again without end");
+  const IoContext io(runtime);
+  const import::TextSource source(io, files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
+  for (int pass = 0;; ++pass) {
+    try {
+      return exec::read_in_order(io, source, [&](const Batch& batch) { check_batch(source.fields(), batch); });
+    } catch (const exec::FieldsChanged&) {
+      require(pass < kMostPasses, "the write starts again without end");
+    }
   }
 }
 

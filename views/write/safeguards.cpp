@@ -17,7 +17,6 @@
 #include "core/value/parse/ddl.h"
 #include "views/meta/report/plain_text.h"
 #include "views/path/names.h"
-#include "views/write/table_source.h"
 
 namespace parquetfs::views {
 namespace {
@@ -105,11 +104,11 @@ std::vector<size_t> own_files(const Selection& selection, const write::Destinati
 }  // namespace
 
 bool replaces_source(const TableSource& source, const write::Destination& destination) {
-  return !own_files(source.selection(), destination).empty();
+  return !own_files(source.selection, destination).empty();
 }
 
 void refuse_loss_of_source(const TableSource& source, const write::Destination& destination) {
-  const Selection& selection = source.selection();
+  const Selection& selection = source.selection;
   const table::Snapshot& snapshot = *selection.snapshot;
   if (!destination.table || destination.mode == write::WriteMode::kAppend || snapshot.store->costs().remote) return;
   const std::vector<size_t> selected = selection.files();
@@ -138,13 +137,13 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
         "another DEST",
         path, file->name);
   }
-  const auto schema = table::stored_schema(source.io(), snapshot, selected);
+  const auto schema = table::stored_schema(source.io, snapshot, selected);
   if (schema->failure) throw Error(*schema->failure);
   if (!schema->unreadable.empty()) {
     refused("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST", path,
             snapshot.files[schema->unreadable.front()].name);
   }
-  if (const uint64_t kept = source.count(); kept < schema->rows) {
+  if (const uint64_t kept = source.rows->count(source.io); kept < schema->rows) {
     refused("{}: is its own source, so the {} rows that --select drops would be lost; write to another DEST", path,
             count_text(schema->rows - kept));
   }
@@ -167,10 +166,10 @@ write::KeptTable keep_old_table(const write::Destination& destination, std::stri
 }
 
 write::KeptTable keep_for_lost_columns(const TableSource& source, const write::Destination& destination) {
-  const Selection& selection = source.selection();
+  const Selection& selection = source.selection;
   const table::Snapshot& snapshot = *selection.snapshot;
-  if (source.io().options().schema.empty()) return {};
-  const auto schema = table::stored_schema(source.io(), snapshot, own_files(selection, destination));
+  if (source.io.options().schema.empty()) return {};
+  const auto schema = table::stored_schema(source.io, snapshot, own_files(selection, destination));
   Type declared = Type::of(Kind::kStruct);
   declared.children = *snapshot.declared;
   for (const table::PartitionColumn& column : snapshot.partition_columns) declared.children.push_back(column.field);
@@ -276,52 +275,34 @@ void check_fit(const Column& column, const Type& merged) {
   cast_column(copy, merged);
 }
 
-class JoinedRows final : public exec::RowSource {
- public:
-  JoinedRows(exec::RowSource& source, std::vector<Field> merged, std::string table)
-      : source_(source), merged_(std::move(merged)), table_(std::move(table)) {}
-
-  std::span<const Field> fields() const override { return source_.fields(); }
-  std::optional<double> progress() const override { return source_.progress(); }
-
-  bool read(const exec::TakeBatch& take) override {
-    std::vector<std::pair<size_t, const Field*>> at_risk;
-    for (size_t i = 0; i < fields().size(); ++i) {
-      const auto merged = std::ranges::find(merged_, fields()[i].name, &Field::name);
-      if (merged != merged_.end() && any_part(fields()[i].type, merged->type, may_not_fit)) {
-        at_risk.emplace_back(i, &*merged);
+exec::TakeBatch fit_check(std::span<const Field> fields, std::span<const Field> merged, const std::string& table) {
+  std::vector<std::pair<size_t, Field>> at_risk;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const auto twin = std::ranges::find(merged, fields[i].name, &Field::name);
+    if (twin != merged.end() && any_part(fields[i].type, twin->type, may_not_fit)) at_risk.emplace_back(i, *twin);
+  }
+  return [at_risk = std::move(at_risk), table](const Batch& batch) {
+    for (const auto& [place, field] : at_risk) {
+      try {
+        check_fit(batch.columns[place], field.type);
+      } catch (const Error& error) {
+        throw Error(error.fault(), error.cause() + ", which the old and the new rows merge to; nothing was added")
+            .in_file(table)
+            .in_column(field.name);
       }
     }
-    return source_.read([&](const Batch& batch) {
-      for (const auto& [place, merged] : at_risk) {
-        try {
-          check_fit(batch.columns[place], merged->type);
-        } catch (const Error& error) {
-          throw Error(error.fault(), error.cause() + ", which the old and the new rows merge to; nothing was added")
-              .in_file(table_)
-              .in_column(merged->name);
-        }
-      }
-      take(batch);
-    });
-  }
-
- private:
-  exec::RowSource& source_;
-  std::vector<Field> merged_;
-  std::string table_;
-};
+  };
+}
 
 }  // namespace
 
-std::unique_ptr<exec::RowSource> joined_rows(const IoContext& io, exec::RowSource& source,
-                                             std::span<const Field> stored, const write::Destination& destination,
-                                             const TakeNote& note) {
+exec::TakeBatch check_merged_values(const IoContext& io, std::span<const Field> added, std::span<const Field> stored,
+                                    const write::Destination& destination, const TakeNote& note) {
   const std::vector<Field> old(stored.begin(), stored.end());
-  const std::vector<Field> added(source.fields().begin(), source.fields().end());
+  const std::vector<Field> fresh(added.begin(), added.end());
   table::FieldMerger merger;
   merger.add(old, "the table");
-  merger.add(added, "the new rows");
+  merger.add(fresh, "the new rows");
   std::vector<Field> merged = merger.fields();
   // Names that come twice cannot be told apart here.
   const auto is_unique = [&](const Field& field) { return std::ranges::count(merged, field.name, &Field::name) == 1; };
@@ -350,10 +331,10 @@ std::unique_ptr<exec::RowSource> joined_rows(const IoContext& io, exec::RowSourc
   }
   const std::string& path = destination.path.native();
   if (!at_risk.empty()) {
-    TableSource table(io, {path}, at_risk);
-    JoinedRows(table, shared, path).read([](const Batch&) {});
+    const TableSource table(io, {path}, at_risk);
+    exec::read_in_order(io, *table.rows, fit_check(table.rows->fields(), shared, path));
   }
-  return std::make_unique<JoinedRows>(source, std::move(shared), path);
+  return fit_check(added, shared, path);
 }
 
 }  // namespace parquetfs::views

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "core/base/runtime.h"
-#include "core/exec/row_source.h"
-#include "core/import/text_source.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/write/commit/destination.h"
-#include "views/write/table_source.h"
+#include "views/write/sources.h"
 #include "views/write/write_options.h"
 
 namespace parquetfs::views {
@@ -26,8 +23,7 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
 /// Asks for the old table to be kept, with notes that say why, and how to restore or remove it.
 write::KeptTable keep_old_table(const write::Destination& destination, std::string_view why);
 
-/// Does that if the write replaces files of its own source, and `--schema` leaves out columns
-/// that those store.
+/// Keeps the old table if the write replaces files of its own source, and `--schema` leaves out columns of those files.
 write::KeptTable keep_for_lost_columns(const TableSource& source, const write::Destination& destination);
 
 /// The columns that the table's files store, less any that its folders give.
@@ -37,11 +33,10 @@ std::vector<Field> stored_fields(const table::MergedSchema& schema, const table:
 void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fields,
                   const write::Destination& destination, const TakeNote& note);
 
-/// The rows of `source`, which join a table of the `stored` fields. Some values do not survive the merging of types: a
-/// large bigint that meets a double, or a long duration that meets a finer one. Reading throws at such a value among
-/// the new rows, and this throws at one in the table, since either would fail each later read of its column.
-std::unique_ptr<exec::RowSource> joined_rows(const IoContext& io, exec::RowSource& source,
-                                             std::span<const Field> stored, const write::Destination& destination,
-                                             const TakeNote& note);
+/// For rows of the `added` fields that join a table of the `stored` fields. Some values do not survive the merging of
+/// types, and would fail each later read of their column: a large bigint that meets a double, or a long duration that
+/// meets a finer unit. This throws at such a value in the table, and returns the check for the new rows.
+exec::TakeBatch check_merged_values(const IoContext& io, std::span<const Field> added, std::span<const Field> stored,
+                                    const write::Destination& destination, const TakeNote& note);
 
 }  // namespace parquetfs::views

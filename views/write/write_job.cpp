@@ -5,14 +5,11 @@
 #include "core/io/s3/settings.h"
 #include "core/parquet/write/kept_keys.h"
 #include "core/table/schema/merged_schema.h"
-#include "core/write/layout/order_check.h"
 #include "core/write/layout/spark_limits.h"
 #include "views/meta/report/plain_text.h"
 #include "views/output/written_fields.h"
 #include "views/write/layout_choice.h"
 #include "views/write/safeguards.h"
-#include "views/write/table_source.h"
-#include "views/write/text_table.h"
 
 namespace parquetfs::views {
 namespace {
@@ -107,26 +104,27 @@ WriteTotals WriteJob::write() {
     old_fields_ = stored_fields(*old_schema_, *destination_.table);
   }
   plain_runtime_.caches().clear();
-  is_text_ ? open_text_rows() : open_table();
+  is_text_ ? open_text() : open_table();
   for (;;) {
     if (const std::optional<WriteTotals> totals = attempt()) return *totals;
   }
 }
 
 void WriteJob::open_table() {
-  auto source = std::make_unique<TableSource>(io_, sources_, options_.select);
-  refuse_loss_of_source(*source, destination_);
-  destination_.kept = keep_for_lost_columns(*source, destination_);
-  options_.replaces_source = replaces_source(*source, destination_);
-  options_.file.source_columns = source->table_columns();
-  options_.source = source->metadata();
+  const TableSource source(io_, sources_, options_.select);
+  refuse_loss_of_source(source, destination_);
+  destination_.kept = keep_for_lost_columns(source, destination_);
+  options_.replaces_source = replaces_source(source, destination_);
+  options_.file.source_columns = source.table_columns();
+  options_.source = source.rows->metadata();
   std::ranges::for_each(options_.source.losses, note_);
-  read_from(std::move(source));
+  table_ = source.rows;
 }
 
-void WriteJob::open_text_rows() {
+void WriteJob::open_text() {
   import::TextOptions text = options_.text;
   text.expected = old_fields_;
+  text.progress = [this](double share) { progress_ = share; };
   // Folders add no column to a table unasked.
   std::optional<std::vector<std::string>> wanted;
   if (!old_fields_.empty() && options_.select.empty()) wanted.emplace();
@@ -138,21 +136,24 @@ void WriteJob::open_text_rows() {
     }
   }
   if (wanted) std::ranges::transform(old_fields_, std::back_inserter(*wanted), &Field::name);
-  auto source = std::make_unique<TextTable>(io_, sources_, std::move(text), std::move(wanted), note_);
-  TextTable& rows = *source;
-  read_from(std::move(source));
-  // Steps work on Parquet, so the text becomes that first.
-  if (!options_.select.empty())
-    read_from(std::make_unique<TableSource>(plain_io_, rows.convert(work_, destination_), options_.select));
-}
-
-void WriteJob::read_from(std::unique_ptr<exec::RowSource> source) {
-  const std::lock_guard lock(source_mutex_);
-  source_ = std::move(source);
+  text_.emplace(io_, sources_, std::move(text), std::move(wanted), note_);
 }
 
 std::optional<WriteTotals> WriteJob::attempt() {
-  const std::span<const Field> fields = source_->fields();
+  try {
+    is_reading_ = false;
+    return write_rows(*(text_ ? text_->rows(options_.select, work_.path()) : table_));
+  } catch (const exec::FieldsChanged&) {
+    return std::nullopt;
+  } catch (const Error&) {
+    // With --select, a name or a type is a mistake only if the rest of the text does not make it right.
+    if (!text_ || options_.select.empty() || is_reading_ || !text_->read_to_end()) throw;
+    return std::nullopt;
+  }
+}
+
+std::optional<WriteTotals> WriteJob::write_rows(const exec::Rows& source) {
+  const std::span<const Field> fields = source.fields();
   write::Layout layout = choose_layout(options_, fields, destination_, note_);
   layout.file.found_binary = [this](const std::string& column) {
     if (!old_fields_.empty()) {
@@ -168,21 +169,30 @@ std::optional<WriteTotals> WriteJob::attempt() {
   partition_columns.reserve(layout.partition_by.size());
   for (const size_t place : layout.partition_by) partition_columns.push_back(fields[place]);
 
-  const write::Path staged = work_.staged();
   const std::unique_ptr<write::Staging> staging =
-      is_one_file_ ? write::stage_file(work_, destination_, staged)
-                   : write::stage_folder(work_, destination_, staged, std::move(partition_columns));
-  const std::unique_ptr<exec::RowSource> joined =
-      old_fields_.empty() ? nullptr : joined_rows(plain_io_, *source_, old_fields_, destination_, note_);
-  const std::optional<uint64_t> rows = write_rows(joined ? *joined : *source_, layout, *staging);
-  // The files before one with invalid text have called it a string.
+      is_one_file_ ? write::stage_file(work_, destination_)
+                   : write::stage_folder(work_, destination_, std::move(partition_columns));
+  const exec::TakeBatch check =
+      old_fields_.empty() ? nullptr : check_merged_values(plain_io_, fields, old_fields_, destination_, note_);
+  const exec::TakeProgress progress = [this](double share) { progress_ = share; };
+  is_reading_ = true;
+  // Text tells its own progress, by bytes.
+  const std::optional<uint64_t> rows =
+      write::write_table(io_, source, layout, *staging, check, text_ ? nullptr : progress);
+  if (!rows) {
+    note_(fmt::format(
+        "the source's files are not in one order together, so the copy declares none; --sort-by {} sorts it",
+        shell_word(sort_list(fields, layout.file.sorted_by))));
+    options_.source.sorted_by.clear();
+  }
+  // A column that turned out to be binary is a string in the files that were finished before.
   if (!rows || (!is_one_file_ && options_.file.binary != layout.file.binary)) return std::nullopt;
   if (*rows == 0 && !old_fields_.empty()) return WriteTotals{};
   if (const auto& keys = layout.file.keys) guard_index(keys->lost_index(staging->files(), *rows, layout.keeps_order()));
 
   std::error_code gone;
   const bool is_working_folder = destination_.stamp && std::filesystem::equivalent(destination_.path, ".", gone);
-  const auto held = work_.hold();
+  const Lock held(work_.mutex());
   staging->commit(io_.pool());
   if (const std::string why = write::spark_refusal(fields, *rows > 0 ? layout.partition_by : std::vector<size_t>());
       !why.empty()) {
@@ -209,27 +219,13 @@ void WriteJob::guard_index(std::string_view lost) {
   }
 }
 
-std::optional<uint64_t> WriteJob::write_rows(exec::RowSource& rows, const write::Layout& layout,
-                                             write::Output& output) {
-  if (!layout.is_presorted) return write::write_table(io_, rows, layout, output);
-  write::OrderCheck checked(rows, layout);
-  const std::optional<uint64_t> count = write::write_table(io_, checked, layout, output);
-  if (checked.has_failed()) {
-    note_(fmt::format(
-        "the source's files are not in one order together, so the copy declares none; --sort-by {} sorts it",
-        shell_word(sort_list(rows.fields(), layout.file.sorted_by))));
-    options_.source.sorted_by.clear();
-  }
-  return count;
-}
-
 std::optional<double> WriteJob::progress() const {
-  const std::lock_guard lock(source_mutex_);
-  return source_ ? source_->progress() : std::nullopt;
+  const double share = progress_;
+  return share < 0 ? std::nullopt : std::optional(share);
 }
 
 bool WriteJob::abandon() {
-  std::unique_lock held = work_.hold();
+  std::unique_lock held(work_.mutex());
   if (work_.is_published()) return false;
   work_.remove();
   held.release();

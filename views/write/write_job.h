@@ -1,13 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/table/schema/merged_schema.h"
 #include "core/write/commit/staging.h"
+#include "views/write/sources.h"
 #include "views/write/write_options.h"
 
 namespace parquetfs::views {
@@ -28,7 +29,7 @@ class WriteJob {
   /// If it throws, the destination has not changed.
   WriteTotals run();
 
-  // These two are safe from any thread.
+  // progress() and abandon() are safe from any thread.
   /// The share of the source that has been read, if that is known.
   std::optional<double> progress() const;
   /// Clears what was written, for a process that will end at once: run() gets no further. Returns false, and does
@@ -38,13 +39,12 @@ class WriteJob {
  private:
   WriteTotals write();
   void open_table();
-  void open_text_rows();
-  void read_from(std::unique_ptr<exec::RowSource> source);
-  /// These two are empty if the write must start again.
+  void open_text();
+  /// Empty if the write must start again.
   std::optional<WriteTotals> attempt();
+  std::optional<WriteTotals> write_rows(const exec::Rows& source);
   /// Tells of a pandas index that is lost, and keeps the old table if that was its only home.
   void guard_index(std::string_view lost);
-  std::optional<uint64_t> write_rows(exec::RowSource& rows, const write::Layout& layout, write::Output& output);
 
   const IoContext io_;
   std::vector<std::string> sources_;
@@ -57,8 +57,10 @@ class WriteJob {
   write::Destination destination_;
   std::shared_ptr<const table::MergedSchema> old_schema_;  ///< Of the table that the rows join.
   std::vector<Field> old_fields_;
-  std::unique_ptr<exec::RowSource> source_;
-  mutable std::mutex source_mutex_;
+  std::atomic<double> progress_ = -1;  ///< Negative while it is not known.
+  exec::RowsPtr table_;
+  std::optional<TextTable> text_;
+  bool is_reading_ = false;  ///< The current attempt has got as far as the rows.
 };
 
 }  // namespace parquetfs::views

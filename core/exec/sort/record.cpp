@@ -1,5 +1,6 @@
 #include "core/exec/sort/record.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -138,13 +139,13 @@ void unpack_values(std::span<const char*> cursors, Column& out) {
   }
 }
 
+namespace {
+
 void finish_unpacking(Column& column) {
   if (column.size > 0 && std::memchr(column.valid.data(), 0, column.size) == nullptr) column.valid.clear();
   if (has_elements(*column.type) && column.offsets.empty()) column.offsets.push_back(0);
   for (Column& child : column.children) finish_unpacking(child);
 }
-
-namespace {
 
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
@@ -217,6 +218,27 @@ void append_partition_key(const Column& column, size_t slot, Buffer& out) {
   if (column.type->kind != Kind::kFloat || column.is_null(slot)) return;
   const auto value = column.at<double>(slot);
   out.push_back(value == 0 && std::signbit(value) ? 0 : 1);
+}
+
+Batch unpack_records(std::span<const Field> fields, std::span<const Record> records) {
+  Batch batch{records.size(), std::vector<Column>(fields.size())};
+  for (size_t i = 0; i < fields.size(); ++i) {
+    Column& column = batch.columns[i];
+    column.reset(fields[i].type);
+    column.valid.reserve(batch.rows);
+    if (!column.type->is_nested()) column.values.reserve(batch.rows * width_of(column.type->storage()));
+  }
+  // Few enough records that they stay in the processor's cache from one column to the next.
+  std::array<const char*, 128> cursors{};
+  while (!records.empty()) {
+    const size_t count = std::min(cursors.size(), records.size());
+    for (size_t i = 0; i < count; ++i) records[i].prefetch();
+    for (size_t i = 0; i < count; ++i) cursors[i] = records[i].values().data();
+    for (Column& column : batch.columns) unpack_values({cursors.data(), count}, column);
+    records = records.subspan(count);
+  }
+  for (Column& column : batch.columns) finish_unpacking(column);
+  return batch;
 }
 
 }  // namespace parquetfs::exec

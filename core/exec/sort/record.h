@@ -66,7 +66,7 @@ void for_each_record(std::string_view block, Use use) {
   }
 }
 
-// What these are given is valid during the call.
+// The argument is valid during the call.
 using TakeBlock = std::function<void(std::string_view)>;
 using TakeRecords = std::function<void(std::span<const Record>)>;
 
@@ -77,8 +77,8 @@ void pack_value(const Column& column, size_t slot, Buffer& out);
 /// Adds to `out` the value at each cursor, and moves the cursor past it. Text stays where it is.
 void unpack_values(std::span<const char*> cursors, Column& out);
 
-/// Call it after the last unpack_values().
-void finish_unpacking(Column& column);
+/// The rows of records whose values start with one for each field. Text stays where it is.
+Batch unpack_records(std::span<const Field> fields, std::span<const Record> records);
 
 /// Appends bytes that order as the scalar does, and are the start of no other value's. The place of nulls does not
 /// depend on the direction, NaN is greater than every number, and -0.0 equals 0.0.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/import/input/ordered_blocks.h"
 
 namespace parquetfs::import {
 namespace {
@@ -55,12 +54,9 @@ std::string start_of_line(std::string_view text) {
 
 }  // namespace
 
-RowSplitter::RowSplitter(std::unique_ptr<TextInput> input, size_t skip_lines)
-    : input_(std::move(input)), skip_lines_(skip_lines) {}
-
 JsonBlock RowSplitter::next() {
   const auto text = std::make_shared<std::string>(std::exchange(rest_, {}));
-  JsonBlock block{input_->name(), text};
+  JsonBlock block{input_.name(), text};
   do {
     read_more(*text);
     const size_t taken = split(*text, block.rows);
@@ -81,7 +77,7 @@ void RowSplitter::read_more(std::string& text) {
   }
   const size_t wanted = std::max(kJsonBlockBytes, held);
   text.resize(held + wanted);
-  text.resize(held + input_->read(std::span(text).subspan(held)));
+  text.resize(held + input_.read(std::span(text).subspan(held)));
   input_ended_ = text.size() < held + wanted;
 }
 
@@ -135,34 +131,24 @@ void RowSplitter::refuse_between_rows(std::string_view text) const {
 }
 
 void RowSplitter::refuse(std::string cause) const {
-  throw Error(Fault::kCorrupt, std::move(cause)).at(fmt::format("line {}", line_)).in_file(input_->name());
-}
-
-BlockFeed::BlockFeed(std::unique_ptr<TextInput> first, std::span<const std::string> sources, const TextOptions& options)
-    : sources_(sources), options_(options) {
-  start(0, std::move(first));
-}
-
-void BlockFeed::start(size_t source, std::unique_ptr<TextInput> input) {
-  source_ = source;
-  splitter_.emplace(std::move(input), options_.skip_lines.value_or(0));
+  throw Error(Fault::kCorrupt, std::move(cause)).at(fmt::format("line {}", line_)).in_file(input_.name());
 }
 
 void BlockFeed::rewind() {
   ahead_.clear();
   rows_given_ = 0;
-  start(0, std::make_unique<TextInput>(sources_.front(), options_.encoding));
+  files_.open(0);
+  start_file();
 }
 
 bool BlockFeed::read_ahead() {
   if (splitter_->done()) {
-    if (source_ + 1 == sources_.size()) return false;
-    start(source_ + 1, std::make_unique<TextInput>(sources_[source_ + 1], options_.encoding));
+    if (files_.is_last()) return false;
+    files_.open(files_.number() + 1);
+    start_file();
   }
-  ahead_.emplace_back(splitter_->next()).file_number = source_;
-  if (const std::optional<double> share = splitter_->input().progress()) {
-    progress_ = (static_cast<double>(source_) + *share) / static_cast<double>(sources_.size());
-  }
+  ahead_.emplace_back(splitter_->next()).file_number = files_.number();
+  files_.report_progress();
   return true;
 }
 
@@ -190,14 +176,12 @@ void BlockFeed::preview(ThreadPool& pool, size_t bytes, const Work& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-void BlockFeed::run(ThreadPool& pool, size_t most_rows, const Work& work) {
-  const auto next_block = [&] { return next(most_rows); };
-  run_on_blocks(pool, 2 * pool.width(), next_block, work);
-}
-
-std::optional<double> BlockFeed::progress() const {
-  const double share = progress_;
-  return share < 0 ? std::nullopt : std::optional(share);
+std::unique_ptr<BlockPipeline> BlockFeed::start(ThreadPool& pool, size_t most_rows, Work work) {
+  return std::make_unique<BlockPipeline>(pool, 2 * pool.width(),
+                                         [this, most_rows, work = std::move(work)]() -> BlockJob {
+                                           std::optional<JsonBlock> block = next(most_rows);
+                                           return block ? BlockJob(std::bind_front(work, *std::move(block))) : nullptr;
+                                         });
 }
 
 }  // namespace parquetfs::import

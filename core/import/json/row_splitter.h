@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -12,8 +11,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/parallel.h"
-#include "core/import/input/text_input.h"
 #include "core/import/text_source.h"
 
 namespace parquetfs::import {
@@ -35,9 +32,8 @@ struct JsonBlock {
 /// to a line, spread over lines, or the elements of an array.
 class RowSplitter {
  public:
-  RowSplitter(std::unique_ptr<TextInput> input, size_t skip_lines);
+  RowSplitter(TextInput& input, size_t skip_lines) : input_(input), skip_lines_(skip_lines) {}
 
-  const TextInput& input() const { return *input_; }
   bool done() const { return input_ended_ && rest_.empty() && state_ == State::kOutside; }
   /// Throws, with the line, at anything between the rows that does not belong there.
   JsonBlock next();
@@ -52,7 +48,7 @@ class RowSplitter {
   [[noreturn]] void refuse_between_rows(std::string_view text) const;
   [[noreturn]] void refuse(std::string cause) const;
 
-  std::unique_ptr<TextInput> input_;
+  TextInput& input_;
   size_t skip_lines_;
   bool input_ended_ = false;
   std::string rest_;  ///< Read, but not yet split.
@@ -65,31 +61,23 @@ class BlockFeed {
  public:
   using Work = std::function<Delivery(const JsonBlock&)>;
 
-  /// `first` is the open `sources[0]`. The sources and the options outlive the feed.
-  BlockFeed(std::unique_ptr<TextInput> first, std::span<const std::string> sources, const TextOptions& options);
+  explicit BlockFeed(TextFiles& files) : files_(files) { start_file(); }
 
-  /// Works on about the first `bytes` of text, which run() then gives again.
+  /// Works on about the first `bytes` of text, which the first pass then gives again.
   void preview(ThreadPool& pool, size_t bytes, const Work& work);
-  /// Works on the blocks, cut to `most_rows`, as run_ordered() does. A block does not outlive the call of `work`.
-  void run(ThreadPool& pool, size_t most_rows, const Work& work);
-  /// Opens the first source again.
+  /// A pass over all the blocks, cut to `most_rows`. A block does not outlive the call of `work`.
+  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, size_t most_rows, Work work);
   void rewind();
 
-  /// Safe from any thread.
-  std::optional<double> progress() const;
-
  private:
-  void start(size_t source, std::unique_ptr<TextInput> input);
+  void start_file() { splitter_.emplace(files_.input(), files_.options.skip_lines.value_or(0)); }
   bool read_ahead();
   std::optional<JsonBlock> next(size_t most_rows);
 
-  std::span<const std::string> sources_;
-  const TextOptions& options_;
-  size_t source_ = 0;
+  TextFiles& files_;
   std::optional<RowSplitter> splitter_;
   std::deque<JsonBlock> ahead_;
   size_t rows_given_ = 0;  ///< Of the first block ahead.
-  std::atomic<double> progress_ = -1;
 };
 
 }  // namespace parquetfs::import

@@ -75,6 +75,8 @@ std::vector<uint64_t> count_from_end(const IoContext& io, const ScanPlan& plan, 
   return matches;
 }
 
+}  // namespace
+
 KeptMatches choose_matches(Limit limit, uint64_t total, const MemoryBudget& budget) {
   if (limit.rows >= total) return KeptMatches({0, total});
   if (limit.take == Limit::Take::kHead) return KeptMatches({0, limit.rows});
@@ -83,8 +85,6 @@ KeptMatches choose_matches(Limit limit, uint64_t total, const MemoryBudget& budg
     past_limit("a sample of {} rows needs a larger --memory", limit.rows);
   return KeptMatches::sample(limit.rows, total);
 }
-
-}  // namespace
 
 KeptMatches KeptMatches::sample(uint64_t count, uint64_t total) {
   KeptMatches kept({0, total});

@@ -34,6 +34,9 @@ class KeptMatches {
   Array<uint64_t> listed_;
 };
 
+/// What a limit other than Limit::Take::kAll keeps of `total` matches.
+KeptMatches choose_matches(Limit limit, uint64_t total, const MemoryBudget& budget);
+
 /// Counts the rows of a slice that pass the filters. May stop once it has `enough`.
 using MatchCounter = std::function<uint64_t(const Slice& slice, uint64_t enough)>;
 

@@ -32,6 +32,15 @@ void find_map_values(const Column& map, const Value& key, std::span<uint32_t> sl
 
 }  // namespace
 
+void take_part(const Column& whole, std::span<const ColumnRef::Access> path, std::span<uint32_t> slots, Column& out) {
+  const Column* column = &whole;
+  for (const ColumnRef::Access& access : path) {
+    if (column->type->kind == Kind::kMap) find_map_values(*column, access.key, slots);
+    column = &column->children[access.child];
+  }
+  take(*column, slots, out);
+}
+
 RefReader::RefReader(const ColumnRef& ref, const BoundColumn& bound, const SliceSource& source)
     : ref_(ref), bound_(bound), source_(source), constant_(constant_in(source.file, ref)) {
   if (constant_ || ref.origin == ColumnRef::Origin::kRowNumber) return;
@@ -64,12 +73,7 @@ void RefReader::read_stored(const ChosenRows& chosen, Column& out) {
   } else {
     std::iota(slots_.begin(), slots_.end(), 0);
   }
-  const Column* column = &whole_;
-  for (const ColumnRef::Access& access : bound_.rest) {
-    if (column->type->kind == Kind::kMap) find_map_values(*column, access.key, slots_);
-    column = &column->children[access.child];
-  }
-  take(*column, slots_, out);
+  take_part(whole_, bound_.rest, slots_, out);
 }
 
 void RefReader::read_row_numbers(const parquet::RowSelection& rows, Column& out) const {

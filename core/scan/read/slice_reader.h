@@ -30,6 +30,9 @@ struct ChosenRows {
   parquet::RowSelection rows;  ///< Its `first` is the run's.
 };
 
+/// As take(), of the part of a column that a path leads to. It may overwrite the slots.
+void take_part(const Column& whole, std::span<const ColumnRef::Access> path, std::span<uint32_t> slots, Column& out);
+
 /// Reads what a ColumnRef names, whatever its origin, forwards through one slice. Its arguments must outlive it.
 class RefReader {
  public:

@@ -69,7 +69,7 @@ class StagedFile final : public Staging {
   using Staging::Staging;
 
   std::unique_ptr<OutputFile> create(const std::string& /*partition*/) override {
-    const auto held = work_.hold();
+    const Lock held(work_.mutex());
     std::unique_ptr<OutputFile> file = create_at(path_);
     if (destination_.stamp && destination_.is_one_file) copy_permissions(destination_.path, path_);
     return file;
@@ -106,9 +106,9 @@ class StagedFile final : public Staging {
 
 }  // namespace
 
-Staging::Staging(WorkFolder& work, const Destination& destination, Path path)
-    : work_(work), destination_(destination), path_(std::move(path)) {
-  const auto held = work_.hold();
+Staging::Staging(WorkFolder& work, const Destination& destination)
+    : work_(work), destination_(destination), path_(work.staged()) {
+  const Lock held(work_.mutex());
   remove_tree(path_);
 }
 
@@ -130,8 +130,8 @@ void Staging::move_in() const {
   }
 }
 
-std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination, Path path) {
-  return std::make_unique<StagedFile>(work, destination, std::move(path));
+std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination) {
+  return std::make_unique<StagedFile>(work, destination);
 }
 
 namespace {
@@ -216,15 +216,15 @@ bool is_summary_file(std::string_view name) { return name == "_metadata" || name
 
 class StagedFolder final : public Staging {
  public:
-  StagedFolder(WorkFolder& work, const Destination& destination, Path path, std::vector<Field> partition_columns)
-      : Staging(work, destination, std::move(path)),
+  StagedFolder(WorkFolder& work, const Destination& destination, std::vector<Field> partition_columns)
+      : Staging(work, destination),
         spellings_(destination.keeps_rows() ? *destination.table : table::Snapshot(), std::move(partition_columns)) {
-    const auto held = work_.hold();
+    const Lock held(work_.mutex());
     make_folder("");
   }
 
   std::unique_ptr<OutputFile> create(const std::string& partition) override {
-    const auto held = work_.hold();
+    const Lock held(work_.mutex());
     const std::string folder = spellings_.respell(partition);
     make_folder(folder);
     if (partition.find("=/") != std::string::npos) empty_partition_ = folder;
@@ -342,9 +342,9 @@ class StagedFolder final : public Staging {
 
 }  // namespace
 
-std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination, Path path,
+std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination,
                                       std::vector<Field> partition_columns) {
-  return std::make_unique<StagedFolder>(work, destination, std::move(path), std::move(partition_columns));
+  return std::make_unique<StagedFolder>(work, destination, std::move(partition_columns));
 }
 
 }  // namespace parquetfs::write

@@ -13,8 +13,8 @@ namespace parquetfs::write {
 /// Files that wait in a work folder, under names that no reader takes for data.
 class Staging : public Output {
  public:
-  /// `path` is the name in the work folder that this one takes over; what an earlier attempt left there is removed.
-  Staging(WorkFolder& work, const Destination& destination, Path path);
+  /// Takes over the work folder's staged() path, and removes what an earlier attempt left there.
+  Staging(WorkFolder& work, const Destination& destination);
 
   std::string spill_folder() const override { return work_.path(); }
   size_t files() const { return files_; }
@@ -23,7 +23,7 @@ class Staging : public Output {
   const std::string& empty_partition() const { return empty_partition_; }
 
   /// Syncs the files and makes them the destination's in one step. If it throws, nothing has changed.
-  /// The caller holds the work folder.
+  /// The caller holds the work folder's mutex.
   virtual void commit(ThreadPool& pool) = 0;
 
  protected:
@@ -42,11 +42,11 @@ class Staging : public Output {
   std::atomic<uint64_t> bytes_ = 0;
 };
 
-/// For a destination that is one file, or for a file that is only read back from `path`.
-std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination, Path path);
+/// For a destination that is one file.
+std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination);
 
 /// `partition_columns` have the types of the new rows.
-std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination, Path path,
+std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination,
                                       std::vector<Field> partition_columns);
 
 }  // namespace parquetfs::write

@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <condition_variable>
 #include <fstream>
 #include <ranges>
 
+#include "core/base/parallel.h"
 #include "core/base/system.h"
 #include "core/table/plain/hive_names.h"
 
@@ -106,10 +106,7 @@ void outwait(const std::function<std::optional<int64_t>()>& last_sign, const Pat
 
 std::jthread start_heartbeat(const Path& folder) {
   return std::jthread([folder](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any stopped;
-    while (!stopped.wait_for(lock, stop, kHeartbeat, [&] { return stop.stop_requested(); })) {
+    for (sleep_for(kHeartbeat, stop); !stop.stop_requested(); sleep_for(kHeartbeat, stop)) {
       utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);
     }
   });
@@ -121,7 +118,7 @@ WorkFolder::WorkFolder(Path destination, TakeNote note)
     : destination_(std::move(destination)), shared_(work_path(destination_)), note_(std::move(note)) {}
 
 WorkFolder::~WorkFolder() {
-  const auto held = hold();
+  const Lock held(mutex_);
   remove();
 }
 
@@ -160,7 +157,7 @@ void WorkFolder::make_parents() {
 }
 
 bool WorkFolder::try_to_own() {
-  const auto held = hold();
+  const Lock held(mutex_);
   const auto fail_to_stage = [&] {
     system_failure(
         fmt::format("{}: cannot stage the write in {}", destination_.native(), shared_.parent_path().native()));

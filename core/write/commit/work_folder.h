@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "core/base/mutex.h"
 #include "core/base/system.h"
 #include "core/write/commit/journal.h"
 
@@ -26,7 +26,7 @@ class WorkFolder {
 
   /// Makes the destination's missing parents, and clears what a killed writer left. Throws if a live one is at work.
   void acquire();
-  /// The same for the writers of a table that the destination is a partition or a file of. One of those could not tell
+  /// Throws if a live writer has a table that the destination is a partition or a file of. That writer could not tell
   /// a part that is replaced just before its swap from one that is added, and would keep the old rows too. It looks for
   /// work folders inside the table, so of two writers that have both acquired, at least one sees the other.
   void exclude_table_writers() const;
@@ -38,18 +38,18 @@ class WorkFolder {
   const TakeNote& note() const { return note_; }
 
   /// To be held while adding names here, and while committing.
-  std::unique_lock<std::mutex> hold() { return std::unique_lock(mutex_); }
+  Mutex& mutex() { return mutex_; }
 
   /// Records the journal, and calls `swap`, which gives staged() the destination's name. If this throws, the
   /// destination has not changed. The old table is left for remove().
   void publish(Journal journal, const std::function<void()>& swap);
-  /// The caller holds the folder.
+  /// The caller holds mutex().
   bool is_published() const { return is_published_; }
   /// Throws if another writer has taken this one for dead, which is then the cause of any failure.
   void refuse_if_taken_over() const;
 
   /// Finishes or undoes the write, and removes those of the parents that it made which are still empty. What fails
-  /// becomes a note, and is left to the next write. The caller holds the folder.
+  /// becomes a note, and is left to the next write. The caller holds mutex().
   void remove() noexcept;
 
  private:
@@ -61,7 +61,7 @@ class WorkFolder {
   std::vector<Path> made_parents_;  ///< The outermost first.
   FileDescriptor lock_{-1};         ///< Of `shared_`.
   bool is_published_ = false;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::jthread heartbeat_;
 };
 

@@ -1,7 +1,7 @@
 #include "core/write/layout/table_writer.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <optional>
 
 #include "core/base/parallel.h"
@@ -9,7 +9,6 @@
 #include "core/exec/sort/sorter.h"
 #include "core/parquet/write/file_writer.h"
 #include "core/write/layout/partitioning.h"
-#include "core/write/layout/record_packer.h"
 #include "core/write/layout/z_order.h"
 
 namespace parquetfs::write {
@@ -35,7 +34,8 @@ class FileSeries {
   uint64_t rows() const { return rows_; }
 
  private:
-  /// Estimates a file's size, at rows whose numbers are fixed, as if its open row group were like the complete ones.
+  /// Estimates a file's size, at rows whose numbers are fixed, as if its open row group were like its complete row
+  /// groups.
   struct SizeGauge {
     uint64_t look(const parquet::FileWriter& writer);
 
@@ -112,6 +112,108 @@ void FileSeries::write_empty_file() {
   close_file();
 }
 
+/// Turns batches into records, in parallel. A record's values are those of the stored columns and then those of the
+/// partition columns. Its key is its partition's and then its sort columns', or else what ZOrder takes.
+class RecordPacker {
+ public:
+  RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split);
+
+  void pack(const Batch& batch, const exec::TakeBlock& take);
+
+ private:
+  /// Packs rows from `first` on until `end`, or until the block is full. Returns the row that it stopped at.
+  size_t fill_block(const Batch& batch, size_t first, size_t end, Buffer& block) const;
+
+  ThreadPool& pool_;
+  const Layout& layout_;
+  const ColumnSplit& split_;
+  size_t block_size_;
+  size_t rows_per_job_ = 256;  ///< Follows the size of rows, so that a job seldom needs a second block.
+};
+
+const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route) {
+  const Column* column = &batch.columns[route.front()];
+  for (const size_t child : std::span(route).subspan(1)) column = &column->children[child];
+  return *column;
+}
+
+RecordPacker::RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split)
+    : pool_(io.pool()),
+      layout_(layout),
+      split_(split),
+      block_size_(std::clamp<size_t>(io.budget().share(shares::kPackedRecords) / pool_.width(), size_t{16} << 10,
+                                     size_t{256} << 10)) {}
+
+void RecordPacker::pack(const Batch& batch, const exec::TakeBlock& take) {
+  if (batch.rows == 0) return;
+  const size_t step = rows_per_job_;
+  size_t packed_size = 0;
+  run_ordered(pool_, (batch.rows + step - 1) / step, pool_.width() + 1, [&](size_t job) -> Delivery {
+    const size_t end = std::min(batch.rows, (job + 1) * step);
+    auto block = std::make_shared<Buffer>();
+    const size_t stopped_at = fill_block(batch, job * step, end, *block);
+    return [&, block, stopped_at, end] {
+      for (size_t row = stopped_at; !block->empty(); row = fill_block(batch, row, end, *block)) {
+        packed_size += block->size();
+        take(view_of(*block));
+      }
+      return true;
+    };
+  });
+  rows_per_job_ = block_size_ * 3 / 4 / (packed_size / batch.rows) + 1;
+}
+
+size_t RecordPacker::fill_block(const Batch& batch, size_t first, size_t end, Buffer& block) const {
+  size_t row = first;
+  const auto append_key = [&] {
+    for (const parquet::FieldRoute& route : layout_.zorder_by)
+      ZOrder::append_coordinate(routed_column(batch, route), row, block);
+    for (const size_t place : layout_.partition_by) exec::append_partition_key(batch.columns[place], row, block);
+    for (const auto& [route, descending, nulls_first] : layout_.file.sorted_by) {
+      exec::append_sort_key(routed_column(batch, route), row, descending, block, nulls_first);
+    }
+  };
+  const auto append_values = [&] {
+    for (const size_t place : split_.stored) exec::pack_value(batch.columns[place], row, block);
+    for (const size_t place : layout_.partition_by) exec::pack_value(batch.columns[place], row, block);
+  };
+  block.clear();
+  block.reserve(block_size_);
+  for (; row < end && block.size() < block_size_; ++row) exec::append_record(block, append_key, append_values);
+  return row;
+}
+
+struct OutOfOrder {};
+
+/// Throws OutOfOrder at the first row that breaks a layout's order within its partition.
+class OrderCheck {
+ public:
+  explicit OrderCheck(const Layout& layout) : layout_(layout) {}
+
+  void check(const Batch& batch) {
+    Buffer partition;
+    Buffer key;
+    auto last = last_keys_.end();
+    for (size_t row = 0; row < batch.rows; ++row) {
+      partition.clear();
+      key.clear();
+      for (const size_t place : layout_.partition_by) exec::append_partition_key(batch.columns[place], row, partition);
+      for (const auto& [route, descending, nulls_first] : layout_.file.sorted_by) {
+        exec::append_sort_key(routed_column(batch, route), row, descending, key, nulls_first);
+      }
+      if (last == last_keys_.end() || last->first != view_of(partition)) {
+        last = last_keys_.try_emplace(std::string(view_of(partition))).first;
+      }
+      if (view_of(key) < last->second) throw OutOfOrder();
+      last->second = view_of(key);
+    }
+  }
+
+ private:
+  const Layout& layout_;
+  std::map<std::string, std::string, std::less<>> last_keys_;  ///< By the key of their partition.
+};
+
 /// Turns sorted records back into batches, and writes each partition's to its folder.
 class RecordWriter {
  public:
@@ -128,27 +230,6 @@ class RecordWriter {
   FileSeries& files_;
   Buffer partition_key_;  ///< The keys of the current partition start with this. Empty before the first.
 };
-
-Batch unpack_records(std::span<const Field> fields, std::span<const exec::Record> records) {
-  Batch batch{records.size(), std::vector<Column>(fields.size())};
-  for (size_t i = 0; i < fields.size(); ++i) {
-    Column& column = batch.columns[i];
-    column.reset(fields[i].type);
-    column.valid.reserve(batch.rows);
-    if (!column.type->is_nested()) column.values.reserve(batch.rows * width_of(column.type->storage()));
-  }
-  // Few enough records that they stay in the processor's cache from one column to the next.
-  std::array<const char*, 128> cursors{};
-  while (!records.empty()) {
-    const size_t count = std::min(cursors.size(), records.size());
-    for (size_t i = 0; i < count; ++i) records[i].prefetch();
-    for (size_t i = 0; i < count; ++i) cursors[i] = records[i].values().data();
-    for (Column& column : batch.columns) exec::unpack_values({cursors.data(), count}, column);
-    records = records.subspan(count);
-  }
-  for (Column& column : batch.columns) exec::finish_unpacking(column);
-  return batch;
-}
 
 Column unpack_one(const Field& field, const char*& cursor) {
   Column column;
@@ -190,7 +271,7 @@ void RecordWriter::write_in_partition(std::span<const exec::Record> records) {
   run_ordered(pool_, (records.size() + kBatchRows - 1) / kBatchRows, pool_.width() + 1, [&](size_t job) -> Delivery {
     const auto rest = records.subspan(job * kBatchRows);
     const auto some = rest.first(std::min(rest.size(), kBatchRows));
-    return [this, batch = std::make_shared<Batch>(unpack_records(split_.stored_fields, some))] {
+    return [this, batch = std::make_shared<Batch>(exec::unpack_records(split_.stored_fields, some))] {
       files_.add(*batch);
       return true;
     };
@@ -198,44 +279,52 @@ void RecordWriter::write_in_partition(std::span<const exec::Record> records) {
 }
 
 /// Partitioning is a sort too, by the partition columns first, so one file is open however many values they have.
-bool write_reordered(const IoContext& io, exec::RowSource& source, const Layout& layout, const ColumnSplit& split,
-                     const std::string& spill_folder, FileSeries& files) {
+void write_reordered(const IoContext& io, const std::function<void(const exec::TakeBatch&)>& read, const Layout& layout,
+                     const ColumnSplit& split, const std::string& spill_folder, FileSeries& files) {
   RecordPacker packer(io, layout, split);
   const auto read_into = [&](const exec::TakeBlock& take) {
-    return source.read([&](const Batch& batch) { packer.pack(batch, take); });
+    read([&](const Batch& batch) { packer.pack(batch, take); });
   };
-  // The other half is first the source's, and then the row group's.
+  // The rest of the budget is first the source's, and then the row group's.
   exec::Sorter sorter(io.pool(), io.budget().share(shares::kSort), spill_folder);
   const exec::TakeBlock sort = [&](std::string_view block) { sorter.add(block); };
   if (layout.zorder_by.empty()) {
-    if (!read_into(sort)) return false;
+    read_into(sort);
   } else {
     ZOrder curve(io.pool(), layout.zorder_by.size(), spill_folder);
-    if (!read_into([&](std::string_view block) { curve.add(block); })) return false;
+    read_into([&](std::string_view block) { curve.add(block); });
     curve.finish(sort);
   }
   io.runtime().caches().clear();
   RecordWriter writer(io.pool(), split, files);
   sorter.finish([&](std::span<const exec::Record> records) { writer.write(records); });
-  return true;
 }
 
 }  // namespace
 
-std::optional<uint64_t> write_table(const IoContext& io, exec::RowSource& source, const Layout& layout,
-                                    Output& output) {
-  // The source's own change when it widens them.
-  const std::vector<Field> fields(source.fields().begin(), source.fields().end());
-  const ColumnSplit split(fields, layout);
+std::optional<uint64_t> write_table(const IoContext& io, const exec::Rows& rows, const Layout& layout, Output& output,
+                                    const exec::TakeBatch& check, const exec::TakeProgress& progress) {
+  const ColumnSplit split(rows.fields(), layout);
   const FileLimits limits{layout.file_size, layout.file_rows};
   FileSeries files(io.pool(), split.stored_fields, split.file, limits, output);
-
-  const bool is_whole = layout.keeps_order() ? source.read([&](const Batch& batch) { files.add(batch); })
-                                             : write_reordered(io, source, layout, split, output.spill_folder(), files);
-  if (!is_whole) return std::nullopt;
+  OrderCheck order(layout);
+  const auto read = [&](const exec::TakeBatch& take) {
+    const auto take_checked = [&](const Batch& batch) {
+      if (check) check(batch);
+      if (layout.is_presorted) order.check(batch);
+      take(batch);
+    };
+    exec::read_in_order(io, rows, take_checked, progress);
+  };
+  try {
+    layout.keeps_order() ? read([&](const Batch& batch) { files.add(batch); })
+                         : write_reordered(io, read, layout, split, output.spill_folder(), files);
+  } catch (const OutOfOrder&) {
+    return std::nullopt;
+  }
   files.close_file();
   // With no folder to name them, the partition columns stay in this file.
-  if (files.rows() == 0) FileSeries(io.pool(), fields, layout.file, limits, output).write_empty_file();
+  if (files.rows() == 0) FileSeries(io.pool(), rows.fields(), layout.file, limits, output).write_empty_file();
   return files.rows();
 }
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/base/runtime.h"
-#include "core/exec/row_source.h"
+#include "core/exec/rows.h"
 #include "core/parquet/write/file_options.h"
 
 namespace parquetfs::write {
@@ -50,8 +50,9 @@ class Output {
 };
 
 /// Writes all the rows, within `--memory` and with few files open. A source of no rows still gives one file, for its
-/// schema: in the table's own folder, with the partition columns. Returns the number of rows, or nothing if the source
-/// asked to start again.
-std::optional<uint64_t> write_table(const IoContext& io, exec::RowSource& source, const Layout& layout, Output& output);
+/// schema: in the table's own folder, with the partition columns. `check` sees each batch first, and may throw. Returns
+/// the number of rows, or nothing if the layout is presorted and the rows turn out not to be.
+std::optional<uint64_t> write_table(const IoContext& io, const exec::Rows& rows, const Layout& layout, Output& output,
+                                    const exec::TakeBatch& check, const exec::TakeProgress& progress);
 
 }  // namespace parquetfs::write

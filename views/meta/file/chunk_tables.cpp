@@ -64,8 +64,7 @@ exec::RowsPtr chunk_report(const IoContext& io, const InspectedFile& file, std::
   fields.insert(fields.begin(), {"row_group", kUnsigned});
   fields.push_back({"problem", kText});
   ChunkTable table{file, footer, leaf_labels(*footer), std::move(describe), only_leaf, fields.size()};
-  return table_report(std::move(fields), footer->row_groups.size(),
-                      std::bind_front(&ChunkTable::add_row_group, std::move(table)));
+  return table_report(fields, footer->row_groups.size(), std::bind_front(&ChunkTable::add_row_group, std::move(table)));
 }
 
 }  // namespace

@@ -43,14 +43,14 @@ Cell::Cell(const Type& type, const Value& scalar) {
   value = member == kBinaryMember ? scalar : Value(value_text(type, scalar));
 }
 
-exec::RowsPtr table_report(std::vector<Field> fields, size_t segments,
+exec::RowsPtr table_report(const std::vector<Field>& fields, size_t segments,
                            std::function<void(const IoContext& io, size_t segment, const AddRow& add)> make) {
   auto fill = [make = std::move(make)](const IoContext& io, size_t segment, Batch& out) {
     make(io, segment, [&](const std::vector<Cell>& cells) {
       for (size_t i = 0; i < out.columns.size(); ++i) append_cell(out.columns[i], cells.at(i));
     });
   };
-  return exec::generate(std::move(fields), segments, std::move(fill));
+  return exec::generate(fields, segments, std::move(fill));
 }
 
 }  // namespace parquetfs::views

@@ -48,7 +48,7 @@ inline Cell text_or_null(std::string text) { return text.empty() ? Cell() : Cell
 using AddRow = std::function<void(const std::vector<Cell>&)>;
 
 /// Its segments, such as one for each row group, are made on demand and from any thread.
-exec::RowsPtr table_report(std::vector<Field> fields, size_t segments,
+exec::RowsPtr table_report(const std::vector<Field>& fields, size_t segments,
                            std::function<void(const IoContext& io, size_t segment, const AddRow& add)> make);
 
 }  // namespace parquetfs::views

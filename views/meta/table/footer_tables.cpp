@@ -233,7 +233,7 @@ exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const Selecte
                             {"columns", kUnsigned},    {"footer_bytes", kUnsigned}, {"created_by", kText},
                             {"error", kText}};
   if (is_logged) fields.push_back({"deleted_rows", kUnsigned});
-  return table_report(std::move(fields), 1, std::move(make));
+  return table_report(fields, 1, std::move(make));
 }
 
 namespace {

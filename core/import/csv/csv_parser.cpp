@@ -1,54 +1,37 @@
-#include "core/import/csv/csv_source.h"
-
-#include <atomic>
 #include <deque>
-#include <filesystem>
 #include <map>
 
-#include "core/base/parallel.h"
 #include "core/import/csv/cells.h"
 #include "core/import/csv/column_plan.h"
-#include "core/import/input/ordered_blocks.h"
+#include "core/import/text_source.h"
 #include "core/value/parse/ddl.h"
 
 namespace parquetfs::import {
 namespace {
 
 /// The blocks of several files with the same columns, one file after another.
-class CsvFiles {
+class CsvBlocks {
  public:
-  /// `options` and `note` outlive the series.
-  CsvFiles(std::unique_ptr<TextInput> first, std::vector<std::string> sources, const TextOptions& options,
-           const TakeNote& note);
+  explicit CsvBlocks(TextFiles& files);
 
   const CsvFile& first_file() const { return *first_file_; }
-  bool can_be_read_again() const { return can_be_read_again_; }
-  /// The first blocks, until for_each() takes them.
+  /// The first blocks, until a pass takes them.
   const std::deque<FileBlock>& sample() const { return sample_; }
   bool sample_is_all() const { return sample_is_all_; }
 
-  /// Goes through all the blocks from the first, as run_ordered() does.
-  void for_each(ThreadPool& pool, const std::function<Delivery(const FileBlock&)>& produce);
-  std::optional<double> progress() const;
+  /// A pass over all the blocks, from the first.
+  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, std::function<Delivery(const FileBlock&)> work);
 
  private:
-  void start_file(std::unique_ptr<TextInput> input);
+  void start_file();
   std::optional<FileBlock> read_block();
 
-  std::vector<std::string> sources_;
-  const TextOptions& options_;
-  const TakeNote& note_;
-  bool can_be_read_again_;
-  std::shared_ptr<const CsvFile> first_file_;
+  TextFiles& files_;
+  std::shared_ptr<const CsvFile> first_file_, file_;
   std::deque<FileBlock> sample_;
   bool sample_is_all_ = false;
   bool was_read_ = false;
-
-  size_t files_started_ = 0;
-  std::unique_ptr<TextInput> input_;
-  std::shared_ptr<const CsvFile> file_;
   std::optional<BlockCutter> cutter_;
-  std::atomic<double> progress_ = -1;  ///< Negative when unknown.
 };
 
 /// A pipe gets no second chance, so more of it is looked at.
@@ -68,79 +51,62 @@ void place_columns(CsvFile& file, const CsvFile& first) {
   }
 }
 
-bool is_stored_file(const std::string& source) {
-  std::error_code unknown;
-  return source != "-" && std::filesystem::is_regular_file(source, unknown);
-}
-
-CsvFiles::CsvFiles(std::unique_ptr<TextInput> first, std::vector<std::string> sources, const TextOptions& options,
-                   const TakeNote& note)
-    : sources_(std::move(sources)),
-      options_(options),
-      note_(note),
-      can_be_read_again_(first->can_be_read_again() &&
-                         std::all_of(sources_.begin() + 1, sources_.end(), is_stored_file)) {
-  start_file(std::move(first));
-  while (!sample_is_all_ && sample_.size() <= (can_be_read_again_ ? kSampleBlocks : kSampleBlocksOfPipe)) {
+CsvBlocks::CsvBlocks(TextFiles& files) : files_(files) {
+  start_file();
+  while (!sample_is_all_ && sample_.size() <= (files_.can_be_read_again() ? kSampleBlocks : kSampleBlocksOfPipe)) {
     std::optional<FileBlock> block = read_block();
     sample_is_all_ = !block;
     if (block) sample_.push_back(std::move(*block));
   }
 }
 
-void CsvFiles::start_file(std::unique_ptr<TextInput> input) {
-  input_ = std::move(input);
-  const size_t number = files_started_++;
+void CsvBlocks::start_file() {
+  TextInput& input = files_.input();
   try {
-    auto file = std::make_shared<CsvFile>(CsvFile{number, input_->name(), read_layout(*input_, options_, note_)});
+    auto file = std::make_shared<CsvFile>(
+        CsvFile{files_.number(), input.name(), read_layout(input, files_.options, files_.note)});
     if (!first_file_) first_file_ = file;
     place_columns(*file, *first_file_);
-    cutter_.emplace(*input_, file->layout, options_.quoting, note_);
+    cutter_.emplace(input, file->layout, files_.options.quoting, files_.note);
     file_ = std::move(file);
   } catch (Error& error) {
-    error.in_file(input_->name());
-    throw;
+    throw error.in_file(input.name());
   }
 }
 
-std::optional<FileBlock> CsvFiles::read_block() {
-  while (cutter_ || files_started_ < sources_.size()) {
-    if (!cutter_) start_file(std::make_unique<TextInput>(sources_[files_started_], options_.encoding));
+std::optional<FileBlock> CsvBlocks::read_block() {
+  while (cutter_ || !files_.is_last()) {
+    if (!cutter_) {
+      files_.open(files_.number() + 1);
+      start_file();
+    }
     try {
       std::optional<TextBlock> block = cutter_->next();
-      const std::optional<double> share = input_->progress();
-      progress_ =
-          share ? (static_cast<double>(files_started_ - 1) + *share) / static_cast<double>(sources_.size()) : -1;
+      files_.report_progress();
       if (block) return FileBlock{file_, std::move(*block)};
     } catch (Error& error) {
-      error.in_file(file_->name);
-      throw;
+      throw error.in_file(file_->name);
     }
     cutter_.reset();
   }
   return std::nullopt;
 }
 
-void CsvFiles::for_each(ThreadPool& pool, const std::function<Delivery(const FileBlock&)>& produce) {
+std::unique_ptr<BlockPipeline> CsvBlocks::start(ThreadPool& pool, std::function<Delivery(const FileBlock&)> work) {
   if (std::exchange(was_read_, true)) {
-    if (!can_be_read_again_) unsupported("{} cannot be read a second time", first_file_->name);
+    if (!files_.can_be_read_again()) unsupported("{} cannot be read a second time", first_file_->name);
     sample_.clear();
-    cutter_.reset();
-    files_started_ = 0;
+    files_.open(0);
+    start_file();
   }
-  const auto next = [&]() -> std::optional<FileBlock> {
-    if (sample_.empty()) return read_block();
-    FileBlock block = std::move(sample_.front());
-    sample_.pop_front();
-    return block;
-  };
   constexpr size_t kWidestWindow = 16;
-  run_on_blocks(pool, std::min(2 * pool.width(), kWidestWindow), next, produce);
-}
-
-std::optional<double> CsvFiles::progress() const {
-  const double share = progress_;
-  return share < 0 ? std::nullopt : std::optional(share);
+  return std::make_unique<BlockPipeline>(
+      pool, std::min(2 * pool.width(), kWidestWindow), [this, work = std::move(work)]() -> BlockJob {
+        std::optional<FileBlock> block = sample_.empty() ? read_block() : std::move(sample_.front());
+        if (!sample_.empty()) sample_.pop_front();
+        if (!block) return nullptr;
+        return [work, own = std::make_shared<FileBlock>(*std::move(block))] { return work(*own); };
+      });
 }
 
 /// A cell that the plan of its column cannot take.
@@ -151,20 +117,20 @@ struct Misfit {
 };
 
 /// Plans the columns from a sample. If that proves too little, it surveys all the text, which settles every column.
-class CsvSource final : public TextSource {
+class CsvParser final : public TextParser {
  public:
-  CsvSource(const IoContext& io, std::unique_ptr<TextInput> first, std::vector<std::string> sources,
-            TextOptions options, TakeNote note)
+  CsvParser(const IoContext& io, TextFiles& files)
       : pool_(io.pool()),
-        options_(std::move(options)),
-        note_(each_once(std::move(note))),
-        files_(std::move(first), std::move(sources), options_, note_),
+        options_(files.options),
+        note_(files.note),
+        can_be_read_again_(files.can_be_read_again()),
+        blocks_(files),
         spelling_{.date_format = options_.date_format,
                   .decimal_comma = options_.decimal_comma,
-                  .comma_may_be_point = files_.first_file().layout.dialect.delimiter == ';',
+                  .comma_may_be_point = blocks_.first_file().layout.dialect.delimiter == ';',
                   .has_codes = true},
-        has_seen_all_(files_.sample_is_all()) {
-    for (const Heading& heading : files_.first_file().layout.headings) {
+        has_seen_all_(blocks_.sample_is_all()) {
+    for (const Heading& heading : blocks_.first_file().layout.headings) {
       plans_.push_back({heading, plans_.size(), no_evidence()});
     }
     declare_types(plans_, io.options().schema, options_);
@@ -175,39 +141,42 @@ class CsvSource final : public TextSource {
   }
 
   std::span<const Field> fields() const override { return fields_; }
-  std::optional<double> progress() const override { return files_.progress(); }
   bool has_column(std::string_view name) const override {
     return std::ranges::any_of(fields_, [&](const Field& field) { return same_letters(field.name, name); });
   }
 
-  bool read_files(const TakeFileBatch& take) override {
-    std::optional<Misfit> misfit;
-    size_t dropped_rows = 0;
-    files_.for_each(pool_, [&](const FileBlock& block) -> Delivery {
+  std::unique_ptr<BlockPipeline> start(Batch& batch, size_t& file) override {
+    dropped_rows_ = 0;
+    return blocks_.start(pool_, [this, &batch, &file](const FileBlock& block) -> Delivery {
       const Cells cells(block, options_);
-      auto batch = std::make_shared<Batch>();
-      return [&, batch, file = block.file->number, found = convert(cells, *batch), dropped = cells.dropped_rows()] {
-        misfit = found;
-        dropped_rows += dropped;
-        if (!misfit && batch->rows > 0) take(file, *batch);
-        return !misfit;
+      auto rows = std::make_shared<Batch>();
+      return [&, rows, number = block.file->number, found = convert(cells, *rows), dropped = cells.dropped_rows()] {
+        misfit_ = found;
+        dropped_rows_ += dropped;
+        if (!misfit_) batch = std::move(*rows);
+        file = number;
+        return !misfit_;
       };
     });
+  }
+
+  bool finish() override {
+    const std::optional<Misfit> misfit = std::exchange(misfit_, std::nullopt);
     if (misfit) {
       make_room_for(*misfit);
-    } else if (dropped_rows > 0) {
+    } else if (dropped_rows_ > 0) {
       note_(fmt::format("left out {} row{} of nothing but delimiters; --keep-empty-rows writes such rows as nulls",
-                        dropped_rows, dropped_rows == 1 ? "" : "s"));
+                        dropped_rows_, dropped_rows_ == 1 ? "" : "s"));
     }
     return !misfit;
   }
 
  private:
   Evidence no_evidence() const { return {spelling_, options_.format}; }
-  bool can_survey() const { return files_.can_be_read_again() && !has_seen_all_; }
+  bool can_survey() const { return can_be_read_again_ && !has_seen_all_; }
 
   void plan_from_sample() {
-    const std::deque<FileBlock>& sample = files_.sample();
+    const std::deque<FileBlock>& sample = blocks_.sample();
     std::vector<std::vector<Evidence>> found(sample.size());
     parallel_for(pool_, sample.size(), [&](size_t i) { found[i] = gather(sample[i], /*all_columns=*/true); });
     for (const std::vector<Evidence>& evidence : found) {
@@ -229,12 +198,14 @@ class CsvSource final : public TextSource {
   void survey(bool all_columns) {
     // The plans are read while the blocks are, so what is found joins them only afterwards.
     std::vector<Evidence> total(plans_.size(), no_evidence());
-    files_.for_each(pool_, [&](const FileBlock& block) -> Delivery {
+    const auto pass = blocks_.start(pool_, [&](const FileBlock& block) -> Delivery {
       return [&, found = gather(block, all_columns)] {
         for (size_t i = 0; i < total.size(); ++i) total[i].merge(found[i]);
         return true;
       };
     });
+    while (pass->deliver()) {
+    }
     for (ColumnPlan& plan : plans_) {
       if (all_columns || plan.is_undecided()) plan.evidence = std::move(total[plan.column]);
     }
@@ -290,7 +261,7 @@ class CsvSource final : public TextSource {
     const auto before = state();
     const bool surveys = can_survey();
     if (surveys) survey(/*all_columns=*/true);
-    if (state() == before && plan.origin == ColumnPlan::Origin::kExpected && files_.can_be_read_again()) {
+    if (state() == before && plan.origin == ColumnPlan::Origin::kExpected && can_be_read_again_) {
       plan.origin = ColumnPlan::Origin::kInferred;
       settle();
     } else if (state() == before && (!surveys || plan.origin == ColumnPlan::Origin::kDeclared)) {
@@ -304,21 +275,23 @@ class CsvSource final : public TextSource {
   }
 
   ThreadPool& pool_;
-  const TextOptions options_;
-  const TakeNote note_;
-  CsvFiles files_;
+  const TextOptions& options_;
+  const TakeNote& note_;
+  const bool can_be_read_again_;
+  CsvBlocks blocks_;
   Spelling spelling_;
   bool has_seen_all_;
   std::vector<ColumnPlan> plans_;
   std::vector<Field> fields_;
+  std::optional<Misfit> misfit_;  ///< That ended the current pass.
+  size_t dropped_rows_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TextSource> open_csv(const IoContext& io, std::unique_ptr<TextInput> first,
-                                     std::vector<std::string> sources, TextOptions options, TakeNote note) {
-  check_date_format(options.date_format);
-  return std::make_unique<CsvSource>(io, std::move(first), std::move(sources), std::move(options), std::move(note));
+std::unique_ptr<TextParser> open_csv(const IoContext& io, TextFiles& files) {
+  check_date_format(files.options.date_format);
+  return std::make_unique<CsvParser>(io, files);
 }
 
 }  // namespace parquetfs::import

@@ -1,4 +1,4 @@
-#include "views/write/text_table.h"
+#include "views/write/sources.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -6,24 +6,35 @@
 #include "core/base/error.h"
 #include "core/import/types/reading.h"
 #include "core/io/local/local_store.h"
-#include "core/parquet/write/file_writer.h"
 #include "core/table/catalog/source_names.h"
 #include "core/table/plain/partitions.h"
 #include "core/table/plain/sources.h"
 #include "core/value/parse/ddl.h"
-#include "core/write/commit/staging.h"
-#include "views/output/written_fields.h"
 #include "views/path/columns.h"
+#include "views/path/names.h"
+#include "views/tree/location.h"
 
 namespace parquetfs::views {
 namespace {
+
+/// Takes the steps, and returns the columns.
+std::vector<std::string> follow_select(std::string_view select, const std::function<bool(std::string_view)>& enter) {
+  const std::vector<std::string_view> names = split_path(select);
+  size_t entered = 0;
+  while (entered < names.size() && enter(names[entered])) ++entered;
+  if (entered + 1 < names.size()) not_found("--select: unknown folder or step '{}'", names[entered]);
+  if (entered == names.size()) return {std::string(kAllColumns)};
+  const std::vector<std::string_view> columns = split(names.back(), ",");
+  if (std::ranges::count(columns, "") > 0) not_found("--select: a column's name is missing in '{}'", names.back());
+  return {columns.begin(), columns.end()};
+}
 
 bool is_pipe(const std::string& path) {
   std::error_code missing;
   return path == "-" || std::filesystem::is_other(path, missing);
 }
 
-/// Names the files as a list or a glob of Parquet files would. One that is named alone has no folders.
+/// Names the files as a list or a glob of Parquet files would. A file that is named alone has no folders.
 table::Snapshot list_files(const IoContext& io, std::vector<std::string> sources,
                            const std::vector<std::string>& paths) {
   table::Snapshot table{.store = io::local_store(), .version = "text"};
@@ -48,7 +59,7 @@ const Field* field_named(std::span<const Field> fields, std::string_view name) {
   return found == fields.end() ? nullptr : &*found;
 }
 
-/// Reads a key's values as the field's type. Changes nothing, and returns the file, if one is not of that type.
+/// Reads a key's values as the field's type. Changes nothing, and returns the file, if a value is not of that type.
 const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& field, const std::string& date_format) {
   std::vector<Value> values;
   for (const table::DataFile& file : table.files) {
@@ -65,6 +76,28 @@ const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& f
 
 }  // namespace
 
+TableSource::TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select)
+    : io(context) {
+  const std::vector<std::string> paths = table::absolute_sources(sources);
+  table::ListingCache listings(io.options(), table::store_of(paths.front(), io.options()), paths);
+  listings.require_data(io, sources.front());
+  Location location(io, listings);
+  const std::vector<std::string> columns =
+      follow_select(select, [&](std::string_view name) { return location.enter(name); });
+  if (!location.has_table()) {
+    refused("{}: is a folder of tables; name one of them, or join them with --select @recursive", sources.front());
+  }
+  selection = location.selection();
+  rows = std::make_shared<WrittenRows>(io, selection.bind(io, columns, Output::kParquet), KeepLayout::kYes);
+}
+
+std::vector<Field> TableSource::table_columns() const {
+  const auto schema = table::merged_schema(io, *selection.snapshot, selection.files());
+  std::vector<Field> columns(schema->fields.begin(), schema->fields.end());
+  std::erase_if(columns, [](const Field& column) { return find_unreadable(column.type) != nullptr; });
+  return columns;
+}
+
 TextTable::TextTable(const IoContext& io, const std::vector<std::string>& sources, import::TextOptions options,
                      std::optional<std::vector<std::string>> wanted, TakeNote note)
     : io_(io), wanted_(std::move(wanted)), note_(each_once(std::move(note))) {
@@ -72,7 +105,7 @@ TextTable::TextTable(const IoContext& io, const std::vector<std::string>& source
   listed_ = list_files(io, sources, paths);
   for (const table::PartitionColumn& column : listed_.partition_columns)
     options.folder_keys.push_back(column.field.name);
-  text_ = import::open_text(io, paths, options, note_);
+  text_.emplace(io, paths, options, note_);
 
   const std::string& schema = io.options().schema;
   const std::vector<Field> declared = schema.empty() ? std::vector<Field>() : parse_ddl(schema);
@@ -90,11 +123,11 @@ TextTable::TextTable(const IoContext& io, const std::vector<std::string>& source
       retype(listed_, key, *expected, options.date_format);
     }
   }
-  choose_columns();
 }
 
-void TextTable::choose_columns() {
-  table_ = listed_;
+exec::RowsPtr TextTable::rows(std::string_view select, const std::string& spill_folder) const {
+  auto table = std::make_shared<table::Snapshot>(listed_);
+  std::vector<Field> stored(text_->fields().begin(), text_->fields().end());
   for (size_t key = listed_.partition_columns.size(); key-- > 0;) {
     const std::string& name = listed_.partition_columns[key].field.name;
     if (text_->has_column(name)) {
@@ -102,88 +135,32 @@ void TextTable::choose_columns() {
     } else if (wanted_ && std::ranges::none_of(*wanted_, [&](const auto& one) { return same_letters(one, name); })) {
       note_(fmt::format("the table has no column '{0}', so the {0}= folders give none; --select @all adds it", name));
     } else {
+      std::erase_if(stored, [&](const Field& stand_in) { return same_letters(stand_in.name, name); });
       continue;
     }
-    table_.partition_columns.erase(table_.partition_columns.begin() + key);
-    for (table::DataFile& file : table_.files) file.partition.erase(file.partition.begin() + key);
+    table->partition_columns.erase(table->partition_columns.begin() + key);
+    for (table::DataFile& file : table->files) file.partition.erase(file.partition.begin() + key);
   }
+  table->declared = std::make_shared<const std::vector<Field>>(std::move(stored));
 
-  TableQuery keys{std::make_shared<const table::Snapshot>(table_),
-                  {.columns = Columns({}, table_.partition_columns).all()}};
-  const std::vector<Field> key_fields = prepare_written_fields(keys);
-  folder_values_.clear();
-  for (const table::DataFile& file : keys.snapshot->files) {
-    std::vector<Value>& values = folder_values_.emplace_back();
-    for (const scan::ColumnRef& column : keys.query.columns) values.push_back(file.partition[column.partition].shown);
-  }
-
-  own_columns_.clear();
-  fields_.clear();
-  for (size_t i = 0; i < text_->fields().size(); ++i) {
-    if (field_named(key_fields, text_->fields()[i].name) != nullptr) continue;
-    own_columns_.push_back(i);
-    fields_.push_back(text_->fields()[i]);
-  }
-  fields_.insert(fields_.end(), key_fields.begin(), key_fields.end());
+  Selection selection{table};
+  const auto take_step = [&](std::string_view name) {
+    if (is_step(name)) selection.steps.add(name);
+    return is_step(name);
+  };
+  const std::vector<std::string> columns = follow_select(select, take_step);
+  TableQuery bound = selection.bind(io_, columns, Output::kParquet);
+  const std::vector<Field> fields = prepare_written_fields(bound);
+  return scan::scan_stream(*text_, bound.snapshot, bound.query, fields, spill_folder);
 }
 
-bool TextTable::read_text(const import::TextSource::TakeFileBatch& take) {
-  const bool fits = text_->read_files([&](size_t file, Batch& batch) {
-    Batch own{batch.rows};
-    for (const size_t column : own_columns_) own.columns.push_back(std::move(batch.columns[column]));
-    take(file, own);
-  });
-  // A key of JSON may first appear in the last row.
-  const auto is_in_text = [&](const table::PartitionColumn& column) { return text_->has_column(column.field.name); };
-  if (fits && std::ranges::none_of(table_.partition_columns, is_in_text)) return true;
-  choose_columns();
-  return false;
-}
-
-bool TextTable::read(const exec::TakeBatch& take) {
-  return read_text([&](size_t file, Batch& batch) {
-    for (const Value& value : folder_values_[file]) {
-      const Type& type = fields_[batch.columns.size()].type;
-      fill_column(type, value, batch.rows, batch.columns.emplace_back());
-    }
-    take(batch);
-  });
-}
-
-std::shared_ptr<const table::Snapshot> TextTable::convert(write::WorkFolder& work,
-                                                          const write::Destination& destination) {
-  const parquet::FileOptions quick{.compression = {.level = 1}, .row_group_rows = 100'000};
-  const auto path_of = [&](size_t file) { return work.path() / fmt::format("text-{}", file); };
-  std::vector<size_t> converted;
-  for (bool is_done = false; !is_done;) {
-    converted.clear();
-    std::unique_ptr<write::Staging> staging;
-    std::unique_ptr<write::OutputFile> output;
-    std::optional<parquet::FileWriter> writer;
-    const auto finish = [&] {
-      writer->finish();
-      output->close();
-    };
-    const auto start = [&](size_t file) {
-      if (writer) finish();
-      staging = write::stage_file(work, destination, path_of(converted.emplace_back(file)));
-      output = staging->create("");
-      writer.emplace(io_.pool(), std::vector(fields_.begin(), fields_.begin() + own_columns_.size()), quick,
-                     [&](std::string_view bytes) { output->write(bytes); });
-    };
-    start(0);  // Even with no rows, it gives the columns.
-    is_done = read_text([&](size_t file, Batch& batch) {
-      if (file != converted.back()) start(file);
-      writer->add(batch, 0, batch.rows);
-    });
-    if (is_done) finish();
+bool TextTable::read_to_end() const {
+  try {
+    exec::read_in_order(io_, *text_, [](const Batch&) {});
+    return false;
+  } catch (const exec::FieldsChanged&) {
+    return true;
   }
-  auto table = std::make_shared<table::Snapshot>(table_);
-  table->files.clear();
-  for (const size_t file : converted) {
-    table->files.emplace_back(table_.files[file]).info = table::stat_source(io_, *table->store, path_of(file));
-  }
-  return table;
 }
 
 }  // namespace parquetfs::views

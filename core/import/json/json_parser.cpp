@@ -1,9 +1,5 @@
-// The parser knows no such numbers, so it is given zeros in their places, and the names are put back afterwards.
-
-#include "core/import/json/json_source.h"
-
 #include <algorithm>
-#include <filesystem>
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <span>
@@ -44,6 +40,7 @@ void restore_bare_floats(json::Json& json, std::span<const std::string_view>& na
 }
 
 /// As try_parse_json(), but `NaN`, `Infinity` and `-Infinity` are numbers, as Python and pandas write them.
+/// The parser is given zeros in their places, and the names are put back afterwards.
 std::optional<json::JsonFlaw> try_parse_with_bare_floats(std::string_view text, json::Json& out) {
   if (!json::try_parse_json(text, out)) return std::nullopt;
   std::string masked(text);
@@ -118,29 +115,20 @@ constexpr size_t kJsonPipeSample = size_t{32} << 20;
 /// A row of few bytes still takes a slot in every column.
 constexpr size_t kSlotsInJsonBatch = size_t{1} << 18;
 
-bool all_can_be_read_again(const TextInput& first, std::span<const std::string> sources) {
-  std::error_code ignored;
-  return first.can_be_read_again() && std::ranges::all_of(sources.subspan(1), [&](const std::string& source) {
-           return source != "-" && std::filesystem::is_regular_file(source, ignored);
-         });
-}
-
 Type row_type(std::vector<Field> fields) { return {.kind = Kind::kStruct, .children = std::move(fields)}; }
 
-class JsonSource final : public TextSource {
+class JsonParser final : public TextParser {
  public:
-  JsonSource(const IoContext& io, std::unique_ptr<TextInput> first, std::vector<std::string> sources,
-             TextOptions options, TakeNote note)
+  JsonParser(const IoContext& io, TextFiles& files)
       : pool_(io.pool()),
-        sources_(std::move(sources)),
-        options_(std::move(options)),
-        note_(std::move(note)),
-        name_(first->name()),
-        can_start_again_(all_can_be_read_again(*first, sources_)),
+        options_(files.options),
+        note_(files.note),
+        name_(files.input().name()),
+        can_start_again_(files.can_be_read_again()),
         spelling_{.date_format = options_.date_format},
         declared_(row_type(io.options().schema.empty() ? std::vector<Field>() : parse_ddl(io.options().schema))),
         expected_(row_type(options_.expected)),
-        feed_(std::move(first), sources_, options_),
+        feed_(files),
         shape_(blank_shape()) {
     check_date_format(options_.date_format);
     feed_.preview(pool_, can_start_again_ ? kJsonFileSample : kJsonPipeSample, [&](const JsonBlock& block) -> Delivery {
@@ -154,39 +142,37 @@ class JsonSource final : public TextSource {
   }
 
   std::span<const Field> fields() const override { return conversion_.type().children; }
-  std::optional<double> progress() const override { return feed_.progress(); }
   bool has_column(std::string_view name) const override { return shape_.has_had_key(name); }
 
-  bool read_files(const TakeFileBatch& take) override {
+  std::unique_ptr<BlockPipeline> start(Batch& batch, size_t& file) override {
     if (std::exchange(was_read_, true)) {
       if (!can_start_again_) unsupported("{}: a pipe cannot be read twice", name_);
       feed_.rewind();
     }
-    // After a misfit the rest is only looked at, so that one more pass, or one --schema, is enough.
-    std::atomic<bool> fits = true;
-    std::optional<std::string> misfit;
+    fits_ = true;
+    folder_keys_at_start_ = folder_keys_in_text();
     const size_t most_rows = std::max<size_t>(kSlotsInJsonBatch / conversion_.count_columns(), 1);
-    feed_.run(pool_, most_rows, [&](const JsonBlock& block) -> Delivery {
-      return [&, part = parse(block, fits)] {
+    return feed_.start(pool_, most_rows, [this, &batch, &file](const JsonBlock& block) -> Delivery {
+      return [&, part = parse(block, fits_)] {
         std::optional<JsonShape> before;
-        if (fits && !can_start_again_) before = shape_;
+        if (fits_ && !can_start_again_) before = shape_;
         merge(*part);
-        if (fits && !shape_.agrees_with(conversion_)) {
-          fits = false;
-          if (before) misfit = first_misfit(*std::move(before), part->block);
+        if (fits_ && !shape_.agrees_with(conversion_)) {
+          fits_ = false;
+          if (before) misfit_ = first_misfit(*std::move(before), part->block);
         }
-        if (fits && part->failure) throw Error(*part->failure);
-        if (fits && part->batch.rows > 0) take(part->block.file_number, part->batch);
+        if (fits_ && part->failure) throw Error(*part->failure);
+        if (fits_) batch = std::move(part->batch);
+        file = part->block.file_number;
         return true;
       };
     });
-    if (misfit) refuse_misfit(*misfit);
-    if (fits) {
-      shape_.explain(options_, note_);
-    } else {
-      choose_types();
-    }
-    return fits;
+  }
+
+  bool finish() override {
+    if (misfit_) refuse_misfit(*misfit_);
+    fits_ ? shape_.explain(options_, note_) : choose_types();
+    return fits_ && folder_keys_in_text() == folder_keys_at_start_;
   }
 
  private:
@@ -197,6 +183,11 @@ class JsonSource final : public TextSource {
     Batch batch;
     std::optional<Error> failure;  ///< Of a conversion. It counts only if the shape calls for no other.
   };
+
+  /// A key of the text takes the place of a folder's, and may first appear in the last row.
+  ptrdiff_t folder_keys_in_text() const {
+    return std::ranges::count_if(options_.folder_keys, [&](const std::string& key) { return has_column(key); });
+  }
 
   JsonShape blank_shape() const { return JsonShape::of_rows(spelling_, {&declared_, &expected_}); }
 
@@ -257,9 +248,8 @@ class JsonSource final : public TextSource {
   }
 
   ThreadPool& pool_;
-  const std::vector<std::string> sources_;
-  const TextOptions options_;
-  const TakeNote note_;
+  const TextOptions& options_;
+  const TakeNote& note_;
   const std::string name_;
   const bool can_start_again_;
   const Spelling spelling_;
@@ -268,13 +258,16 @@ class JsonSource final : public TextSource {
   JsonShape shape_;  ///< Of every row that has been seen, in any pass.
   Conversion conversion_;
   bool was_read_ = false;
+  /// After a misfit the rest is only looked at, so that one more pass, or one --schema, is enough.
+  std::atomic<bool> fits_ = true;
+  std::optional<std::string> misfit_;  ///< Its place, in a pipe.
+  ptrdiff_t folder_keys_at_start_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TextSource> open_json(const IoContext& io, std::unique_ptr<TextInput> first,
-                                      std::vector<std::string> sources, TextOptions options, TakeNote note) {
-  return std::make_unique<JsonSource>(io, std::move(first), std::move(sources), std::move(options), std::move(note));
+std::unique_ptr<TextParser> open_json(const IoContext& io, TextFiles& files) {
+  return std::make_unique<JsonParser>(io, files);
 }
 
 }  // namespace parquetfs::import
