@@ -1,7 +1,7 @@
 #include "core/parquet/meta/page_index.h"
 #include "core/parquet/meta/statistics.h"
 #include "tests/fuzz/targets.h"
-#include "views/meta/file/footer_json.h"
+#include "views/meta/file/file_reports.h"
 
 namespace parquetfs::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "core/base/log.h"
-#include "views/meta/query/explain.h"
+#include "views/meta/reports.h"
 #include "views/output/written_fields.h"
 #include "views/path/names.h"
 

@@ -1,5 +1,3 @@
-#include "views/meta/file/chunk_tables.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "core/parquet/meta/statistics.h"
 #include "core/parquet/meta/stored_statistics.h"
 #include "core/parquet/read/chunk_pages.h"
+#include "views/meta/file/file_reports.h"
 
 namespace parquetfs::views {
 namespace {

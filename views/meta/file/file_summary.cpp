@@ -1,12 +1,10 @@
-#include "views/meta/file/file_summary.h"
-
 #include "core/base/error.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/meta/page_index.h"
 #include "core/parquet/meta/statistics.h"
 #include "core/parquet/read/check.h"
 #include "core/value/print/print.h"
-#include "views/meta/file/chunk_tables.h"
+#include "views/meta/file/file_reports.h"
 #include "views/meta/report/plain_text.h"
 
 namespace parquetfs::views {

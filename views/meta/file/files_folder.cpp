@@ -5,9 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/value/parse/parse.h"
-#include "views/meta/file/chunk_tables.h"
-#include "views/meta/file/file_summary.h"
-#include "views/meta/file/footer_json.h"
+#include "views/meta/file/file_reports.h"
 #include "views/output/formats.h"
 #include "views/path/names.h"
 #include "views/tree/table_files.h"

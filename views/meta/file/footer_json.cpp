@@ -1,5 +1,3 @@
-#include "views/meta/file/footer_json.h"
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/parquet/meta/statistics.h"
 #include "core/value/print/json_writer.h"
+#include "views/meta/file/file_reports.h"
 
 namespace parquetfs::views {
 namespace {

@@ -1,7 +1,6 @@
-#include "views/meta/query/column_reports.h"
-
 #include "core/exec/aggregate/aggregate.h"
 #include "core/scan/scan.h"
+#include "views/meta/reports.h"
 #include "views/output/text/text_format.h"
 
 namespace parquetfs::views {

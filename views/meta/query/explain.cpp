@@ -1,11 +1,10 @@
-#include "views/meta/query/explain.h"
-
 #include <fmt/core.h>
 
 #include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
 #include "views/meta/query/query_report.h"
 #include "views/meta/report/plain_text.h"
+#include "views/meta/reports.h"
 
 namespace parquetfs::views {
 namespace {

@@ -1,5 +1,3 @@
-#include "views/meta/table/footer_tables.h"
-
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -10,6 +8,7 @@
 #include "core/base/parallel.h"
 #include "core/parquet/meta/statistics.h"
 #include "core/table/snapshot.h"
+#include "views/meta/reports.h"
 #include "views/meta/table/column_ranges.h"
 
 namespace parquetfs::views {

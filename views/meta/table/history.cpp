@@ -1,6 +1,5 @@
-#include "views/meta/table/history.h"
-
 #include "core/value/print/json_writer.h"
+#include "views/meta/reports.h"
 
 namespace parquetfs::views {
 namespace {

@@ -1,11 +1,10 @@
-#include "views/meta/table/schema_reports.h"
-
 #include <algorithm>
 #include <map>
 
 #include "core/parquet/read/binding.h"
 #include "core/value/print/json_writer.h"
 #include "views/meta/report/plain_text.h"
+#include "views/meta/reports.h"
 #include "views/path/columns.h"
 
 namespace parquetfs::views {

@@ -25,7 +25,7 @@ struct InspectedFile {
   io::FileInfo info;
 };
 
-/// Each leaf's dotted path. Where several have the same one, `#2` and so on follow the later ones.
+/// Each leaf's dotted path. Where leaves share a path, the later leaves have `#2` and so on after it.
 std::vector<std::string> leaf_labels(const parquet::Footer& footer);
 
 /// One column of one row group, and the means to read it.
@@ -57,10 +57,18 @@ Cell bound_cell(const parquet::Leaf& column, std::string_view stored);
 /// "not trusted: <why>"; empty for no reason.
 std::string distrust(std::string_view why);
 
-/// Of the chunk's own statistics, or those of one of its page headers.
+/// Of the chunk's own statistics, or of the statistics in a page header.
 ShownBounds show_bounds(const InspectedChunk& at, const parquet::Statistics& stored, bool index_is_sound = false);
 
 // The reports on one data file. The tables throw if its footer cannot be read.
+
+/// `check.txt`: "ok", or a line for each fault of the file, up to a limit. Damage is text; a stale file throws.
+std::string check_text(const IoContext& io, io::Store& store, const io::FileInfo& file);
+/// The footer for a person, a block a row group.
+std::string file_summary(const IoContext& io, const InspectedFile& file);
+/// The whole footer, with the format's own field names, and statistics as a view prints the column's values.
+/// Statistics whose bounds are not believed say why in `bounds_not_trusted`; an unknown field is `field_<id>`.
+std::string footer_json(const parquet::Footer& footer);
 
 /// A row a page header.
 exec::RowsPtr page_report(const IoContext& io, const InspectedFile& file);
