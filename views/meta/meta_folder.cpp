@@ -6,10 +6,8 @@
 #include "core/scan/scan.h"
 #include "core/table/snapshot.h"
 #include "views/meta/advice/advice.h"
-#include "views/meta/file/files_folder.h"
 #include "views/meta/report/selected_groups.h"
 #include "views/meta/reports.h"
-#include "views/meta/table/layout.h"
 #include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
@@ -35,7 +33,7 @@ struct GroupsText {
 /// Named without its suffix.
 struct GroupsTable {
   std::string_view name;
-  exec::RowsPtr (*make)(const IoContext&, std::shared_ptr<const SelectedGroups>, const Selection&);
+  exec::RowsPtr (*make)(const IoContext&, std::shared_ptr<const SelectedGroups>);
 };
 
 /// A folder with a table for each column.
@@ -134,8 +132,7 @@ FileSpec top_file(const Selection& selection, const ErrorLog& errors, std::strin
   }
   const GroupsTable* report = table ? report_named(kGroupsTables, table->stem) : nullptr;
   if (report == nullptr) refuse_name(name);
-  return {
-      table->factory([=](const IoContext& io) { return report->make(io, select_groups(io, selection), selection); })};
+  return {table->factory([=](const IoContext& io) { return report->make(io, select_groups(io, selection)); })};
 }
 
 FileSpec column_file(const IoContext& io, const Selection& selection, const ColumnFolder& folder,

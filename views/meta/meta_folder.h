@@ -25,4 +25,13 @@ std::optional<FileSpec> find_in_meta(const IoContext& io, const Selection& selec
 std::vector<ListedName> list_meta(const IoContext& io, const Selection& selection,
                                   std::span<const std::string_view> names);
 
+// The part of find_in_meta() and list_meta() for `.meta/files/`, where `names` is the path below that folder.
+
+inline constexpr std::string_view kFilesFolder = "files";
+
+std::optional<FileSpec> find_in_files(const IoContext& io, const Selection& selection,
+                                      std::span<const std::string_view> names);
+std::vector<ListedName> list_files(const IoContext& io, const Selection& selection,
+                                   std::span<const std::string_view> names);
+
 }  // namespace parquetfs::views

@@ -25,6 +25,10 @@ exec::RowsPtr summary_report(const IoContext& io, const Selection& selection, co
 std::string schema_text(const IoContext& io, const Selection& selection);
 std::string schema_json(const IoContext& io, const Selection& selection);
 
+/// The ranges of the row groups, drawn.
+std::string layout_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection);
+std::string layout_svg(const IoContext& io, const SelectedGroups& groups, const Selection& selection);
+
 /// A row for each Delta version or Iceberg snapshot, oldest first.
 exec::RowsPtr history_report(const IoContext& io, const table::TableLog& log);
 std::string current_json(const IoContext& io, const table::TableLog& log);
@@ -32,10 +36,10 @@ std::string current_json(const IoContext& io, const table::TableLog& log);
 // The tables that footers alone fill. A bound that skipping would not believe is left out, with the reason.
 
 /// A row for each leaf and partition column.
-exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups, const Selection&);
+exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups);
 /// A row for each file, readable or not.
-exec::RowsPtr file_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups, const Selection&);
+exec::RowsPtr file_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups);
 /// A row for each column chunk.
-exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups, const Selection&);
+exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups);
 
 }  // namespace parquetfs::views

@@ -1,5 +1,3 @@
-#include "views/output/kept_metadata.h"
-
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,6 +12,7 @@
 #include "core/scan/plan/shard.h"
 #include "core/value/cast.h"
 #include "core/value/geometry/spatial.h"
+#include "views/output/written_fields.h"
 
 namespace parquetfs::views {
 namespace {

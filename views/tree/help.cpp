@@ -1,5 +1,3 @@
-#include "views/tree/help.h"
-
 #include <algorithm>
 
 #include "core/scan/scan.h"
@@ -7,6 +5,7 @@
 #include "views/meta/report/plain_text.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/tree/table_files.h"
 
 namespace parquetfs::views {
 namespace {

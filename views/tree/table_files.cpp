@@ -10,7 +10,6 @@
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/path/steps.h"
-#include "views/tree/help.h"
 
 namespace parquetfs::views {
 namespace {

@@ -31,4 +31,7 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
 /// The names that a place shows, in no order. It may give one twice.
 std::vector<ListedName> list_location(const IoContext& io, const Location& location);
 
+/// `@help.txt`: how to read this folder, with commands that work in it, made from its own columns and first rows.
+std::string help_text(const IoContext& io, const Selection& selection);
+
 }  // namespace parquetfs::views

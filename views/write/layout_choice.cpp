@@ -1,11 +1,10 @@
-#include "views/write/layout_choice.h"
-
 #include <algorithm>
 
 #include "core/base/error.h"
 #include "core/value/parse/ddl.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/write/write_options.h"
 
 namespace parquetfs::views {
 namespace {

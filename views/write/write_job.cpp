@@ -5,11 +5,11 @@
 #include "core/io/s3/settings.h"
 #include "core/parquet/write/kept_keys.h"
 #include "core/table/schema/merged_schema.h"
-#include "core/write/layout/spark_limits.h"
+#include "core/write/layout/table_writer.h"
 #include "views/meta/report/plain_text.h"
 #include "views/output/written_fields.h"
-#include "views/write/layout_choice.h"
 #include "views/write/safeguards.h"
+#include "views/write/write_options.h"
 
 namespace parquetfs::views {
 namespace {

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "core/import/text_source.h"
 #include "core/parquet/write/file_options.h"
 #include "core/write/commit/destination.h"
-#include "views/output/kept_metadata.h"
+#include "core/write/layout/table_writer.h"
+#include "views/output/written_fields.h"
 
 namespace parquetfs::views {
 
@@ -25,5 +27,16 @@ struct WriteOptions {
   import::TextOptions text;
   std::string text_option;  ///< The name of an option that was given and is for text alone.
 };
+
+/// Throws Fault::kUsage for options that can fit no source.
+void check_layout_options(const WriteOptions& options, bool is_one_file);
+
+/// Finds the columns that the options name among `fields`, and those that the destination is partitioned by. Where the
+/// options are silent, the source's order and Bloom filters are kept.
+write::Layout choose_layout(const WriteOptions& options, std::span<const Field> fields,
+                            const write::Destination& destination, const TakeNote& note);
+
+/// As `--sort-by` takes them.
+std::string sort_list(std::span<const Field> fields, std::span<const parquet::SortColumn> columns);
 
 }  // namespace parquetfs::views

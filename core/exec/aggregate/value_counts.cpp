@@ -20,19 +20,117 @@ class ValueCounts {
   ValueCounts(Type type, size_t max_bytes) : type_(std::move(type)), max_bytes_(max_bytes) {}
 
   /// Counts by index where the column has a dictionary.
-  void add(const Column& column);
-  void absorb(ValueCounts& other);
+  void add(const Column& column) {
+    if (!column.dictionary) {
+      for (size_t slot = 0; slot < column.size; ++slot) count_slot(column, slot, 1);
+      return;
+    }
+    if (column.dictionary != dictionary_) {
+      flush_dictionary();
+      dictionary_ = column.dictionary;
+      by_index_.assign(dictionary_->entries.size + 1, 0);
+    }
+    for (size_t slot = 0; slot < column.size; ++slot) ++by_index_[column.indices[slot]];
+  }
+
+  void absorb(ValueCounts& other) {
+    other.flush_dictionary();
+    // Keys come in the order of their hashes, which would pile them up in a smaller table.
+    while (table_.size() < other.table_.size()) grow();
+    for (const Entry& entry : other.table_) {
+      if (entry.count != 0) count_key(entry.key, entry.count);
+    }
+    nulls_ += other.nulls_;
+  }
 
   /// In the order of count_values(). Nothing may be added afterwards.
-  std::span<const Entry> sorted();
-  Value value_of(const Entry& entry) const;
+  std::span<const Entry> sorted() {
+    flush_dictionary();
+    std::ranges::remove(table_, 0, &Entry::count);
+    table_.resize(distinct_);
+    const bool is_bytewise = type_.storage() == Storage::kBytes && type_.kind != Kind::kDecimal;
+    std::ranges::sort(table_, [&](const Entry& a, const Entry& b) {
+      if (a.count != b.count) return a.count > b.count;
+      if (is_bytewise) return a.key < b.key;
+      const Value first = value_of(a);
+      const Value second = value_of(b);
+      return !is_nan(first) && (is_nan(second) || std::is_lt(compare(type_, first, second)));
+    });
+    if (nulls_ > 0) {
+      table_.push_back({{}, nulls_});
+      Entry* place =
+          std::partition_point(table_.begin(), table_.end() - 1, [&](const Entry& one) { return one.count >= nulls_; });
+      std::rotate(place, table_.end() - 1, table_.end());
+    }
+    return table_;
+  }
+
+  Value value_of(const Entry& entry) const {
+    const char* bytes = entry.key.data();
+    if (bytes == nullptr) return {};
+    switch (type_.storage()) {
+      case Storage::kBytes: return std::string(entry.key);
+      case Storage::kDouble: return load<double>(bytes);
+      case Storage::kInt128: return load<Int128>(bytes);
+      default: return type_.is_uint64() ? Int128{load<uint64_t>(bytes)} : Int128{load<int64_t>(bytes)};
+    }
+  }
 
  private:
-  void count_slot(const Column& column, size_t slot, uint64_t count);
-  void count_key(std::string_view key, uint64_t count);
-  Entry& place_of(std::string_view key);
-  void grow();
-  void flush_dictionary();
+  void count_slot(const Column& column, size_t slot, uint64_t count) {
+    const Storage storage = type_.storage();
+    if (column.is_null(slot)) {
+      nulls_ += count;
+    } else if (storage == Storage::kBytes) {
+      count_key(column.data<std::string_view>()[slot], count);
+    } else if (storage == Storage::kDouble) {
+      const double stored = column.data<double>()[slot];
+      // Adding zero turns -0.0 into 0.0.
+      const double canonical = std::isnan(stored) ? std::numeric_limits<double>::quiet_NaN() : stored + 0.0;
+      count_key({reinterpret_cast<const char*>(&canonical), sizeof(canonical)}, count);
+    } else {
+      count_key({column.values.data() + slot * width_of(storage), width_of(storage)}, count);
+    }
+  }
+
+  void count_key(std::string_view key, uint64_t count) {
+    if (distinct_ >= table_.size() / 4 * 3) grow();
+    Entry& entry = place_of(key);
+    if (entry.count == 0) {
+      key_bytes_ += key.size();
+      if (key_bytes_ + 2 * ++distinct_ * sizeof(Entry) > max_bytes_) {
+        past_limit("counting more than {} distinct values needs a larger --memory", distinct_ - 1);
+      }
+      entry.key = keys_.copy(key);
+    }
+    entry.count += count;
+  }
+
+  Entry& place_of(std::string_view key) {
+    const size_t mask = table_.size() - 1;
+    size_t at = std::hash<std::string_view>()(key) & mask;
+    while (table_[at].count != 0 && table_[at].key != key) at = (at + 1) & mask;
+    return table_[at];
+  }
+
+  void grow() {
+    constexpr size_t kFirstSize = 64;
+    const Array<Entry> old = std::exchange(table_, {});
+    table_.assign(std::max(kFirstSize, 2 * old.size()), {});
+    for (const Entry& entry : old) {
+      if (entry.count != 0) place_of(entry.key) = entry;
+    }
+  }
+
+  void flush_dictionary() {
+    if (!dictionary_) return;
+    const Column& entries = dictionary_->entries;
+    for (size_t i = 0; i < entries.size; ++i) {
+      if (by_index_[i] > 0) count_slot(entries, i, by_index_[i]);
+    }
+    nulls_ += by_index_[entries.size];
+    dictionary_.reset();
+  }
 
   Type type_;
   size_t max_bytes_;
@@ -44,116 +142,6 @@ class ValueCounts {
   std::shared_ptr<const Dictionary> dictionary_;
   Array<uint64_t> by_index_;
 };
-
-void ValueCounts::add(const Column& column) {
-  if (!column.dictionary) {
-    for (size_t slot = 0; slot < column.size; ++slot) count_slot(column, slot, 1);
-    return;
-  }
-  if (column.dictionary != dictionary_) {
-    flush_dictionary();
-    dictionary_ = column.dictionary;
-    by_index_.assign(dictionary_->entries.size + 1, 0);
-  }
-  for (size_t slot = 0; slot < column.size; ++slot) ++by_index_[column.indices[slot]];
-}
-
-void ValueCounts::flush_dictionary() {
-  if (!dictionary_) return;
-  const Column& entries = dictionary_->entries;
-  for (size_t i = 0; i < entries.size; ++i) {
-    if (by_index_[i] > 0) count_slot(entries, i, by_index_[i]);
-  }
-  nulls_ += by_index_[entries.size];
-  dictionary_.reset();
-}
-
-void ValueCounts::count_slot(const Column& column, size_t slot, uint64_t count) {
-  const Storage storage = type_.storage();
-  if (column.is_null(slot)) {
-    nulls_ += count;
-  } else if (storage == Storage::kBytes) {
-    count_key(column.data<std::string_view>()[slot], count);
-  } else if (storage == Storage::kDouble) {
-    const double stored = column.data<double>()[slot];
-    // Adding zero turns -0.0 into 0.0.
-    const double canonical = std::isnan(stored) ? std::numeric_limits<double>::quiet_NaN() : stored + 0.0;
-    count_key({reinterpret_cast<const char*>(&canonical), sizeof(canonical)}, count);
-  } else {
-    count_key({column.values.data() + slot * width_of(storage), width_of(storage)}, count);
-  }
-}
-
-ValueCounts::Entry& ValueCounts::place_of(std::string_view key) {
-  const size_t mask = table_.size() - 1;
-  size_t at = std::hash<std::string_view>()(key) & mask;
-  while (table_[at].count != 0 && table_[at].key != key) at = (at + 1) & mask;
-  return table_[at];
-}
-
-void ValueCounts::count_key(std::string_view key, uint64_t count) {
-  if (distinct_ >= table_.size() / 4 * 3) grow();
-  Entry& entry = place_of(key);
-  if (entry.count == 0) {
-    key_bytes_ += key.size();
-    if (key_bytes_ + 2 * ++distinct_ * sizeof(Entry) > max_bytes_) {
-      past_limit("counting more than {} distinct values needs a larger --memory", distinct_ - 1);
-    }
-    entry.key = keys_.copy(key);
-  }
-  entry.count += count;
-}
-
-void ValueCounts::grow() {
-  constexpr size_t kFirstSize = 64;
-  const Array<Entry> old = std::exchange(table_, {});
-  table_.assign(std::max(kFirstSize, 2 * old.size()), {});
-  for (const Entry& entry : old) {
-    if (entry.count != 0) place_of(entry.key) = entry;
-  }
-}
-
-void ValueCounts::absorb(ValueCounts& other) {
-  other.flush_dictionary();
-  // Keys come in the order of their hashes, which would pile them up in a smaller table.
-  while (table_.size() < other.table_.size()) grow();
-  for (const Entry& entry : other.table_) {
-    if (entry.count != 0) count_key(entry.key, entry.count);
-  }
-  nulls_ += other.nulls_;
-}
-
-std::span<const ValueCounts::Entry> ValueCounts::sorted() {
-  flush_dictionary();
-  std::ranges::remove(table_, 0, &Entry::count);
-  table_.resize(distinct_);
-  const bool is_bytewise = type_.storage() == Storage::kBytes && type_.kind != Kind::kDecimal;
-  std::ranges::sort(table_, [&](const Entry& a, const Entry& b) {
-    if (a.count != b.count) return a.count > b.count;
-    if (is_bytewise) return a.key < b.key;
-    const Value first = value_of(a);
-    const Value second = value_of(b);
-    return !is_nan(first) && (is_nan(second) || std::is_lt(compare(type_, first, second)));
-  });
-  if (nulls_ > 0) {
-    table_.push_back({{}, nulls_});
-    Entry* place =
-        std::partition_point(table_.begin(), table_.end() - 1, [&](const Entry& one) { return one.count >= nulls_; });
-    std::rotate(place, table_.end() - 1, table_.end());
-  }
-  return table_;
-}
-
-Value ValueCounts::value_of(const Entry& entry) const {
-  const char* bytes = entry.key.data();
-  if (bytes == nullptr) return {};
-  switch (type_.storage()) {
-    case Storage::kBytes: return std::string(entry.key);
-    case Storage::kDouble: return load<double>(bytes);
-    case Storage::kInt128: return load<Int128>(bytes);
-    default: return type_.is_uint64() ? Int128{load<uint64_t>(bytes)} : Int128{load<int64_t>(bytes)};
-  }
-}
 
 }  // namespace
 

@@ -9,31 +9,6 @@
 namespace parquetfs::import {
 namespace {
 
-/// The blocks of several files with the same columns, one file after another.
-class CsvBlocks {
- public:
-  explicit CsvBlocks(TextFiles& files);
-
-  const CsvFile& first_file() const { return *first_file_; }
-  /// The first blocks, until a pass takes them.
-  const std::deque<FileBlock>& sample() const { return sample_; }
-  bool sample_is_all() const { return sample_is_all_; }
-
-  /// A pass over all the blocks, from the first.
-  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, std::function<Delivery(const FileBlock&)> work);
-
- private:
-  void start_file();
-  std::optional<FileBlock> read_block();
-
-  TextFiles& files_;
-  std::shared_ptr<const CsvFile> first_file_, file_;
-  std::deque<FileBlock> sample_;
-  bool sample_is_all_ = false;
-  bool was_read_ = false;
-  std::optional<BlockCutter> cutter_;
-};
-
 /// A pipe gets no second chance, so more of it is looked at.
 constexpr size_t kSampleBlocks = 1, kSampleBlocksOfPipe = 16;
 
@@ -51,63 +26,81 @@ void place_columns(CsvFile& file, const CsvFile& first) {
   }
 }
 
-CsvBlocks::CsvBlocks(TextFiles& files) : files_(files) {
-  start_file();
-  while (!sample_is_all_ && sample_.size() <= (files_.can_be_read_again() ? kSampleBlocks : kSampleBlocksOfPipe)) {
-    std::optional<FileBlock> block = read_block();
-    sample_is_all_ = !block;
-    if (block) sample_.push_back(std::move(*block));
+/// The blocks of several files with the same columns, one file after another.
+class CsvBlocks {
+ public:
+  explicit CsvBlocks(TextFiles& files) : files_(files) {
+    start_file();
+    while (!sample_is_all_ && sample_.size() <= (files_.can_be_read_again() ? kSampleBlocks : kSampleBlocksOfPipe)) {
+      std::optional<FileBlock> block = read_block();
+      sample_is_all_ = !block;
+      if (block) sample_.push_back(std::move(*block));
+    }
   }
-}
 
-void CsvBlocks::start_file() {
-  TextInput& input = files_.input();
-  try {
-    auto file = std::make_shared<CsvFile>(
-        CsvFile{files_.number(), input.name(), read_layout(input, files_.options, files_.note)});
-    if (!first_file_) first_file_ = file;
-    place_columns(*file, *first_file_);
-    cutter_.emplace(input, file->layout, files_.options.quoting, files_.note);
-    file_ = std::move(file);
-  } catch (Error& error) {
-    throw error.in_file(input.name());
-  }
-}
+  const CsvFile& first_file() const { return *first_file_; }
+  /// The first blocks, until a pass takes them.
+  const std::deque<FileBlock>& sample() const { return sample_; }
+  bool sample_is_all() const { return sample_is_all_; }
 
-std::optional<FileBlock> CsvBlocks::read_block() {
-  while (cutter_ || !files_.is_last()) {
-    if (!cutter_) {
-      files_.open(files_.number() + 1);
+  /// A pass over all the blocks, from the first.
+  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, std::function<Delivery(const FileBlock&)> work) {
+    if (std::exchange(was_read_, true)) {
+      if (!files_.can_be_read_again()) unsupported("{} cannot be read a second time", first_file_->name);
+      sample_.clear();
+      files_.open(0);
       start_file();
     }
-    try {
-      std::optional<TextBlock> block = cutter_->next();
-      files_.report_progress();
-      if (block) return FileBlock{file_, std::move(*block)};
-    } catch (Error& error) {
-      throw error.in_file(file_->name);
-    }
-    cutter_.reset();
+    constexpr size_t kWidestWindow = 16;
+    return std::make_unique<BlockPipeline>(
+        pool, std::min(2 * pool.width(), kWidestWindow), [this, work = std::move(work)]() -> BlockJob {
+          std::optional<FileBlock> block = sample_.empty() ? read_block() : std::move(sample_.front());
+          if (!sample_.empty()) sample_.pop_front();
+          if (!block) return nullptr;
+          return [work, own = std::make_shared<FileBlock>(*std::move(block))] { return work(*own); };
+        });
   }
-  return std::nullopt;
-}
 
-std::unique_ptr<BlockPipeline> CsvBlocks::start(ThreadPool& pool, std::function<Delivery(const FileBlock&)> work) {
-  if (std::exchange(was_read_, true)) {
-    if (!files_.can_be_read_again()) unsupported("{} cannot be read a second time", first_file_->name);
-    sample_.clear();
-    files_.open(0);
-    start_file();
+ private:
+  void start_file() {
+    TextInput& input = files_.input();
+    try {
+      auto file = std::make_shared<CsvFile>(
+          CsvFile{files_.number(), input.name(), read_layout(input, files_.options, files_.note)});
+      if (!first_file_) first_file_ = file;
+      place_columns(*file, *first_file_);
+      cutter_.emplace(input, file->layout, files_.options.quoting, files_.note);
+      file_ = std::move(file);
+    } catch (Error& error) {
+      throw error.in_file(input.name());
+    }
   }
-  constexpr size_t kWidestWindow = 16;
-  return std::make_unique<BlockPipeline>(
-      pool, std::min(2 * pool.width(), kWidestWindow), [this, work = std::move(work)]() -> BlockJob {
-        std::optional<FileBlock> block = sample_.empty() ? read_block() : std::move(sample_.front());
-        if (!sample_.empty()) sample_.pop_front();
-        if (!block) return nullptr;
-        return [work, own = std::make_shared<FileBlock>(*std::move(block))] { return work(*own); };
-      });
-}
+
+  std::optional<FileBlock> read_block() {
+    while (cutter_ || !files_.is_last()) {
+      if (!cutter_) {
+        files_.open(files_.number() + 1);
+        start_file();
+      }
+      try {
+        std::optional<TextBlock> block = cutter_->next();
+        files_.report_progress();
+        if (block) return FileBlock{file_, std::move(*block)};
+      } catch (Error& error) {
+        throw error.in_file(file_->name);
+      }
+      cutter_.reset();
+    }
+    return std::nullopt;
+  }
+
+  TextFiles& files_;
+  std::shared_ptr<const CsvFile> first_file_, file_;
+  std::deque<FileBlock> sample_;
+  bool sample_is_all_ = false;
+  bool was_read_ = false;
+  std::optional<BlockCutter> cutter_;
+};
 
 /// A cell that the plan of its column cannot take.
 struct Misfit {

@@ -1,5 +1,3 @@
-#include "core/write/layout/spark_limits.h"
-
 #include <fmt/core.h>
 
 #include <clocale>
@@ -9,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/value/geometry/spatial.h"
+#include "core/write/layout/table_writer.h"
 
 namespace parquetfs::write {
 namespace {

@@ -112,17 +112,63 @@ void FileSeries::write_empty_file() {
   close_file();
 }
 
+const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route) {
+  const Column* column = &batch.columns[route.front()];
+  for (const size_t child : std::span(route).subspan(1)) column = &column->children[child];
+  return *column;
+}
+
 /// Turns batches into records, in parallel. A record's values are those of the stored columns and then those of the
 /// partition columns. Its key is its partition's and then its sort columns', or else what ZOrder takes.
 class RecordPacker {
  public:
-  RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split);
+  RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split)
+      : pool_(io.pool()),
+        layout_(layout),
+        split_(split),
+        block_size_(std::clamp<size_t>(io.budget().share(shares::kPackedRecords) / pool_.width(), size_t{16} << 10,
+                                       size_t{256} << 10)) {}
 
-  void pack(const Batch& batch, const exec::TakeBlock& take);
+  void pack(const Batch& batch, const exec::TakeBlock& take) {
+    if (batch.rows == 0) return;
+    const size_t step = rows_per_job_;
+    size_t packed_size = 0;
+    run_ordered(pool_, (batch.rows + step - 1) / step, pool_.width() + 1, [&](size_t job) -> Delivery {
+      const size_t end = std::min(batch.rows, (job + 1) * step);
+      auto block = std::make_shared<Buffer>();
+      const size_t stopped_at = fill_block(batch, job * step, end, *block);
+      return [&, block, stopped_at, end] {
+        for (size_t row = stopped_at; !block->empty(); row = fill_block(batch, row, end, *block)) {
+          packed_size += block->size();
+          take(view_of(*block));
+        }
+        return true;
+      };
+    });
+    rows_per_job_ = block_size_ * 3 / 4 / (packed_size / batch.rows) + 1;
+  }
 
  private:
   /// Packs rows from `first` on until `end`, or until the block is full. Returns the row that it stopped at.
-  size_t fill_block(const Batch& batch, size_t first, size_t end, Buffer& block) const;
+  size_t fill_block(const Batch& batch, size_t first, size_t end, Buffer& block) const {
+    size_t row = first;
+    const auto append_key = [&] {
+      for (const parquet::FieldRoute& route : layout_.zorder_by)
+        ZOrder::append_coordinate(routed_column(batch, route), row, block);
+      for (const size_t place : layout_.partition_by) exec::append_partition_key(batch.columns[place], row, block);
+      for (const auto& [route, descending, nulls_first] : layout_.file.sorted_by) {
+        exec::append_sort_key(routed_column(batch, route), row, descending, block, nulls_first);
+      }
+    };
+    const auto append_values = [&] {
+      for (const size_t place : split_.stored) exec::pack_value(batch.columns[place], row, block);
+      for (const size_t place : layout_.partition_by) exec::pack_value(batch.columns[place], row, block);
+    };
+    block.clear();
+    block.reserve(block_size_);
+    for (; row < end && block.size() < block_size_; ++row) exec::append_record(block, append_key, append_values);
+    return row;
+  }
 
   ThreadPool& pool_;
   const Layout& layout_;
@@ -130,58 +176,6 @@ class RecordPacker {
   size_t block_size_;
   size_t rows_per_job_ = 256;  ///< Follows the size of rows, so that a job seldom needs a second block.
 };
-
-const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route) {
-  const Column* column = &batch.columns[route.front()];
-  for (const size_t child : std::span(route).subspan(1)) column = &column->children[child];
-  return *column;
-}
-
-RecordPacker::RecordPacker(const IoContext& io, const Layout& layout, const ColumnSplit& split)
-    : pool_(io.pool()),
-      layout_(layout),
-      split_(split),
-      block_size_(std::clamp<size_t>(io.budget().share(shares::kPackedRecords) / pool_.width(), size_t{16} << 10,
-                                     size_t{256} << 10)) {}
-
-void RecordPacker::pack(const Batch& batch, const exec::TakeBlock& take) {
-  if (batch.rows == 0) return;
-  const size_t step = rows_per_job_;
-  size_t packed_size = 0;
-  run_ordered(pool_, (batch.rows + step - 1) / step, pool_.width() + 1, [&](size_t job) -> Delivery {
-    const size_t end = std::min(batch.rows, (job + 1) * step);
-    auto block = std::make_shared<Buffer>();
-    const size_t stopped_at = fill_block(batch, job * step, end, *block);
-    return [&, block, stopped_at, end] {
-      for (size_t row = stopped_at; !block->empty(); row = fill_block(batch, row, end, *block)) {
-        packed_size += block->size();
-        take(view_of(*block));
-      }
-      return true;
-    };
-  });
-  rows_per_job_ = block_size_ * 3 / 4 / (packed_size / batch.rows) + 1;
-}
-
-size_t RecordPacker::fill_block(const Batch& batch, size_t first, size_t end, Buffer& block) const {
-  size_t row = first;
-  const auto append_key = [&] {
-    for (const parquet::FieldRoute& route : layout_.zorder_by)
-      ZOrder::append_coordinate(routed_column(batch, route), row, block);
-    for (const size_t place : layout_.partition_by) exec::append_partition_key(batch.columns[place], row, block);
-    for (const auto& [route, descending, nulls_first] : layout_.file.sorted_by) {
-      exec::append_sort_key(routed_column(batch, route), row, descending, block, nulls_first);
-    }
-  };
-  const auto append_values = [&] {
-    for (const size_t place : split_.stored) exec::pack_value(batch.columns[place], row, block);
-    for (const size_t place : layout_.partition_by) exec::pack_value(batch.columns[place], row, block);
-  };
-  block.clear();
-  block.reserve(block_size_);
-  for (; row < end && block.size() < block_size_; ++row) exec::append_record(block, append_key, append_values);
-  return row;
-}
 
 struct OutOfOrder {};
 
@@ -214,23 +208,6 @@ class OrderCheck {
   std::map<std::string, std::string, std::less<>> last_keys_;  ///< By the key of their partition.
 };
 
-/// Turns sorted records back into batches, and writes each partition's to its folder.
-class RecordWriter {
- public:
-  RecordWriter(ThreadPool& pool, const ColumnSplit& split, FileSeries& files);
-
-  void write(std::span<const exec::Record> records);
-
- private:
-  void enter_partition_of(exec::Record record);
-  void write_in_partition(std::span<const exec::Record> records);
-
-  ThreadPool& pool_;
-  const ColumnSplit& split_;
-  FileSeries& files_;
-  Buffer partition_key_;  ///< The keys of the current partition start with this. Empty before the first.
-};
-
 Column unpack_one(const Field& field, const char*& cursor) {
   Column column;
   column.reset(field.type);
@@ -238,45 +215,55 @@ Column unpack_one(const Field& field, const char*& cursor) {
   return column;
 }
 
-RecordWriter::RecordWriter(ThreadPool& pool, const ColumnSplit& split, FileSeries& files)
-    : pool_(pool), split_(split), files_(files) {}
+/// Turns sorted records back into batches, and writes each partition's to its folder.
+class RecordWriter {
+ public:
+  RecordWriter(ThreadPool& pool, const ColumnSplit& split, FileSeries& files)
+      : pool_(pool), split_(split), files_(files) {}
 
-void RecordWriter::write(std::span<const exec::Record> records) {
-  if (split_.partition_fields.empty()) return write_in_partition(records);
-  const auto belongs = [&](exec::Record record) { return record.key().starts_with(view_of(partition_key_)); };
-  while (!records.empty()) {
-    if (partition_key_.empty() || !belongs(records.front())) enter_partition_of(records.front());
-    const auto end = std::ranges::partition_point(records, belongs);
-    write_in_partition({records.begin(), end});
-    records = {end, records.end()};
+  void write(std::span<const exec::Record> records) {
+    if (split_.partition_fields.empty()) return write_in_partition(records);
+    const auto belongs = [&](exec::Record record) { return record.key().starts_with(view_of(partition_key_)); };
+    while (!records.empty()) {
+      if (partition_key_.empty() || !belongs(records.front())) enter_partition_of(records.front());
+      const auto end = std::ranges::partition_point(records, belongs);
+      write_in_partition({records.begin(), end});
+      records = {end, records.end()};
+    }
   }
-}
 
-void RecordWriter::enter_partition_of(exec::Record record) {
-  const char* cursor = record.values().data();
-  for (const Field& field : split_.stored_fields) unpack_one(field, cursor);
-  partition_key_.clear();
-  std::string folder;
-  for (const Field& field : split_.partition_fields) {
-    const Column column = unpack_one(field, cursor);
-    exec::append_partition_key(column, 0, partition_key_);
-    folder += partition_folder(field, value_at(column, 0));
+ private:
+  void enter_partition_of(exec::Record record) {
+    const char* cursor = record.values().data();
+    for (const Field& field : split_.stored_fields) unpack_one(field, cursor);
+    partition_key_.clear();
+    std::string folder;
+    for (const Field& field : split_.partition_fields) {
+      const Column column = unpack_one(field, cursor);
+      exec::append_partition_key(column, 0, partition_key_);
+      folder += partition_folder(field, value_at(column, 0));
+    }
+    files_.move_to(std::move(folder));
   }
-  files_.move_to(std::move(folder));
-}
 
-/// The next batch is unpacked while one is written.
-void RecordWriter::write_in_partition(std::span<const exec::Record> records) {
-  constexpr size_t kBatchRows = 8192;
-  run_ordered(pool_, (records.size() + kBatchRows - 1) / kBatchRows, pool_.width() + 1, [&](size_t job) -> Delivery {
-    const auto rest = records.subspan(job * kBatchRows);
-    const auto some = rest.first(std::min(rest.size(), kBatchRows));
-    return [this, batch = std::make_shared<Batch>(exec::unpack_records(split_.stored_fields, some))] {
-      files_.add(*batch);
-      return true;
-    };
-  });
-}
+  /// The next batch is unpacked while one is written.
+  void write_in_partition(std::span<const exec::Record> records) {
+    constexpr size_t kBatchRows = 8192;
+    run_ordered(pool_, (records.size() + kBatchRows - 1) / kBatchRows, pool_.width() + 1, [&](size_t job) -> Delivery {
+      const auto rest = records.subspan(job * kBatchRows);
+      const auto some = rest.first(std::min(rest.size(), kBatchRows));
+      return [this, batch = std::make_shared<Batch>(exec::unpack_records(split_.stored_fields, some))] {
+        files_.add(*batch);
+        return true;
+      };
+    });
+  }
+
+  ThreadPool& pool_;
+  const ColumnSplit& split_;
+  FileSeries& files_;
+  Buffer partition_key_;  ///< The keys of the current partition start with this. Empty before the first.
+};
 
 /// Partitioning is a sort too, by the partition columns first, so one file is open however many values they have.
 void write_reordered(const IoContext& io, const std::function<void(const exec::TakeBatch&)>& read, const Layout& layout,

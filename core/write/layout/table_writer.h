@@ -55,4 +55,8 @@ class Output {
 std::optional<uint64_t> write_table(const IoContext& io, const exec::Rows& rows, const Layout& layout, Output& output,
                                     const exec::TakeBatch& check, const exec::TakeProgress& progress);
 
+/// Why Spark 4.1 would refuse to open a table that is written with these columns. Empty if it would not.
+/// Those at the places `in_folders` are partition columns.
+std::string spark_refusal(std::span<const Field> fields, std::span<const size_t> in_folders);
+
 }  // namespace parquetfs::write

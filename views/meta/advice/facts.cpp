@@ -1,9 +1,8 @@
-#include "views/meta/advice/facts.h"
-
 #include <algorithm>
 
 #include "core/base/parallel.h"
 #include "core/parquet/meta/statistics.h"
+#include "views/meta/advice/advice.h"
 #include "views/meta/table/column_ranges.h"
 
 namespace parquetfs::views {

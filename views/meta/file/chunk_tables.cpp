@@ -11,6 +11,7 @@
 #include "core/parquet/meta/stored_statistics.h"
 #include "core/parquet/read/chunk_pages.h"
 #include "views/meta/file/file_reports.h"
+#include "views/meta/report/plain_text.h"
 
 namespace parquetfs::views {
 namespace {
@@ -195,12 +196,11 @@ class IndexedPages {
   }
 
  private:
-  void add_problem(std::string_view problem) { problems_.append(problems_.empty() ? "" : "; ").append(problem); }
-
   void load_offset_index() {
     locations_ =
         parquet::parse_offset_index(at_.read_index(at_.chunk.offset_index).view, at_.footer, at_.chunk, at_.rows());
-    if (locations_.empty() && at_.rows() > 0) add_problem("the offset index is damaged or does not match its chunk");
+    if (locations_.empty() && at_.rows() > 0)
+      add_item(problems_, "the offset index is damaged or does not match its chunk", "; ");
   }
 
   void load_column_index() {
@@ -208,7 +208,7 @@ class IndexedPages {
       index_ = parquet::read_column_index(thrift_.view,
                                           locations_.empty() ? std::nullopt : std::optional(locations_.size()));
     } catch (const Error& error) {
-      if (at_.rows() > 0) add_problem("the column index is damaged: " + error.cause());
+      if (at_.rows() > 0) add_item(problems_, "the column index is damaged: " + error.cause(), "; ");
       return;
     }
     why_unused_ = parquet::why_no_page_bounds(at_.footer, at_.leaf);
@@ -376,7 +376,7 @@ std::string level_count(int64_t count) { return std::to_string(count); }
 
 Cell list_cell(const std::vector<int64_t>& numbers, std::string (*spell)(int64_t)) {
   std::string text;
-  for (const int64_t number : numbers) text.append(text.empty() ? "" : ";").append(spell(number));
+  for (const int64_t number : numbers) add_item(text, spell(number), ";");
   return text_or_null(std::move(text));
 }
 

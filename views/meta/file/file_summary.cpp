@@ -15,10 +15,6 @@ using SummaryRow = std::vector<std::string>;
 constexpr size_t kLongestSummaryValue = 40;
 constexpr size_t kLongestSummaryName = 100;
 
-void add_item(std::string& list, std::string_view item, std::string_view separator = ", ") {
-  if (!item.empty()) list.append(list.empty() ? "" : separator).append(item);
-}
-
 std::string bound_text(const Cell& bound) {
   if (is_null(bound.value)) return "-";
   const std::string text = value_text(kMixed.children[bound.member].type, bound.value);

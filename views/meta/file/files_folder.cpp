@@ -1,11 +1,10 @@
-#include "views/meta/file/files_folder.h"
-
 #include <algorithm>
 #include <array>
 
 #include "core/base/text.h"
 #include "core/value/parse/parse.h"
 #include "views/meta/file/file_reports.h"
+#include "views/meta/meta_folder.h"
 #include "views/output/formats.h"
 #include "views/path/names.h"
 #include "views/tree/table_files.h"

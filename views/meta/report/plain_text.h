@@ -18,6 +18,11 @@ std::string size_text(uint64_t bytes);
 /// "0.16%".
 std::string share_text(uint64_t part, uint64_t whole);
 
+/// Adds an item to a list, unless the item is empty.
+inline void add_item(std::string& list, std::string_view item, std::string_view separator = ", ") {
+  if (!item.empty()) list.append(list.empty() ? "" : separator).append(item);
+}
+
 /// Users' text on one line that cannot steer a terminal, cut with "..." past `most` characters.
 std::string one_line(std::string_view text, size_t most = SIZE_MAX);
 

@@ -8,6 +8,7 @@
 #include "core/base/parallel.h"
 #include "core/parquet/meta/statistics.h"
 #include "core/table/snapshot.h"
+#include "views/meta/report/plain_text.h"
 #include "views/meta/reports.h"
 #include "views/meta/table/column_ranges.h"
 
@@ -16,15 +17,11 @@ namespace {
 
 // The wording that the tables of columns and of row groups share.
 
-void append_item(std::string& list, std::string_view separator, std::string_view item) {
-  list.append(list.empty() ? "" : separator).append(item);
-}
-
 /// "PLAIN RLE", from a bit for each encoding.
 std::string encoding_names(uint32_t encodings) {
   std::string names;
   for (int bit = 0; bit < 32; ++bit) {
-    if ((encodings >> bit & 1) != 0) append_item(names, " ", parquet::name_of(static_cast<parquet::Encoding>(bit)));
+    if ((encodings >> bit & 1) != 0) add_item(names, parquet::name_of(static_cast<parquet::Encoding>(bit)), " ");
   }
   return names;
 }
@@ -73,8 +70,8 @@ struct ColumnTotals {
   std::string remark(size_t row_groups) const {
     std::string text;
     for (const auto& [remark, count] : groups_by_remark) {
-      append_item(text, "; ",
-                  count == row_groups ? remark : fmt::format("{} ({} of {} row groups)", remark, count, row_groups));
+      add_item(text, count == row_groups ? remark : fmt::format("{} ({} of {} row groups)", remark, count, row_groups),
+               "; ");
     }
     return text.empty()
                ? statistics_remark({is_null(min) ? GroupRange::State::kOnlyNulls : GroupRange::State::kKnown, rows})
@@ -140,7 +137,7 @@ Cell bound_cell(const SelectedGroups& groups, const LeafColumn& column, const Va
 std::vector<Cell> column_cells(const SelectedGroups& groups, const LeafColumn& column, const ColumnTotals& own,
                                const TableTotals& table) {
   std::string codecs;
-  for (const parquet::Codec codec : own.codecs) append_item(codecs, " ", parquet::name_of(codec));
+  for (const parquet::Codec codec : own.codecs) add_item(codecs, parquet::name_of(codec), " ");
   std::string remark = own.remark(table.row_groups);
   if (table.unreadable_files > 0) remark += fmt::format("; unreadable files left out: {}", table.unreadable_files);
   const bool reads_default = column.has_default && own.rows < table.rows;
@@ -165,8 +162,7 @@ std::vector<Cell> column_cells(const SelectedGroups& groups, const LeafColumn& c
 
 }  // namespace
 
-exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
-                            const Selection& /*selection*/) {
+exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups) {
   LeafColumns leaves(io, *groups);
   TableTotals totals = table_totals(io, *groups, leaves);
   auto make = [groups = std::move(groups), columns = std::move(leaves), table = std::move(totals)](
@@ -217,8 +213,7 @@ Cell recorded_deleted_rows(const table::DataFile& file) {
 
 }  // namespace
 
-exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const SelectedGroups> groups,
-                          const Selection& /*selection*/) {
+exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const SelectedGroups> groups) {
   const bool is_logged = groups->snapshot->log != nullptr;
   auto make = [groups = std::move(groups), is_logged](const IoContext& io, size_t /*part*/, const AddRow& add) {
     for (const SelectedFile& file : groups->files) {
@@ -270,8 +265,7 @@ std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer
 
 }  // namespace
 
-exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups,
-                               const Selection& /*selection*/) {
+exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups) {
   std::vector<std::pair<size_t, size_t>> parts;
   for (size_t file = 0; file < groups->files.size(); ++file) {
     for (const size_t group : groups->files[file].row_groups) parts.emplace_back(file, group);

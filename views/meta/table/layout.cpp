@@ -1,5 +1,3 @@
-#include "views/meta/table/layout.h"
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -10,10 +8,38 @@
 #include "core/value/print/print.h"
 #include "core/value/value.h"
 #include "views/meta/report/plain_text.h"
+#include "views/meta/reports.h"
 #include "views/meta/table/column_ranges.h"
 
 namespace parquetfs::views {
 namespace {
+
+/// What `layout.txt` and `layout.svg` both draw. Its text is valid UTF-8 with no control characters.
+struct LayoutChart {
+  /// No text of a panel has more characters.
+  static constexpr size_t kPanelWidth = 32;
+  static constexpr std::string_view kOverlapLegend =
+      "Overlap is the share of the row groups that a lookup of one value reads, on average.";
+
+  struct Bar {
+    enum class Look : uint8_t { kNulls, kRange, kUnknown };
+
+    Look look = Look::kNulls;
+    double from = 0, to = 1;
+  };
+
+  struct Panel {
+    std::string name, verdict;
+    std::string min, max;  ///< The ends of the axis.
+    std::optional<double> overlap;
+    std::vector<Bar> bars;  ///< One for each of `drawn_groups`.
+  };
+
+  std::string title;
+  std::vector<size_t> drawn_groups;  ///< Counted through the selected files.
+  std::vector<Panel> panels;
+  std::vector<std::string> notes;  ///< What was left out, and why a panel has no ranges.
+};
 
 /// Places the bounds of a column on a line from the least to the greatest. Borrows the column.
 class ValueAxis {
@@ -178,8 +204,7 @@ std::vector<PanelChoice> choose_panels(const IoContext& io, const SelectedGroups
   return chosen;
 }
 
-}  // namespace
-
+/// Of a bounded size, however large the table.
 LayoutChart plan_layout(const IoContext& io, const SelectedGroups& groups) {
   const LeafColumns columns(io, groups);
   const size_t column_count = columns.all().size();
@@ -211,8 +236,6 @@ LayoutChart plan_layout(const IoContext& io, const SelectedGroups& groups) {
   }
   return layout;
 }
-
-namespace {
 
 // In pixels.
 constexpr size_t kMargin = 20;
