@@ -42,7 +42,7 @@ struct TextOptions {
   bool is_folder_key(std::string_view name) const;
 };
 
-/// The files of one source, of which one at a time is open: at first, the first.
+/// The files of a source. One file is open at a time, starting with the first.
 class TextFiles {
  public:
   TextFiles(std::vector<std::string> paths, TextOptions given, TakeNote take_note);
@@ -51,7 +51,7 @@ class TextFiles {
   /// Of the open file, from 0.
   size_t number() const { return number_; }
   bool is_last() const { return number_ + 1 == paths_.size(); }
-  /// False if any of them is a pipe.
+  /// False if any file is a pipe.
   bool can_be_read_again() const { return can_be_read_again_; }
   void open(size_t number);
   void report_progress() const;

@@ -12,7 +12,7 @@
 #include "views/tree/error_log.h"
 #include "views/tree/tree.h"
 
-// `.meta/`. In both functions `names` is the path below it, and one that leads nowhere throws Fault::kNotFound.
+// `.meta/`. `names` is the path below it, and a path that leads nowhere throws Fault::kNotFound.
 
 namespace parquetfs::views {
 

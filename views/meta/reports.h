@@ -7,7 +7,7 @@
 #include "views/meta/report/selected_groups.h"
 #include "views/meta/report/table_report.h"
 
-// The reports on what a path selects. meta_folder.cpp gives them their names, and formats.cpp the first two.
+// The reports on what a path selects. meta_folder.cpp names them, and formats.cpp the explanations.
 
 namespace parquetfs::views {
 

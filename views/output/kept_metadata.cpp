@@ -86,7 +86,7 @@ struct WrittenPart {
     for (WrittenPart& child : children) child.mark_gaps();
   }
 
-  /// Keeps what this file and the earlier ones agree on.
+  /// Keeps what this file and the earlier files agree on.
   void add_traits(const parquet::ArrowTraits& other) {
     was_ordered |= other.category && other.category->is_ordered;
     if (!traits) {
@@ -184,7 +184,7 @@ class MetadataKeeper {
  private:
   using Dictionaries = std::vector<std::pair<WrittenPart*, std::shared_ptr<const Dictionary>>>;
 
-  /// Those whose footers gave the columns their types, or that the scan reads where `--schema` did.
+  /// The files whose footers gave the columns their types, or that the scan reads where `--schema` did.
   std::vector<const table::DataFile*> source_files() const {
     scan::Query query = scan_.query();
     if (!snapshot_.declared) query.shard.reset();
@@ -447,7 +447,7 @@ class MetadataKeeper {
   const table::Snapshot& snapshot_;
   const scan::Scan& scan_;
   std::vector<WrittenPart> parts_;
-  std::vector<std::string> stored_names_;  ///< Of those that come from the files, not from their names.
+  std::vector<std::string> stored_names_;  ///< Of the columns that files store, not folders.
   std::unordered_map<const parquet::FileSchema*, FileColumns> by_schema_;
   std::unordered_map<const table::DataFile*, const FileColumns*> by_file_;
   std::shared_ptr<parquet::KeptKeys> keys_ = std::make_shared<parquet::KeptKeys>();

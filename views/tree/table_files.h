@@ -28,7 +28,7 @@ std::vector<std::string> partition_steps(const Selection& selection);
 /// A view, `@help.txt` or `_SUCCESS`, in a place that has a table. Throws Fault::kNotFound for any other name.
 FileSpec table_file(const IoContext& io, const Location& location, std::string_view name);
 
-/// The names that a place shows, in no order. It may give one twice.
+/// The names that a place shows, in no order. It may give a name twice.
 std::vector<ListedName> list_location(const IoContext& io, const Location& location);
 
 /// `@help.txt`: how to read this folder, with commands that work in it, made from its own columns and first rows.

@@ -47,7 +47,7 @@ void refuse_other_case(std::span<const Field> stored, std::span<const Field> add
   }
 }
 
-/// The declared fields that read each stored one, as a scan matches them: by name, or else by its letters.
+/// The declared fields that read each stored field, as a scan matches them: by name, or else by its letters.
 std::multimap<const Field*, const Field*> readers_of(std::span<const Field> stored, std::span<const Field> declared) {
   std::multimap<std::string_view, const Field*> by_name;
   for (const Field& field : stored) by_name.emplace(field.name, &field);

@@ -31,7 +31,7 @@ struct WriteOptions {
 /// Throws Fault::kUsage for options that can fit no source.
 void check_layout_options(const WriteOptions& options, bool is_one_file);
 
-/// Finds the columns that the options name among `fields`, and those that the destination is partitioned by. Where the
+/// Finds the columns that the options name among `fields`, and the destination's partition columns. Where the
 /// options are silent, the source's order and Bloom filters are kept.
 write::Layout choose_layout(const WriteOptions& options, std::span<const Field> fields,
                             const write::Destination& destination, const TakeNote& note);

@@ -77,7 +77,7 @@ void pack_value(const Column& column, size_t slot, Buffer& out);
 /// Adds to `out` the value at each cursor, and moves the cursor past it. Text stays where it is.
 void unpack_values(std::span<const char*> cursors, Column& out);
 
-/// The rows of records whose values start with one for each field. Text stays where it is.
+/// The rows of records whose values start with a value for each field. Text stays where it is.
 Batch unpack_records(std::span<const Field> fields, std::span<const Record> records);
 
 /// Appends bytes that order as the scalar does, and are the start of no other value's. The place of nulls does not

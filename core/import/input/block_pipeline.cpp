@@ -29,7 +29,7 @@ class BlockPipeline::State : public std::enable_shared_from_this<State> {
  private:
   bool can_start() const REQUIRES(mutex_) { return !is_closed_ && started_ < taken_ + ready_.size(); }
 
-  /// The caller of take() is one of the pool's width.
+  /// The caller of take() counts toward the pool's width.
   void recruit() REQUIRES(mutex_) {
     if (!can_start() || helpers_ + 1 >= pool_.width()) return;
     ++helpers_;

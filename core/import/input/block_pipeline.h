@@ -7,7 +7,7 @@
 
 namespace parquetfs::import {
 
-/// The work on one block of text, which runs beside that on other blocks.
+/// The work on one block of text. Jobs run in parallel.
 using BlockJob = std::function<Delivery()>;
 /// Reads the next block. It is called by one thread at a time, until it returns null or throws.
 using NextBlock = std::function<BlockJob()>;

@@ -1,5 +1,5 @@
 // Whatever the mode, the whole new table is put together in the work folder, from the new files and from hard links to
-// those that stay, and then takes the old one's place.
+// the files that stay, and then takes the old folder's place.
 
 #include "core/write/commit/staging.h"
 
@@ -211,7 +211,7 @@ std::string PartitionFolders::respell(std::string_view folder) const {
 
 std::string unfinished_name(size_t number) { return fmt::format(".unfinished-{}", number); }
 
-/// It lists the table's row groups, and readers that trust it would miss the new ones.
+/// It lists the table's row groups, and readers that trust it would miss the new row groups.
 bool is_summary_file(std::string_view name) { return name == "_metadata" || name == "._metadata.crc"; }
 
 class StagedFolder final : public Staging {

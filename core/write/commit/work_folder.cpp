@@ -36,7 +36,7 @@ constexpr std::chrono::seconds kShortestWatch(3);
 /// A work folder that no one else on this mount has locked.
 struct LockedFolder {
   FileDescriptor descriptor{-1};  ///< Not open if the folder is gone.
-  /// Starts the names of the writers whose locks this one would have met. Empty if the filesystem has no locks.
+  /// Starts the names of the writers whose locks this lock would have met. Empty if the filesystem has no locks.
   std::optional<std::string> neighbours;
 };
 

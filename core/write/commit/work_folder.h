@@ -24,7 +24,7 @@ class WorkFolder {
   WorkFolder(Path destination, TakeNote note);
   ~WorkFolder();
 
-  /// Makes the destination's missing parents, and clears what a killed writer left. Throws if a live one is at work.
+  /// Makes the destination's missing parents, and clears what a killed writer left. Throws if a writer is at work.
   void acquire();
   /// Throws if a live writer has a table that the destination is a partition or a file of. That writer could not tell
   /// a part that is replaced just before its swap from one that is added, and would keep the old rows too. It looks for
@@ -45,10 +45,10 @@ class WorkFolder {
   void publish(Journal journal, const std::function<void()>& swap);
   /// The caller holds mutex().
   bool is_published() const { return is_published_; }
-  /// Throws if another writer has taken this one for dead, which is then the cause of any failure.
+  /// Throws if another writer has taken this writer for dead, which is then the cause of any failure.
   void refuse_if_taken_over() const;
 
-  /// Finishes or undoes the write, and removes those of the parents that it made which are still empty. What fails
+  /// Finishes or undoes the write, and removes the parents that it made if they are still empty. What fails
   /// becomes a note, and is left to the next write. The caller holds mutex().
   void remove() noexcept;
 

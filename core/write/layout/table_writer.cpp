@@ -118,7 +118,7 @@ const Column& routed_column(const Batch& batch, const parquet::FieldRoute& route
   return *column;
 }
 
-/// Turns batches into records, in parallel. A record's values are those of the stored columns and then those of the
+/// Turns batches into records, in parallel. A record holds the values of the stored columns and then of the
 /// partition columns. Its key is its partition's and then its sort columns', or else what ZOrder takes.
 class RecordPacker {
  public:
@@ -246,7 +246,7 @@ class RecordWriter {
     files_.move_to(std::move(folder));
   }
 
-  /// The next batch is unpacked while one is written.
+  /// The next batch is unpacked while the last is written.
   void write_in_partition(std::span<const exec::Record> records) {
     constexpr size_t kBatchRows = 8192;
     run_ordered(pool_, (records.size() + kBatchRows - 1) / kBatchRows, pool_.width() + 1, [&](size_t job) -> Delivery {

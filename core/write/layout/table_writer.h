@@ -45,7 +45,7 @@ class Output {
 
   /// The next file of a partition, such as `a=1/b=x/`, escaped; or of the table's own folder, which is "".
   virtual std::unique_ptr<OutputFile> create(const std::string& partition) = 0;
-  /// A folder for files that have no name, on the same disk.
+  /// A folder for files that have no name, on the table's disk.
   virtual std::string spill_folder() const = 0;
 };
 
@@ -56,7 +56,7 @@ std::optional<uint64_t> write_table(const IoContext& io, const exec::Rows& rows,
                                     const exec::TakeBatch& check, const exec::TakeProgress& progress);
 
 /// Why Spark 4.1 would refuse to open a table that is written with these columns. Empty if it would not.
-/// Those at the places `in_folders` are partition columns.
+/// `in_folders` has the places of the partition columns.
 std::string spark_refusal(std::span<const Field> fields, std::span<const size_t> in_folders);
 
 }  // namespace parquetfs::write

@@ -48,13 +48,13 @@ struct SortKey {
   bool operator==(const SortKey&) const = default;
 };
 
-/// What the footers say of some row groups. Those must outlive it.
+/// What the footers say of some row groups. The row groups must outlive it.
 struct TableFacts {
   TableFacts(const IoContext& io, const SelectedGroups& selected);
 
   const SelectedGroups* groups;
   std::vector<ColumnFacts> columns;
-  std::vector<const table::DataFile*> files;  ///< Those that can be read.
+  std::vector<const table::DataFile*> files;  ///< Only the readable files.
   uint64_t file_bytes = 0;
   uint64_t page_bytes = 0;
   uint64_t rows = 0;
@@ -62,7 +62,7 @@ struct TableFacts {
   uint64_t median_group_rows = 0;
   uint64_t largest_group_rows = 0;
   uint64_t largest_group_bytes = 0;
-  std::vector<SortKey> declared_order;  ///< As far as every row group declares the same.
+  std::vector<SortKey> declared_order;  ///< The keys on which all row groups agree.
 
   /// Whether the column's ranges lie apart enough for min/max to skip most row groups.
   bool is_clustered(const ColumnFacts& column) const;

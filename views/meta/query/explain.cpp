@@ -113,7 +113,7 @@ std::string explain_json(const IoContext& io, const Selection& selection, std::s
 
 namespace {
 
-// These keep the report to about one screen; the JSON form has everything.
+// These limits keep the report to about one screen; the JSON form has everything.
 constexpr size_t kColumnsShown = 24;
 constexpr size_t kCellCharacters = 32;
 constexpr size_t kLineCharacters = 400;

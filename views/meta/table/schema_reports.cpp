@@ -46,7 +46,7 @@ bool is_stored_alike(const parquet::Binding& binding) {
   return binding.type->kind == binding.stored->kind && std::ranges::all_of(binding.children, is_stored_alike);
 }
 
-/// How a file's columns differ from the merged ones; empty if only in their order.
+/// How a file's columns differ from the merged columns; empty if only in their order.
 std::string schema_differences(const std::vector<scan::ColumnRef>& columns, const parquet::FileSchema& schema,
                                const parquet::Matching& matching) {
   parquet::Binder binder(schema, matching);
