@@ -37,9 +37,9 @@ class FormatsTest : public testing::Test {
 
 TEST_F(FormatsTest, AMixedColumnPrintsEachValueAsItsOwnTypeDoes) {
   const std::vector<std::pair<Type, Value>> scalars = {
-      {kText, "a,\\\t\""},
-      {kText, ""},
-      {kText, {}},
+      {kString, "a,\\\t\""},
+      {kString, ""},
+      {kString, {}},
       {Type::of(Kind::kBinary), "\xFF,\\"},
       {Type::of(Kind::kBinary), ""},
       {{.kind = Kind::kString, .numeral = true}, "1.50"},
@@ -74,7 +74,7 @@ TEST_F(FormatsTest, AggregatesTakeAnyRows) {
 }
 
 TEST_F(FormatsTest, ParquetTakesAnyRows) {
-  const exec::RowsPtr rows = report_of(kMixed, {{kText, "a needle"}, {kSigned, Int128{1}}, {}}, 2);
+  const exec::RowsPtr rows = report_of(kMixed, {{kString, "a needle"}, {kSigned, Int128{1}}, {}}, 2);
   EXPECT_THAT(rows->segment_weights(io_), testing::ElementsAre(testing::Gt(0), testing::Gt(0)));
   EXPECT_THAT(bytes_of(rows, ".parquet"),
               testing::AllOf(testing::StartsWith("PAR1"), testing::HasSubstr("a needle"), testing::EndsWith("PAR1")));

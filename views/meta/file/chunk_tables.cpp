@@ -60,9 +60,9 @@ struct ChunkTable {
 exec::RowsPtr chunk_report(const IoContext& io, const InspectedFile& file, std::vector<Field> fields,
                            DescribeChunk describe, std::optional<size_t> only_leaf = {}) {
   const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
-  if (!only_leaf) fields.insert(fields.begin(), {"column", kText});
+  if (!only_leaf) fields.insert(fields.begin(), {"column", kString});
   fields.insert(fields.begin(), {"row_group", kUnsigned});
-  fields.push_back({"problem", kText});
+  fields.push_back({"problem", kString});
   ChunkTable table{file, footer, leaf_labels(*footer), std::move(describe), only_leaf, fields.size()};
   return table_report(fields, footer->row_groups.size(), std::bind_front(&ChunkTable::add_row_group, std::move(table)));
 }
@@ -171,7 +171,7 @@ exec::RowsPtr bloom_probe_report(const InspectedFile& file, size_t leaf, const V
     }
     reader.check_unchanged();
   };
-  return table_report({{"row_group", kUnsigned}, {"answer", kText}}, 1, probe);
+  return table_report({{"row_group", kUnsigned}, {"answer", kString}}, 1, probe);
 }
 
 namespace {
@@ -269,8 +269,8 @@ exec::RowsPtr page_index_report(const IoContext& io, const InspectedFile& file) 
                        {"nans", kSigned},
                        {"min", kMixed},
                        {"max", kMixed},
-                       {"order", kText},
-                       {"statistics", kText}},
+                       {"order", kString},
+                       {"statistics", kString}},
                       [](const InspectedChunk& at, const AddRow& add) { IndexedPages(at).describe(add); });
 }
 
@@ -338,19 +338,19 @@ void describe_dictionary(const InspectedChunk& at, const AddRow& add) {
 exec::RowsPtr page_report(const IoContext& io, const InspectedFile& file) {
   return chunk_report(io, file,
                       {{"page", kUnsigned},
-                       {"type", kText},
+                       {"type", kString},
                        {"offset", kUnsigned},
                        {"header_bytes", kUnsigned},
                        {"compressed_bytes", kUnsigned},
                        {"uncompressed_bytes", kUnsigned},
                        {"checksum", kUnsigned},
-                       {"encoding", kText},
+                       {"encoding", kString},
                        {"values", kUnsigned},
                        {"rows", kUnsigned},
                        {"nulls", kSigned},
                        {"min", kMixed},
                        {"max", kMixed},
-                       {"statistics", kText}},
+                       {"statistics", kString}},
                       describe_pages);
 }
 
@@ -405,9 +405,9 @@ exec::RowsPtr size_report(const IoContext& io, const InspectedFile& file) {
                        {"compressed_bytes", kSigned},
                        {"uncompressed_bytes", kSigned},
                        {"unencoded_bytes", kSigned},
-                       {"repetition_levels", kText},
-                       {"definition_levels", kText},
-                       {"geospatial_types", kText},
+                       {"repetition_levels", kString},
+                       {"definition_levels", kString},
+                       {"geospatial_types", kString},
                        {"xmin", kDouble},
                        {"xmax", kDouble},
                        {"ymin", kDouble},

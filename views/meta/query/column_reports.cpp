@@ -49,7 +49,7 @@ exec::RowsPtr values_report(const IoContext& io, const Selection& selection, con
   TableQuery bound = selection.bind(io, {&column, 1});
   exec::RowsPtr rows = std::make_shared<scan::Scan>(io, std::move(bound.snapshot), std::move(bound.query));
   const Field field = rows->fields().front();
-  if (field.type.is_nested()) rows = exec::transform(rows, {{field.name, kText}}, fill_with_json);
+  if (field.type.is_nested()) rows = exec::transform(rows, {{field.name, kString}}, fill_with_json);
   return exec::count_values(io, *rows);
 }
 

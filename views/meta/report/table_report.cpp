@@ -32,7 +32,7 @@ void append_cell(Column& column, const Cell& cell) {
 }  // namespace
 
 const Type kMixed{.kind = Kind::kStruct,
-                  .children = {{"text", kText},
+                  .children = {{"text", kString},
                                {"literal", {.kind = Kind::kString, .numeral = true}},
                                {"binary", Type::of(Kind::kBinary)}},
                   .note = "union"};

@@ -14,7 +14,7 @@
 namespace parquetfs::views {
 
 // The usual types of their columns.
-inline const Type kText = Type::of(Kind::kString);
+inline const Type kString = Type::of(Kind::kString);
 inline const Type kBoolean = Type::of(Kind::kBool);
 inline const Type kSigned = Type::integer(64);
 inline const Type kUnsigned = Type::integer(64, /*is_signed=*/false);

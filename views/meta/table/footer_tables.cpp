@@ -171,18 +171,18 @@ exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedG
       if (!columns.all()[i].is_left_out) add(column_cells(*groups, columns.all()[i], table.columns[i], table));
     }
   };
-  return table_report({{"column", kText},
-                       {"type", kText},
+  return table_report({{"column", kString},
+                       {"type", kString},
                        {"nulls", kUnsigned},
                        {"min", kMixed},
                        {"max", kMixed},
                        {"compressed_bytes", kUnsigned},
                        {"raw_bytes", kUnsigned},
                        {"percent_of_table", kDouble},
-                       {"encodings", kText},
-                       {"codecs", kText},
+                       {"encodings", kString},
+                       {"codecs", kString},
                        {"partition", kBoolean},
-                       {"statistics", kText}},
+                       {"statistics", kString}},
                       1, std::move(make));
 }
 
@@ -222,10 +222,10 @@ exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const Selecte
       add(cells);
     }
   };
-  std::vector<Field> fields{{"file", kText},           {"bytes", kUnsigned},        {"rows", kUnsigned},
+  std::vector<Field> fields{{"file", kString},         {"bytes", kUnsigned},        {"rows", kUnsigned},
                             {"row_groups", kUnsigned}, {"rows_left", kUnsigned},    {"row_groups_left", kUnsigned},
-                            {"columns", kUnsigned},    {"footer_bytes", kUnsigned}, {"created_by", kText},
-                            {"error", kText}};
+                            {"columns", kUnsigned},    {"footer_bytes", kUnsigned}, {"created_by", kString},
+                            {"error", kString}};
   if (is_logged) fields.push_back({"deleted_rows", kUnsigned});
   return table_report(fields, 1, std::move(make));
 }
@@ -233,10 +233,10 @@ exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const Selecte
 namespace {
 
 std::vector<Field> chunk_fields() {
-  return {{"file", kText},  {"row_group", kUnsigned},      {"rows", kUnsigned},        {"column", kText},
-          {"type", kText},  {"values", kSigned},           {"nulls", kUnsigned},       {"min", kMixed},
-          {"max", kMixed},  {"compressed_bytes", kSigned}, {"raw_bytes", kSigned},     {"encodings", kText},
-          {"codec", kText}, {"page_index", kBoolean},      {"bloom_filter", kBoolean}, {"statistics", kText}};
+  return {{"file", kString},  {"row_group", kUnsigned},      {"rows", kUnsigned},        {"column", kString},
+          {"type", kString},  {"values", kSigned},           {"nulls", kUnsigned},       {"min", kMixed},
+          {"max", kMixed},    {"compressed_bytes", kSigned}, {"raw_bytes", kSigned},     {"encodings", kString},
+          {"codec", kString}, {"page_index", kBoolean},      {"bloom_filter", kBoolean}, {"statistics", kString}};
 }
 
 /// The table's type, by which views print a leaf, unless the files disagree.
@@ -273,10 +273,10 @@ exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const Select
   const size_t segments = parts.size();
   LeafColumns leaves(io, *groups);
   auto make = [groups = std::move(groups), columns = std::move(leaves), parts = std::move(parts)](
-                  const IoContext& io, size_t part, const AddRow& add) {
+                  const IoContext& reader, size_t part, const AddRow& add) {
     const auto [index, group] = parts[part];
     const SelectedFile& file = groups->files[index];
-    const auto footer = groups->footer(io, file);
+    const auto footer = groups->footer(reader, file);
     const std::vector<size_t>& places = columns.of_file(index);
     for (size_t leaf = 0; leaf < places.size(); ++leaf)
       add(chunk_cells(*file.file, *footer, group, leaf, columns.all()[places[leaf]]));

@@ -19,10 +19,10 @@ exec::RowsPtr history_report(const IoContext& io, const table::TableLog& log) {
   };
   return table_report({{"version", kSigned},
                        {"timestamp", Type::timestamp(3, /*utc=*/true)},
-                       {"operation", kText},
+                       {"operation", kString},
                        {"parent", kSigned},
-                       {"refs", kText},
-                       {"details", kText}},
+                       {"refs", kString},
+                       {"details", kString}},
                       1, std::move(make));
 }
 
