@@ -10,8 +10,8 @@ cd "$(dirname "$0")/.."
 # Optimising instrumented code takes far longer than the suites run. The program's tests read large tables.
 mode=${1:-} optimise=-O0 sanitizers=address,undefined
 case $mode in
-  address) suites=(base value json io parquet table scan exec format stream views fs replay) ;;
-  thread) sanitizers=thread suites=(base io parquet table scan exec stream views) ;;
+  address) suites=(base value json io parquet table scan exec import format stream views fs replay) ;;
+  thread) sanitizers=thread suites=(base io parquet table scan exec import stream views) ;;
   program) optimise=-O1 ;;
   *) sed -n 's/^# \(usage:\|      \)/\1/p' "$0" >&2 && exit 2 ;;
 esac
