@@ -137,10 +137,8 @@ class ParquetProducer final : public Producer {
   /// Sees to it that a few more groups from `next` on are laid out, and gives the tail once all are.
   std::optional<SharedBytes> step_to_tail(const IoContext& io, size_t& next) const {
     const size_t count = std::min(group_count() - next, io.pool().width());
-    parallel_for(io, count, [&](size_t i) {
-      const auto turn = io.take_turn();
-      lay_out(io, next + i);
-    });
+    // The helpers take no turns, since this thread holds one while it waits for them.
+    parallel_for(io, count, [&](size_t i) { lay_out(io, next + i); });
     next += count;
     if (next < group_count()) return std::nullopt;
     remember_groups(io);  // A long scan may have pushed the groups out of the cache.
