@@ -71,9 +71,10 @@ constexpr auto kJavaZoneAliases = std::to_array<std::pair<std::string_view, std:
 });
 
 /// The seconds of an offset such as `+08:30`. Java also takes an hour of one digit, and takes any other text for 0.
-int java_zone_offset(std::string offset) {
-  if (TextCursor(std::string_view(offset).substr(1)).digits().size() % 2 == 1) offset.insert(1, "0");
-  return static_cast<int>(read_zone(offset).value_or(0) * 60);
+int java_zone_offset(std::string_view offset) {
+  const bool is_short = TextCursor(offset.substr(1)).digits().size() % 2 == 1;
+  const std::string padded = fmt::format("{}{}{}", offset.front(), is_short ? "0" : "", offset.substr(1));
+  return static_cast<int>(read_zone(padded).value_or(0) * 60);
 }
 
 /// The id comes from a file and becomes a path, which must stay inside the database.
@@ -92,7 +93,7 @@ std::optional<absl::TimeZone> find_zone(std::string_view id) {
   // Spark rebases through Java's old library, which takes any offset not spelt with GMT for no offset.
   if (prefix.empty() || prefix == "UTC" || prefix == "UT" || id == "Z") return absl::UTCTimeZone();
   if (prefix == "GMT" && sign != std::string_view::npos) {
-    return absl::FixedTimeZone(java_zone_offset(std::string(id.substr(sign))));
+    return absl::FixedTimeZone(java_zone_offset(id.substr(sign)));
   }
   for (const auto& [alias, name] : kJavaZoneAliases) {
     if (id == alias) id = name;
