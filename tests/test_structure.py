@@ -66,6 +66,8 @@ def test_no_type_is_defined_twice():
 
 
 def test_each_room_has_a_namespace_of_its_own():
-    opened = {path: re.findall(r"^namespace parquetfs::(?:inline )?(\w+)", text, re.M) for path, text in SOURCES.items()}
+    opened = {
+        path: re.findall(r"^namespace parquetfs::(?:inline )?(\w+)", text, re.M) for path, text in SOURCES.items()
+    }
     assert {path: names for path, names in opened.items() if names and names[-1] != Path(room_of(path)).name} == {}
     assert [path for path, text in SOURCES.items() if "namespace parquetfs {" in text] == []
