@@ -40,6 +40,7 @@ class CacheSet final : public Reclaimer {
   explicit CacheSet(const MemoryBudget& budget) : budget_(budget) {}
 
   size_t charged() const { return charged_; }
+  void evict_down_to(size_t bytes);
   void clear() { evict_down_to(0); }
   void reclaim(ReclaimLevel /*level*/) override { evict_down_to(allowance()); }
 
@@ -51,7 +52,6 @@ class CacheSet final : public Reclaimer {
   void add(CacheShard& shard);
   void remove(CacheShard& shard);
   CacheShard* least_recent();
-  void evict_down_to(size_t bytes);
 
   const MemoryBudget& budget_;
   std::atomic<size_t> charged_ = 0;

@@ -115,7 +115,9 @@ class IoContext {
   const std::stop_token& stop() const { return stop_; }
   void check_stop() const { base::check_stop(stop_); }
   /// To be held while decoding one segment or the like. See TurnQueue.
-  [[nodiscard]] TurnQueue::Turn take_turn() const { return {runtime_->turns(), stop_}; }
+  [[nodiscard]] TurnQueue::Turn take_turn(TurnQueue::Work work = TurnQueue::Work::kRest) const {
+    return {runtime_->turns(), stop_, work};
+  }
 
   /// Null unless somebody counts.
   ReadTally* tally() const { return tally_; }

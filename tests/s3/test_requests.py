@@ -54,6 +54,9 @@ def tables(s3, tmp_path_factory):
         write(folder / f"stored/{name}/part.parquet", {"id": [len(name)]})
     (folder / "junk/k=none").mkdir()
     (folder / "junk/k=none/_SUCCESS").touch()
+    write(folder / "lone/k=1/part.parquet", {"id": [1]})
+    (folder / "lone/k=2").mkdir()
+    (folder / "lone/k=2/_SUCCESS").touch()
     write(folder / "text/k=none/part.parquet", {"id": [0]})
     write(folder / "stored/part.parquet", {"id": [0], "k": [9]})
     for letter in "éèêëāăą":
@@ -139,6 +142,8 @@ def test_only_the_partitions_of_the_path_are_listed(cat, proxy, path, prefixes):
         ("junk", "k~gt~10/k.csv"),
         ("junk", "k=10/k.jsonl"),
         ("junk", "k=none/id.csv"),
+        ("lone", "k=1/id,k.parquet"),
+        ("lone", "k=1/nope.csv"),
         ("text", "k~lt~9/k.jsonl"),
         ("text", "k=09/id.csv"),
         ("stored", "k=9/id.csv"),

@@ -116,7 +116,8 @@ void OpenFile::render(Cursor& cursor, Priority priority, const std::stop_token& 
   SharedBytes piece;
   std::exception_ptr failure;
   try {
-    const TurnQueue::Turn turn(runtime_.turns(), stop);
+    const bool is_start = priority == Priority::kWaitedFor && segment == 0 && cursor.position.offset < kMegabyte;
+    const TurnQueue::Turn turn(runtime_.turns(), stop, is_start ? TurnQueue::Work::kStart : TurnQueue::Work::kRest);
     if (priority == Priority::kWaitedFor) runtime_.budget().make_room();
     piece = write_piece(cursor, stop);
   } catch (...) {

@@ -103,7 +103,7 @@ std::vector<size_t> SegmentIndex::await_unmeasured(const IoContext& io) {
 }
 
 void SegmentIndex::measure_segment(const Producer& producer, size_t segment, const IoContext& io) {
-  const auto turn = io.take_turn();
+  const auto turn = io.take_turn(segment == 0 ? TurnQueue::Work::kStart : TurnQueue::Work::kRest);
   {
     const Lock lock(mutex_);
     if (extents_[segment].complete || std::exchange(extents_[segment].being_measured, true)) return;

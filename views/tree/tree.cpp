@@ -254,6 +254,9 @@ void Tree::report(std::string_view path, const Error& error) {
 void Tree::rest() {
   state_->runtime.budget().reclaim_all(ReclaimLevel::kPausedReaders);
   state_->runtime.cache<Buffer>().erase_if([](const std::string&) { return true; });
+  // A local footer is read again in microseconds, so an idle mount stays small rather than keep thousands.
+  constexpr size_t kLocalMetadataKept = size_t{4} << 20;
+  if (!state_->listings.is_remote()) state_->runtime.caches().evict_down_to(kLocalMetadataKept);
 }
 
 }  // namespace parquetfs::views

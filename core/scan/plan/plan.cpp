@@ -222,7 +222,7 @@ class Planner {
 
 ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query) {
   check_types_are_readable(query);
-  const auto turn = io.take_turn();
+  const auto turn = io.take_turn(TurnQueue::Work::kStart);
   return Planner(io, snapshot, query).run();
 }
 

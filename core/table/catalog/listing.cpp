@@ -55,8 +55,10 @@ std::vector<DataFile> files_by_name(std::vector<WalkedFolder>& walked) {
   return files;
 }
 
-std::string version_of(const std::vector<DataFile>& files) {
+std::string version_of(const Snapshot& snapshot) {
+  const std::vector<DataFile>& files = snapshot.files;
   VersionHash hash;
+  for (const std::string& partition : snapshot.left_out) hash.add(partition);
   for (const DataFile& file : files) hash.add(file.name).add(file.info.path).add(file.info.version);
   return fmt::format("{}-{:x}", files.size(), hash.value());
 }
@@ -71,7 +73,7 @@ Listing assemble(const IoContext& io, Listing::Of of, std::shared_ptr<io::Store>
       snapshot.left_out.push_back(std::string(folder.name).append(partition.name()));
   }
   snapshot.mtime_ns = listing.folders.front().newest_ns;
-  snapshot.version = version_of(snapshot.files);
+  snapshot.version = version_of(snapshot);
   snapshot.is_hand_named = of == Listing::Of::kFolder && listing.folders.size() == 1 && snapshot.files.size() > 1 &&
                            std::ranges::none_of(snapshot.files, is_engine_part, &DataFile::name);
   if (io.options().field_ids) snapshot.matching.by = parquet::Matching::By::kId;

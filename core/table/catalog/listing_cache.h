@@ -42,6 +42,8 @@ class ListingCache {
   /// Throws unless there is a data file or a table's log at some depth. The message calls the sources `name`.
   void require_data(const IoContext& io, std::string_view name);
 
+  bool is_remote() const { return store_->costs().remote; }
+
   /// Stops trusting every listing made so far. Tables are listed whole from then on.
   void expire() { ++generation_; }
 

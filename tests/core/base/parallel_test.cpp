@@ -140,12 +140,13 @@ TEST(TurnQueue, AStopEndsTheWait) {
   const std::jthread waiting([&](const std::stop_token& stop) { EXPECT_THROW(TurnQueue::Turn(queue, stop), Error); });
 }
 
-TEST(TurnQueue, ATurnThatHangsLapses) {
-  TurnQueue queue(1, std::chrono::milliseconds(1));
-  const TurnQueue::Turn hung(queue, {});
-  bool ran = false;
+TEST(TurnQueue, AThreadThatHangsLosesItsTurn) {
+  TurnQueue queue(1, std::chrono::seconds(1));
+  const TurnQueue::Turn asleep(queue, {});
+  // It never runs for a lease, so only being found asleep can let the other in.
+  std::atomic<bool> ran = false;
   std::jthread([&] {
-    const TurnQueue::Turn turn(queue, {});
+    const TurnQueue::Turn turn(queue, {}, TurnQueue::Work::kStart);
     ran = true;
   }).join();
   EXPECT_TRUE(ran);
