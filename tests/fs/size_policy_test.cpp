@@ -31,7 +31,9 @@ class PolicyMount : public ModelledMount {
     const SizePolicy::Opening opening = policy_.open(*nodes_.at(node), caller, {});
     if (opening == SizePolicy::Opening::kAgain) return opening;
     files_.try_emplace(handle, nodes_.at(node), caller);
-    nodes_.at(node)->latest_reader.reset();  // A model's view is so short that streaming would size it at once.
+    const std::shared_ptr<Node> opened = nodes_.at(node);
+    const Lock lock(opened->mutex);
+    opened->latest_reader.reset();  // A model's view is so short that streaming would size it at once.
     return opening;
   }
   bool read(NodeId node, int handle, pid_t caller, uint64_t offset, bool is_short, bool is_read_ahead) override {
