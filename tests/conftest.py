@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -12,6 +13,9 @@ import pytest
 from mount.mounts import Daemon, is_mounted, wait_until
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# A shell starts a background job with SIGINT ignored, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Program:
