@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/scan/filter/predicate.h"
 #include "core/value/value.h"
 
@@ -31,6 +32,13 @@ struct ColumnRef {
     const Type* type = &root.type;
     for (const Access& access : path) type = &type->children[access.child].type;
     return *type;
+  }
+
+  /// Throws Fault::kUnsupported if any part of the type cannot be read.
+  void require_readable() const {
+    if (const Type* unreadable = find_unreadable(type())) {
+      throw Error(Fault::kUnsupported, unreadable->note).in_column(label);
+    }
   }
 };
 

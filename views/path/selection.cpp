@@ -19,12 +19,6 @@ namespace {
 constexpr uint64_t kSmallBytes = uint64_t{256} * 1024;
 constexpr uint64_t kSmallRows = 10'000;
 
-void require_readable(const scan::ColumnRef& column) {
-  if (const Type* unreadable = find_unreadable(column.type())) {
-    throw Error(Fault::kUnsupported, unreadable->note).in_column(column.label);
-  }
-}
-
 /// Whether the ends are starts of dates or times, such as `2026-05`, that divide the values rightly as text.
 bool divide_as_text(std::span<const std::string> ends, const table::Snapshot& snapshot, size_t partition) {
   const auto is_start = [&](const std::string& end) {
@@ -56,7 +50,7 @@ scan::Predicate partition_predicate(const table::Snapshot& snapshot, size_t part
 }
 
 scan::Condition bind_comparison(const table::Snapshot& snapshot, scan::ColumnRef column, const Comparison& comparison) {
-  require_readable(column);
+  column.require_readable();
   try {
     scan::Predicate predicate = column.origin == scan::ColumnRef::Origin::kPartition
                                     ? partition_predicate(snapshot, column.partition, comparison)
@@ -121,7 +115,7 @@ TableQuery make_query(const Selection& selection, const table::MergedSchema& sch
     query.filters.push_back(bind_filter(snapshot, columns, filter));
   }
   if (!selected.empty() && query.columns.empty()) unsupported("the table has no readable columns");
-  std::ranges::for_each(query.columns, require_readable);
+  std::ranges::for_each(query.columns, &scan::ColumnRef::require_readable);
   return bound;
 }
 
@@ -224,40 +218,6 @@ bool settles(const Scope& scope, const table::Snapshot& snapshot, const Columns&
          (column->origin == scan::ColumnRef::Origin::kPartition || is_unchanged_by_widening(column->type()));
 }
 
-/// The filters of the path on that key alone. A real name is never a step.
-Steps filters_on(const std::string& key, const std::vector<std::string>& path,
-                 const std::vector<std::string_view>& folders) {
-  Steps steps;
-  for (const std::string& name : path) {
-    if (std::ranges::count(folders, name) > 0) {
-      steps.add_filter({equality(escape(key), table::parse_partition_name(name)->value)});
-    } else if (is_step(name)) {
-      steps.add(name);
-    }
-  }
-  std::erase_if(steps.filters, [&](const Alternatives& filter) {
-    return std::ranges::any_of(filter, [&](const Comparison& one) { return one.column != escape(key); });
-  });
-  return steps;
-}
-
-std::vector<size_t> choose_among(const IoContext& io, const std::vector<std::string>& path,
-                                 std::span<const io::FileInfo> partitions) {
-  const std::string key = table::parse_partition_name(partitions.front().name())->key;
-  std::vector<std::string_view> names;
-  for (const io::FileInfo& folder : partitions) {
-    if (table::parse_partition_name(names.emplace_back(folder.name()))->key != key) return {};
-  }
-  try {
-    const Steps steps = filters_on(key, path, names);
-    return steps.filters.empty()
-               ? std::vector<size_t>()
-               : Selection{std::make_shared<const table::Snapshot>(table::table_of_folders(io, names)), steps}.files();
-  } catch (const Error&) {
-    return {};  // The whole table says what the mistake is.
-  }
-}
-
 }  // namespace
 
 std::vector<size_t> Selection::files() const { return scan::select_files(*snapshot, file_filters(*snapshot, steps)); }
@@ -316,13 +276,6 @@ void Selection::check_names(const IoContext& io, std::span<const std::string> co
     if (error.fault() != Fault::kNotFound && !error.is_lasting()) throw;
     check(io, columns);
   }
-}
-
-table::PartitionChoice choose_partitions(const IoContext& io, std::span<const std::string_view> folders) {
-  if (!io.options().skipping || io.options().field_ids || !io.options().schema.empty()) return nullptr;
-  return [io, path = std::vector<std::string>(folders.begin(), folders.end())](auto partitions) {
-    return choose_among(io, path, partitions);
-  };
 }
 
 }  // namespace parquetfs::views

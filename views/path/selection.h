@@ -8,7 +8,6 @@
 
 #include "core/base/runtime.h"
 #include "core/scan/query.h"
-#include "core/table/plain/walk.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/table/snapshot.h"
 #include "views/path/steps.h"
@@ -51,9 +50,5 @@ struct Selection {
   /// Only check() finds the rare mistake that further files bring out.
   void check_names(const IoContext& io, std::span<const std::string> columns = {}) const;
 };
-
-/// Passes over the partitions that the folders of a path rule out by their names. Null if the options make every file
-/// count. It keeps the context.
-table::PartitionChoice choose_partitions(const IoContext& io, std::span<const std::string_view> folders);
 
 }  // namespace parquetfs::views

@@ -9,6 +9,7 @@
 #include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/path/partition_choice.h"
 #include "views/stream/producer.h"
 #include "views/tree/error_log.h"
 #include "views/tree/location.h"

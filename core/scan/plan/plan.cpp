@@ -49,14 +49,9 @@ uint64_t rows_in_slice(const PlannedGroup& group) {
 }
 
 void check_types_are_readable(const Query& query) {
-  const auto check = [](const ColumnRef& column) {
-    if (const Type* unreadable = find_unreadable(column.type())) {
-      throw Error(Fault::kUnsupported, unreadable->note).in_column(column.label);
-    }
-  };
-  std::ranges::for_each(query.columns, check);
+  std::ranges::for_each(query.columns, &ColumnRef::require_readable);
   for (const Filter& filter : query.filters) {
-    for (const Condition& condition : filter.any_of) check(condition.column);
+    for (const Condition& condition : filter.any_of) condition.column.require_readable();
   }
 }
 

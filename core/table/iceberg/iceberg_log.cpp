@@ -15,6 +15,7 @@
 #include "core/base/text.h"
 #include "core/table/iceberg/assembly.h"
 #include "core/table/iceberg/avro.h"
+#include "core/table/iceberg/compression.h"
 #include "core/table/iceberg/manifest.h"
 #include "core/table/iceberg/metadata.h"
 #include "core/table/plain/sources.h"
