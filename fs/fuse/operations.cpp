@@ -99,7 +99,7 @@ void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
     if (opening == SizePolicy::Opening::kAgain) return void(call.pending.reply(fuse_reply_err, ESTALE));
     info->keep_cache = 1;
     info->direct_io = opening == SizePolicy::Opening::kDirect;
-    reply_with_handle(call, info, std::make_shared<OpenFile>(call.node, call.caller));
+    reply_with_handle(call, info, std::make_shared<FileHandle>(call.node, call.caller));
   });
 }
 
@@ -125,7 +125,7 @@ void reply_with_bytes(const Call& call, const std::vector<SharedBytes>& pieces) 
 }
 
 void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t position, fuse_file_info* info) {
-  const auto file = handle_of<OpenFile>(info);
+  const auto file = handle_of<FileHandle>(info);
   const auto offset = static_cast<uint64_t>(position);
   // Only a READ that bypasses the page cache names an owner. O_DIRECT proves nothing: after a short direct read, the
   // kernel tries for the rest through the cache.
@@ -145,7 +145,7 @@ void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t position, fus
 
 /// All that a killed reader sends: RELEASE waits for its READs. A duplicate of the descriptor may still read on.
 void on_flush(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
-  const auto file = handle_of<OpenFile>(info);
+  const auto file = handle_of<FileHandle>(info);
   answer(request, id, [&](const Call& call) {
     call.fs.requests.stop_read_ahead(file.get());
     file->flush(call.caller);
@@ -343,7 +343,7 @@ fuse_lowlevel_ops filesystem_operations() {
   operations.read = on_read;
   operations.flush = on_flush;
   operations.lseek = on_lseek;
-  operations.release = release_handle<OpenFile>;
+  operations.release = release_handle<FileHandle>;
   return operations;
 }
 

@@ -139,7 +139,7 @@ void SizePolicy::settle(Node& node, const std::stop_token& stop) {
   node.settled = true;
 }
 
-OpenFile::OpenFile(std::shared_ptr<Node> node, pid_t opener)
+FileHandle::FileHandle(std::shared_ptr<Node> node, pid_t opener)
     : node_(std::move(node)), reader_(node_->entry.content->open()) {
   const Lock lock(node_->mutex);
   ++node_->open_handles;
@@ -147,14 +147,14 @@ OpenFile::OpenFile(std::shared_ptr<Node> node, pid_t opener)
   node_->latest_reader = reader_;
 }
 
-OpenFile::~OpenFile() {
+FileHandle::~FileHandle() {
   const Lock lock(node_->mutex);
   if (--node_->open_handles > 0) return;
   node_->openers.clear();
   node_->readers.clear();
 }
 
-std::vector<SharedBytes> OpenFile::read(pid_t caller, uint64_t offset, size_t size, const std::stop_token& stop) {
+std::vector<SharedBytes> FileHandle::read(pid_t caller, uint64_t offset, size_t size, const std::stop_token& stop) {
   {
     const Lock lock(node_->mutex);
     node_->readers.insert(caller);
@@ -162,7 +162,7 @@ std::vector<SharedBytes> OpenFile::read(pid_t caller, uint64_t offset, size_t si
   return reader_->read(offset, size, stop);
 }
 
-void OpenFile::flush(pid_t caller) {
+void FileHandle::flush(pid_t caller) {
   const Lock lock(node_->mutex);
   node_->openers.erase(caller);
 }

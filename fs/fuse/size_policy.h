@@ -94,12 +94,12 @@ class SizePolicy {
 };
 
 /// A handle on a file, from OPEN to RELEASE. Keeps its node, and so the version of the table that it was opened on.
-class OpenFile {
+class FileHandle {
  public:
-  OpenFile(std::shared_ptr<Node> node, pid_t opener);
-  ~OpenFile();
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
+  FileHandle(std::shared_ptr<Node> node, pid_t opener);
+  ~FileHandle();
+  FileHandle(const FileHandle&) = delete;
+  FileHandle& operator=(const FileHandle&) = delete;
 
   std::vector<SharedBytes> read(pid_t caller, uint64_t offset, size_t size, const std::stop_token& stop);
   void flush(pid_t caller);

@@ -59,7 +59,7 @@ TEST_F(NodesTest, ANodeThatOutlivesItsFolderFollowsTheNewOne) {
 }
 
 TEST_F(NodesTest, OpenFilesAndTheRootAreNeverSurplus) {
-  const OpenFile open(look_up("open", file("1")), 1);
+  const FileHandle open(look_up("open", file("1")), 1);
 
   const auto idle = look_up("idle", file("1"));
   look_up("newest", file("1"));

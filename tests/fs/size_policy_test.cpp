@@ -47,7 +47,7 @@ class PolicyMount : public ModelledMount {
   views::Entry entry_;
   Nodes nodes_;
   SizePolicy policy_;
-  std::map<int, OpenFile> files_;
+  std::map<int, FileHandle> files_;
 };
 
 /// The design of version 0.1.0, which the model must catch. It gives each lookup of a view of unknown size a node of
