@@ -1,7 +1,9 @@
 #include "core/base/vector_target.h"
-#include "views/output/text/escaper.h"
+#include "views/output/text/escape.h"
 
 HWY_BEFORE_NAMESPACE();
+// Only what is compiled for the same instruction set can inline the scanner.
+#include "views/output/text/escaper.h"
 
 namespace parquetfs::views::format {
 namespace {
