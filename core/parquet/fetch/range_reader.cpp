@@ -96,6 +96,10 @@ std::optional<SharedBytes> RangeReader::find_prefetched(ByteRange range) const {
 
 void RangeReader::check_unchanged() {
   if (source_) source_->check_unchanged();
+}
+
+void RangeReader::check_and_close() {
+  check_unchanged();
   source_.reset();
 }
 

@@ -31,9 +31,10 @@ class RangeReader {
   SharedBytes read(ByteRange range);
   /// Fetches the ranges now, those that lie close together in one request, and serves later reads inside them.
   void prefetch(std::vector<ByteRange> ranges);
-  /// Throws Fault::kStale unless all that was read came from the version named. It closes the file until the next
-  /// read, so that a reader that has paused holds no descriptor.
+  /// Throws Fault::kStale unless all that was read came from the version named.
   void check_unchanged();
+  /// As check_unchanged(), and closes the file until the next read, so that a reader that pauses holds no descriptor.
+  void check_and_close();
 
   /// From now on, serves what was expected from blocks, which other readers of the file may share.
   /// Returns null, and changes nothing, unless the file is remote.

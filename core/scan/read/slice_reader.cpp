@@ -216,7 +216,7 @@ bool SliceReader::read(const KeptMatches& kept, Batch& batch) {
   try {
     const bool has_rows = read_next(kept, batch);
     if (!has_rows) finish();
-    reader_.check_unchanged();
+    reader_.check_and_close();
     return has_rows;
   } catch (Error& error) {
     rethrow(error);
