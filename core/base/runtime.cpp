@@ -11,13 +11,16 @@ ReadOptions with_threads(ReadOptions options) {
   return options;
 }
 
+/// A core idles while a turn passes from one thread to the next. So unless `--threads` sets a limit, one is to spare.
+size_t turn_count(size_t asked, size_t threads) { return asked == 0 ? threads + 1 : threads; }
+
 }  // namespace
 
-Runtime::Runtime(ReadOptions options)
-    : options_(with_threads(std::move(options))),
+Runtime::Runtime(const ReadOptions& options)
+    : options_(with_threads(options)),
       budget_(options_.memory),
       caches_(std::make_shared<CacheSet>(budget_)),
-      turns_(options_.threads),
+      turns_(turn_count(options.threads, options_.threads)),
       pool_(options_.threads) {
   budget_.add_reclaimer(caches_);
 }

@@ -40,7 +40,7 @@ struct ReadOptions {
 /// All that the threads of one mount or command share. Outlives everything that is given it. Safe from any thread.
 class Runtime {
  public:
-  explicit Runtime(ReadOptions options = {});
+  explicit Runtime(const ReadOptions& options = {});
 
   const ReadOptions& options() const { return options_; }
   MemoryBudget& budget() { return budget_; }
