@@ -44,6 +44,22 @@ def test_paused_readers_stay_within_the_budget(parquetfs, serve, tmp_path):
     assert daemon.peak_megabytes() < 128
 
 
+def test_counts_of_many_values_share_the_budget(parquetfs, serve, tmp_path):
+    names = [f"name-{n:07}" for n in range(300_000)]
+    pq.write_table(pa.table({"id": range(len(names)), "name": names}), tmp_path / "t.parquet", row_group_size=50_000)
+    lines = [f"{name},1\n".encode() for name in names]
+    daemon = serve(tmp_path / "t.parquet", "--memory", "64M")
+
+    def is_right(first):
+        text = shell('cat "$1"', daemon.folder / f"id~ge~{first}/.meta/values/name.csv")
+        return text == b"value,count\n" + b"".join(lines[first:])
+
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(is_right, range(16))) == [True] * 16
+    parquetfs.skip_if_sanitized("freed memory stays resident")
+    assert daemon.peak_megabytes() < 160
+
+
 def test_paused_readers_hold_no_source_file_open(serve, numbers):
     daemon = serve(numbers.source, "--memory", "64M")
     with paused_readers(daemon.folder / f"id~ge~{first}/n.txt" for first in range(20)) as files:

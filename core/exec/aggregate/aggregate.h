@@ -28,7 +28,8 @@ std::shared_ptr<Aggregate> aggregate(const IoContext& io, const Rows& input, con
       const auto part = std::make_shared<Aggregate>(field.type, options...);
       const std::unique_ptr<BatchReader> reader = input.open(segment, io);
       while (const Batch* batch = reader->next()) part->add(batch->columns.front());
-      return [&total, part] {
+      return [&io, &total, part] {
+        const auto turn_to_absorb = io.take_turn();
         total->absorb(*part);
         return true;
       };

@@ -1,12 +1,58 @@
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <limits>
 
 #include "core/base/error.h"
+#include "core/base/mutex.h"
 #include "core/exec/aggregate/aggregate.h"
 
 namespace parquetfs::exec {
 namespace {
+
+/// One count's claim on the budget's share for aggregates, which only one count of a run holds at a time. Small counts
+/// need none. Safe from any thread.
+class ShareClaim {
+ public:
+  struct Taken : std::exception {};
+
+  explicit ShareClaim(const IoContext& io) : io_(io), share_(io.runtime().shared<SharedState>()) {}
+  ShareClaim(const ShareClaim&) = delete;
+  ShareClaim& operator=(const ShareClaim&) = delete;
+  ~ShareClaim() {
+    const Lock lock(share_.mutex);
+    if (share_.holder == this) share_.holder = nullptr;
+    share_.released.notify_all();
+  }
+
+  size_t bytes_without_claim() const { return io_.budget().share(shares::kSmallAggregate); }
+
+  /// Returns the share's bytes. Throws Taken if another count holds it.
+  size_t take() {
+    const Lock lock(share_.mutex);
+    if (share_.holder != nullptr && share_.holder != this) throw Taken();
+    share_.holder = this;
+    return io_.budget().share(shares::kAggregate);
+  }
+
+  void wait_and_take() {
+    const Lock lock(share_.mutex);
+    const auto is_free = [&]() REQUIRES(share_.mutex) { return share_.holder == nullptr || share_.holder == this; };
+    share_.released.wait(share_.mutex, io_.stop(), is_free);
+    io_.check_stop();
+    share_.holder = this;
+  }
+
+ private:
+  struct SharedState {
+    Mutex mutex;
+    ConditionVariable released;
+    const ShareClaim* holder GUARDED_BY(mutex) = nullptr;
+  };
+
+  const IoContext& io_;
+  SharedState& share_;
+};
 
 /// How often each value of a scalar type occurs.
 class ValueCounts {
@@ -16,8 +62,9 @@ class ValueCounts {
     uint64_t count = 0;
   };
 
-  /// Throws, naming --memory, as soon as it needs more than `max_bytes`.
-  ValueCounts(Type type, size_t max_bytes) : type_(std::move(type)), max_bytes_(max_bytes) {}
+  /// Takes the claim once it grows, and throws, naming --memory, as soon as it needs more than that gives.
+  ValueCounts(Type type, ShareClaim* claim)
+      : type_(std::move(type)), claim_(claim), max_bytes_(claim->bytes_without_claim()) {}
 
   /// Counts by index where the column has a dictionary.
   void add(const Column& column) {
@@ -98,9 +145,10 @@ class ValueCounts {
     Entry& entry = place_of(key);
     if (entry.count == 0) {
       key_bytes_ += key.size();
-      if (key_bytes_ + 2 * ++distinct_ * sizeof(Entry) > max_bytes_) {
+      const size_t bytes = key_bytes_ + 2 * ++distinct_ * sizeof(Entry);
+      if (bytes > max_bytes_) max_bytes_ = claim_->take();
+      if (bytes > max_bytes_)
         past_limit("counting more than {} distinct values needs a larger --memory", distinct_ - 1);
-      }
       entry.key = keys_.copy(key);
     }
     entry.count += count;
@@ -133,6 +181,7 @@ class ValueCounts {
   }
 
   Type type_;
+  ShareClaim* claim_;  ///< Valid until sorted() returns.
   size_t max_bytes_;
   Array<Entry> table_;  ///< Open addressing; a count of 0 marks a free place.
   size_t distinct_ = 0;
@@ -143,11 +192,24 @@ class ValueCounts {
   Array<uint64_t> by_index_;
 };
 
+/// A count that finds the share taken starts again once it is free, so that it holds no memory while it waits.
+std::shared_ptr<ValueCounts> count_all(const IoContext& io, const Rows& input, ShareClaim& claim) {
+  try {
+    return aggregate<ValueCounts>(io, input, &claim);
+  } catch (const ShareClaim::Taken&) {
+    claim.wait_and_take();
+    io.budget().make_room();
+    return aggregate<ValueCounts>(io, input, &claim);
+  }
+}
+
 }  // namespace
 
 RowsPtr count_values(const IoContext& io, const Rows& input) {
   constexpr size_t kSegmentRows = 16'384;
-  const auto counts = aggregate<ValueCounts>(io, input, io.budget().share(shares::kAggregate));
+  ShareClaim claim(io);
+  const std::shared_ptr<ValueCounts> counts = count_all(io, input, claim);
+  const auto turn = io.take_turn();
   const std::span<const ValueCounts::Entry> entries = counts->sorted();
   const auto fill = [counts, entries](const IoContext&, size_t segment, Batch& out) {
     for (size_t i = segment * kSegmentRows; i < std::min(entries.size(), (segment + 1) * kSegmentRows); ++i) {

@@ -211,6 +211,7 @@ std::string findings_text(const IoContext& io, const Findings& findings, const t
 }  // namespace
 
 std::string advice_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection) {
+  const auto turn = io.take_turn();
   const TableFacts facts(io, groups);
   const Findings findings = find_all(io, groups, facts, selection);
   const size_t unreadable = groups.files.size() - facts.files.size();
