@@ -6,7 +6,6 @@
 #include "core/base/text.h"
 #include "core/scan/plan/shard.h"
 #include "core/scan/scan.h"
-#include "core/table/plain/hive_names.h"
 #include "core/table/plain/partitions.h"
 #include "core/table/snapshot.h"
 #include "core/value/parse/parse.h"
