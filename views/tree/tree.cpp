@@ -13,6 +13,7 @@
 #include "views/path/partition_choice.h"
 #include "views/stream/kept_results.h"
 #include "views/stream/producer.h"
+#include "views/tree/entry_cache.h"
 #include "views/tree/error_log.h"
 #include "views/tree/location.h"
 #include "views/tree/table_files.h"
@@ -22,8 +23,6 @@ namespace {
 
 using Names = std::span<const std::string_view>;
 
-/// Far more than an unread Content takes, since reading it adds a plan that the cache cannot see.
-constexpr size_t kContentCharge = size_t{32} * 1024;
 constexpr std::string_view kErrorLogPath = ".meta/errors.log";
 
 /// Enters folders for as long as it can, and returns the names that are left.
@@ -160,23 +159,10 @@ struct Tree::State {
     return table_file(io, location, left.front());
   }
 
-  /// Gives every lookup of one path of one version of a table the same Content, for as long as the cache holds it.
-  Entry find_cached(const IoContext& io, const Location& location, Names names, Names left) {
+  Entry find_cached(const IoContext& io, const Location& location, Names names, Names left) const {
     const Selection& selection = location.selection();
-    const std::string version = selection.snapshot->version + selection.side_versions();
-    std::string key = selection.snapshot->version;
-    for (const std::string_view name : names) key.append("/").append(name);
-    key.append("//").append(selection.side_versions());
-    const std::shared_ptr<const Entry> entry = io.cached<Entry>(key, [&] {
-      Entry made;
-      if (std::optional<FileSpec> file = find_file(io, location, left)) {
-        made.content = std::make_shared<Content>(runtime, std::move(file->factory), std::move(file->check));
-        if (file->fixed) made.version = version;
-      }
-      const size_t charge = made.version.empty() ? Cached<Entry>::kNotKept : kContentCharge + 4 * key.size();
-      return Cached<Entry>{std::make_shared<const Entry>(std::move(made)), charge};
-    });
-    return *entry;
+    return cached_entry(io, names, selection.snapshot->version + selection.side_versions(),
+                        [&] { return find_file(io, location, left); });
   }
 
   /// Checks the folder's whole path, and returns the names below `.meta/` if it leads there.
@@ -197,11 +183,6 @@ Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::share
     const std::vector<std::string_view> names = split_path(only_path);
     state_->listings.choose_partitions(choose_partitions(io, Names(names).first(names.size() - 1)));
   }
-  // Cached views would keep an old version alive. Those that are open have it still.
-  state_->listings.on_retired([&runtime](const table::Snapshot& old) {
-    runtime.cache<Entry>().erase_if(
-        [prefix = old.version + '/'](const std::string& key) { return key.starts_with(prefix); });
-  });
   state_->listings.require_data(io, sources.front());
 }
 
