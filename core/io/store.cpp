@@ -12,6 +12,13 @@ FileInfo recorded_file(std::string path, uint64_t size, int64_t mtime_ns, std::s
           .version = fmt::format("{:x}.{:x}.{}", size, mtime_ns, stamp)};
 }
 
+void Store::list_each(const IoContext& io, const std::string& folder, const ListQuery& query,
+                      const std::function<void(FileInfo)>& take) {
+  for (FileInfo& entry : list(io, folder)) {
+    if (entry.name() > query.after) take(std::move(entry));
+  }
+}
+
 std::optional<std::string> Store::locate(std::string_view location) const {
   for (const std::string_view scheme : {"file://localhost/", "file:///", "file:/", "/"}) {
     if (!location.starts_with(scheme)) continue;

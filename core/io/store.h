@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +35,15 @@ struct FileInfo {
 /// A file that a table's metadata names, and that no store was asked about. Such files are never rewritten, so opening
 /// one checks only that it is there and has this size. `stamp` tells it from a namesake in an earlier table.
 FileInfo recorded_file(std::string path, uint64_t size, int64_t mtime_ns, std::string_view stamp);
+
+/// What a caller needs of a folder. Asking for less may save a request or a system call for each entry.
+struct ListQuery {
+  enum class Details { kOfAll, kOfFiles, kOfNone };
+
+  std::string after;  ///< Only names that sort after it, as bytes.
+  /// An entry without details may have only its `path` and `is_folder`.
+  Details details = Details::kOfAll;
+};
 
 /// What Store::list() gives for a folder.
 struct ListedFolder {
@@ -70,6 +80,9 @@ class Store {
   virtual std::optional<FileInfo> stat(const IoContext& io, const std::string& path) = 0;
   /// The regular files and folders in a folder, in any order. Throws Fault::kStale if the folder is gone.
   virtual std::vector<FileInfo> list(const IoContext& io, const std::string& folder) = 0;
+  /// The same entries one at a time, on the caller's thread, for a folder that may have too many to hold.
+  virtual void list_each(const IoContext& io, const std::string& folder, const ListQuery& query,
+                         const std::function<void(FileInfo)>& take);
   /// The folders whose paths, with a last `/`, start with `prefix`, at any depth, where that takes fewer requests than
   /// listing each. Any of them may be missing.
   virtual std::vector<ListedFolder> list_all(const IoContext& /*io*/, const std::string& /*prefix*/) { return {}; }

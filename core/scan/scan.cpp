@@ -174,18 +174,17 @@ void count_reads(const IoContext& io, const table::Snapshot& snapshot, const tab
   counters.requests = io.tally()->requests() + deleted.reads.requests;
   std::vector<const table::DataFile*> with_deletes;
   for (const table::DataFile& file : snapshot.files) {
-    if (file.deletes) with_deletes.push_back(&file);
+    if (file.deletes()) with_deletes.push_back(&file);
   }
   counters.bytes_total += table::delete_storage_of(with_deletes).bytes;
 }
 
 namespace {
 
-std::optional<uint64_t> recorded_live_rows(const table::DataFile& file) {
-  const std::optional<uint64_t> stored = file.facts ? file.facts->rows() : std::nullopt;
-  if (!stored || !file.deletes) return stored;
-  const std::optional<table::DeletionVector>& vector = file.deletes->vector;
-  if (!file.deletes->files.empty() || !vector || !vector->cardinality || *vector->cardinality > *stored) {
+std::optional<uint64_t> live_rows(const table::DataFile& file, std::optional<uint64_t> stored) {
+  if (!stored || !file.deletes()) return stored;
+  const std::optional<table::DeletionVector>& vector = file.deletes()->vector;
+  if (!file.deletes()->files.empty() || !vector || !vector->cardinality || *vector->cardinality > *stored) {
     return std::nullopt;
   }
   return *stored - *vector->cardinality;
@@ -205,12 +204,20 @@ uint64_t count_rows(const IoContext& io, const std::shared_ptr<const table::Snap
     return Scan(io, snapshot, std::move(query)).count(io);
   }
   uint64_t settled = 0;
+  std::vector<const table::DataFile*> whole;
+  for (const table::DataFile& file : snapshot->files) {
+    if (passes_whole(file, query.filters)) whole.push_back(&file);
+  }
+  const std::vector<std::optional<uint64_t>> stored = table::recorded_rows(io, *snapshot, whole);
   auto rest = std::make_shared<table::Snapshot>(*snapshot);
-  std::erase_if(rest->files, [&](const table::DataFile& file) {
-    const std::optional<uint64_t> rows = passes_whole(file, query.filters) ? recorded_live_rows(file) : std::nullopt;
+  rest->files.clear();
+  size_t next = 0;
+  for (const table::DataFile& file : snapshot->files) {
+    const bool is_whole = next < whole.size() && whole[next] == &file;
+    const std::optional<uint64_t> rows = is_whole ? live_rows(file, stored[next++]) : std::nullopt;
     settled += rows.value_or(0);
-    return rows.has_value();
-  });
+    if (!rows) rest->files.push_back(file);
+  }
   return settled + Scan(io, std::move(rest), std::move(query)).count(io);
 }
 

@@ -399,9 +399,8 @@ class TopSearch {
     std::deque<table::DataFile> whole_files;
     ScanPlan plan;
     plan_again(query, holders, [&](const Contender&, const GroupUnderQuery&, PlannedGroup group) {
-      if (group.file->deletes) {
-        whole_files.emplace_back(*group.file).deletes = nullptr;
-        group.file = &whole_files.back();
+      if (group.file->deletes()) {
+        group.file = &whole_files.emplace_back(group.file->record(), group.file->group());
       }
       group.undecided.clear();
       group.relied_on.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,6 +10,7 @@
 
 #include "core/io/store.h"
 #include "core/parquet/read/binding.h"
+#include "core/table/data_file.h"
 #include "core/value/value.h"
 
 namespace parquetfs::table {
@@ -28,8 +30,8 @@ inline bool depends_on_calendar(const Type& type, const Value& value) {
   return has_date && !is_null(value) && std::get<Int128>(value) < first_modern(type);
 }
 
-/// What a table's metadata says of one data file, before it is opened. It holds for the stored rows, deleted ones too,
-/// and never claims more than the format promises. Safe from any thread.
+/// What a table's metadata says of one data file, or of all those in one manifest, before any is opened. It holds for
+/// the stored rows, deleted ones too, and never claims more than the format promises.
 class FileFacts {
  public:
   virtual ~FileFacts() = default;
@@ -39,6 +41,21 @@ class FileFacts {
   virtual Bounds bounds(FieldPath column) const = 0;
   /// False only if no row has the value, which is not null. For what bounds cannot say, such as a hash bucket.
   virtual bool may_hold(FieldPath /*column*/, const Value& /*value*/) const { return true; }
+};
+
+/// The statistics in a table's metadata. They are many times the size of its list of files, so they are read when a
+/// query asks, and only for the columns that it names. Safe from any thread.
+class Statistics {
+ public:
+  using Take = std::function<void(size_t index, const FileFacts& facts)>;
+
+  virtual ~Statistics() = default;
+
+  /// Calls `take` at most once for each of the files, in any order and from several threads at once. The facts last for
+  /// that call, and know the number of rows and these columns. They are the same every time: if the metadata that held
+  /// them has gone, this throws Fault::kStale.
+  virtual void visit(const IoContext& io, std::span<const DataFile* const> files, std::span<const FieldPath> columns,
+                     const Take& take) const = 0;
 };
 
 // Where a table keeps the rows that it has deleted from a data file. Descriptions only: making one reads nothing.
@@ -71,9 +88,7 @@ struct Deletes {
   std::vector<std::string> namesakes;
 };
 
-class FileFacts;
 class TableLog;
-struct Deletes;
 
 /// A column whose value is the same throughout each file.
 struct PartitionColumn {
@@ -84,22 +99,6 @@ struct PartitionColumn {
   // What the partitions that the snapshot left out could change.
   bool may_print_otherwise = false;
   bool may_compare_otherwise = false;
-};
-
-struct PartitionValue {
-  bool present = false;  ///< If not, the file's own column of that name is read, or null.
-  Value shown;           ///< Of the column's field.type.
-  Value compared;        ///< Of the column's compare_as. Null for a folder such as `key=NULL` among numbers.
-};
-
-struct DataFile {
-  io::FileInfo info;
-  std::string name;                        ///< Its path inside the table.
-  std::vector<PartitionValue> partition;   ///< One for each partition column.
-  std::shared_ptr<const FileFacts> facts;  ///< Null if the table's metadata says nothing.
-  std::shared_ptr<const Deletes> deletes;  ///< Null if none of its rows was deleted.
-  /// Its values of partition fields that `partition` does not hold, such as nested ones. Null if there are none.
-  std::shared_ptr<const parquet::Defaults> defaults;
 };
 
 /// Folds the names and versions of files into a snapshot's version.
@@ -119,7 +118,9 @@ class VersionHash {
 /// A table at one moment. It never changes; whoever holds it reads that version or gets Fault::kStale.
 struct Snapshot {
   std::shared_ptr<io::Store> store;
-  std::vector<DataFile> files;  ///< In the order of their rows.
+  std::vector<DataFile> files;                       ///< In the order of their rows.
+  std::vector<std::shared_ptr<const void>> storage;  ///< Owns what `files` point to. Other versions share it.
+  std::shared_ptr<const Statistics> statistics;      ///< Null if the table's metadata has none.
   std::vector<PartitionColumn> partition_columns;
   std::vector<std::string> left_out;  ///< Partitions that a PartitionChoice kept from being listed, as paths inside.
   int64_t mtime_ns = 0;               ///< Of the newest file or folder.
@@ -130,11 +131,25 @@ struct Snapshot {
   parquet::Matching matching;
   std::shared_ptr<const TableLog> log;  ///< Of a Delta or Iceberg table.
 
-  /// An estimate, for the budget.
+  /// Adds a listed file in a group of its own, which is dear: for tables of a few files.
+  void add_file(MemoryBudget& budget, const io::FileInfo& file, std::string name = {},
+                std::vector<PartitionValue> partition = {}, std::shared_ptr<const Deletes> deletes = nullptr);
+
+  struct EditedGroup {
+    const DataFile& first_file;
+    std::vector<PartitionValue>& partition;
+  };
+  /// Gives the files copies of their groups, whose values may be changed until the snapshot is shared.
+  std::vector<EditedGroup> edit_partitions();
+
+  /// Less the storage, which counts by itself.
   size_t memory_size() const {
-    constexpr size_t kBytesPerFile = 512;
-    return sizeof(Snapshot) + files.size() * kBytesPerFile;
+    return sizeof(Snapshot) + files.capacity() * sizeof(DataFile) + storage.capacity() * sizeof(storage.front());
   }
 };
+
+/// The stored rows of some of a snapshot's files, where its metadata says. Reads statistics only if it has to.
+std::vector<std::optional<uint64_t>> recorded_rows(const IoContext& io, const Snapshot& snapshot,
+                                                   std::span<const DataFile* const> files);
 
 }  // namespace parquetfs::table

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,8 +41,15 @@ struct CurrentVersion {
   std::string metadata_file;       ///< Of an Iceberg table. It fixes the columns too, which change between snapshots.
 };
 
+/// Whether no row that the facts describe can be in a path's answer. Safe from any thread.
+using RuleOut = std::function<bool(const FileFacts& facts)>;
+
+/// Binds a path's filters to a version's columns: `outline` is its snapshot, with no files yet.
+using FileChoice = std::function<RuleOut(const Snapshot& outline)>;
+
 /// The metadata of a Delta or Iceberg table, as it was listed at one moment. Making one is cheap, since that is how a
-/// mount learns of new commits. Safe from any thread.
+/// mount learns of new commits. It keeps what it has read of the current version, and the log that follows it takes
+/// that over, so that a refresh reads only what is new. No log keeps an earlier one alive. Safe from any thread.
 class TableLog {
  public:
   virtual ~TableLog() = default;
@@ -51,10 +59,13 @@ class TableLog {
   /// The files of metadata that were listed and decide what read() gives, with the store's versions of them.
   virtual std::vector<io::FileInfo> evidence() const = 0;
 
-  /// Sets the snapshot's `files`, unnamed and in any order, `partition_columns`, `declared`, `matching` and `mtime_ns`.
-  /// Opens no data file. Throws Fault::kNotFound for a version that does not exist, and refuses by name what is not
-  /// supported.
-  virtual Snapshot read(const IoContext& io, const VersionChoice& choice) const = 0;
+  /// Whether read() can leave metadata unread for a FileChoice. If not, it ignores the choice.
+  virtual bool takes_choice() const { return false; }
+  /// Sets the snapshot's `files`, in order of name, `storage`, `statistics`, `partition_columns`, `declared`,
+  /// `matching` and `mtime_ns`. Files that `choose` rules out may be missing, and nothing else differs; if it is null,
+  /// all are there. Opens no data file. Throws Fault::kNotFound for a version that does not exist, and refuses by name
+  /// what is not supported.
+  virtual Snapshot read(const IoContext& io, const VersionChoice& choice, const FileChoice& choose) const = 0;
   virtual CurrentVersion current(const IoContext& io) const = 0;
   /// Oldest first.
   virtual std::vector<Commit> history(const IoContext& io) const = 0;

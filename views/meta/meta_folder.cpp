@@ -93,7 +93,7 @@ std::vector<ListedName> top_names() {
 FileSpec count_file(const Selection& selection) {
   const auto count = [selection](const IoContext& io) { return fmt::format("{}\n", selection.count(io)); };
   const auto has_delete_files = [](const table::DataFile& file) {
-    return file.deletes && !file.deletes->files.empty();
+    return file.deletes() && !file.deletes()->files.empty();
   };
   const bool reads_rows = selection.needs_footers() || std::ranges::any_of(selection.snapshot->files, has_delete_files);
   FileSpec file = text_file(

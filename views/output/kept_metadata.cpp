@@ -172,7 +172,7 @@ class MetadataKeeper {
     if (has_same_columns_) keys_->mark_same_columns(stored_names_.size());
     for (size_t i = 0; i < snapshot_.partition_columns.size(); ++i) {
       const auto differs = [&](const table::DataFile* file) {
-        return file->partition[i].shown != files[0]->partition[i].shown;
+        return file->partition()[i].shown != files[0]->partition()[i].shown;
       };
       if (std::ranges::any_of(files, differs))
         kept_.partition_keys.push_back(snapshot_.partition_columns[i].field.name);
@@ -201,7 +201,7 @@ class MetadataKeeper {
       io_.check_stop();
       std::shared_ptr<const parquet::Footer> footer;
       try {
-        footer = parquet::load_footer(io_, *snapshot_.store, files[i]->info);
+        footer = parquet::load_footer(io_, *snapshot_.store, files[i]->info());
       } catch (const Error& error) {
         if (!error.is_lasting()) throw;
       }
@@ -209,7 +209,7 @@ class MetadataKeeper {
         try {
           if (footer) take(*file, *footer);
         } catch (Error& error) {
-          error.in_file(file->info.path);
+          error.in_file(file->path());
           throw;
         }
         return true;
@@ -368,8 +368,8 @@ class MetadataKeeper {
   }
 
   Dictionaries read_dictionaries(const table::DataFile& file, size_t group) const {
-    const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io_, *snapshot_.store, file.info);
-    parquet::RangeReader reader(io_, *snapshot_.store, file.info, *footer);
+    const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io_, *snapshot_.store, file.info());
+    parquet::RangeReader reader(io_, *snapshot_.store, file.info(), *footer);
     Dictionaries found;
     for (const auto& [leaf, part] : by_file_.at(&file)->leaves) {
       if (!part->wants_dictionaries()) continue;
@@ -382,7 +382,7 @@ class MetadataKeeper {
         if (has_values && (!dictionary || !chunk.is_all_dictionary())) found.emplace_back(part, nullptr);
         if (dictionary) found.emplace_back(part, std::move(dictionary));
       } catch (Error& error) {
-        error.in_column(part->name).in_file(file.info.path);
+        error.in_column(part->name).in_file(file.path());
         throw;
       }
     }

@@ -18,7 +18,7 @@ std::optional<Type> type_of_folders(const table::Snapshot& snapshot, size_t part
   if (column.field.type.kind != Kind::kString || column.by_spelling) return std::nullopt;
   for (const Type& type : {column.compare_as, Type::floating(64)}) {
     const auto fits = [&](const table::DataFile& file) {
-      return spelt_alike(type, file.partition[partition]).has_value();
+      return spelt_alike(type, file.partition()[partition]).has_value();
     };
     if (std::ranges::all_of(snapshot.files, fits)) return type;
   }
@@ -99,9 +99,9 @@ void type_partition(TableQuery& bound, scan::ColumnRef& column) {
   const std::optional<Type> type = type_of_folders(*bound.snapshot, column.partition);
   if (!type) return;
   auto snapshot = std::make_shared<table::Snapshot>(*bound.snapshot);
-  for (table::DataFile& file : snapshot->files) {
-    const Value value = spelt_alike(*type, file.partition[column.partition]).value_or(Value());
-    file.partition.push_back({true, value, value});
+  for (const auto& [file, partition] : snapshot->edit_partitions()) {
+    const Value value = spelt_alike(*type, partition[column.partition]).value_or(Value());
+    partition.push_back({true, value, value});
   }
   column.root.type = *type;
   column.partition = snapshot->partition_columns.size();

@@ -18,7 +18,7 @@ bool divide_as_text(std::span<const std::string> ends, const table::Snapshot& sn
   };
   if (!std::ranges::all_of(ends, is_start)) return false;
   return std::ranges::all_of(snapshot.files, [&](const table::DataFile& file) {
-    const table::PartitionValue& value = file.partition[partition];
+    const table::PartitionValue& value = file.partition()[partition];
     return is_null(value.compared) || table::is_padded(std::get<std::string>(value.shown));
   });
 }

@@ -103,7 +103,7 @@ bool is_same_for_any_type(const table::Snapshot& snapshot, size_t partition, con
     if (std::ranges::any_of(snapshot.left_out, is_of_that_day)) return false;
   }
   const auto is_spelt_so = [&](const table::DataFile& file) {
-    const auto* text = std::get_if<std::string>(&file.partition[partition].shown);
+    const auto* text = std::get_if<std::string>(&file.partition()[partition].shown);
     return text != nullptr && *text == operand;
   };
   return comparison.op == scan::Operator::kEq && comparison.operands.size() == 1 &&
@@ -116,7 +116,7 @@ bool depends_on_left_out(const Selection& selection, const scan::Query& query, O
   const auto depends = [&](const scan::ColumnRef& column, const auto& needs_type) {
     if (column.origin != scan::ColumnRef::Origin::kPartition) return false;
     if (column.partition >= snapshot.partition_columns.size()) return true;  // A typed twin.
-    const auto has_value = [&](const table::DataFile& file) { return file.partition[column.partition].present; };
+    const auto has_value = [&](const table::DataFile& file) { return file.partition()[column.partition].present; };
     return !std::ranges::all_of(snapshot.files, has_value) || needs_type(snapshot.partition_columns[column.partition]);
   };
   const auto to_print = [&](const table::PartitionColumn& column) {
@@ -228,14 +228,18 @@ bool Selection::has_pipeline(std::span<const std::string> columns) const {
 bool Selection::is_small(const IoContext& io) const {
   const std::vector<size_t> selected = files();
   uint64_t bytes = 0;
-  uint64_t recorded_rows = 0;
+  std::vector<const table::DataFile*> small;
   for (const size_t index : selected) {
     const table::DataFile& file = snapshot->files[index];
-    bytes += file.info.size;
+    bytes += file.size();
     if (bytes > kSmallBytes) return false;
-    recorded_rows += std::min(file.facts ? file.facts->rows().value_or(UINT64_MAX) : UINT64_MAX, kSmallRows + 1);
+    small.push_back(&file);
   }
-  return (snapshot->log ? recorded_rows : table::stored_schema(io, *snapshot, selected)->rows) <= kSmallRows;
+  if (!snapshot->log) return table::stored_schema(io, *snapshot, selected)->rows <= kSmallRows;
+  uint64_t rows = 0;
+  for (const std::optional<uint64_t> recorded : table::recorded_rows(io, *snapshot, small))
+    rows += std::min(recorded.value_or(UINT64_MAX), kSmallRows + 1);
+  return rows <= kSmallRows;
 }
 
 TableQuery Selection::bind(const IoContext& io, std::span<const std::string> columns, Output output) const {

@@ -68,8 +68,9 @@ SideTable current_version(const IoContext& io, std::string name, const std::stri
   const std::optional<io::FileInfo> file = io::local_store()->stat(io, path);
   if (!file) not_found("the side table '{}' is gone: there is no {}", name, path);
   if (!file->is_folder) {
-    const table::Listing alone{table::Listing::Of::kFile, std::make_shared<const table::Snapshot>(table::Snapshot{
-                                                              .store = io::local_store(), .files = {{*file}}})};
+    const auto snapshot = std::make_shared<table::Snapshot>(table::Snapshot{.store = io::local_store()});
+    snapshot->add_file(io.budget(), *file);
+    const table::Listing alone{table::Listing::Of::kFile, snapshot};
     const bool is_public = read_access_of(alone).of == ReadAccess::Of::kEveryone;
     return {std::move(name), path, file->version, file->mtime_ns, is_public};
   }

@@ -68,7 +68,7 @@ bool Location::enter_real(std::string_view name) {
   if (const table::DataFile* file = listing_->find_file(path)) {
     // Alone, a file of a Delta or Iceberg table would show its deleted rows.
     if (all_real_ && listing_->of != table::Listing::Of::kLog) {
-      table::Listing alone = table::list_file(io_, selection_.snapshot->store, file->info);
+      table::Listing alone = table::list_file(io_, selection_.snapshot->store, file->info());
       start_at({std::make_shared<const table::Listing>(std::move(alone)), fresh_for_});
     } else {
       selection_.steps.add_filter({Comparison{{std::string(kFileColumn)}, scan::Operator::kEq, {path}}});
@@ -88,8 +88,9 @@ bool Location::enter_real(std::string_view name) {
 
 void Location::require_table(std::string_view name) const {
   if (has_table()) return;
-  std::vector<std::string_view> known;
-  for (const table::DataFile& file : listing_->snapshot->files) known.emplace_back(file.name);
+  std::vector<std::string> files;
+  for (const table::DataFile& file : listing_->snapshot->files) files.push_back(file.name());
+  std::vector<std::string_view> known(files.begin(), files.end());
   for (const io::FileInfo& other : listing_->others) known.push_back(other.name());
   const bool has_files = !listing_->snapshot->files.empty();
   not_found("no '{}' here: the folder is not a table, since {}{}", name,

@@ -73,10 +73,10 @@ ReadAccess read_access_of(const table::Listing& listing) {
   if (listing.snapshot->store->costs().remote) return {ReadAccess::Of::kNobody};
   AccessFinder finder;
   for (const table::DataFile& file : listing.snapshot->files) {
-    finder.demand(file.info.path, kToRead);
+    finder.demand(file.path(), kToRead);
     if (listing.of == table::Listing::Of::kFile || listing.of == table::Listing::Of::kLog) continue;
-    std::string folder = file.info.path;
-    for (auto levels = std::ranges::count(file.name, '/'); levels >= 0; --levels) {
+    std::string folder = file.path();
+    for (auto levels = std::ranges::count(file.name(), '/'); levels >= 0; --levels) {
       folder = folder_above(folder);
       finder.demand(folder, kToList);
     }

@@ -27,11 +27,12 @@ bool fixes_column(const Steps& steps, const std::string& typed) {
 std::vector<NameBelow> names_below(const Selection& selection, std::string_view folder) {
   std::vector<NameBelow> names;
   for (const size_t file : selection.files()) {
-    std::string_view rest = selection.snapshot->files[file].name;
+    const std::string whole = selection.snapshot->files[file].name();
+    std::string_view rest = whole;
     if (!rest.starts_with(folder)) continue;
     rest.remove_prefix(folder.size());
     const std::string_view name = rest.substr(0, rest.find('/'));
-    if (names.empty() || names.back().name != name) names.push_back({name, name.size() == rest.size()});
+    if (names.empty() || names.back().name != name) names.push_back({std::string(name), name.size() == rest.size()});
   }
   return names;
 }
@@ -42,11 +43,11 @@ std::vector<std::string> partition_steps(const Selection& selection) {
   for (size_t column = 0; column < snapshot.partition_columns.size(); ++column) {
     const Field& field = snapshot.partition_columns[column].field;
     const std::string key = escape(field.name);
-    const auto has_value = [&](size_t file) { return snapshot.files[file].partition[column].present; };
+    const auto has_value = [&](size_t file) { return snapshot.files[file].partition()[column].present; };
     if (fixes_column(selection.steps, key) || !std::ranges::all_of(files, has_value)) continue;
     std::set<std::string> steps;
     for (const size_t file : files) {
-      const Value& value = snapshot.files[file].partition[column].shown;
+      const Value& value = snapshot.files[file].partition()[column].shown;
       steps.insert(key + "=" +
                    (is_null(value) ? std::string(table::kNullPartition) : escape(value_text(field.type, value))));
     }

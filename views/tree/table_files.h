@@ -13,7 +13,7 @@
 namespace parquetfs::views {
 
 struct NameBelow {
-  std::string_view name;  ///< Borrowed from the snapshot.
+  std::string name;
   bool is_data_file = false;
 };
 

@@ -142,7 +142,7 @@ class Deleter {
   void add_matches(const Batch& batch) {
     for (size_t slot = 0; slot < batch.rows; ++slot) {
       const auto name = batch.columns[0].at<std::string_view>(slot);
-      if (current_.file == nullptr || current_.file->name != name) {
+      if (current_.file == nullptr || current_.file->compare_name(name) != 0) {
         end_file();
         current_ = no_matches(file_named(name));
       }
@@ -153,16 +153,15 @@ class Deleter {
 
   /// A real file or folder wins over a filter of the very name, and leads to another table.
   const table::DataFile& file_named(std::string_view name) const {
-    const std::vector<table::DataFile>& files = matching_.selection.snapshot->files;
-    const table::DataFile& file = *std::ranges::lower_bound(files, name, std::less<>(), &table::DataFile::name);
-    if (file.info.path != (destination_.is_one_file ? destination_.path : destination_.path / name)) {
-      refused("--delete: '{}' names {}, and is not a filter; nothing was changed", *options_.deleted, file.info.path);
+    const table::DataFile& file = *table::first_named_from(matching_.selection.snapshot->files, name);
+    if (file.path() != (destination_.is_one_file ? destination_.path : destination_.path / name)) {
+      refused("--delete: '{}' names {}, and is not a filter; nothing was changed", *options_.deleted, file.path());
     }
     return file;
   }
 
   std::shared_ptr<const parquet::Footer> footer_of(const table::DataFile& file) const {
-    return parquet::load_footer(io_, *destination_.table->store, file.info);
+    return parquet::load_footer(io_, *destination_.table->store, file.info());
   }
 
   FileMatches no_matches(const table::DataFile& file) const {
@@ -185,14 +184,14 @@ class Deleter {
     try {
       copy_other_rows(matches);
     } catch (Error& error) {
-      error.in_file(matches.file->info.path);
+      error.in_file(matches.file->path());
       throw;
     }
   }
 
   void copy_other_rows(const FileMatches& matches) {
     const IoContext io(as_stored_);
-    const TableSource source(io, {matches.file->info.path}, "");
+    const TableSource source(io, {matches.file->path()}, "");
     const KeptMetadata& kept = source.rows->metadata();
     std::ranges::for_each(kept.losses, note_);
     parquet::FileOptions layout = options_.file;
@@ -202,10 +201,10 @@ class Deleter {
     layout.keys = kept.keys;
     layout.keeps_types = true;
     const table::Snapshot& alone = *source.selection.snapshot;
-    const auto stored = parquet::load_footer(io, *alone.store, alone.files.front().info)->schema;
+    const auto stored = parquet::load_footer(io, *alone.store, alone.files.front().info())->schema;
     find_fixed_lengths(*stored, stored->fields, stored->shapes, {}, layout.fixed_lengths);
 
-    const std::unique_ptr<write::OutputFile> output = staging_.replace(matches.file->name);
+    const std::unique_ptr<write::OutputFile> output = staging_.replace(matches.file->name());
     const std::span<const Field> fields = source.rows->fields();
     parquet::FileWriter writer(io.pool(), {fields.begin(), fields.end()}, std::move(layout),
                                [&](std::string_view bytes) { output->write(bytes); });
@@ -222,17 +221,17 @@ class Deleter {
 
   /// The schemas of the emptied files that no other file has.
   std::vector<std::vector<Field>> schemas_at_stake() const {
-    std::set<std::string_view> paths;
+    std::set<std::string> paths;
     std::vector<std::vector<Field>> schemas;
     for (const table::DataFile* file : emptied_) {
-      paths.insert(file->info.path);
+      paths.insert(file->path());
       const std::vector<Field> fields = footer_of(*file)->schema->fields;
       if (std::ranges::count(schemas, fields) == 0) schemas.push_back(fields);
     }
     for (const table::DataFile& file : destination_.table->files) {
       if (schemas.empty()) break;
       try {
-        if (!paths.contains(file.info.path)) std::erase(schemas, footer_of(file)->schema->fields);
+        if (!paths.contains(file.path())) std::erase(schemas, footer_of(file)->schema->fields);
       } catch (const Error& error) {
         if (!error.is_lasting()) throw;  // Otherwise it tells nobody the table's columns.
       }
@@ -248,7 +247,7 @@ class Deleter {
       if (footer && std::erase(schemas, footer->schema->fields) > 0) {
         rewrite({file, footer});
       } else {
-        staging_.remove(file->name);
+        staging_.remove(file->name());
         ++done_.removed_files;
       }
     }

@@ -91,7 +91,7 @@ std::vector<size_t> own_files(const Selection& selection, const write::Destinati
   if (!destination.table || destination.mode == write::WriteMode::kAppend || selection.snapshot->store->costs().remote)
     return {};
   const auto identity = [](const table::DataFile& file) {
-    const write::Stamp stamp = write::stamp_of(write::resolved(file.info.path)).value_or(write::Stamp());
+    const write::Stamp stamp = write::stamp_of(write::resolved(file.path())).value_or(write::Stamp());
     return std::tuple(stamp.inode, stamp.size, stamp.mtime_ns);
   };
   std::set<std::tuple<uint64_t, uint64_t, int64_t>> stored;
@@ -152,14 +152,16 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
   const std::string& path = destination.path.native();
 
   std::map<write::Path, bool> is_selected;
-  for (const table::DataFile& file : snapshot.files) is_selected[write::resolved(file.info.path)] = false;
-  for (const size_t file : selected) is_selected[write::resolved(snapshot.files[file].info.path)] = true;
+  for (const table::DataFile& file : snapshot.files) is_selected[write::resolved(file.path())] = false;
+  for (const size_t file : selected) is_selected[write::resolved(snapshot.files[file].path())] = true;
   // What is replaced together: the whole table, or a partition.
-  const auto unit_of = [&](const table::DataFile& file) { return is_whole ? "" : table::parent_of(file.name); };
-  std::set<std::string_view> own_units;
+  const auto unit_of = [&](const table::DataFile& file) {
+    return std::string(is_whole ? "" : table::parent_of(file.name()));
+  };
+  std::set<std::string> own_units;
   std::vector<const table::DataFile*> unread;
   for (const table::DataFile& file : destination.table->files) {
-    const auto found = is_selected.find(write::resolved(file.info.path));
+    const auto found = is_selected.find(write::resolved(file.path()));
     const bool is_read = found != is_selected.end() && found->second;
     if (is_read || (is_whole && found != is_selected.end())) own_units.insert(unit_of(file));
     if (!is_read) unread.push_back(&file);
@@ -168,16 +170,16 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
 
   for (const table::DataFile* file : unread) {
     if (!own_units.contains(unit_of(*file))) continue;
-    const bool is_filtered_out = is_selected.contains(write::resolved(file->info.path));
+    const bool is_filtered_out = is_selected.contains(write::resolved(file->path()));
     if (is_filtered_out && allow_fewer_rows) continue;
     refused("{}: the source, with any --select, is only a part of it, so the rows of {} would be lost; {}", path,
-            file->name, is_filtered_out ? kWaysOut : "write to another DEST");
+            file->name(), is_filtered_out ? kWaysOut : "write to another DEST");
   }
   const auto schema = table::stored_schema(source.io, snapshot, selected);
   if (schema->failure) throw Error(*schema->failure);
   if (!schema->unreadable.empty()) {
     refused("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST", path,
-            snapshot.files[schema->unreadable.front()].name);
+            snapshot.files[schema->unreadable.front()].name());
   }
   if (!allow_fewer_rows) refuse_dropped_rows(source, schema->rows, path);
 }

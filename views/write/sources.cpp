@@ -45,8 +45,8 @@ table::Snapshot list_files(const IoContext& io, std::vector<std::string> sources
   for (const std::string& path : paths) {
     const std::string whole = table::absolute_sources({path}).front();
     const bool has_folders = !base.empty() && whole.starts_with(base) && !is_pipe(path);
-    table.files.push_back(
-        {.info = {.path = path}, .name = whole.substr(has_folders ? base.size() : table::parent_of(whole).size())});
+    table.add_file(io.budget(), {.path = path},
+                   whole.substr(has_folders ? base.size() : table::parent_of(whole).size()));
   }
   table.declared = std::make_shared<const std::vector<Field>>();  // There are no footers to ask.
   table::add_hive_partitions(io, table);
@@ -63,14 +63,17 @@ const Field* field_named(std::span<const Field> fields, std::string_view name) {
 const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& field, const std::string& date_format) {
   std::vector<Value> values;
   for (const table::DataFile& file : table.files) {
-    const auto* text = std::get_if<std::string>(&file.partition[key].shown);
+    const auto* text = std::get_if<std::string>(&file.partition()[key].shown);
     std::optional<Value> value =
         text ? import::read_value({.type = field.type, .date_format = date_format}, *text) : Value();
     if (!value) return &file;
     values.push_back(*std::move(value));
   }
   table.partition_columns[key] = {{field.name, field.type}, field.type};
-  for (size_t i = 0; i < values.size(); ++i) table.files[i].partition[key] = {true, values[i], values[i]};
+  for (const auto& [file, partition] : table.edit_partitions()) {
+    const Value& value = values[static_cast<size_t>(&file - table.files.data())];
+    partition[key] = {true, value, value};
+  }
   return nullptr;
 }
 
@@ -113,13 +116,13 @@ TextTable::TextTable(const IoContext& io, const std::vector<std::string>& source
   const std::vector<Field> declared = schema.empty() ? std::vector<Field>() : parse_ddl(schema);
   for (size_t key = 0; key < options.folder_keys.size(); ++key) {
     const std::string& name = options.folder_keys[key];
-    for (table::DataFile& file : listed_.files)
-      file.partition[key].present = true;  // Null where it has no such folder.
+    for (const auto& [file, partition] : listed_.edit_partitions())
+      partition[key].present = true;  // Null where it has no such folder.
     if (text_->has_column(name)) continue;
     if (const Field* field = field_named(declared, name)) {
       if (const table::DataFile* misfit = retype(listed_, key, *field, options.date_format)) {
-        refused("{}: column '{}': its folder's '{}' does not fit {}, which --schema asks for", misfit->info.path, name,
-                std::get<std::string>(misfit->partition[key].shown), type_name(field->type));
+        refused("{}: column '{}': its folder's '{}' does not fit {}, which --schema asks for", misfit->path(), name,
+                std::get<std::string>(misfit->partition()[key].shown), type_name(field->type));
       }
     } else if (const Field* expected = field_named(options.expected, name)) {
       retype(listed_, key, *expected, options.date_format);
@@ -142,7 +145,7 @@ exec::RowsPtr TextTable::rows(std::string_view select, const std::string& spill_
       continue;
     }
     table->partition_columns.erase(table->partition_columns.begin() + key);
-    for (table::DataFile& file : table->files) file.partition.erase(file.partition.begin() + key);
+    for (const auto& [file, partition] : table->edit_partitions()) partition.erase(partition.begin() + key);
   }
   table->declared = std::make_shared<const std::vector<Field>>(std::move(stored));
 

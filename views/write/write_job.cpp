@@ -46,9 +46,9 @@ bool is_partitioned_by_text(const table::Snapshot& table, size_t partition) {
   }
   const auto prints_so = [&](const table::DataFile& file) {
     return std::ranges::any_of(
-        types, [&](const Type& type) { return spelt_alike(type, file.partition[partition]).has_value(); });
+        types, [&](const Type& type) { return spelt_alike(type, file.partition()[partition]).has_value(); });
   };
-  const auto has_value = [&](const table::DataFile& file) { return !is_null(file.partition[partition].shown); };
+  const auto has_value = [&](const table::DataFile& file) { return !is_null(file.partition()[partition].shown); };
   return table.partition_columns[partition].by_spelling && std::ranges::any_of(table.files, has_value) &&
          !std::ranges::all_of(table.files, prints_so);
 }

@@ -216,15 +216,19 @@ class LocalFolder {
         prefix_(path.ends_with('/') ? path : path + '/'),
         stream_(open_folder(io, path), ::closedir) {}
 
-  std::vector<FileInfo> list() {
-    std::vector<FileInfo> found;
+  void list(const ListQuery& query, const std::function<void(FileInfo)>& take) {
     while (const dirent* entry = next_entry()) {
       io_.check_stop();
       const std::string_view name = entry->d_name;
-      if (name == "." || name == "..") continue;
-      if (auto info = describe(*entry)) found.push_back(std::move(*info));
+      if (name == "." || name == ".." || name <= query.after) continue;
+      const bool is_folder = entry->d_type == DT_DIR;
+      if (is_folder ? query.details != ListQuery::Details::kOfAll
+                    : entry->d_type == DT_REG && query.details == ListQuery::Details::kOfNone) {
+        take({.path = prefix_ + entry->d_name, .is_folder = is_folder});
+      } else if (std::optional<FileInfo> info = describe(*entry)) {
+        take(std::move(*info));
+      }
     }
-    return found;
   }
 
  private:
@@ -273,7 +277,14 @@ class LocalStore final : public Store {
   }
 
   std::vector<FileInfo> list(const IoContext& io, const std::string& folder) override {
-    return LocalFolder(io, folder).list();
+    std::vector<FileInfo> entries;
+    list_each(io, folder, {}, [&](FileInfo entry) { entries.push_back(std::move(entry)); });
+    return entries;
+  }
+
+  void list_each(const IoContext& io, const std::string& folder, const ListQuery& query,
+                 const std::function<void(FileInfo)>& take) override {
+    LocalFolder(io, folder).list(query, take);
   }
 
   std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {

@@ -56,7 +56,7 @@ class RangeReader {
 
   const IoContext io_;
   io::Store& store_;
-  const io::FileInfo& file_;
+  const io::FileInfo file_;
   const Footer& footer_;
   std::unique_ptr<io::ByteSource> source_;
   std::map<uint64_t, SharedBytes> prefetched_;  ///< By offset.

@@ -22,7 +22,7 @@ void read_file_rows(const IoContext& io, io::Store& store, const io::FileInfo& f
 
 struct FileRowGroup {
   io::Store& store;
-  const io::FileInfo& file;
+  io::FileInfo file;
   std::shared_ptr<const Footer> footer;
   size_t number = 0;
 };

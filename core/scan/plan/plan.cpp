@@ -75,7 +75,7 @@ class Planner {
       try {
         plan_file(files[i]);
       } catch (Error& error) {
-        throw error.in_file(files[i].file->info.path);
+        throw error.in_file(files[i].file->path());
       }
     });
   }
@@ -95,19 +95,26 @@ class Planner {
       const table::DataFile& file = snapshot_.files[i];
       const auto share = std::ranges::lower_bound(shares, i, {}, &FileShare::file);
       ++counters.files_total;
-      counters.bytes_total += file.info.size;
+      counters.bytes_total += file.size();
       if (const auto filter = filter_that_excludes(file, filters)) {
         ++counters.files_skipped_by_partition;
         ++counters.filters[*filter].files_skipped;
       } else if (query_.shard && (share == shares.end() || share->file != i)) {
         ++counters.files_of_other_shards;
-      } else if (const auto by_facts = filter_that_facts_exclude(file, filters)) {
-        ++counters.files_skipped_by_table_stats;
-        ++counters.filters[*by_facts].files_skipped;
       } else {
         files.push_back({&file, query_.shard ? *share : FileShare{i}});
       }
     }
+    std::vector<const table::DataFile*> left(files.size());
+    std::ranges::transform(files, left.begin(), &FilePlan::file);
+    const std::vector<std::optional<size_t>> excluded = filters_that_facts_exclude(io_, snapshot_, left, filters);
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (!excluded[i]) continue;
+      ++counters.files_skipped_by_table_stats;
+      ++counters.filters[*excluded[i]].files_skipped;
+      files[i].file = nullptr;
+    }
+    std::erase_if(files, [](const FilePlan& file) { return file.file == nullptr; });
     return files;
   }
 
@@ -146,7 +153,7 @@ class Planner {
   /// Null for a file that --ignore-corrupt-files leaves out.
   std::shared_ptr<const parquet::Footer> footer_of(const table::DataFile& file) const {
     try {
-      return parquet::load_footer(io_, *snapshot_.store, file.info);
+      return parquet::load_footer(io_, *snapshot_.store, file.info());
     } catch (const Error& error) {
       if (!error.is_skippable() || !io_.options().ignore_corrupt_files) throw;
       log(LogLevel::kWarning, fmt::format("left out {}", error.what()));
@@ -185,7 +192,7 @@ class Planner {
 std::shared_ptr<const parquet::Footer> PlannedGroup::load_footer(const IoContext& io,
                                                                  const table::Snapshot& snapshot) const {
   if (auto alive = footer.lock()) return alive;
-  return parquet::load_footer(io, *snapshot.store, file->info);
+  return parquet::load_footer(io, *snapshot.store, file->info());
 }
 
 void ScanPlan::add(PlannedGroup group) {
@@ -198,7 +205,7 @@ void ScanPlan::add(PlannedGroup group) {
 }
 
 std::shared_ptr<const BoundQuery> QueryBinder::bind(const table::DataFile& file, const parquet::Footer& footer) {
-  const parquet::Defaults* defaults = file.defaults.get();
+  const parquet::Defaults* defaults = file.defaults();
   const Lock lock(mutex_);
   std::shared_ptr<const BoundQuery>& bound = bound_[{footer.schema.get(), defaults}];
   if (!bound) bound = std::make_shared<const BoundQuery>(query_, footer.schema, snapshot_.matching.with(defaults));

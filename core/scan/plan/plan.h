@@ -29,7 +29,7 @@ struct PlannedGroup {
   bool is_sliced = false;
 
   /// Whether every row is known to match.
-  bool is_decided() const { return undecided.empty() && !file->deletes; }
+  bool is_decided() const { return undecided.empty() && !file->deletes(); }
   /// Loads it again if it has to.
   std::shared_ptr<const parquet::Footer> load_footer(const IoContext& io, const table::Snapshot& snapshot) const;
 };

@@ -11,7 +11,7 @@ namespace parquetfs::scan {
 namespace {
 
 /// Never 0, so that some shard meets an empty file and reports it.
-uint64_t dealt_bytes(const table::DataFile& file) { return std::max<uint64_t>(file.info.size, 1); }
+uint64_t dealt_bytes(const table::DataFile& file) { return std::max<uint64_t>(file.size(), 1); }
 
 /// Never 0. Offsets would be cheaper than sizes, but need not be in the order of the rows.
 uint64_t dealt_bytes(const parquet::Footer& footer, size_t group) {

@@ -18,7 +18,12 @@ std::optional<bool> decided_in(const table::DataFile& file, const Condition& con
 /// The first filter that the snapshot alone proves no row of the file to pass.
 std::optional<size_t> filter_that_excludes(const table::DataFile& file, std::span<const Filter> filters);
 
-/// The first filter that the statistics in a table's own metadata prove no row of the file to pass.
-std::optional<size_t> filter_that_facts_exclude(const table::DataFile& file, std::span<const Filter> filters);
+/// For each file, the first filter that the statistics in a table's own metadata prove no row of it to pass.
+std::vector<std::optional<size_t>> filters_that_facts_exclude(const IoContext& io, const table::Snapshot& snapshot,
+                                                              std::span<const table::DataFile* const> files,
+                                                              std::span<const Filter> filters);
+
+/// Whether the facts prove that no row which they describe passes all the filters.
+bool facts_exclude(const table::FileFacts& facts, std::span<const Filter> filters);
 
 }  // namespace parquetfs::scan

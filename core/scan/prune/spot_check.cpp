@@ -23,10 +23,10 @@ constexpr uint64_t kSmallChunkBytes = uint64_t{128} << 10;
 constexpr uint64_t kCheckedBatchRows = 4096;
 
 bool keeps_to_statistics(const IoContext& io, io::Store& store, const ChunkInTable& place) {
-  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, store, place.file->info);
+  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, store, place.file->info());
   parquet::ChunkPages pages(*footer, place.row_group, place.leaf, {io.budget()});
   const Bounds bounds = parquet::chunk_bounds(*footer, place.leaf, pages.chunk());
-  parquet::RangeReader reader(io, store, place.file->info, *footer);
+  parquet::RangeReader reader(io, store, place.file->info(), *footer);
   const uint64_t rows = footer->row_groups[place.row_group].rows;
   const bool is_small = pages.bytes().size <= kSmallChunkBytes;
   if (is_small) reader.prefetch({pages.bytes()});
@@ -43,7 +43,7 @@ bool keeps_to_statistics(const IoContext& io, io::Store& store, const ChunkInTab
   if (!found) return true;
   log(LogLevel::kWarning,
       fmt::format("{}: column '{}': row group {}: it holds {}, which its statistics rule out; reading without them",
-                  place.file->info.path, pages.format().leaf.name(), place.row_group, *found));
+                  place.file->path(), pages.format().leaf.name(), place.row_group, *found));
   return false;
 }
 
@@ -69,7 +69,7 @@ bool passes_spot_check(const IoContext& io, io::Store& store, std::span<const Ch
       if (!keeps_to_statistics(io, store, place)) passes = false;
     } catch (Error& error) {
       // Damage in pages that the query skips is none of its concern.
-      if (!error.is_lasting()) throw error.in_file(place.file->info.path);
+      if (!error.is_lasting()) throw error.in_file(place.file->path());
     }
   });
   return passes;

@@ -61,14 +61,14 @@ std::shared_ptr<const parquet::Footer> OpenGroups::footer(const IoContext& io, s
     const Lock lock(kept_mutex_);
     if (reloaded_file_ == planned.file) return reloaded_footer_;
   }
-  auto reloaded = parquet::load_footer(io, *snapshot_.store, planned.file->info);
+  auto reloaded = parquet::load_footer(io, *snapshot_.store, planned.file->info());
   const Lock lock(kept_mutex_);
   reloaded_file_ = planned.file;
   return reloaded_footer_ = std::move(reloaded);
 }
 
 parquet::RangeReader OpenGroups::reader(const IoContext& io, size_t group, const parquet::Footer& footer) {
-  return {io, *snapshot_.store, plan_.groups[group].file->info, footer};
+  return {io, *snapshot_.store, plan_.groups[group].file->info(), footer};
 }
 
 std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,

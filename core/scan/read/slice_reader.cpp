@@ -212,7 +212,7 @@ void SliceReader::open() {
 }
 
 parquet::RowSelection SliceReader::live_rows(parquet::RowRange run) {
-  if (!planned_.file->deletes) return {run.begin, run.size()};
+  if (!planned_.file->deletes()) return {run.begin, run.size()};
   if (!deleted_) deleted_ = groups_.deleted_rows().in_group(reader_.io(), *planned_.file, footer_, planned_.number);
   return deleted_->live_rows(run, live_picks_);
 }
@@ -300,14 +300,14 @@ void SliceReader::finish() {
 }
 
 void SliceReader::rethrow(Error& error) {
-  if (!error.is_lasting()) throw error.in_file(planned_.file->info.path);
+  if (!error.is_lasting()) throw error.in_file(planned_.file->path());
   // Bytes from another version of the file look like damage.
   reader_.check_unchanged();
   throw locate(error);
 }
 
 Error& SliceReader::locate(Error& error) const {
-  return error.at(fmt::format("row group {}", planned_.number)).in_file(planned_.file->info.path);
+  return error.at(fmt::format("row group {}", planned_.number)).in_file(planned_.file->path());
 }
 
 }  // namespace parquetfs::scan

@@ -1,6 +1,7 @@
 #include "core/table/catalog/listing.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "core/table/plain/hive_names.h"
@@ -42,24 +43,27 @@ std::vector<TableFolder> folders_with_data(const std::vector<WalkedFolder>& walk
   return folders;
 }
 
-std::vector<DataFile> files_by_name(std::vector<WalkedFolder>& walked) {
-  std::vector<std::pair<std::string, io::FileInfo*>> named;
-  for (WalkedFolder& folder : walked) {
-    for (io::FileInfo& file : folder.holds.files)
-      named.emplace_back(std::string(folder.name).append(file.name()), &file);
+void add_files(const IoContext& io, const std::vector<WalkedFolder>& walked, Snapshot& snapshot) {
+  const auto packed = std::make_shared<PackedFiles>(io.budget());
+  const auto groups = std::make_shared<std::deque<FileGroup>>();
+  snapshot.storage = {packed, groups};
+  for (const WalkedFolder& folder : walked) {
+    const FileGroup* group = nullptr;
+    for (const io::FileInfo& file : folder.holds.files) {
+      const std::string_view parent = parent_of(file.path);
+      if (group == nullptr || group->path_prefix != parent)
+        group = &groups->emplace_back(FileGroup{std::string(parent), folder.name});
+      snapshot.files.emplace_back(packed->add({file.name(), file.size, file.mtime_ns, file.version}), group);
+    }
   }
-  std::sort(named.begin(), named.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-  std::vector<DataFile> files;
-  files.reserve(named.size());
-  for (auto& [name, file] : named) files.push_back({std::move(*file), std::move(name)});
-  return files;
+  std::ranges::sort(snapshot.files, is_named_before);
 }
 
 std::string version_of(const Snapshot& snapshot) {
   const std::vector<DataFile>& files = snapshot.files;
   VersionHash hash;
   for (const std::string& partition : snapshot.left_out) hash.add(partition);
-  for (const DataFile& file : files) hash.add(file.name).add(file.info.path).add(file.info.version);
+  for (const DataFile& file : files) hash.add(file.name()).add(file.path()).add(file.info().version);
   return fmt::format("{}-{:x}", files.size(), hash.value());
 }
 
@@ -67,7 +71,8 @@ Listing assemble(const IoContext& io, Listing::Of of, std::shared_ptr<io::Store>
                  std::vector<WalkedFolder> walked) {
   for (const WalkedFolder& folder : walked) refuse_if_logged(folder);
   Listing listing{.of = of, .folders = folders_with_data(walked)};
-  Snapshot snapshot{.store = std::move(store), .files = files_by_name(walked)};
+  Snapshot snapshot{.store = std::move(store)};
+  add_files(io, walked, snapshot);
   for (const WalkedFolder& folder : walked) {
     for (const io::FileInfo& partition : folder.left_out)
       snapshot.left_out.push_back(std::string(folder.name).append(partition.name()));
@@ -91,7 +96,7 @@ Listing listing_of_version(std::shared_ptr<const Snapshot> snapshot) {
 
 Listing list_logged(const IoContext& io, const std::shared_ptr<io::Store>& store, LogFormat format,
                     const io::FileInfo& source) {
-  const std::shared_ptr<const TableLog> log = open_log(io, store, format, source);
+  const std::shared_ptr<const TableLog> log = open_log(io, store, format, source, nullptr);
   try {
     return listing_of_version(snapshot_of(io, store, log, {}));
   } catch (const Error& error) {
@@ -106,7 +111,8 @@ Listing list_logged(const IoContext& io, const std::shared_ptr<io::Store>& store
 }  // namespace
 
 const DataFile* Listing::find_file(std::string_view name) const {
-  return find_sorted(snapshot->files, name, &DataFile::name);
+  const DataFile* file = first_named_from(snapshot->files, name);
+  return file != nullptr && file->compare_name(name) == 0 ? file : nullptr;
 }
 
 const TableFolder* Listing::find_folder(std::string_view name) const {

@@ -27,16 +27,6 @@ std::string version_name(const TableLog& log, const VersionChoice& choice) {
   return fmt::format("log-{:x}-{}", hash.value(), choice.text());
 }
 
-/// A file that lies outside the table's folder goes by its whole path.
-std::string name_in_table(std::string_view folder, std::string_view path) {
-  if (folder.ends_with('/')) folder.remove_suffix(1);
-  if (path.starts_with(folder) && path.substr(folder.size()).starts_with('/')) {
-    return std::string(path.substr(folder.size() + 1));
-  }
-  const size_t scheme = path.starts_with('/') ? 0 : path.find('/');
-  return std::string(path.substr(std::min(path.find_first_not_of('/', scheme), path.size())));
-}
-
 }  // namespace
 
 std::string_view name_of(LogFormat format) { return format == LogFormat::kDelta ? "Delta" : "Iceberg"; }
@@ -78,21 +68,18 @@ void refuse_part_of_logged_table(const IoContext& io, io::Store& store, const io
 }
 
 std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io::Store> store, LogFormat format,
-                                         const io::FileInfo& source) {
+                                         const io::FileInfo& source, const TableLog* previous) {
   if (!io.options().schema.empty()) {
     refused("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
   }
-  return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(io, std::move(store), source);
+  return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(io, std::move(store), source, previous);
 }
 
 std::shared_ptr<const Snapshot> snapshot_of(const IoContext& io, const std::shared_ptr<io::Store>& store,
                                             const std::shared_ptr<const TableLog>& log, const VersionChoice& choice) {
   const std::string version = version_name(*log, choice);
   return io.cached<Snapshot>(version, [&] {
-    Snapshot snapshot = log->read(io, choice);
-    const std::string folder = log->folder();
-    for (DataFile& file : snapshot.files) file.name = name_in_table(folder, file.info.path);
-    std::ranges::stable_sort(snapshot.files, std::less<>(), &DataFile::name);
+    Snapshot snapshot = log->read(io, choice, nullptr);
     snapshot.store = store;
     snapshot.version = version;
     snapshot.log = log;

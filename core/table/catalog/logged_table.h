@@ -31,7 +31,7 @@ bool is_inner_folder_name(std::string_view name);
 void refuse_part_of_logged_table(const IoContext& io, io::Store& store, const io::FileInfo& folder);
 
 std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io::Store> store, LogFormat format,
-                                         const io::FileInfo& source);
+                                         const io::FileInfo& source, const TableLog* previous);
 
 /// Reads the log only if nobody still holds this version of it.
 std::shared_ptr<const Snapshot> snapshot_of(const IoContext& io, const std::shared_ptr<io::Store>& store,

@@ -61,9 +61,9 @@ DeleteReads delete_storage_of(std::span<const DataFile* const> files) {
   };
   std::unordered_set<const void*> counted;
   for (const DataFile* file : files) {
-    if (!file->deletes || !counted.insert(file).second) continue;
-    if (file->deletes->vector) add(stored_size(*file->deletes->vector));
-    for (const std::shared_ptr<const DeleteFile>& shared : file->deletes->files) {
+    if (!file->deletes() || !counted.insert(file).second) continue;
+    if (file->deletes()->vector) add(stored_size(*file->deletes()->vector));
+    for (const std::shared_ptr<const DeleteFile>& shared : file->deletes()->files) {
       if (counted.insert(shared.get()).second) add(shared->info.size);
     }
   }
@@ -81,10 +81,10 @@ std::shared_ptr<const RowMask> DeletedRows::in_group(const IoContext& io, const 
                                                      const std::shared_ptr<const parquet::Footer>& footer,
                                                      size_t number) {
   try {
-    const std::string detail = fmt::format("{} {}", number, deletes_version(snapshot_, *file.deletes));
+    const std::string detail = fmt::format("{} {}", number, deletes_version(snapshot_, *file.deletes()));
     // Deletes have a count of their own, which does not depend on what is cached.
     const auto group =
-        load_once(io, file.info, detail, [&] { return resolve(io.counting_in(nullptr), file, footer, number); });
+        load_once(io, file.info(), detail, [&] { return resolve(io.counting_in(nullptr), file, footer, number); });
     const Lock lock(mutex_);
     found_[{&file, number}] = group->found;
     return {group, &group->mask};
@@ -95,12 +95,12 @@ std::shared_ptr<const RowMask> DeletedRows::in_group(const IoContext& io, const 
 
 DeletedRows::Group DeletedRows::resolve(const IoContext& io, const DataFile& file,
                                         const std::shared_ptr<const parquet::Footer>& footer, size_t number) {
-  const Deletes& deletes = *file.deletes;
+  const Deletes& deletes = *file.deletes();
   const parquet::RowGroup& stored = footer->row_groups[number];
   RowMask mask(stored.rows, io.budget().limit());
   std::vector<std::shared_ptr<const void>> needed;
   if (deletes.vector) {
-    const auto whole = load_once(io, file.info, deletes_version(snapshot_, deletes),
+    const auto whole = load_once(io, file.info(), deletes_version(snapshot_, deletes),
                                  [&] { return read_deletion_vector(io, snapshot_, *deletes.vector, footer->rows); });
     mask.set_from(*whole, stored.first_row);
     needed.push_back(whole);
@@ -117,7 +117,7 @@ DeletedRows::Group DeletedRows::resolve(const IoContext& io, const DataFile& fil
   }
   ReadTally tally;
   if (!by_values.empty()) {
-    const parquet::FileRowGroup group{*snapshot_.store, file.info, footer, number};
+    const parquet::FileRowGroup group{*snapshot_.store, file.info(), footer, number};
     mark_equal_rows(io.counting_in(&tally), snapshot_, file, group, std::move(by_values), mask);
   }
   const Found found{mask.count(), {tally.bytes(), tally.requests()}};

@@ -108,10 +108,10 @@ void check_key_column(const Field& field, const parquet::Binding& binding) {
 
 /// A data file need not store a column that it is partitioned by.
 parquet::Matching matching_with_partition(const Snapshot& snapshot, const DataFile& file) {
-  parquet::Matching matching = snapshot.matching.with(file.defaults.get());
-  for (size_t i = 0; i < file.partition.size(); ++i) {
+  parquet::Matching matching = snapshot.matching.with(file.defaults());
+  for (size_t i = 0; i < file.partition().size(); ++i) {
     const std::optional<int32_t> id = snapshot.partition_columns[i].field.id;
-    if (id && file.partition[i].present) matching.defaults[*id] = {file.partition[i].compared};
+    if (id && file.partition()[i].present) matching.defaults[*id] = {file.partition()[i].compared};
   }
   return matching;
 }

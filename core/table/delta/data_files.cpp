@@ -10,6 +10,7 @@
 #include "core/json/json.h"
 #include "core/table/delta/actions.h"
 #include "core/table/delta/table_schema.h"
+#include "core/table/described_files.h"
 #include "core/table/snapshot.h"
 #include "core/value/parse/parse.h"
 #include "core/value/parse/text_cursor.h"
@@ -200,11 +201,11 @@ std::vector<PartitionValue> partition_of(const FileAction& add, const TableSchem
   return values;
 }
 
-DataFile data_file_of(FileAction add, const std::shared_ptr<const TableSchema>& schema, const Locator& locator,
-                      std::string_view table_id) {
+DescribedFile data_file_of(FileAction add, const std::shared_ptr<const TableSchema>& schema, const Locator& locator,
+                           std::string_view table_id) {
   constexpr int64_t kNanosInMilli = 1'000'000;
   const int64_t mtime_ns = std::min(add.mtime_ms, INT64_MAX / kNanosInMilli) * kNanosInMilli;
-  DataFile file{io::recorded_file(locator.path_of(add.uri), add.size, mtime_ns, table_id)};
+  DescribedFile file{io::recorded_file(locator.path_of(add.uri), add.size, mtime_ns, table_id)};
   try {
     file.partition = partition_of(add, *schema);
     if (!add.stats.empty()) file.facts = std::make_shared<const StatsFacts>(schema, std::move(add.stats));
@@ -217,15 +218,16 @@ DataFile data_file_of(FileAction add, const std::shared_ptr<const TableSchema>& 
 
 }  // namespace
 
-Snapshot snapshot_from(TableState state, const Locator& locator) {
+Snapshot snapshot_from(const IoContext& io, TableState state, const Locator& locator) {
   const auto schema = std::make_shared<const TableSchema>(schema_of(state.metadata, features_of(state.protocol)));
   Snapshot snapshot{.mtime_ns = state.mtime_ns, .declared = {schema, &schema->fields}, .matching = schema->matching};
   for (const Field& field : schema->partition_fields) snapshot.partition_columns.push_back({field, field.type});
   const std::string stamp = fmt::format("{:x}", VersionHash().add(state.metadata["id"].text).value());
-  snapshot.files.reserve(state.files.size());
+  std::vector<DescribedFile> files;
   for (; !state.files.empty(); state.files.pop_front()) {
-    snapshot.files.push_back(data_file_of(std::move(state.files.front()), schema, locator, stamp));
+    files.push_back(data_file_of(std::move(state.files.front()), schema, locator, stamp));
   }
+  pack_described(io, locator.base, stamp, std::move(files), snapshot);
   return snapshot;
 }
 

@@ -7,6 +7,6 @@
 namespace parquetfs::table::delta {
 
 /// What TableLog::read() gives: the schema, and each live file with its partition values, statistics and deletes.
-Snapshot snapshot_from(TableState state, const Locator& locator);
+Snapshot snapshot_from(const IoContext& io, TableState state, const Locator& locator);
 
 }  // namespace parquetfs::table::delta

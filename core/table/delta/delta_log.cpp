@@ -93,9 +93,9 @@ class DeltaLog final : public TableLog {
     return found;
   }
 
-  Snapshot read(const IoContext& io, const VersionChoice& choice) const override {
+  Snapshot read(const IoContext& io, const VersionChoice& choice, const FileChoice& /*choose*/) const override {
     try {
-      return snapshot_from(replay(io, *store_, files_, version_for(io, choice)), {*store_, files_.table});
+      return snapshot_from(io, replay(io, *store_, files_, version_for(io, choice)), {*store_, files_.table});
     } catch (Error& error) {
       if (error.is_lasting()) error.in_file(files_.folder());
       throw;
@@ -135,7 +135,7 @@ class DeltaLog final : public TableLog {
 }  // namespace delta
 
 std::shared_ptr<const TableLog> open_delta_log(const IoContext& io, std::shared_ptr<io::Store> store,
-                                               const io::FileInfo& folder) {
+                                               const io::FileInfo& folder, const TableLog* /*previous*/) {
   return std::make_shared<const delta::DeltaLog>(io, std::move(store), folder);
 }
 

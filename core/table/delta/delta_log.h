@@ -16,8 +16,9 @@
 
 namespace parquetfs::table {
 
-/// `folder` is the one that holds `_delta_log`. Lists the log, and reads none of it.
+/// `folder` is the one that holds `_delta_log`. Lists the log, and reads none of it. `previous` is the last log
+/// that was opened there, of either format, or null.
 std::shared_ptr<const TableLog> open_delta_log(const IoContext& io, std::shared_ptr<io::Store> store,
-                                               const io::FileInfo& folder);
+                                               const io::FileInfo& folder, const TableLog* previous);
 
 }  // namespace parquetfs::table

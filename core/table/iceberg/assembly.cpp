@@ -14,6 +14,8 @@
 #include "core/table/iceberg/single_value.h"
 #include "core/table/snapshot.h"
 
+#include "core/table/described_files.h"
+
 namespace parquetfs::table::iceberg {
 namespace {
 
@@ -200,7 +202,8 @@ class Assembler {
     for (const auto& [id, version] : metadata.versions) oldest_ms_ = std::min(oldest_ms_, version.time_ms);
   }
 
-  Snapshot assemble(std::span<const std::shared_ptr<const Manifest>> manifests) && {
+  Snapshot assemble(const IoContext& io, std::string_view folder,
+                    std::span<const std::shared_ptr<const Manifest>> manifests) && {
     std::vector<std::shared_ptr<const Entry>> data;
     std::vector<DeleteEntry> deletes;
     for (const std::shared_ptr<const Manifest>& manifest : manifests) {
@@ -214,15 +217,16 @@ class Assembler {
     }
     choose_partition_columns(data);
     std::vector<std::shared_ptr<const Deletes>> matched = match_deletes(data, deletes);
-    snapshot_.files.reserve(data.size());
+    std::vector<DescribedFile> files;
     for (size_t i = 0; i < data.size(); ++i) {
-      DataFile file{.info = info_of(*data[i]),
-                    .partition = partition_of(*data[i]),
-                    .facts = facts_of(data[i], has_imported_files()),
-                    .deletes = std::move(matched[i])};
+      DescribedFile file{.info = info_of(*data[i]),
+                         .partition = partition_of(*data[i]),
+                         .facts = facts_of(data[i], has_imported_files()),
+                         .deletes = std::move(matched[i])};
       file.defaults = unlisted_partition(*data[i], file);
-      snapshot_.files.push_back(std::move(file));
+      files.push_back(std::move(file));
     }
+    pack_described(io, folder, metadata_.uuid, std::move(files), snapshot_);
     return std::move(snapshot_);
   }
 
@@ -300,7 +304,7 @@ class Assembler {
   }
 
   /// The file's identity values that its `partition` lacks. Only equality deletes can ask for a dropped field's.
-  std::shared_ptr<const parquet::Defaults> unlisted_partition(const Entry& entry, const DataFile& file) {
+  std::shared_ptr<const parquet::Defaults> unlisted_partition(const Entry& entry, const DescribedFile& file) {
     parquet::Defaults own;
     for (size_t i = 0; i < entry.spec->fields.size(); ++i) {
       const PartitionField& part = entry.spec->fields[i];
@@ -320,7 +324,7 @@ class Assembler {
     return shared;
   }
 
-  bool is_listed(int32_t id, const DataFile& file) const {
+  bool is_listed(int32_t id, const DescribedFile& file) const {
     for (size_t i = 0; i < file.partition.size(); ++i) {
       if (snapshot_.partition_columns[i].field.id == id) return file.partition[i].present;
     }
@@ -337,9 +341,10 @@ class Assembler {
 
 }  // namespace
 
-Snapshot assemble_snapshot(const Metadata& metadata, const ChosenVersion& chosen, const Locations& locations,
+Snapshot assemble_snapshot(const IoContext& io, std::string_view folder, const Metadata& metadata,
+                           const ChosenVersion& chosen, const Locations& locations,
                            std::span<const std::shared_ptr<const Manifest>> manifests) {
-  return Assembler(metadata, chosen, locations).assemble(manifests);
+  return Assembler(metadata, chosen, locations).assemble(io, folder, manifests);
 }
 
 }  // namespace parquetfs::table::iceberg

@@ -10,7 +10,8 @@
 namespace parquetfs::table::iceberg {
 
 /// What TableLog::read() gives, from the manifests of the chosen version.
-Snapshot assemble_snapshot(const Metadata& metadata, const ChosenVersion& chosen, const Locations& locations,
+Snapshot assemble_snapshot(const IoContext& io, std::string_view folder, const Metadata& metadata,
+                           const ChosenVersion& chosen, const Locations& locations,
                            std::span<const std::shared_ptr<const Manifest>> manifests);
 
 }  // namespace parquetfs::table::iceberg

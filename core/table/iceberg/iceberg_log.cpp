@@ -152,7 +152,7 @@ class IcebergLog final : public TableLog {
 
   std::vector<io::FileInfo> evidence() const override { return {file_}; }
 
-  Snapshot read(const IoContext& io, const VersionChoice& choice) const override {
+  Snapshot read(const IoContext& io, const VersionChoice& choice, const FileChoice& /*choose*/) const override {
     const std::shared_ptr<const Metadata> metadata = own_metadata(io);
     const ChosenVersion chosen = naming_file(file_.path, [&] { return choose_version(*metadata, choice); });
     const Locations locations(io, *store_, *metadata, parent_of(file_.path));
@@ -161,7 +161,8 @@ class IcebergLog final : public TableLog {
       manifests = load_manifests(io, *chosen.version, *metadata, locations);
       check_totals(io, *chosen.version, manifests, *metadata, locations);
     }
-    return naming_file(file_.path, [&] { return assemble_snapshot(*metadata, chosen, locations, manifests); });
+    return naming_file(file_.path,
+                       [&] { return assemble_snapshot(io, folder(), *metadata, chosen, locations, manifests); });
   }
 
   CurrentVersion current(const IoContext& io) const override {
@@ -262,7 +263,7 @@ class IcebergLog final : public TableLog {
 }  // namespace iceberg
 
 std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
-                                                 const io::FileInfo& source) {
+                                                 const io::FileInfo& source, const TableLog* /*previous*/) {
   io::FileInfo file = source;
   std::vector<io::FileInfo> listed;
   if (source.is_folder) {

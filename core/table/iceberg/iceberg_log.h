@@ -17,7 +17,8 @@
 namespace parquetfs::table {
 
 /// `source` is a folder that holds `metadata/`, or one metadata file. Reads no more than it takes to choose that file.
+/// `previous` is the last log that was opened there, of either format, or null.
 std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
-                                                 const io::FileInfo& source);
+                                                 const io::FileInfo& source, const TableLog* previous);
 
 }  // namespace parquetfs::table

@@ -55,6 +55,8 @@ constexpr int kWidestDecimal = 38;
 /// The distinct spellings of one key's values, each with the value that it compares as.
 using Spellings = std::unordered_map<std::string, Value>;
 
+using Groups = std::span<const Snapshot::EditedGroup>;
+
 /// What holds for all the spellings of a key.
 struct CommonForm {
   bool is_number = true;
@@ -122,7 +124,7 @@ bool are_numbered_days(const Spellings& spellings) {
 Kind stored_kind(const IoContext& io, const Snapshot& snapshot, size_t index) {
   std::vector<size_t> lacking;
   for (size_t i = 0; i < snapshot.files.size(); ++i) {
-    if (!snapshot.files[i].partition[index].present) lacking.push_back(i);
+    if (!snapshot.files[i].partition()[index].present) lacking.push_back(i);
   }
   if (lacking.empty()) return Kind::kNull;
   const auto schema = merged_schema(io, snapshot, lacking);
@@ -142,20 +144,20 @@ bool goes_with(Kind stored, const Type& type) {
 }
 
 /// A spelling that is left out compares as null.
-void compare_as(const Type& type, const Spellings& spellings, Snapshot& snapshot, size_t index) {
+void compare_as(const Type& type, const Spellings& spellings, Snapshot& snapshot, Groups groups, size_t index) {
   snapshot.partition_columns[index].compare_as = type;
-  for (DataFile& file : snapshot.files) {
-    PartitionValue& value = file.partition[index];
+  for (const auto& [file, partition] : groups) {
+    PartitionValue& value = partition[index];
     const auto* text = std::get_if<std::string>(&value.shown);
     const auto known = text != nullptr ? spellings.find(*text) : spellings.end();
     value.compared = known != spellings.end() ? known->second : Value();
   }
 }
 
-void type_column(const IoContext& io, Snapshot& snapshot, size_t index) {
+void type_column(const IoContext& io, Snapshot& snapshot, Groups groups, size_t index) {
   Spellings spellings;
-  for (const DataFile& file : snapshot.files) {
-    if (const auto* text = std::get_if<std::string>(&file.partition[index].shown)) spellings.try_emplace(*text);
+  for (const auto& [file, partition] : groups) {
+    if (const auto* text = std::get_if<std::string>(&partition[index].shown)) spellings.try_emplace(*text);
   }
   if (spellings.empty()) return;
   PartitionColumn& column = snapshot.partition_columns[index];
@@ -166,14 +168,14 @@ void type_column(const IoContext& io, Snapshot& snapshot, size_t index) {
     for (const Type& type : plain_types(all)) {
       if (!read_all_as(type, spellings, std::identity()) || !are_distinct(spellings)) continue;
       column.by_spelling = false;
-      return compare_as(type, spellings, snapshot, index);
+      return compare_as(type, spellings, snapshot, groups, index);
     }
   }
   std::erase_if(spellings, [](const auto& spelling) { return is_missing_marker(spelling.first); });
   if (spellings.empty() || are_numbered_days(spellings)) return;
   for (const Type& type : ordered_types(common_form(spellings))) {
     if (goes_with(stored, type) && read_all_as(type, spellings, in_iso_form)) {
-      return compare_as(type, spellings, snapshot, index);
+      return compare_as(type, spellings, snapshot, groups, index);
     }
   }
 }
@@ -186,33 +188,36 @@ size_t column_for(std::vector<PartitionColumn>& columns, const std::string& key)
   return columns.size() - 1;
 }
 
-/// Sets the file's values, as text, from the folders in its name.
-void read_folder_names(DataFile& file, std::vector<PartitionColumn>& columns) {
-  for (const std::string_view folder : folder_names(file.name)) {
+/// Sets a file's values, as text, from the folders in its name.
+void read_folder_names(const DataFile& file, std::vector<PartitionValue>& partition,
+                       std::vector<PartitionColumn>& columns) {
+  const std::string path = file.name();
+  for (const std::string_view folder : folder_names(path)) {
     const std::optional<PartitionName> name = parse_partition_name(folder);
     if (!name) continue;
     const size_t index = column_for(columns, name->key);
-    file.partition.resize(columns.size());
+    partition.resize(columns.size());
     const Value value = name->value == kNullPartition ? Value() : Value(name->value);
-    if (file.partition[index].present && file.partition[index].shown != value) {
-      corrupt("{}: its folders give '{}' two values", file.info.path, name->key);
+    if (partition[index].present && partition[index].shown != value) {
+      corrupt("{}: its folders give '{}' two values", file.path(), name->key);
     }
-    file.partition[index] = {true, value, value};
+    partition[index] = {true, value, value};
   }
 }
 
 }  // namespace
 
 void add_hive_partitions(const IoContext& io, Snapshot& snapshot) {
-  for (DataFile& file : snapshot.files) read_folder_names(file, snapshot.partition_columns);
-  for (DataFile& file : snapshot.files) file.partition.resize(snapshot.partition_columns.size());
-  for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(io, snapshot, i);
+  const std::vector<Snapshot::EditedGroup> groups = snapshot.edit_partitions();
+  for (const auto& [file, partition] : groups) read_folder_names(file, partition, snapshot.partition_columns);
+  for (const auto& [file, partition] : groups) partition.resize(snapshot.partition_columns.size());
+  for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(io, snapshot, groups, i);
   if (snapshot.left_out.empty() || snapshot.partition_columns.empty()) return;
 
   // Only the values of the first key are all known, and even some of those may be of folders with no data. So its
   // types are final if they are the same with and without the folders that were left out.
   std::vector<std::string_view> names(snapshot.left_out.begin(), snapshot.left_out.end());
-  for (const DataFile& file : snapshot.files) names.emplace_back(file.name);
+  for (const DataFile& file : snapshot.files) names.emplace_back(file.group()->name_prefix);
   for (std::string_view& name : names) name = name.substr(0, name.find('/'));
   const PartitionColumn of_all = table_of_folders(io, names).partition_columns.front();
   for (PartitionColumn& column : snapshot.partition_columns) {
@@ -224,7 +229,7 @@ void add_hive_partitions(const IoContext& io, Snapshot& snapshot) {
 
 Snapshot table_of_folders(const IoContext& io, std::span<const std::string_view> names) {
   Snapshot snapshot;
-  for (const std::string_view name : names) snapshot.files.push_back({.name = fmt::format("{}/", name)});
+  for (const std::string_view name : names) snapshot.add_file(io.budget(), {}, fmt::format("{}/", name));
   add_hive_partitions(io, snapshot);
   return snapshot;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
@@ -159,7 +160,7 @@ void group_by_schema(const IoContext& io, const Snapshot& snapshot, std::span<co
                      MergedSchema& merged) {
   std::vector<FooterDigest> digests(files.size());
   parallel_for(io, files.size(),
-               [&](size_t i) { digests[i] = digest_footer(io, *snapshot.store, snapshot.files[files[i]].info); });
+               [&](size_t i) { digests[i] = digest_footer(io, *snapshot.store, snapshot.files[files[i]].info()); });
   std::unordered_map<const parquet::FileSchema*, size_t> group_of;
   for (size_t i = 0; i < files.size(); ++i) {
     const FooterDigest& digest = digests[i];
@@ -184,7 +185,7 @@ void require_field_ids(const Snapshot& snapshot, MergedSchema& merged) {
     if (merged.failure) return;
     if (std::ranges::any_of(group.schema->fields, [](const Field& field) { return field.id.has_value(); })) continue;
     merged.failure = Error(Fault::kUnsupported, "it has no field ids, which --field-ids needs")
-                         .in_file(snapshot.files[group.files.front()].info.path);
+                         .in_file(snapshot.files[group.files.front()].path());
   }
 }
 
@@ -195,7 +196,7 @@ void warn_of_mixed_systems(const Snapshot& snapshot, std::span<const Field> fiel
       log(LogLevel::kWarning,
           fmt::format("the files of the table that has {} differ in the coordinate reference system "
                       "or the edges of '{}'",
-                      snapshot.files.front().info.path, field.name));
+                      snapshot.files.front().path(), field.name));
     }
     warn_of_mixed_systems(snapshot, field.type.children);
   }
@@ -210,9 +211,11 @@ void merge_groups(const Snapshot& snapshot, MergedSchema& merged) {
     merged.shared_columns = merged.fields.size();
     return;
   }
+  std::deque<std::string> names;
   FieldMerger merger(snapshot.matching.by == parquet::Matching::By::kId);
   for (const MergedSchema::Group& group : merged.groups) {
-    merger.add(group.schema->fields, snapshot.files[group.files.front()].name, group.files.back());
+    merger.add(group.schema->fields, names.emplace_back(snapshot.files[group.files.front()].name()),
+               group.files.back());
   }
   const auto fields = std::make_shared<const std::vector<Field>>(merger.fields());
   merged.owner = fields;
@@ -235,7 +238,7 @@ std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Sna
   if (io.tally() != nullptr) {
     // A tally counts as if nothing had been cached.
     parallel_for(io, files.size(),
-                 [&](size_t i) { digest_footer(io, *snapshot.store, snapshot.files[files[i]].info); });
+                 [&](size_t i) { digest_footer(io, *snapshot.store, snapshot.files[files[i]].info()); });
   }
   std::string key = snapshot.version;
   if (files.size() < snapshot.files.size())
@@ -282,17 +285,18 @@ namespace {
 
 void retype_partition(Snapshot& snapshot, size_t index, const Field& declared) {
   Type type = declared.type;
-  for (DataFile& file : snapshot.files) {
-    PartitionValue& value = file.partition[index];
+  const std::vector<Snapshot::EditedGroup> groups = snapshot.edit_partitions();
+  for (const auto& [file, partition] : groups) {
+    PartitionValue& value = partition[index];
     const std::optional<Value> cast = cast_value(Type::of(Kind::kString), value.shown, declared.type);
     if (!cast && type.kind != Kind::kUnreadable) {
-      type = Type::unreadable(fmt::format("{}: the folder's value '{}' does not convert exactly to {}", file.info.path,
+      type = Type::unreadable(fmt::format("{}: the folder's value '{}' does not convert exactly to {}", file.path(),
                                           std::get<std::string>(value.shown), type_name(declared.type)));
     }
     value.shown = value.compared = cast.value_or(Value{});
   }
   if (type.kind == Kind::kUnreadable) {
-    for (DataFile& file : snapshot.files) file.partition[index] = {};
+    for (const auto& [file, partition] : groups) partition[index] = {};
   }
   snapshot.partition_columns[index] = {{declared.name, type}, type};
 }

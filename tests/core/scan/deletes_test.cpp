@@ -140,7 +140,7 @@ TEST_F(DeletedRowsTest, AKeyThatTheDataLacksIsItsPartitionValueOrItsDefault) {
   EXPECT_EQ(first_two(table({{.files = {file}}})), (Rows{1, 2}));
   const auto partitioned = table({{.files = {file}}});
   partitioned->partition_columns = {{added_, added_.type}};
-  partitioned->files[0].partition = {{true, Int128{8}, Int128{8}}};
+  partitioned->edit_partitions()[0].partition = {{true, Int128{8}, Int128{8}}};
   EXPECT_EQ(first_two(partitioned), (Rows{0, 2}));
 }
 

@@ -70,8 +70,7 @@ class DeletingTable : public table::ScratchTables {
     auto snapshot = std::make_shared<table::Snapshot>(
         table::Snapshot{.store = store_, .version = next_name(), .matching = matching_});
     for (const table::Deletes& deletes : deletes_by_file) {
-      snapshot->files.push_back(
-          {.info = *store_->stat(io_, data_), .deletes = std::make_shared<table::Deletes>(deletes)});
+      snapshot->add_file(io_.budget(), *store_->stat(io_, data_), "", {}, std::make_shared<table::Deletes>(deletes));
     }
     return snapshot;
   }

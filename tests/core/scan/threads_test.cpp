@@ -32,7 +32,9 @@ class ScanThreads : public testing::TestWithParam<bool> {
     static const std::string kFile = two_sliced_row_groups();
     const auto store = std::make_shared<PricedStore>(kFile);
     store->is_remote = GetParam();
-    snapshot_ = std::make_shared<table::Snapshot>(table::Snapshot{.store = store, .files = {{store->info()}}});
+    const auto snapshot = std::make_shared<table::Snapshot>(table::Snapshot{.store = store});
+    snapshot->add_file(io_.budget(), store->info());
+    snapshot_ = snapshot;
   }
 
   std::string two_sliced_row_groups() {

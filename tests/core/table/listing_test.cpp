@@ -18,7 +18,7 @@ class ListingTest : public ScratchTables {
   Strings file_names(const Strings& sources = {"t"}) {
     const Listing listing = list(sources);
     Strings names;
-    for (const DataFile& file : listing.snapshot->files) names.push_back(file.name);
+    for (const DataFile& file : listing.snapshot->files) names.push_back(file.name());
     return names;
   }
   /// How a key with these values compares, and whether it is bare in JSON.
@@ -97,12 +97,12 @@ TEST_F(ListingTest, KeepsTheSpellingBesideTheValue) {
   put("t/k=007/j=a%2Fb/x.parquet");
   put("t/k=__HIVE_DEFAULT_PARTITION__/x.parquet");
   const auto snapshot = list().snapshot;
-  const auto& first = snapshot->files.at(0).partition;
-  EXPECT_TRUE(first.at(0).shown == Value("007") && first.at(0).compared == Value(Int128{7}));
-  EXPECT_TRUE(first.at(1).shown == Value("a/b"));
-  const auto& second = snapshot->files.at(1).partition;
-  EXPECT_TRUE(second.at(0).present && is_null(second.at(0).shown));
-  EXPECT_FALSE(second.at(1).present);
+  const auto first = snapshot->files.at(0).partition();
+  EXPECT_TRUE(first[0].shown == Value("007") && first[0].compared == Value(Int128{7}));
+  EXPECT_TRUE(first[1].shown == Value("a/b"));
+  const auto second = snapshot->files.at(1).partition();
+  EXPECT_TRUE(second[0].present && is_null(second[0].shown));
+  EXPECT_FALSE(second[1].present);
 }
 
 TEST_F(ListingTest, AFileThatStoresTheKeyAsTextMakesItText) {

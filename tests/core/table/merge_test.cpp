@@ -84,7 +84,7 @@ TEST_F(MergeTest, ACorruptFooterFailsUnlessItIsToBeIgnored) {
   Runtime lenient({.ignore_corrupt_files = true});
   const auto part = readable_part(table, *merged_schema(IoContext(lenient), *table));
   ASSERT_EQ(part->files.size(), 1);
-  EXPECT_EQ(part->files[0].name, "part-1.parquet");
+  EXPECT_EQ(part->files[0].name(), "part-1.parquet");
 }
 
 }  // namespace

@@ -31,8 +31,9 @@ std::string list_option(std::string_view option, const std::vector<Item>& items)
 std::set<std::string> top_paths(const table::Snapshot& snapshot) {
   std::set<std::string> paths;
   for (const table::DataFile& file : snapshot.files) {
-    const std::string& path = file.info.path;
-    const size_t name_start = path.ends_with(file.name) ? path.size() - file.name.size() : path.size();
+    const std::string path = file.path();
+    const std::string name = file.name();
+    const size_t name_start = path.ends_with(name) ? path.size() - name.size() : path.size();
     paths.insert(path.substr(0, path.find('/', name_start)));
   }
   return paths;
@@ -45,7 +46,7 @@ std::vector<std::string> source_paths(const IoContext& io, const table::Snapshot
   const std::string& first = *paths.begin();
   const std::string folder = first.substr(0, first.rfind('/') + 1);
   const bool is_lone_file =
-      snapshot.files.size() == 1 && first == snapshot.files.front().info.path && !first.starts_with(folder + "part-");
+      snapshot.files.size() == 1 && first == snapshot.files.front().path() && !first.starts_with(folder + "part-");
   const auto is_inside = [&](const std::string& path) { return path.starts_with(folder); };
   const auto is_other_data = [&](const io::FileInfo& entry) {
     const bool is_data = entry.is_folder ? entry.name().find('=') != std::string_view::npos

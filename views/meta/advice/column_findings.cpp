@@ -50,7 +50,7 @@ BloomSample sample_filters(const IoContext& io, const SelectedGroups& groups, co
   for (size_t i = 0; i < wanted; ++i) {
     const ChunkRef& place = places[i * places.size() / wanted];
     const auto footer = groups.footer(io, *place.file);
-    parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info, *footer);
+    parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info(), *footer);
     const std::optional<parquet::BloomSurvey> survey =
         parquet::survey_bloom_filter(reader, footer->chunk(place.row_group, place.leaf));
     reader.check_unchanged();
@@ -193,7 +193,7 @@ std::optional<DictionaryReach> dictionary_reach(const IoContext& io, const Selec
                                                 const ChunkRef& place) {
   const auto footer = groups.footer(io, *place.file);
   const parquet::Chunk chunk = footer->chunk(place.row_group, place.leaf);
-  parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info, *footer);
+  parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info(), *footer);
   DictionaryReach reach{.chunk_rows = footer->row_groups[place.row_group].rows};
   parquet::ByteRange rest = parquet::pages_of(*footer, chunk);
   for (size_t page = 0; page < kMostPagesSampled && reach.rows < reach.chunk_rows; ++page) {
@@ -244,7 +244,7 @@ void advise_on_encodings(const Subject& subject, Findings& findings) {
     try {
       advise_on_fallback(subject, *column, findings);
     } catch (Error& error) {
-      error.in_file(column->fallen_back.first.file->file->info.path).in_column(column->name);
+      error.in_file(column->fallen_back.first.file->file->path()).in_column(column->name);
       throw;
     }
   }

@@ -106,7 +106,7 @@ TableFacts::TableFacts(const IoContext& io, const SelectedGroups& selected) : gr
     const SelectedFile& file = selected.files[i];
     if (file.failure) continue;
     files.push_back(file.file);
-    file_bytes += file.file->info.size;
+    file_bytes += file.file->size();
     const auto footer = selected.footer(io, file);
     for (const size_t group : file.row_groups) {
       io.check_stop();
@@ -115,7 +115,7 @@ TableFacts::TableFacts(const IoContext& io, const SelectedGroups& selected) : gr
       try {
         note_row_group(*this, *footer, {&file, group}, leaves.of_file(i));
       } catch (Error& error) {
-        error.in_file(file.file->info.path);
+        error.in_file(file.file->path());
         throw;
       }
     }

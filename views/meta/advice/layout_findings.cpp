@@ -26,7 +26,7 @@ uint64_t count_partitions(const TableFacts& facts, size_t depth) {
   std::set<std::vector<Value>> partitions;
   for (const table::DataFile* file : facts.files) {
     std::vector<Value> values;
-    for (size_t i = 0; i < depth; ++i) values.push_back(file->partition[i].shown);
+    for (size_t i = 0; i < depth; ++i) values.push_back(file->partition()[i].shown);
     partitions.insert(std::move(values));
   }
   return partitions.size();
@@ -58,8 +58,8 @@ void advise_on_files(const Subject& subject, Findings& findings) {
   const TableFacts& facts = subject.facts;
   const uint64_t partitions = count_partitions(facts, subject.as_is.partition_by.size());
   if (are_too_many(facts, partitions)) return findings.push_back(too_many_partitions(subject, partitions));
-  const auto small = static_cast<uint64_t>(std::ranges::count_if(
-      facts.files, [](const table::DataFile* file) { return file->info.size < kSmallPieceBytes; }));
+  const auto small = static_cast<uint64_t>(
+      std::ranges::count_if(facts.files, [](const table::DataFile* file) { return file->size() < kSmallPieceBytes; }));
   if (small < partitions + kFewPieces || small < 2 * partitions || 2 * small < facts.files.size()) return;
   findings.push_back(
       {(small - partitions) * kFileCost,

@@ -73,18 +73,18 @@ struct FilesPath {
 FilesPath follow_files_path(const Selection& selection, std::span<const std::string_view> names) {
   const std::vector<size_t> selected = selection.files();
   const auto first_from = [&](const std::string& name) -> const table::DataFile* {
-    const auto name_of = [&](size_t file) -> const std::string& { return selection.snapshot->files[file].name; };
+    const auto name_of = [&](size_t file) { return selection.snapshot->files[file].name(); };
     const auto found = std::ranges::lower_bound(selected, name, std::less<>(), name_of);
     return found == selected.end() ? nullptr : &selection.snapshot->files[*found];
   };
   std::string path;
   for (size_t i = 0; i < names.size(); ++i) {
     path += names[i];
-    if (const table::DataFile* file = first_from(path); file != nullptr && file->name == path) {
+    if (const table::DataFile* file = first_from(path); file != nullptr && file->name() == path) {
       return {.file = file, .rest = names.subspan(i + 1)};
     }
     path += '/';
-    if (const table::DataFile* file = first_from(path); file == nullptr || !file->name.starts_with(path)) {
+    if (const table::DataFile* file = first_from(path); file == nullptr || !file->name().starts_with(path)) {
       not_found("'{}' is not among the files that this path selects", names[i]);
     }
   }
@@ -168,9 +168,9 @@ std::optional<FileSpec> find_in_files(const IoContext& io, const Selection& sele
   const auto [folder, file, rest] = follow_files_path(selection, names);
   if (rest.empty()) return std::nullopt;
   if (rest.size() > 2) not_found("no folder '{}' in '{}'", rest[1], rest[0]);
-  if (rest.size() == 2) return find_about_a_column(io, selection, file->info, rest[0], rest[1]);
+  if (rest.size() == 2) return find_about_a_column(io, selection, file->info(), rest[0], rest[1]);
   if (rest[0] == kBloomFolder || rest[0] == kDictionaryFolder) return std::nullopt;
-  return find_about_a_file(selection, file->info, rest[0]);
+  return find_about_a_file(selection, file->info(), rest[0]);
 }
 
 std::vector<ListedName> list_files(const IoContext& io, const Selection& selection,
@@ -178,13 +178,13 @@ std::vector<ListedName> list_files(const IoContext& io, const Selection& selecti
   const auto [folder, file, rest] = follow_files_path(selection, names);
   std::vector<ListedName> listed;
   if (file == nullptr) {
-    for (const NameBelow& below : names_below(selection, folder)) listed.push_back({std::string(below.name), true});
+    for (NameBelow& below : names_below(selection, folder)) listed.push_back({std::move(below.name), true});
     return listed;
   }
   if (rest.empty()) return names_about_a_file();
   require_column_folder(rest[0]);
   if (rest.size() > 1) not_found("no folder '{}' in '{}'", rest[1], rest[0]);
-  return rest[0] == kDictionaryFolder ? dictionary_names(io, {selection, file->info}) : listed;
+  return rest[0] == kDictionaryFolder ? dictionary_names(io, {selection, file->info()}) : listed;
 }
 
 }  // namespace parquetfs::views

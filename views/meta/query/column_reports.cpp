@@ -38,7 +38,7 @@ std::optional<size_t> read_as_compared(const Selection& selection, scan::ColumnR
 /// A cell of kMixed.
 Cell folder_spelling(const Selection& selection, size_t partition, const Type& type, const Value& value) {
   for (const size_t file : selection.files()) {
-    const table::PartitionValue& folder = selection.snapshot->files[file].partition[partition];
+    const table::PartitionValue& folder = selection.snapshot->files[file].partition()[partition];
     if (is_null(value) || folder.compared != value) continue;
     return {selection.snapshot->partition_columns[partition].field.type, folder.shown};
   }

@@ -112,11 +112,11 @@ void add_row_numbers(ColumnSurvey& survey, const SurveyedGroups& groups) {
 void add_file(ColumnSurvey& survey, const table::DataFile& file, const SurveyedGroups& groups,
               const scan::BoundColumn& bound) {
   switch (survey.column->origin) {
-    case scan::ColumnRef::Origin::kFileName: return add_constant(survey, groups, file.name);
+    case scan::ColumnRef::Origin::kFileName: return add_constant(survey, groups, file.name());
     case scan::ColumnRef::Origin::kRowNumber: return add_row_numbers(survey, groups);
     case scan::ColumnRef::Origin::kStored: return add_stored(survey, groups, bound);
     case scan::ColumnRef::Origin::kPartition: {
-      const table::PartitionValue& value = file.partition[survey.column->partition];
+      const table::PartitionValue& value = file.partition()[survey.column->partition];
       return value.present ? add_constant(survey, groups, value.compared) : add_stored(survey, groups, bound);
     }
   }
@@ -173,25 +173,31 @@ std::vector<ColumnSurvey> survey_columns(const IoContext& io, const table::Snaps
   scan::Query surveyed;
   for (const ColumnSurvey& survey : surveys) surveyed.columns.push_back(*survey.column);
   std::shared_ptr<const parquet::FileSchema> schema;
-  std::shared_ptr<const parquet::Defaults> defaults;
+  const parquet::Defaults* defaults = nullptr;
   std::unique_ptr<const scan::BoundQuery> bound;
-  for (const scan::FileShare& share : scan::deal_files(snapshot, query)) {
+  const std::vector<scan::FileShare> shares = scan::deal_files(snapshot, query);
+  std::vector<const table::DataFile*> files;
+  for (const scan::FileShare& share : shares) files.push_back(&snapshot.files[share.file]);
+  const std::vector<std::optional<size_t>> excluded =
+      scan::filters_that_facts_exclude(io, snapshot, files, query.filters);
+  for (size_t place = 0; place < shares.size(); ++place) {
     io.check_stop();
-    const table::DataFile& file = snapshot.files[share.file];
-    if (io.options().skipping && scan::filter_that_facts_exclude(file, query.filters)) continue;
-    const std::shared_ptr<const parquet::Footer> footer = footer_if_readable(io, *snapshot.store, file.info);
+    if (excluded[place]) continue;
+    const scan::FileShare& share = shares[place];
+    const table::DataFile& file = *files[place];
+    const std::shared_ptr<const parquet::Footer> footer = footer_if_readable(io, *snapshot.store, file.info());
     if (!footer) continue;
     const SurveyedGroups groups(*footer, share);
     if (groups.rows == 0) continue;
-    if (schema != footer->schema || defaults != file.defaults) {
-      defaults = file.defaults;
+    if (schema != footer->schema || defaults != file.defaults()) {
+      defaults = file.defaults();
       schema = footer->schema;
-      bound = std::make_unique<scan::BoundQuery>(surveyed, schema, snapshot.matching.with(defaults.get()));
+      bound = std::make_unique<scan::BoundQuery>(surveyed, schema, snapshot.matching.with(defaults));
     }
     try {
       for (size_t i = 0; i < surveys.size(); ++i) add_file(surveys[i], file, groups, bound->columns[i]);
     } catch (Error& error) {
-      error.in_file(file.info.path);
+      error.in_file(file.path());
       throw;
     }
   }
@@ -328,7 +334,7 @@ QueryReport report_on(const IoContext& io, const Selection& selection, std::span
   const TableQuery bound = selection.bind(counting, columns);
   const std::shared_ptr<const table::Snapshot>& snapshot = bound.snapshot;
   for (const table::DataFile& file : snapshot->files) {
-    if (const uint64_t bytes = table::bytes_to_recognise(file.info); bytes > 0) tally.add(bytes);
+    if (const uint64_t bytes = table::bytes_to_recognise(file.info()); bytes > 0) tally.add(bytes);
   }
   QueryReport report{.query = std::make_unique<const scan::Query>(bound.query)};
   const scan::Query& query = *report.query;

@@ -40,11 +40,11 @@ SelectedGroups left_by_skipping(const IoContext& io, const Selection& selection)
 }  // namespace
 
 std::shared_ptr<const parquet::Footer> SelectedGroups::footer(const IoContext& io, const SelectedFile& file) const {
-  return parquet::load_footer(io, *snapshot->store, file.file->info);
+  return parquet::load_footer(io, *snapshot->store, file.file->info());
 }
 
 bool SelectedGroups::has_deletes() const {
-  return std::ranges::any_of(files, [](const SelectedFile& file) { return file.file->deletes != nullptr; });
+  return std::ranges::any_of(files, [](const SelectedFile& file) { return file.file->deletes() != nullptr; });
 }
 
 std::shared_ptr<const SelectedGroups> select_groups(const IoContext& io, const Selection& selection) {

@@ -121,7 +121,7 @@ void add_file_ranges(const IoContext& io, const SelectedGroups& groups, const Le
   for (const size_t group : file.row_groups) {
     const uint64_t rows = footer->row_groups[group].rows;
     for (auto& [column, ranges] : batch) {
-      ranges.push_back(column->partition ? partition_range(file.file->partition[*column->partition], rows)
+      ranges.push_back(column->partition ? partition_range(file.file->partition()[*column->partition], rows)
                                          : GroupRange{.rows = rows});
     }
     for (size_t leaf = 0; leaf < places.size(); ++leaf) {

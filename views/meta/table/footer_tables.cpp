@@ -101,7 +101,7 @@ void add_file_totals(const IoContext& io, const SelectedGroups& groups, const Le
       totals.columns[places[leaf]].add_chunk(columns.all()[places[leaf]].type, *footer, group, leaf);
     }
     for (size_t i = first_partition; i < columns.all().size(); ++i) {
-      const GroupRange range = partition_range(file.file->partition[i - first_partition], rows);
+      const GroupRange range = partition_range(file.file->partition()[i - first_partition], rows);
       totals.columns[i].add_range(columns.all()[i].type, range, range.is_known() ? 0 : rows);
       if (range.is_unknown()) totals.columns[i].nulls.reset();
     }
@@ -127,7 +127,7 @@ TableTotals table_totals(const IoContext& io, const SelectedGroups& groups, cons
 /// A partition's bound is spelled as its folder spells it.
 Cell bound_cell(const SelectedGroups& groups, const LeafColumn& column, const Value& bound) {
   if (!column.partition || is_null(bound)) return {column.type, bound};
-  const auto value_of = [&](const SelectedFile& file) { return file.file->partition[*column.partition]; };
+  const auto value_of = [&](const SelectedFile& file) { return file.file->partition()[*column.partition]; };
   const auto file =
       std::ranges::find_if(groups.files, [&](const auto& each) { return value_of(each).compared == bound; });
   if (file == groups.files.end()) return {column.type, bound};
@@ -189,12 +189,12 @@ exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedG
 namespace {
 
 std::vector<Cell> file_cells(const IoContext& io, const SelectedGroups& groups, const SelectedFile& file) {
-  if (file.failure) return {file.file->name, file.file->info.size, {}, {}, {}, {}, {}, {}, {}, file.failure->cause()};
+  if (file.failure) return {file.file->name(), file.file->size(), {}, {}, {}, {}, {}, {}, {}, file.failure->cause()};
   const auto footer = groups.footer(io, file);
   uint64_t selected_rows = 0;
   for (const size_t group : file.row_groups) selected_rows += footer->row_groups[group].rows;
-  return {file.file->name,
-          file.file->info.size,
+  return {file.file->name(),
+          file.file->size(),
           footer->rows,
           footer->row_groups.size(),
           selected_rows,
@@ -207,8 +207,8 @@ std::vector<Cell> file_cells(const IoContext& io, const SelectedGroups& groups, 
 
 /// Empty where only reading delete files would tell.
 Cell recorded_deleted_rows(const table::DataFile& file) {
-  if (!file.deletes) return uint64_t{0};
-  return file.deletes->vector && file.deletes->files.empty() ? Cell(file.deletes->vector->cardinality) : Cell();
+  if (!file.deletes()) return uint64_t{0};
+  return file.deletes()->vector && file.deletes()->files.empty() ? Cell(file.deletes()->vector->cardinality) : Cell();
 }
 
 }  // namespace
@@ -247,7 +247,7 @@ const Type& shown_type(const LeafColumn& column, const parquet::Leaf& leaf) {
 std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer& footer, size_t group, size_t leaf,
                               const LeafColumn& column) {
   const parquet::Leaf& stored = footer.schema->leaves[leaf];
-  std::vector<Cell> cells{file.name, group, footer.row_groups[group].rows, column.name, type_name(stored.type)};
+  std::vector<Cell> cells{file.name(), group, footer.row_groups[group].rows, column.name, type_name(stored.type)};
   try {
     const parquet::Chunk chunk = footer.chunk(group, leaf);
     const Type& type = shown_type(column, stored);

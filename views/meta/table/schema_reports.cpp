@@ -127,7 +127,7 @@ void write_difference(JsonWriter& json, const table::Snapshot& snapshot, std::st
   json.object([&] {
     json.key("difference").string(difference);
     json.key("files").array([&] {
-      for (const size_t file : files) json.string(snapshot.files[file].name);
+      for (const size_t file : files) json.string(snapshot.files[file].name());
     });
   });
 }
@@ -140,7 +140,7 @@ std::string schema_text(const IoContext& io, const Selection& selection) {
   std::string text = schema_lines(snapshot, survey.columns);
   for (const auto& [difference, files] : survey.files_by_difference) {
     text += fmt::format("\nIn {} {}: {}\n", files.size(), files.size() == 1 ? "file" : "files", one_line(difference));
-    for (const size_t file : files) text += fmt::format("  {}\n", one_line(snapshot.files[file].name));
+    for (const size_t file : files) text += fmt::format("  {}\n", one_line(snapshot.files[file].name()));
   }
   return text;
 }
