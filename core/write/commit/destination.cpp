@@ -102,7 +102,9 @@ Destination inspect_destination(const IoContext& io, const WorkFolder& work, boo
   if (is_one_file) {
     if (mode != WriteMode::kOverwrite && mode != WriteMode::kDelete)
       refused("{}: is one file, which only --mode overwrite can change", path);
-    found.table = std::make_shared<const table::Snapshot>(table::Snapshot{store, {{info}}});
+    table::Snapshot alone{store};
+    alone.add_file(io.budget(), info);
+    found.table = std::make_shared<const table::Snapshot>(std::move(alone));
   } else {
     found.entries = take_inventory(path, work.note());
     inspect_table(io, work, info, found);

@@ -189,7 +189,7 @@ class PartitionFolders {
 PartitionFolders::PartitionFolders(const table::Snapshot& table, std::vector<Field> columns)
     : columns_(std::move(columns)) {
   for (const table::DataFile& file : table.files) {
-    for (const std::string_view name : table::folder_names(file.name)) {
+    for (const std::string_view name : table::folder_names(file.group()->name_prefix)) {
       if (const std::optional<Key> key = key_of(name)) spellings_.try_emplace(*key, name);
     }
   }
