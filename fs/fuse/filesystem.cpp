@@ -63,6 +63,7 @@ int Filesystem::report(std::string_view path, const std::exception_ptr& failure)
 void Filesystem::run_maintenance(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     sleep_for(kMaintenancePeriod, stop);
+    recent_lookups.expire([this](NodeId node) { return requests.has_request_for(node); });
     shed_old_nodes(*this);
     if (requests.idle_for() < kIdleAfter) continue;
     tree.rest();

@@ -9,13 +9,15 @@
 #include "fs/fuse/linux_kernel.h"
 #include "fs/fuse/mount_point.h"
 #include "fs/fuse/nodes.h"
+#include "fs/fuse/recent_lookups.h"
 #include "fs/fuse/requests.h"
 #include "fs/fuse/size_policy.h"
 #include "views/tree/tree.h"
 
 // Each request gets a worker thread (session.h), which runs one operation (operations.h) against the Tree. Nodes maps
-// the kernel's inode numbers to paths, and to one version of each file. Requests lets a caller that has left stop its
-// work. SizePolicy decides what anyone is told of a size that is not yet known, with the help of LinuxKernel.
+// the kernel's inode numbers to paths, and to one version of each file, which only open files and RecentLookups keep
+// in memory. Requests lets a caller that has left stop its work. SizePolicy decides what anyone is told of a size that
+// is not yet known, with the help of LinuxKernel.
 
 namespace parquetfs::fs {
 
@@ -35,6 +37,7 @@ struct Filesystem {
   /// If so, it sends no ACCESS, but a GETATTR before it opens a file or passes through a folder.
   const bool kernel_checks_modes;
   Nodes nodes;
+  RecentLookups recent_lookups;
   Requests requests;
   LinuxKernel kernel;
   std::atomic<bool> is_answering_init = false;

@@ -15,6 +15,7 @@ std::shared_ptr<Node> Nodes::at(NodeId id) const {
 }
 
 std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Entry entry) {
+  entry.spec = nullptr;
   const Lock lock(mutex_);
   if (Slot* slot = find_shared(path, entry)) {
     ++slot->lookups;

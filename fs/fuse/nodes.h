@@ -24,12 +24,14 @@ using NodeId = uint64_t;
 struct Node {
   const NodeId id;
   const std::string path;
-  const views::Entry entry;
+  const views::Entry entry;  ///< Without its `spec`.
 
   /// The folder that it was last looked up in. The kernel may keep a node and forget its folder.
   std::atomic<NodeId> parent;
   /// The kernel's inode is known to have the true size, which it then keeps.
   std::atomic<bool> settled = false;
+  /// The last thread that was told that its version has gone.
+  std::atomic<pid_t> turned_away = 0;
 
   /// The rest is what the size policy remembers.
   Mutex mutex;

@@ -76,6 +76,18 @@ void release_handle(fuse_req_t request, fuse_ino_t /*id*/, fuse_file_info* info)
   fuse_reply_err(request, 0);
 }
 
+/// Holds the version that the call's file shows. If that has gone, it gives null and replies ESTALE, upon which the
+/// kernel looks the name up again. That is no failure, unless the caller comes back to the same node, as it does
+/// through a bind mount of the file itself.
+views::HeldSpec hold_version(const Call& call) {
+  if (views::HeldSpec spec = call.node->entry.content->find_spec(call.stop)) return spec;
+  if (call.node->turned_away.exchange(call.caller) == call.caller && call.caller != 0) {
+    fail(Fault::kStale, "the table has changed since this view was looked up; name the view again");
+  }
+  call.pending.reply(fuse_reply_err, ESTALE);
+  return nullptr;
+}
+
 /// The kernel's default of 12 would let two slow views hold up the read-ahead of all the others.
 constexpr unsigned kMostBackgroundReads = 1024;
 
@@ -94,11 +106,14 @@ void on_init(void* filesystem, fuse_conn_info* connection) {
 
 void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
   answer(request, id, [&](const Call& call) {
+    const views::HeldSpec version = hold_version(call);
+    if (!version) return;
     call.node->entry.content->check(call.stop);
     const SizePolicy::Opening opening = call.fs.size_policy.open(*call.node, call.caller, call.stop);
     if (opening == SizePolicy::Opening::kAgain) return void(call.pending.reply(fuse_reply_err, ESTALE));
     info->keep_cache = 1;
     info->direct_io = opening == SizePolicy::Opening::kDirect;
+    call.fs.recent_lookups.end(call.caller, id);
     reply_with_handle(call, info, std::make_shared<FileHandle>(call.node, call.caller));
   });
 }
@@ -221,6 +236,7 @@ void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
     const bool sizes_now = entry.content && call.fs.sizes == Sizes::kExact;
     if (sizes_now && !call.fs.nodes.has_shared(path, entry)) entry.content->size(call.stop);
     const std::shared_ptr<Node> node = call.fs.nodes.look_up(parent, path, entry);
+    if (entry.spec) call.fs.recent_lookups.add(call.caller, node->id, entry.spec);
     const ReportedSize size = SizePolicy::size_at_once(*node, call.caller);
     const bool lasts = node->is_folder() || (size.exact && !entry.version.empty());
     const fuse_entry_param reply{
@@ -257,7 +273,10 @@ void reply_with_folder_attributes(const Call& call) {
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* handle) {
   answer(request, id, [&](const Call& call) {
     if (call.node->is_folder()) return reply_with_folder_attributes(call);
+    views::HeldSpec version;
+    if (!call.node->entry.content->known_size() && !(version = hold_version(call))) return;
     const ReportedSize size = call.fs.size_policy.size_for(*call.node, call.caller, handle != nullptr, call.stop);
+    if (!call.fs.kernel_checks_modes) call.fs.recent_lookups.end(call.caller, id);
     const struct stat status = attributes_of(*call.node, call.node->entry, size);
     call.pending.reply(fuse_reply_attr, &status, size.exact ? kForever : 0);
   });
@@ -270,7 +289,10 @@ void on_access(fuse_req_t request, fuse_ino_t id, int wanted) {
     if (call.node->is_folder()) {
       call.fs.tree.check_folder(call.node->path, call.stop);
     } else {
+      const views::HeldSpec version = hold_version(call);
+      if (!version) return;
       call.node->entry.content->check(call.stop);
+      call.fs.recent_lookups.end(call.caller, id);
     }
     call.pending.reply(fuse_reply_err, executes && !call.node->is_folder() ? EACCES : 0);
   });

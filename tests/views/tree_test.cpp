@@ -4,6 +4,7 @@
 #include <array>
 
 #include "tests/views/scratch_tree.h"
+#include "views/tree/entry_cache.h"
 #include "views/tree/error_log.h"
 
 namespace parquetfs::views {
@@ -108,6 +109,21 @@ TEST_F(TreeTest, APathKeepsItsContentUntilItsTableChanges) {
   EXPECT_EQ(before.content->size({}), 10);
 }
 
+TEST_F(TreeTest, OnlyAnOpenFileHoldsAnOldVersion) {
+  put_events();
+  const auto idle = tree().resolve("id.txt").content, sized = tree().resolve("id.csv").content;
+  const auto reader = tree().resolve("day.txt").content->open();
+  EXPECT_EQ(idle->held_spec(), nullptr);
+  EXPECT_EQ(sized->size({}), 13);
+
+  put("t/day=11/part-0.parquet", {table::ints("id", {6})});
+  EXPECT_TRUE(table::fails_with(Fault::kStale, {"has changed"}, [&] { idle->open(); }));
+  EXPECT_EQ(sized->size({}), 13);
+  size_t lines = 0;
+  for (const SharedBytes& piece : reader->read(0, 100, {})) lines += std::ranges::count(piece.view, '\n');
+  EXPECT_EQ(lines, 5);
+}
+
 TEST_F(TreeTest, AReplacedFileEndsTheTrustInAListing) {
   options_.refresh = std::chrono::hours(1);
   put("t/part-0.parquet");
@@ -117,11 +133,10 @@ TEST_F(TreeTest, AReplacedFileEndsTheTrustInAListing) {
 }
 
 TEST_F(TreeTest, ManyPathsDoNotPileUp) {
-  options_ = {.memory = size_t{4} << 20};
   put("t/part-0.parquet");
   const std::weak_ptr<Content> first = tree().resolve("id.txt").content;
   EXPECT_FALSE(first.expired());
-  for (int i = 0; i < 1000; ++i) tree().resolve("id=" + std::to_string(i) + "/id.txt");
+  for (size_t i = 0; i < EntryCache::kKept; ++i) tree().resolve("id=" + std::to_string(i) + "/id.txt");
   EXPECT_TRUE(first.expired());
 }
 

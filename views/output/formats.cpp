@@ -66,17 +66,15 @@ Output ViewName::output(const Steps& steps) const {
   return format->output == Output::kText && steps.excel ? Output::kTypedText : format->output;
 }
 
-ProducerFactory ViewName::factory(const IoContext& io, const Selection& selection) const {
+ProducerFactory ViewName::factory(const Selection& selection, const std::string& key) const {
   const bool has_pipeline = selection.has_pipeline(columns);
   if (format->explain != nullptr) {
     // What spills may differ from one run to the next, and a file's bytes must not.
-    return [*this, selection, has_pipeline, known = std::make_shared<std::string>()](const IoContext& reader) {
-      if (!has_pipeline) return text_producer(format->explain(reader, selection, columns));
-      if (known->empty()) *known = format->explain(reader, selection, columns);
-      return text_producer(*known);
+    return [*this, selection, has_pipeline](const IoContext& reader) {
+      return (has_pipeline ? unrepeatable_text_producer : text_producer)(format->explain(reader, selection, columns));
     };
   }
-  const ProducerFactory make = [*this, selection, key = new_cache_key(io)](const IoContext& reader) {
+  const ProducerFactory make = [*this, selection, key](const IoContext& reader) {
     TableQuery bound = selection.bind(reader, columns, output(selection.steps));
     FormatInput input{.for_excel = selection.steps.excel, .null_text = selection.steps.null_text, .cache_key = key};
     if (format->output == Output::kParquet) {

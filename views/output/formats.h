@@ -40,7 +40,8 @@ struct ViewName {
   const Format* format = nullptr;
 
   Output output(const Steps& steps) const;
-  ProducerFactory factory(const IoContext& io, const Selection& selection) const;
+  /// `key` stands for the view and its version in caches.
+  ProducerFactory factory(const Selection& selection, const std::string& key) const;
 };
 
 /// Throws Fault::kNotFound if the name has no known suffix, or an empty column name.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <exception>
 
+#include "core/base/error.h"
 #include "core/base/mutex.h"
 #include "core/base/parallel.h"
 #include "core/base/runtime.h"
@@ -145,47 +146,77 @@ class OpenFileReader final : public ContentReader {
 }  // namespace
 
 struct Content::State {
-  State(Runtime& shared_runtime, ProducerFactory factory, FileCheck file_check)
-      : runtime(shared_runtime),
-        check(std::move(file_check)),
-        index(std::make_shared<stream::SegmentIndex>(std::move(factory))) {}
+  explicit State(Runtime& shared_runtime) : runtime(shared_runtime) {}
 
-  std::shared_ptr<stream::OpenFile> share_open_file() {
+  std::shared_ptr<stream::OpenFile> share_open_file(const HeldSpec& held) {
     const Lock lock(mutex);
     auto file = open_file.lock();
     if (!file) {
-      open_file = file = std::make_shared<stream::OpenFile>(runtime, index);
+      open_file = file = std::make_shared<stream::OpenFile>(runtime, held, index);
       runtime.budget().add_reclaimer(file);
     }
     return file;
   }
 
   Runtime& runtime;
-  const FileCheck check;
+  Finder finder;
+  HeldSpec lasting_spec;  ///< If there is no finder.
   std::atomic<bool> is_checked = false, is_cheap = false;
-  const std::shared_ptr<stream::SegmentIndex> index;
+  const std::shared_ptr<stream::SegmentIndex> index = std::make_shared<stream::SegmentIndex>();
   Mutex mutex;
+  std::weak_ptr<const FileSpec> spec GUARDED_BY(mutex);
   std::weak_ptr<stream::OpenFile> open_file GUARDED_BY(mutex);
 };
 
 Content::Content(Runtime& runtime, ProducerFactory factory, FileCheck check)
-    : state_(std::make_shared<State>(runtime, std::move(factory), std::move(check))) {}
+    : state_(std::make_shared<State>(runtime)) {
+  state_->lasting_spec = adopt({std::move(factory), std::move(check)});
+}
+
+Content::Content(Runtime& runtime, Finder finder) : state_(std::make_shared<State>(runtime)) {
+  state_->finder = std::move(finder);
+}
 
 Content::~Content() = default;
 
-void Content::write_to(const std::function<bool(std::string_view)>& sink) {
-  const IoContext io(state_->runtime);
-  stream::OrderedWriter(io, *state_->index->producer(io), sink).run();
+HeldSpec Content::adopt(FileSpec spec) {
+  const Lock lock(state_->mutex);
+  HeldSpec held = state_->spec.lock();
+  if (!held) state_->spec = held = std::make_shared<const FileSpec>(std::move(spec));
+  return held;
 }
 
-std::unique_ptr<ContentReader> Content::open() {
-  return std::make_unique<OpenFileReader>(state_->share_open_file(), state_->index,
+HeldSpec Content::held_spec() const {
+  const Lock lock(state_->mutex);
+  return state_->spec.lock();
+}
+
+HeldSpec Content::find_spec(const std::stop_token& stop) const {
+  const HeldSpec held = held_spec();
+  return held ? held : state_->finder(IoContext(state_->runtime, stop), *this);
+}
+
+HeldSpec Content::require_spec(const std::stop_token& stop) const {
+  HeldSpec spec = find_spec(stop);
+  if (!spec) fail(Fault::kStale, "the table has changed since this view was looked up; name the view again");
+  return spec;
+}
+
+void Content::write_to(const std::function<bool(std::string_view)>& sink) {
+  const IoContext io(state_->runtime);
+  const HeldSpec spec = require_spec({});
+  stream::OrderedWriter(io, *state_->index->producer(spec->factory, io), sink).run();
+}
+
+std::unique_ptr<ContentReader> Content::open(const std::stop_token& stop) {
+  return std::make_unique<OpenFileReader>(state_->share_open_file(require_spec(stop)), state_->index,
                                           state_->runtime.shared<KeptResults>());
 }
 
 bool Content::check(const std::stop_token& stop) {
-  if (state_->check && !state_->is_checked) {
-    state_->is_cheap = state_->check(IoContext(state_->runtime, stop));
+  if (!state_->is_checked) {
+    const HeldSpec spec = require_spec(stop);
+    state_->is_cheap = spec->check && spec->check(IoContext(state_->runtime, stop));
     state_->is_checked = true;
   }
   return state_->is_cheap;
@@ -197,15 +228,15 @@ uint64_t Content::size(const std::stop_token& stop) {
   if (const auto known = known_size()) return *known;
   state_->runtime.budget().make_room();
   // Whoever has the file open is about to read it, and should not have to plan again.
-  const auto file = state_->share_open_file();
-  file->hold_producer(stop);
-  const uint64_t size = state_->index->measure(IoContext(state_->runtime, stop));
-  state_->runtime.shared<KeptResults>().keep(state_->index->current_producer());
+  const auto file = state_->share_open_file(require_spec(stop));
+  const auto producer = file->hold_producer(stop);
+  const uint64_t size = state_->index->measure(*producer, IoContext(state_->runtime, stop));
+  state_->runtime.shared<KeptResults>().keep(producer);
   return size;
 }
 
 bool Content::has_bytes(const std::stop_token& stop) {
-  return state_->index->has_seen_bytes() || !open()->read(0, 1, stop).empty();
+  return state_->index->has_seen_bytes() || !open(stop)->read(0, 1, stop).empty();
 }
 
 }  // namespace parquetfs::views

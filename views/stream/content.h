@@ -19,6 +19,9 @@
 // at a time into the PieceCache. The ReadAheadTracker follows each sequential reader, and says which Window is worth
 // rendering on the pool and keeping. A read renders what it lacks on its own thread.
 //
+// The FileSpec that makes the Producer holds a whole version of a table, and a Content may last for months. So only
+// readers and fresh lookups hold the FileSpec. Without them the Content finds it again, unless the table has changed.
+//
 // `parquetfs cat` needs none of that: write_to() renders the segments in parallel and hands them on in order.
 
 namespace parquetfs::views {
@@ -39,15 +42,28 @@ class ContentReader {
 /// Calls that wait throw Fault::kCancelled soon after their `stop` is requested. Failures are not remembered.
 class Content {
  public:
+  /// Gives the content's FileSpec, through adopt(), or null if its version has gone.
+  using Finder = std::function<HeldSpec(const IoContext&, const Content&)>;
+
+  /// Holds its FileSpec for good.
   Content(Runtime& runtime, ProducerFactory factory, FileCheck check = nullptr);
+  /// Holds no FileSpec. A call that needs one throws Fault::kStale if there is none to be found.
+  Content(Runtime& runtime, Finder finder);
   ~Content();
+
+  /// The FileSpec that somebody holds, or else `spec`, which must give the same bytes.
+  HeldSpec adopt(FileSpec spec);
+  /// Null unless somebody holds it now.
+  HeldSpec held_spec() const;
+  /// The FileSpec that somebody holds, or else the finder's answer.
+  HeldSpec find_spec(const std::stop_token& stop) const;
 
   /// Hands all the bytes to `sink`, in order, rendering in parallel and keeping nothing. `sink` returns false to stop.
   /// It is called by one thread at a time, but not always the same one.
   void write_to(const std::function<bool(std::string_view)>& sink);
 
   /// The reader may outlive this object.
-  std::unique_ptr<ContentReader> open();
+  std::unique_ptr<ContentReader> open(const std::stop_token& stop = {});
   /// Runs the FileCheck, unless it has passed before.
   bool check(const std::stop_token& stop);
 
@@ -59,6 +75,9 @@ class Content {
 
  private:
   struct State;
+
+  HeldSpec require_spec(const std::stop_token& stop) const;
+
   std::shared_ptr<State> state_;
 };
 

@@ -13,9 +13,10 @@ using Priority = ThreadPool::Priority;
 /// Further than the kernel's read-ahead reaches, so nobody wants the bytes on the way.
 constexpr uint64_t kFarSeek = 32 * kMegabyte;
 
-OpenFile::OpenFile(Runtime& runtime, std::shared_ptr<SegmentIndex> index)
+OpenFile::OpenFile(Runtime& runtime, HeldSpec spec, std::shared_ptr<SegmentIndex> index)
     : runtime_(runtime),
       limits_(runtime),
+      spec_(std::move(spec)),
       index_(std::move(index)),
       buffers_(std::make_shared<PieceBuffers>(limits_)),
       tracker_(*index_, limits_) {}
@@ -55,8 +56,8 @@ std::vector<SharedBytes> OpenFile::read(ReaderId reader, uint64_t offset, size_t
   std::vector<SharedBytes> parts;
   if (size == 0 || is_past_end(offset)) return parts;
   const IoContext io(runtime_, stop);
-  const std::shared_ptr<const Producer> producer = index_->producer(io);
-  index_->measure_towards(offset, kFarSeek, io);
+  const std::shared_ptr<const Producer> producer = index_->producer(spec_->factory, io);
+  index_->measure_towards(*producer, offset, kFarSeek, io);
   const Lock lock(mutex_);
   producer_ = producer;
   ReadAheadTracker::Read& read = tracker_.begin(reader, offset);
@@ -82,11 +83,12 @@ bool OpenFile::is_past_end(uint64_t offset) const {
   return size && offset >= *size;
 }
 
-void OpenFile::hold_producer(const std::stop_token& stop) {
-  auto producer = index_->producer(IoContext(runtime_, stop));
+std::shared_ptr<const Producer> OpenFile::hold_producer(const std::stop_token& stop) {
+  auto producer = index_->producer(spec_->factory, IoContext(runtime_, stop));
   const Lock lock(mutex_);
-  producer_ = std::move(producer);
+  producer_ = producer;
   last_use_ = Clock::now();
+  return producer;
 }
 
 /// The bytes from `offset` to the end of their piece. None at the end of the file.

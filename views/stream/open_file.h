@@ -21,7 +21,7 @@ namespace parquetfs::views::stream {
 /// never depends on the pool, and every failure that it reports is its own.
 class OpenFile final : public Reclaimer, public std::enable_shared_from_this<OpenFile> {
  public:
-  OpenFile(Runtime& runtime, std::shared_ptr<SegmentIndex> index);
+  OpenFile(Runtime& runtime, HeldSpec spec, std::shared_ptr<SegmentIndex> index);
 
   ReaderId add_reader();
   void remove_reader(ReaderId reader);
@@ -29,7 +29,7 @@ class OpenFile final : public Reclaimer, public std::enable_shared_from_this<Ope
   /// As ContentReader::read.
   std::vector<SharedBytes> read(ReaderId reader, uint64_t offset, size_t size, const std::stop_token& stop);
   /// Makes the producer if need be, and keeps it until every reader has paused and memory is short.
-  void hold_producer(const std::stop_token& stop);
+  std::shared_ptr<const Producer> hold_producer(const std::stop_token& stop);
   void reclaim(ReclaimLevel level) override;
 
  private:
@@ -50,6 +50,7 @@ class OpenFile final : public Reclaimer, public std::enable_shared_from_this<Ope
 
   Runtime& runtime_;
   const StreamLimits limits_;
+  const HeldSpec spec_;
   const std::shared_ptr<SegmentIndex> index_;
   const std::shared_ptr<PieceBuffers> buffers_;
 

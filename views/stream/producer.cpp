@@ -22,16 +22,18 @@ class FixedTextWriter final : public SegmentWriter {
 
 class FixedTextProducer final : public Producer {
  public:
-  explicit FixedTextProducer(std::string text) : text_(std::move(text)) {}
+  FixedTextProducer(std::string text, bool is_repeatable) : text_(std::move(text)), is_repeatable_(is_repeatable) {}
 
   size_t segment_count() const override { return 1; }
   std::unique_ptr<SegmentWriter> open(size_t /*segment*/, const IoContext& /*io*/) const override {
     return std::make_unique<FixedTextWriter>(text_);
   }
   uint64_t measure(size_t /*segment*/, const IoContext& /*io*/) const override { return text_.size(); }
+  bool can_be_made_again() const override { return is_repeatable_; }
 
  private:
   std::string text_;
+  bool is_repeatable_;
 };
 
 }  // namespace
@@ -50,7 +52,11 @@ uint64_t Producer::measure(size_t segment, const IoContext& io) const {
 }
 
 std::shared_ptr<const Producer> text_producer(std::string text) {
-  return std::make_shared<FixedTextProducer>(std::move(text));
+  return std::make_shared<FixedTextProducer>(std::move(text), true);
+}
+
+std::shared_ptr<const Producer> unrepeatable_text_producer(std::string text) {
+  return std::make_shared<FixedTextProducer>(std::move(text), false);
 }
 
 }  // namespace parquetfs::views

@@ -30,6 +30,8 @@ class Producer {
   virtual std::unique_ptr<SegmentWriter> open(size_t segment, const IoContext& io) const = 0;
   /// The length of a segment. By default it writes the segment and drops the bytes.
   virtual uint64_t measure(size_t segment, const IoContext& io) const;
+  /// If not, its file keeps it for good, so it must be small.
+  virtual bool can_be_made_again() const { return true; }
 };
 
 /// Does whatever must come before a file's first byte, such as planning a scan. May be called again after the producer
@@ -38,6 +40,8 @@ using ProducerFactory = std::function<std::shared_ptr<const Producer>(const IoCo
 
 /// A producer of one segment that holds `text`.
 std::shared_ptr<const Producer> text_producer(std::string text);
+/// The same, for a text that might come out differently another time.
+std::shared_ptr<const Producer> unrepeatable_text_producer(std::string text);
 
 /// Throws the mistakes in a file's path that its lookup let through, and tells whether sizing the file reads little or
 /// no data, so that even a listing may ask.
@@ -49,6 +53,9 @@ struct FileSpec {
   FileCheck check;    ///< If null, the path is right and the size is dear.
   bool fixed = true;  ///< Its bytes follow from its path and its table's version.
 };
+
+/// Holds the version of the table that the file shows.
+using HeldSpec = std::shared_ptr<const FileSpec>;
 
 inline bool always_cheap(const IoContext& /*io*/) { return true; }
 

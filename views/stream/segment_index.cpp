@@ -11,7 +11,7 @@
 
 namespace parquetfs::views::stream {
 
-std::shared_ptr<const Producer> SegmentIndex::producer(const IoContext& io) {
+std::shared_ptr<const Producer> SegmentIndex::producer(const ProducerFactory& factory, const IoContext& io) {
   {
     const Lock lock(mutex_);
     changed_.wait(mutex_, io.stop(), [&]() REQUIRES(mutex_) { return !making_producer_; });
@@ -24,7 +24,7 @@ std::shared_ptr<const Producer> SegmentIndex::producer(const IoContext& io) {
     making_producer_ = false;
     changed_.notify_all();
   });
-  auto made = factory_(io);
+  auto made = factory(io);
   adopt(made);
   return made;
 }
@@ -43,6 +43,7 @@ void SegmentIndex::adopt(const std::shared_ptr<const Producer>& producer) {
   extents_.resize(count);
   counted_ = true;
   producer_ = producer;
+  if (!producer->can_be_made_again()) unrepeatable_ = producer;
 }
 
 void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
@@ -60,23 +61,20 @@ void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
   }
 }
 
-uint64_t SegmentIndex::measure(const IoContext& io) {
-  std::shared_ptr<const Producer> source;
+uint64_t SegmentIndex::measure(const Producer& producer, const IoContext& io) {
   while (true) {
     if (const auto known = size()) return *known;
-    if (!source) source = producer(io);
     const std::vector<size_t> segments = await_unmeasured(io);
-    parallel_for(io, segments.size(), [&](size_t i) { measure_segment(*source, segments[i], io); });
+    parallel_for(io, segments.size(), [&](size_t i) { measure_segment(producer, segments[i], io); });
   }
 }
 
-void SegmentIndex::measure_towards(uint64_t offset, uint64_t near, const IoContext& io) {
+void SegmentIndex::measure_towards(const Producer& producer, uint64_t offset, uint64_t near, const IoContext& io) {
   while (is_far(offset, near)) {
-    const auto source = producer(io);
     const std::vector<size_t> segments = await_unmeasured(io);
     try {
       parallel_for(io, segments.size(), [&](size_t i) {
-        if (is_far(offset, near)) measure_segment(*source, segments[i], io);
+        if (is_far(offset, near)) measure_segment(producer, segments[i], io);
       });
     } catch (const Error& error) {
       // The damaged segment may lie beyond the offset. If not, rendering will meet it too.

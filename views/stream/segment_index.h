@@ -17,14 +17,11 @@ struct Position {
   uint64_t offset = 0;
 };
 
-/// What is remembered of a file when nobody reads it: how to make it, and the lengths of its segments.
-/// Safe from any thread.
+/// What is remembered of a file when nobody reads it: the lengths of its segments. Safe from any thread.
 class SegmentIndex {
  public:
-  explicit SegmentIndex(ProducerFactory factory) : factory_(std::move(factory)) {}
-
   /// The producer that somebody still holds, or else a new one.
-  std::shared_ptr<const Producer> producer(const IoContext& io);
+  std::shared_ptr<const Producer> producer(const ProducerFactory& factory, const IoContext& io);
   /// Null unless somebody holds one now.
   std::shared_ptr<const Producer> current_producer() const;
 
@@ -32,9 +29,9 @@ class SegmentIndex {
   /// Throws if that contradicts an earlier rendering, since offsets that were handed out would then be wrong.
   void record(size_t segment, uint64_t length, bool complete);
   /// Finds the lengths that are missing, together with any other caller.
-  uint64_t measure(const IoContext& io);
+  uint64_t measure(const Producer& producer, const IoContext& io);
   /// Finds the lengths that are missing before `offset`, until what is left to render on the way is under `near` bytes.
-  void measure_towards(uint64_t offset, uint64_t near, const IoContext& io);
+  void measure_towards(const Producer& producer, uint64_t offset, uint64_t near, const IoContext& io);
 
   /// 0 until there has been a producer.
   size_t segment_count() const;
@@ -56,11 +53,10 @@ class SegmentIndex {
   bool is_far(uint64_t offset, uint64_t near) const;
   void measure_segment(const Producer& producer, size_t segment, const IoContext& io);
 
-  const ProducerFactory factory_;
-
   mutable Mutex mutex_;
   ConditionVariable changed_;
   std::weak_ptr<const Producer> producer_ GUARDED_BY(mutex_);
+  std::shared_ptr<const Producer> unrepeatable_ GUARDED_BY(mutex_);
   bool making_producer_ GUARDED_BY(mutex_) = false;
   bool counted_ GUARDED_BY(mutex_) = false;
   bool seen_bytes_ GUARDED_BY(mutex_) = false;

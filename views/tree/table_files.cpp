@@ -92,7 +92,7 @@ void list_views(const IoContext& io, const Location& location, std::vector<Liste
 
 }  // namespace
 
-FileSpec table_file(const IoContext& io, const Location& location, std::string_view name) {
+FileSpec table_file(const IoContext& io, const Location& location, std::string_view name, const std::string& key) {
   const Selection& selection = location.selection();
   if (const std::optional<io::FileInfo>& success = location.folder().success; success && name == kSuccessFile) {
     if (selection.needs_footers()) selection.check(io);
@@ -109,7 +109,7 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
   const auto check = [selection, view](const IoContext& opener) {
     return selection.check(opener, view.columns, view.output(selection.steps)) && is_cheap_to_size(opener, selection);
   };
-  return {view.factory(io, selection), check};
+  return {view.factory(selection, key), check};
 }
 
 std::vector<ListedName> list_location(const IoContext& io, const Location& location) {

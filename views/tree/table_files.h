@@ -26,7 +26,8 @@ std::vector<NameBelow> names_below(const Selection& selection, std::string_view 
 std::vector<std::string> partition_steps(const Selection& selection);
 
 /// A view, `@help.txt` or `_SUCCESS`, in a place that has a table. Throws Fault::kNotFound for any other name.
-FileSpec table_file(const IoContext& io, const Location& location, std::string_view name);
+/// `key` stands for the file and its version in caches.
+FileSpec table_file(const IoContext& io, const Location& location, std::string_view name, const std::string& key);
 
 /// The names that a place shows, in no order. It may give a name twice.
 std::vector<ListedName> list_location(const IoContext& io, const Location& location);

@@ -79,10 +79,13 @@ struct Tree::State {
   bool is_for_one_path = false;
   bool may_leave_out = false;
   bool follows_permissions = false;
+  EntryCache entries{[this](const IoContext& io, std::string_view path) {
+    return with_fresh_files([&] { return resolve(io, split_path(path)); });
+  }};
 
   /// Runs `work` again, over new listings, if a file that the old ones name has changed.
   template <typename Work>
-  auto with_fresh_files(Work work) {
+  std::invoke_result_t<Work> with_fresh_files(Work work) {
     try {
       return work();
     } catch (const Error& error) {
@@ -151,18 +154,19 @@ struct Tree::State {
   }
 
   /// Empty for a folder of `.meta/`.
-  std::optional<FileSpec> find_file(const IoContext& io, const Location& location, Names left) const {
+  std::optional<FileSpec> find_file(const IoContext& io, const Location& location, Names left,
+                                    const std::string& key) const {
     if (left.size() > 1 || left.front() == kMetaFolder) {
       return find_in_meta(io, location.selection(), errors, below_meta(location, left));
     }
     location.require_table(left.front());
-    return table_file(io, location, left.front());
+    return table_file(io, location, left.front(), key);
   }
 
-  Entry find_cached(const IoContext& io, const Location& location, Names names, Names left) const {
+  Entry find_cached(const IoContext& io, const Location& location, Names names, Names left) {
     const Selection& selection = location.selection();
-    return cached_entry(io, names, selection.snapshot->version + selection.side_versions(),
-                        [&] { return find_file(io, location, left); });
+    return entries.entry(io, names, selection.snapshot->version + selection.side_versions(),
+                         [&](const std::string& key) { return find_file(io, location, left, key); });
   }
 
   /// Checks the folder's whole path, and returns the names below `.meta/` if it leads there.

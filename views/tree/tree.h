@@ -24,6 +24,8 @@ struct Entry {
   std::chrono::milliseconds fresh_for{0};
   /// Everyone, unless the tree follows permissions.
   ReadAccess access;
+  /// While it is held, `content` can be read even if the table changes. So whoever keeps an entry for long drops it.
+  HeldSpec spec;
 };
 
 struct ListedName {
