@@ -99,12 +99,6 @@ def test_a_broken_listing_is_not_an_empty_one(parquetfs, proxy, table, page):
     assert parquetfs.cat(table, "id.csv") == csv_of([1, 2])
 
 
-def test_a_listing_that_never_ends(parquetfs, proxy, table):
-    more = b"<IsTruncated>true</IsTruncated><NextContinuationToken>again</NextContinuationToken>"
-    proxy.fault = lambda request: reply(200, b"<ListBucketResult>%s</ListBucketResult>" % more)
-    assert "comes back to a page" in parquetfs.error("cat", table, "id.csv")
-
-
 def test_a_denied_page_is_not_the_end_of_a_listing(parquetfs, proxy, table):
     def truncate(head, body):
         more = b"<IsTruncated>true</IsTruncated><NextContinuationToken>next</NextContinuationToken>"

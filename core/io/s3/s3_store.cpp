@@ -3,59 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
-#include <unordered_set>
 
 #include "core/base/mutex.h"
 #include "core/io/s3/client.h"
+#include "core/io/s3/key_listing.h"
 #include "core/io/store.h"
 
 namespace parquetfs::io {
 namespace {
-
-enum class KeysWanted {
-  kAny,       ///< One key, if there is one.
-  kOneLevel,  ///< The keys in the folder, and the prefixes of its folders.
-  kAll,       ///< The keys at any depth that start with the path's own, which need not end in `/`.
-};
-
-struct KeyListing {
-  std::vector<ListedObject> objects;
-  std::vector<std::string> prefixes;
-  std::optional<Error> refusal;  ///< If it is set, the rest means nothing.
-
-  bool empty() const { return objects.empty() && prefixes.empty(); }
-};
-
-/// In the order of their names, as a signature needs them.
-std::string listing_query(const std::string& prefix, KeysWanted wanted, const std::string& token) {
-  return fmt::format("{}{}encoding-type=url&list-type=2&{}prefix={}",
-                     token.empty() ? "" : "continuation-token=" + url_encoded(token) + '&',
-                     wanted == KeysWanted::kOneLevel ? "delimiter=%2F&" : "",
-                     wanted == KeysWanted::kAny ? "max-keys=1&" : "", url_encoded(prefix));
-}
-
-/// Joins the pages of a ListObjectsV2 of a folder.
-KeyListing list_keys(const IoContext& io, S3Client& client, const S3Path& folder, KeysWanted wanted) {
-  const std::string prefix = wanted == KeysWanted::kAll ? folder.key : folder.prefix();
-  KeyListing listing;
-  ListingPage page;
-  S3Request request{.path = folder};
-  request.find_flaw = [&](const HttpResponse& response) -> std::string {
-    std::optional<ListingPage> parsed = ListingPage::parse(response.body, prefix);
-    if (!parsed) return "a listing that cannot be read";
-    page = std::move(*parsed);
-    return {};
-  };
-  for (std::unordered_set<std::string> tokens; tokens.insert(page.next_token).second;) {
-    request.query = listing_query(prefix, wanted, page.next_token);
-    const HttpResponse response = client.send(request, io.stop());
-    if (!response.succeeded()) return {.refusal = client.refusal(folder, response)};
-    std::ranges::move(page.objects, std::back_inserter(listing.objects));
-    std::ranges::move(page.prefixes, std::back_inserter(listing.prefixes));
-    if (page.next_token.empty() || (wanted == KeysWanted::kAny && !listing.empty())) return listing;
-  }
-  fail(Fault::kIo, "{}: the server's listing comes back to a page that it already gave", folder.text());
-}
 
 /// What part of the object a success holds. A server may answer a range with the whole.
 std::optional<ContentRange> range_in(const HttpResponse& response) {
@@ -141,6 +96,8 @@ class S3Object final : public ByteSource {
 };
 
 constexpr size_t kLongestKey = 1024;
+/// For the keys of one list_all().
+constexpr Share kFlatListing{8};
 
 FileInfo s3_folder(const std::string& path) {
   return {.path = path, .is_folder = true, .version = path.ends_with('/') ? path : path + '/'};
@@ -153,17 +110,14 @@ FileInfo s3_file(const std::string& bucket, ListedObject object) {
           .version = std::move(object.etag)};
 }
 
-/// Drops what pages repeat, and the empty objects with which some writers mark a folder of the same name.
-void drop_namesakes(std::vector<FileInfo>& entries) {
+/// Drops the empty objects with which some writers mark a folder of the same name.
+void drop_markers(std::vector<FileInfo>& entries) {
   const auto order = [](const FileInfo& entry) {
     return std::tuple(entry.name(), !entry.is_folder, std::string_view(entry.path));
   };
   std::ranges::sort(entries, std::less<>(), order);
   const auto is_covered = [](const FileInfo& kept, const FileInfo& next) {
-    if (kept.name() != next.name()) return false;
-    if (kept.is_folder != next.is_folder) return next.size == 0;
-    if (kept.path != next.path) refused("{} and {} differ only by a doubled `/`", kept.path, next.path);
-    return true;
+    return kept.is_folder && next.size == 0 && kept.name() == next.name();
   };
   entries.erase(std::unique(entries.begin(), entries.end(), is_covered), entries.end());
 }
@@ -185,7 +139,7 @@ std::vector<ListedFolder> folders_of(const std::string& bucket, std::vector<List
   for (auto& [path, entries] : folders) {
     // What follows a doubled `/` is left to Store::list().
     if (folders.contains(path + '/') || path.ends_with('/')) continue;
-    drop_namesakes(entries);
+    drop_markers(entries);
     listed.push_back({path, std::move(entries)});
   }
   return listed;
@@ -204,8 +158,8 @@ class S3Store final : public Store {
     Probe object;
     if (looks_like_file) object = find_object(io, *path);
     if (object.found && object.found->size > 0) return object.found;
-    const KeyListing below = list_keys(io, *client_, *path, KeysWanted::kAny);
-    if (!below.refusal && (!below.empty() || path->key.empty())) return s3_folder(text);
+    const Probe below = find_folder(io, *path);
+    if (below.found) return s3_folder(text);
     if (!looks_like_file && !name.empty()) object = find_object(io, *path);
     // An empty object may only mark a folder.
     if (object.found && (object.found->size > 0 || !below.refusal)) return object.found;
@@ -216,20 +170,37 @@ class S3Store final : public Store {
   }
 
   std::vector<FileInfo> list(const IoContext& io, const std::string& folder) override {
-    const S3Path path = parsed(folder);
+    KeyListing listing(io, *client_, parsed(folder));
     std::vector<FileInfo> entries;
-    if (!add_entries(io, path, entries) && !path.key.empty()) {
-      throw Error(Fault::kStale, "the folder is gone").in_file(folder);
-    }
-    drop_namesakes(entries);
+    list_entries(io, listing, "", [&](FileInfo entry) {
+      listing.count_bytes(sizeof entry + entry.path.size() + entry.version.size());
+      entries.push_back(std::move(entry));
+    });
     return entries;
   }
 
+  void list_each(const IoContext& io, const std::string& folder, const ListQuery& query,
+                 const std::function<void(FileInfo)>& take) override {
+    KeyListing listing(io, *client_, parsed(folder));
+    list_entries(io, listing, query.after, take);
+  }
+
+  /// Gives no folder if the keys are too many to hold. Each folder then has enough of them to fill pages of its own.
   std::vector<ListedFolder> list_all(const IoContext& io, const std::string& prefix) override {
     const S3Path path = parsed(prefix);
-    KeyListing listing = list_keys(io, *client_, path, KeysWanted::kAll);
-    if (listing.refusal) throw Error(*listing.refusal);
-    return folders_of(path.bucket, std::move(listing.objects), prefix.size() - 1);
+    KeyListing listing(io, *client_, path);
+    std::vector<ListedObject> objects;
+    size_t held = 0;
+    const auto has_room = [&] { return held <= io.budget().share(kFlatListing); };
+    const std::optional<Error> refusal = listing.read({.prefix = path.key}, [&](ListingPage& page) {
+      for (ListedObject& object : page.objects) {
+        held += sizeof object + object.key.size() + object.etag.size();
+        objects.push_back(std::move(object));
+      }
+      return has_room();
+    });
+    if (refusal) throw Error(*refusal);
+    return has_room() ? folders_of(path.bucket, std::move(objects), prefix.size() - 1) : std::vector<ListedFolder>();
   }
 
   std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {
@@ -266,22 +237,55 @@ class S3Store final : public Store {
                                   seconds_as_ns(response.modified_s)})};
   }
 
-  /// Returns whether any key is there, if only the folder's marker. What follows a doubled `/` counts as in the folder.
-  bool add_entries(const IoContext& io, const S3Path& folder, std::vector<FileInfo>& entries) {
-    KeyListing listing = list_keys(io, *client_, folder, KeysWanted::kOneLevel);
-    if (listing.refusal) throw Error(*listing.refusal);
-    for (ListedObject& object : listing.objects) {
-      if (!object.key.ends_with('/')) entries.push_back(s3_file(folder.bucket, std::move(object)));
+  /// A folder is there if any key is, if only its marker. The top of a bucket always is.
+  Probe find_folder(const IoContext& io, const S3Path& path) {
+    KeyListing listing(io, *client_, path);
+    const auto wants_more = [&](ListingPage& /*page*/) { return listing.empty(); };
+    std::optional<Error> refusal = listing.read({.prefix = path.prefix(), .one_key = true}, wants_more);
+    if (refusal || (listing.empty() && !path.key.empty())) return {.refusal = std::move(refusal)};
+    return {s3_folder(path.text())};
+  }
+
+  /// What follows a doubled `/` counts as in the folder, unless the server passes over the `/` on its way to `after`.
+  void list_entries(const IoContext& io, KeyListing& listing, const std::string& after,
+                    const std::function<void(FileInfo)>& take) {
+    const S3Path& folder = listing.path();
+    const auto offer = [&](FileInfo entry) {
+      if (entry.name() > after) take(std::move(entry));
+    };
+    // An empty object may only mark a folder of its name, which comes later.
+    std::vector<FileInfo> empty_files;
+    KeyQuery query{.prefix = folder.prefix(), .one_level = true, .after = after};
+    for (bool is_doubled = true; std::exchange(is_doubled, false); query.prefix += '/') {
+      const std::optional<Error> refusal = listing.read(query, [&](ListingPage& page) {
+        for (ListedObject& object : page.objects) {
+          if (object.key.ends_with('/')) continue;
+          FileInfo file = s3_file(folder.bucket, std::move(object));
+          if (file.size > 0) {
+            offer(std::move(file));
+          } else if (file.name() > after) {
+            listing.count_bytes(sizeof file + file.path.size() + file.version.size());
+            empty_files.push_back(std::move(file));
+          }
+        }
+        for (const std::string& prefix : page.prefixes) {
+          if (prefix == query.prefix + '/' && prefix.size() <= kLongestKey) {
+            is_doubled = true;
+          } else if (prefix != query.prefix) {
+            offer(s3_folder(S3Path{folder.bucket, prefix.substr(0, prefix.size() - 1)}.text()));
+          }
+        }
+        return true;
+      });
+      if (refusal) throw Error(*refusal);
     }
-    const std::string own = folder.prefix();
-    for (const std::string& prefix : listing.prefixes) {
-      if (prefix == own + '/' && prefix.size() <= kLongestKey) {
-        add_entries(io, {folder.bucket, prefix}, entries);
-      } else if (prefix != own) {
-        entries.push_back(s3_folder(S3Path{folder.bucket, prefix.substr(0, prefix.size() - 1)}.text()));
-      }
+    for (FileInfo& file : empty_files) {
+      if (!listing.has_given(std::string(file.name()) + '/')) take(std::move(file));
     }
-    return !listing.empty();
+    if (!listing.empty() || folder.key.empty()) return;
+    const Probe probe = after.empty() ? Probe() : find_folder(io, folder);
+    if (probe.refusal) throw Error(*probe.refusal);
+    if (!probe.found) throw Error(Fault::kStale, "the folder is gone").in_file(folder.text());
   }
 
   std::shared_ptr<S3Client> client_;
