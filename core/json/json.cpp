@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/json/packer.h"
 #include "core/json/reader.h"
 #include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
@@ -18,13 +19,54 @@ std::optional<Integer> integer_in(const Json& json) {
   return json.is == Json::Is::kNumber ? whole_number<Integer>(json.text) : std::nullopt;
 }
 
-const Json& that_is(const Json& json, Json::Is wanted, std::string_view name) {
+void require_kind(const Json& json, Json::Is wanted, std::string_view name) {
   if (json.is != wanted) corrupt("'{}' must be {}, not {}", name, describe(wanted), describe(json.is));
-  return json;
 }
 
-const std::vector<Json>& items_unless_null(const Json& json, Json::Is wanted) {
-  return json.is_null() ? json.items : that_is(json, wanted, json.key).items;
+Items items_unless_null(Json json, Json::Is wanted) {
+  if (!json.is_null()) require_kind(json, wanted, json.key);
+  return std::move(json.items);
+}
+
+void pack_slot(const Column& column, size_t slot, Packer& out) {
+  const Type& type = *column.type;
+  if (column.is_null(slot)) return out.add_scalar(Json::Is::kNull, {});
+  if (type.kind == Kind::kString) return out.add_scalar(Json::Is::kString, column.at<std::string_view>(slot));
+  if (!type.is_nested()) return out.add_scalar(Json::Is::kNumber, value_text(type, value_at(column, slot)));
+  out.add_nested(type.kind == Kind::kList ? Json::Is::kArray : Json::Is::kObject, [&] {
+    if (type.kind == Kind::kStruct) {
+      for (size_t i = 0; i < type.children.size(); ++i) {
+        if (column.children[i].is_null(slot)) continue;
+        out.add_scalar(Json::Is::kString, type.children[i].name);
+        pack_slot(column.children[i], slot, out);
+      }
+      return;
+    }
+    for (size_t i = column.offsets[slot]; i < column.offsets[slot + 1]; ++i) {
+      const Column& keys = column.children.front();
+      if (type.kind == Kind::kMap)
+        keys.type->is_nested() ? out.add_scalar(Json::Is::kString, {}) : pack_slot(keys, i, out);
+      pack_slot(column.children.back(), i, out);
+    }
+  });
+}
+
+/// `out` is called `name` afterwards.
+std::optional<JsonFlaw> parse_named(std::string_view text, std::string_view name, const Dialect& dialect, Json& out) {
+  // A table's schema takes three levels for each struct.
+  constexpr size_t kMaxJsonDepth = 320;
+  constexpr size_t kLongestText = size_t{1} << 30;
+  if (text.size() > kLongestText) past_limit("its JSON is past the limit of {} GiB", kLongestText >> 30);
+  // Zero bytes point to a crash or to UTF-16, which says more than any flaw before them.
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) return JsonFlaw{zero, "a zero byte"};
+  Reader reader;
+  reader.start(text, kMaxJsonDepth, dialect.has_bare_floats);
+  // Long strings and arrays have longer heads than brackets, so this leaves them some room.
+  Packer packer(name, std::exchange(out, {}), text.size() + text.size() / 8 + 16);
+  Token first;
+  if (!reader.next(first) || !packer.add_read(reader, first, dialect.nulls) || !reader.finish()) return reader.flaw();
+  out = std::move(packer).finish();
+  return std::nullopt;
 }
 
 void write_json(const Json& json, JsonWriter& writer) {
@@ -47,18 +89,46 @@ std::string_view describe(Json::Is is) {
   return kNames[static_cast<size_t>(is)];
 }
 
+size_t Items::size() const {
+  size_t values = 0;
+  for (std::string_view rest = body_; !rest.empty(); Json::take_body(rest)) ++values;
+  return have_keys_ ? values / 2 : values;
+}
+
+Json Json::nested(Is is, std::span<const Json> items) {
+  Packer out;
+  out.add_nested(is, [&] {
+    for (const Json& item : items) {
+      if (is == Is::kObject) out.add_scalar(Is::kString, item.key);
+      out.add(item);
+    }
+  });
+  return std::move(out).finish();
+}
+
 std::optional<int64_t> Json::count() const {
   const std::optional<int64_t> value = integer_in<int64_t>(*this);
   return value >= 0 ? value : std::nullopt;
 }
 
-const Json& Json::operator[](std::string_view name) const {
-  static const Json kAbsent;
-  const auto found = std::ranges::find(items, name, &Json::key);
-  return is_object() && found != items.end() ? *found : kAbsent;
+Json Json::operator[](std::string_view name) const {
+  Json member;
+  if (!is_object()) return member;
+  for (std::string_view rest = items.body_; !rest.empty(); take_body(rest)) {
+    if (const std::string_view found = take_body(rest); found == name) {
+      member.key = found;
+      member.items.document_ = items.document_;
+      member.take_value(rest);
+      break;
+    }
+  }
+  return member;
 }
 
-const std::string& Json::as_string() const { return that_is(*this, Is::kString, key).text; }
+Text Json::as_string() const {
+  require_kind(*this, Is::kString, key);
+  return text;
+}
 
 int64_t Json::as_int64() const {
   if (const std::optional<uint64_t> bits = integer_in<uint64_t>(*this)) return static_cast<int64_t>(*bits);
@@ -73,16 +143,21 @@ int32_t Json::as_int32() const {
   return *value;
 }
 
-const std::vector<Json>& Json::as_array() const { return that_is(*this, Is::kArray, key).items; }
-
-const Json& Json::at(std::string_view name) const {
-  const Json* member = find(name);
-  if (member == nullptr) corrupt("'{}' lacks '{}'", key, name);
-  return *member;
+Items Json::as_array() const {
+  require_kind(*this, Is::kArray, key);
+  return items;
 }
 
-const std::string& Json::string_at(std::string_view name) const {
-  return that_is((*this)[name], Is::kString, name).text;
+Json Json::at(std::string_view name) const {
+  std::optional<Json> member = find(name);
+  if (!member) corrupt("'{}' lacks '{}'", key, name);
+  return *std::move(member);
+}
+
+Text Json::string_at(std::string_view name) const {
+  const Json member = (*this)[name];
+  require_kind(member, Is::kString, name);
+  return member.text;
 }
 
 int64_t Json::count_at(std::string_view name) const {
@@ -91,54 +166,37 @@ int64_t Json::count_at(std::string_view name) const {
   return *value;
 }
 
-const Json* Json::find(std::string_view name) const {
-  const Json& member = that_is(*this, Is::kObject, key)[name];
-  return member.is_null() ? nullptr : &member;
+std::optional<Json> Json::find(std::string_view name) const {
+  require_kind(*this, Is::kObject, key);
+  Json member = (*this)[name];
+  return member.is_null() ? std::nullopt : std::optional(std::move(member));
 }
 
 std::optional<std::string> Json::find_string(std::string_view name) const {
-  const Json* member = find(name);
-  return member != nullptr ? std::optional(member->as_string()) : std::nullopt;
+  const std::optional<Json> member = find(name);
+  return member ? std::optional(std::string(member->as_string())) : std::nullopt;
 }
 
 std::optional<int64_t> Json::find_int64(std::string_view name) const {
-  const Json* member = find(name);
-  return member != nullptr ? std::optional(member->as_int64()) : std::nullopt;
+  const std::optional<Json> member = find(name);
+  return member ? std::optional(member->as_int64()) : std::nullopt;
 }
 
 std::optional<int32_t> Json::find_int32(std::string_view name) const {
-  const Json* member = find(name);
-  return member != nullptr ? std::optional(member->as_int32()) : std::nullopt;
+  const std::optional<Json> member = find(name);
+  return member ? std::optional(member->as_int32()) : std::nullopt;
 }
 
-const std::vector<Json>& Json::array_at(std::string_view name) const {
-  return items_unless_null((*this)[name], Is::kArray);
-}
+Items Json::array_at(std::string_view name) const { return items_unless_null((*this)[name], Is::kArray); }
 
-const std::vector<Json>& Json::object_at(std::string_view name) const {
-  return items_unless_null((*this)[name], Is::kObject);
-}
+Items Json::object_at(std::string_view name) const { return items_unless_null((*this)[name], Is::kObject); }
 
 Json json_of(const Column& column, size_t slot) {
   if (column.is_null(slot)) return {};
-  const Type& type = *column.type;
-  if (type.kind == Kind::kString)
-    return {.is = Json::Is::kString, .text = std::string(column.at<std::string_view>(slot))};
-  if (!type.is_nested()) return {.is = Json::Is::kNumber, .text = value_text(type, value_at(column, slot))};
-  Json json{type.kind == Kind::kList ? Json::Is::kArray : Json::Is::kObject};
-  if (type.kind == Kind::kStruct) {
-    json.items.reserve(type.children.size());
-    for (size_t i = 0; i < type.children.size(); ++i) {
-      if (column.children[i].is_null(slot)) continue;
-      json.items.emplace_back(json_of(column.children[i], slot)).key = type.children[i].name;
-    }
-    return json;
-  }
-  for (size_t i = column.offsets[slot]; i < column.offsets[slot + 1]; ++i) {
-    Json& item = json.items.emplace_back(json_of(column.children.back(), i));
-    if (type.kind == Kind::kMap) item.key = json_of(column.children.front(), i).text;
-  }
-  return json;
+  constexpr size_t kUsualSize = 256;
+  Packer out({}, {}, kUsualSize);
+  pack_slot(column, slot, out);
+  return std::move(out).finish();
 }
 
 std::string to_text(const Json& json) {
@@ -147,23 +205,14 @@ std::string to_text(const Json& json) {
   return std::move(writer).finish();
 }
 
-std::optional<JsonFlaw> try_parse_json(std::string_view text, Json& out) {
-  // A table's schema takes three levels for each struct.
-  constexpr size_t kMaxJsonDepth = 320;
-  // Zero bytes point to a crash or to UTF-16, which says more than any flaw before them.
-  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) return JsonFlaw{zero, "a zero byte"};
-  Reader reader;
-  reader.start(text, kMaxJsonDepth);
-  Token first;
-  if (reader.next(first) && reader.read_tree(first, out) && reader.finish()) return std::nullopt;
-  return reader.flaw();
+std::optional<JsonFlaw> try_parse_json(std::string_view text, Json& out, const Dialect& dialect) {
+  return parse_named(text, {}, dialect, out);
 }
 
 Json parse_json(std::string_view text, std::string_view name) {
-  Json json{.key = std::string(name)};
-  if (const std::optional<JsonFlaw> flaw = try_parse_json(text, json)) {
-    corrupt("{} is not valid JSON at byte {}: {}", name.empty() ? "it" : "the " + json.key, flaw->offset + 1,
-            flaw->cause);
+  Json json;
+  if (const std::optional<JsonFlaw> flaw = parse_named(text, name, {}, json)) {
+    corrupt("{}{} is not valid JSON at byte {}: {}", name.empty() ? "it" : "the ", name, flaw->offset + 1, flaw->cause);
   }
   return json;
 }

@@ -1,6 +1,9 @@
 #include "core/json/member_finder.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include "core/base/error.h"
+#include "core/json/packer.h"
 #include "core/value/parse/number.h"
 #include "core/value/print/print.h"
 
@@ -47,15 +50,23 @@ VariantScalar scalar_of(Json::Is is, std::string_view text) {
   }
 }
 
-struct JsonTree {
-  const Json& json;
+class JsonTree {
+ public:
+  explicit JsonTree(Json json) : json_(std::move(json)) {
+    places_.reserve(json_.items.size());
+    for (auto item = json_.items.begin(); item != json_.items.end(); ++item) places_.push_back(item.place());
+  }
 
-  bool is_nested() const { return json.is_nested(); }
-  bool is_object() const { return json.is_object(); }
-  size_t size() const { return json.items.size(); }
-  JsonTree child(size_t i) const { return {json.items[i]}; }
-  std::string_view name(size_t i) const { return json.items[i].key; }
-  VariantScalar scalar() const { return scalar_of(json.is, json.text); }
+  bool is_nested() const { return json_.is_nested(); }
+  bool is_object() const { return json_.is_object(); }
+  size_t size() const { return places_.size(); }
+  JsonTree child(size_t i) const { return JsonTree(json_.items.at_place(places_[i])); }
+  std::string_view name(size_t i) const { return json_.items.at_place(places_[i]).key; }
+  VariantScalar scalar() const { return scalar_of(json_.is, json_.text); }
+
+ private:
+  Json json_;
+  absl::InlinedVector<uint32_t, 16> places_;
 };
 
 }  // namespace
@@ -81,8 +92,10 @@ bool MemberFinder::descend(size_t level, size_t slot) {
 
 bool MemberFinder::keep(const Token& token, size_t slot) {
   if (token.is_nested()) {
-    if (!reader_.read_tree(token, tree_)) return false;
-    out_.set_tree(slot, JsonTree{tree_});
+    Packer packer({}, std::exchange(tree_, {}));
+    if (!packer.add_read(reader_, token)) return false;
+    tree_ = std::move(packer).finish();
+    out_.set_tree(slot, JsonTree(tree_));
   } else if (token.is != Json::Is::kNull) {
     out_.set(slot, scalar_of(token.is, token.text));
   }

@@ -1,8 +1,5 @@
 #include "core/json/reader.h"
 
-#include <cmath>
-#include <limits>
-
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/value/parse/number.h"
@@ -10,19 +7,10 @@
 namespace parquetfs::json {
 namespace {
 
-/// Each item of an array gets a copy of the array's key, for messages. Copies of a long one could fill any memory.
-constexpr size_t kLongestCopiedKey = 200;
-
 void append_utf8(uint32_t code_point, std::string& out) {
   const int more = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
   out += static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code_point >> 6 * more);
   for (int left = more; left-- > 0;) out += static_cast<char>(0x80 | (code_point >> 6 * left & 0x3F));
-}
-
-bool is_past_any_double(std::string_view number) {
-  const bool may_be = number.size() > std::numeric_limits<double>::max_exponent10 ||
-                      std::ranges::any_of(number, [](char c) { return c > '9'; });
-  return may_be && std::isinf(nearest_float(number, 64));
 }
 
 }  // namespace
@@ -31,27 +19,13 @@ bool Reader::skip_items(Json::Is is) {
   return items(is, [&](std::string_view /*key*/) { return skip(); });
 }
 
-bool Reader::read_tree(const Token& token, Json& out) {
-  out.is = token.is;
-  out.text = token.text;
-  if (token.is == Json::Is::kNumber && is_past_any_double(token.text)) {
-    at_ = token.text.data();
-    return stop("a number is too large for a double");
-  }
-  size_t count = 0;
-  const auto read_item = [&](std::string_view key) {
-    Json& item = count < out.items.size() ? out.items[count] : out.items.emplace_back();
-    ++count;
-    item.key = out.is_object() ? key : out.key.size() <= kLongestCopiedKey ? std::string_view(out.key) : "...";
-    Token first;
-    return next(first) && read_tree(first, item);
-  };
-  if (token.is_nested() && !items(token.is, read_item)) return false;
-  out.items.resize(count);
-  return true;
+bool Reader::refuse_number(const Token& number, std::string cause) {
+  at_ = number.text.data();
+  return stop(std::move(cause));
 }
 
 bool Reader::take_number() {
+  if (has_bare_floats_ && (take("NaN") || take("Infinity") || take("-Infinity"))) return true;
   TextCursor cursor(rest());
   const std::optional<Numeral> numeral = take_numeral(cursor);
   if (!numeral) return expected("a value");

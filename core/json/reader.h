@@ -24,7 +24,8 @@ struct Token {
 class Reader {
  public:
   /// Passes over a byte order mark. Nesting past `most_depth` throws.
-  void start(std::string_view text, size_t most_depth) {
+  void start(std::string_view text, size_t most_depth, bool has_bare_floats = false) {
+    has_bare_floats_ = has_bare_floats;
     begin_ = at_ = text.data();
     end_ = text.data() + text.size();
     depth_ = 0;
@@ -80,8 +81,8 @@ class Reader {
   }
   bool skip_items(Json::Is is);
 
-  /// Writes the value that starts with `token` over the one that was in `out`, reusing its memory.
-  bool read_tree(const Token& token, Json& out);
+  /// Sets a flaw at the number that was just read, and returns false.
+  [[gnu::cold]] bool refuse_number(const Token& number, std::string cause);
 
   /// Whether only spaces are left.
   bool finish() { return (peek() == '\0' && at_ == end_) || expected("the end of the text"); }
@@ -174,6 +175,7 @@ class Reader {
   const char* end_ = nullptr;
   size_t depth_ = 0;
   size_t most_depth_ = 0;
+  bool has_bare_floats_ = false;
   std::string unescaped_;
   JsonFlaw flaw_{};
 };

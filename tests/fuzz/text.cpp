@@ -83,15 +83,8 @@ void read_text(const Bundle& bundle, std::string_view suffix) {
   }
 }
 
-size_t bytes_of_text(const json::Json& json) {
-  size_t bytes = json.key.size() + json.text.size();
-  for (const json::Json& item : json.items) bytes += bytes_of_text(item);
-  return bytes;
-}
-
 void check_round_trip(std::string_view text) {
   const json::Json parsed = json::parse_json(text);
-  require(bytes_of_text(parsed) <= 200 * text.size(), "parsed JSON is out of all proportion to its text");
   const std::string once = json::to_text(parsed);
   json::Json reused = json::parse_json(R"({"a": [1, {"b": "c"}, []], "d": {"e": null}})");
   require(!json::try_parse_json(once, reused) && json::to_text(reused) == once, "printed JSON reads as another value");

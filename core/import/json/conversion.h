@@ -20,7 +20,7 @@ class KeyIndex {
   bool is_given(size_t place) const { return std::ranges::binary_search(given_, place); }
 
   /// `likely` is tried first, since most rows have their keys in one order.
-  std::optional<size_t> find(const std::string& key, size_t likely) const {
+  std::optional<size_t> find(std::string_view key, size_t likely) const {
     if (likely < size() && names_[likely] == key) return likely;
     if (const auto found = places_.find(key); found != places_.end()) return found->second;
     for (const size_t place : given_) {
@@ -30,15 +30,19 @@ class KeyIndex {
   }
 
   /// A name that the user or a table gave stands for keys in any case.
-  void add(const std::string& name, bool is_given) {
+  void add(std::string_view name, bool is_given) {
     if (is_given) given_.push_back(size());
     places_.emplace(name, size());
-    names_.push_back(name);
+    names_.emplace_back(name);
   }
 
  private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
   std::vector<std::string> names_;
-  std::unordered_map<std::string, size_t> places_;
+  std::unordered_map<std::string, size_t, Hash, std::equal_to<>> places_;
   std::vector<size_t> given_;
 };
 

@@ -14,43 +14,6 @@
 namespace parquetfs::import {
 namespace {
 
-/// Returns an entry for each number in the text: the name that was masked, or nothing. No byte moves.
-std::vector<std::string_view> mask_bare_floats(std::string_view text, std::string& masked) {
-  std::vector<std::string_view> names;
-  for (size_t i = 0; i < text.size();) {
-    const std::string_view word = text.substr(i, text.find_first_of("\"{}[]:, \t\r\n", i) - i);
-    if (word == "NaN" || word == "Infinity" || word == "-Infinity") {
-      masked.replace(i, word.size(), word.size(), ' ')[i] = '0';
-      names.push_back(word);
-    } else if (text[i] == '-' || (text[i] >= '0' && text[i] <= '9')) {
-      names.emplace_back();
-    } else if (text[i] == '"') {
-      for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
-    }
-    i += word.empty() ? 1 : word.size();
-  }
-  return names;
-}
-
-void restore_bare_floats(json::Json& json, std::span<const std::string_view>& names) {
-  for (json::Json& item : json.items) restore_bare_floats(item, names);
-  if (json.is != json::Json::Is::kNumber) return;
-  if (!names.front().empty()) json.text = names.front();
-  names = names.subspan(1);
-}
-
-/// As try_parse_json(), but `NaN`, `Infinity` and `-Infinity` are numbers, as Python and pandas write them.
-/// The parser is given zeros in their places, and the names are put back afterwards.
-std::optional<json::JsonFlaw> try_parse_with_bare_floats(std::string_view text, json::Json& out) {
-  if (!json::try_parse_json(text, out)) return std::nullopt;
-  std::string masked(text);
-  const std::vector<std::string_view> names = mask_bare_floats(text, masked);
-  if (std::optional<json::JsonFlaw> flaw = json::try_parse_json(masked, out)) return flaw;
-  std::span<const std::string_view> left = names;
-  restore_bare_floats(out, left);
-  return std::nullopt;
-}
-
 /// Objects and arrays inside each other, the row included.
 inline constexpr size_t kMaxRowDepth = 64;
 
@@ -66,40 +29,40 @@ inline constexpr size_t kMaxRowDepth = 64;
 
 class RowChecker {
  public:
-  explicit RowChecker(std::span<const std::string> nulls) : nulls_(nulls) {}
-
-  void check(json::Json& json, size_t depth) {
-    const bool is_word = json.is_string() || json.text == "NaN";
-    if (is_word && std::ranges::count(nulls_, json.text) > 0) json.is = json::Json::Is::kNull;
-    if (!json.is_nested()) return;
+  void check(const json::Json& nested, size_t depth) {
     if (depth > kMaxRowDepth) past_limit("the row is nested past the limit of {} levels", kMaxRowDepth);
-    if (json.is_object()) check_keys(json);
-    for (json::Json& item : json.items) check(item, depth + 1);
+    if (nested.is_object()) check_keys(nested);
+    for (const json::Json& item : nested.items) {
+      if (item.is_nested()) check(item, depth + 1);
+    }
   }
 
  private:
   void check_keys(const json::Json& object) {
     keys_.clear();
-    for (const json::Json& member : object.items) keys_.emplace_back(member.key.size(), member.key);
-    std::ranges::sort(keys_);
-    if (const auto repeated = std::ranges::adjacent_find(keys_); repeated != keys_.end()) {
-      corrupt("an object has the key '{}' twice", repeated->second);
+    keys_.reserve(object.items.size());
+    for (const json::Json& member : object.items) keys_.push_back(member.key);
+    // Their sizes settle most comparisons.
+    std::ranges::sort(keys_, {}, [](std::string_view key) { return std::pair(key.size(), key); });
+    if (const auto* repeated = std::ranges::adjacent_find(keys_); repeated != keys_.end()) {
+      corrupt("an object has the key '{}' twice", *repeated);
     }
   }
 
-  std::span<const std::string> nulls_;
-  std::vector<std::pair<size_t, std::string_view>> keys_;  ///< Their sizes settle most comparisons.
+  Array<std::string_view> keys_;
 };
 
 /// Parses each row and hands it on, with the strings among `nulls` as nulls. Throws at a row that is not valid JSON, is
 /// too deep or repeats a key. Any Error, of `use` too, gets the file and the line.
 void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
                 const std::function<void(const json::Json&, const JsonRow&)>& use) {
-  RowChecker checker(nulls);
+  const json::Dialect dialect{.has_bare_floats = true, .nulls = nulls};
+  RowChecker checker;
   json::Json json;
   for (const JsonRow& row : block.rows) {
     try {
-      if (const std::optional<json::JsonFlaw> flaw = try_parse_with_bare_floats(row.text, json)) refuse_row(row, *flaw);
+      if (const std::optional<json::JsonFlaw> flaw = json::try_parse_json(row.text, json, dialect))
+        refuse_row(row, *flaw);
       checker.check(json, 1);
       use(json, row);
     } catch (Error& error) {

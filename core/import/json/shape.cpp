@@ -178,7 +178,7 @@ void JsonShape::become_map() {
   appeared_.clear();
 }
 
-JsonShape& JsonShape::member(const std::string& key, size_t& likely) {
+JsonShape& JsonShape::member(std::string_view key, size_t& likely) {
   if (!map_value_.empty()) return map_value_.front();
   std::optional<size_t> place = keys_.find(key, likely);
   if (!place) {

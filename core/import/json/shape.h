@@ -77,7 +77,7 @@ class JsonShape {
  private:
   JsonShape(const Spelling& spelling, Guide guide);
 
-  JsonShape& member(const std::string& key, size_t& likely);
+  JsonShape& member(std::string_view key, size_t& likely);
   JsonShape& element();
   void become_map();
   /// Kind::kNull if the values are to be scalars.

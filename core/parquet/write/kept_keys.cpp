@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "core/base/error.h"
 #include "core/json/json.h"
@@ -46,20 +47,37 @@ json::Json parse_object(std::string_view text) {
   }
 }
 
-json::Json json_string(std::string text) { return {.is = json::Json::Is::kString, .text = std::move(text)}; }
+json::Json json_string(std::string_view text) { return {.is = json::Json::Is::kString, .text = text}; }
+
+json::Json json_array(std::span<const json::Json> items = {}) {
+  return json::Json::nested(json::Json::Is::kArray, items);
+}
+
+std::vector<json::Json> items_of(const json::Json& json) {
+  std::vector<json::Json> items;
+  std::ranges::copy(json.items, std::back_inserter(items));
+  return items;
+}
+
+void erase_members(json::Json& object, const std::function<bool(const json::Json&)>& is_unwanted) {
+  std::vector<json::Json> members = items_of(object);
+  if (std::erase_if(members, is_unwanted) > 0) object = json::Json::nested(object.is, members);
+}
 
 void erase_member(json::Json& object, std::string_view name) {
-  std::erase_if(object.items, [&](const json::Json& member) { return member.key == name; });
+  erase_members(object, [&](const json::Json& member) { return member.key == name; });
 }
 
 void set_member(json::Json& object, std::string_view name, json::Json value) {
   value.key = name;
-  const auto old = std::ranges::find(object.items, name, &json::Json::key);
-  (old != object.items.end() ? *old : object.items.emplace_back()) = std::move(value);
+  std::vector<json::Json> members = items_of(object);
+  const auto old = std::ranges::find_if(members, [&](const json::Json& member) { return member.key == name; });
+  (old != members.end() ? *old : members.emplace_back()) = std::move(value);
+  object = json::Json::nested(json::Json::Is::kObject, members);
 }
 
 void keep_common_members(json::Json& object, const json::Json& other) {
-  std::erase_if(object.items, [&](const json::Json& member) { return !are_same(member, other[member.key]); });
+  erase_members(object, [&](const json::Json& member) { return !are_same(member, other[member.key]); });
 }
 
 /// The entry of a pandas column, saying nothing of its type.
@@ -72,36 +90,38 @@ json::Json untyped(json::Json column) {
 
 /// `Int64`, which can be null, also holds the values of `int64`.
 json::Json united_pandas_columns(const json::Json& a, const json::Json& b) {
-  const std::string &of_a = a["numpy_type"].text, &of_b = b["numpy_type"].text;
+  const std::string_view of_a = a["numpy_type"].text, of_b = b["numpy_type"].text;
   if (of_a != of_b && same_letters(of_a, of_b)) return of_a < of_b ? a : b;
   return are_same(a, b) ? a : untyped(a);
 }
 
 /// Empty, which GeoParquet reads as unknown, if either is.
-json::Json united_types(json::Json types, const json::Json& other) {
-  if (!types.is_array() || types.items.empty() || other.items.empty()) return {.is = json::Json::Is::kArray};
+json::Json united_types(const json::Json& one, const json::Json& other) {
+  if (!one.is_array() || one.items.empty() || other.items.empty()) return json_array();
+  std::vector<json::Json> types = items_of(one);
   for (const json::Json& type : other.items) {
-    if (std::ranges::count(types.items, type.text, &json::Json::text) == 0) types.items.push_back(type);
+    if (std::ranges::count(types, type.text, &json::Json::text) == 0) types.push_back(type);
   }
-  return types;
+  return json_array(types);
 }
 
 /// A null unless both are boxes of the same dimensions, and neither crosses the antimeridian.
-json::Json united_boxes(json::Json box, const json::Json& other) {
+json::Json united_boxes(const json::Json& one, const json::Json& another) {
   const auto number = [](const json::Json& json) {
     const std::optional<Value> value = parse_value(Type::floating(64), json.text);
     return value && !is_null(*value) ? std::get<double>(*value) : __builtin_nan("");
   };
-  const size_t axes = box.items.size() / 2;
-  if (!box.is_array() || box.items.size() != other.items.size()) return {};
+  std::vector<json::Json> box = items_of(one);
+  const std::vector<json::Json> other = items_of(another);
+  const size_t axes = box.size() / 2;
+  if (!one.is_array() || box.size() != other.size()) return {};
   for (size_t low = 0, high = axes; low < axes; ++low, ++high) {
-    const bool ascend =
-        number(box.items[low]) <= number(box.items[high]) && number(other.items[low]) <= number(other.items[high]);
+    const bool ascend = number(box[low]) <= number(box[high]) && number(other[low]) <= number(other[high]);
     if (!ascend) return {};
-    if (number(other.items[low]) < number(box.items[low])) box.items[low] = other.items[low];
-    if (number(other.items[high]) > number(box.items[high])) box.items[high] = other.items[high];
+    if (number(other[low]) < number(box[low])) box[low] = other[low];
+    if (number(other[high]) > number(box[high])) box[high] = other[high];
   }
-  return box;
+  return json_array(box);
 }
 
 /// Whether well-known binary is in one system is settled by its type, which knows more than one wording of each.
@@ -116,7 +136,8 @@ void unite_geo_columns(json::Json& column, const json::Json& other, std::string_
                                                member))
           .in_column(name);
     }
-    if (std::ranges::count(before.items, member, &json::Json::key) > 0) set_member(column, member, before[member]);
+    if (std::ranges::count(before.items, json::Text(member), &json::Json::key) > 0)
+      set_member(column, member, before[member]);
   }
   set_member(column, "geometry_types", united_types(before["geometry_types"], other["geometry_types"]));
   if (json::Json box = united_boxes(before["bbox"], other["bbox"]); !box.is_null())
@@ -193,33 +214,34 @@ bool KeptKeys::is_unchanged(const Field& field) const {
 }
 
 json::Json KeptKeys::pandas_key(std::span<const Field> fields, bool keeps_range) const {
-  json::Json index{.is = json::Json::Is::kArray};
-  json::Json columns{.is = json::Json::Is::kArray};
+  std::vector<json::Json> index, columns;
   for (const json::Json& level : pandas_["index_columns"].items) {
     // A range is in no column: it numbers the rows of one file.
-    const bool is_written =
-        pandas_columns_.contains(level.text) && std::ranges::count(fields, level.text, &Field::name) == 1;
-    if (level.is_string() ? is_written : keeps_range) index.items.push_back(level);
+    const bool is_written = pandas_columns_.contains(level.text) &&
+                            std::ranges::count(fields, std::string_view(level.text), &Field::name) == 1;
+    if (level.is_string() ? is_written : keeps_range) index.push_back(level);
   }
   for (const Field& field : fields) {
     const auto column = pandas_columns_.find(field.name);
     if (column != pandas_columns_.end()) {
-      columns.items.push_back(is_unchanged(field) ? column->second : untyped(column->second));
+      columns.push_back(is_unchanged(field) ? column->second : untyped(column->second));
     }
   }
   json::Json key = pandas_;
   // It gives the type of the columns' names, which a new column's may not have.
-  if (columns.items.size() < fields.size() || !key["column_indexes"].is_array()) {
+  if (columns.size() < fields.size() || !key["column_indexes"].is_array()) {
     set_member(key, "column_indexes", {.is = json::Json::Is::kArray});
   }
-  set_member(key, "index_columns", std::move(index));
-  set_member(key, "columns", std::move(columns));
+  set_member(key, "index_columns", json_array(index));
+  set_member(key, "columns", json_array(columns));
   return key;
 }
 
 json::Json KeptKeys::geo_key(std::span<const Field> fields, bool has_all_rows) const {
   const auto is_written = [&](const json::Json& path) {
-    const auto field = path.items.empty() ? fields.end() : std::ranges::find(fields, path.items[0].text, &Field::name);
+    const auto field = path.items.empty()
+                           ? fields.end()
+                           : std::ranges::find(fields, std::string_view(path.items.front().text), &Field::name);
     return field != fields.end() && is_unchanged(*field);
   };
   json::Json columns{.is = json::Json::Is::kObject};

@@ -106,10 +106,9 @@ class StatsFacts final : public FileFacts {
     }
   }
 
-  const json::Json& entry(const json::Json& by_column, FieldPath column) const {
-    const json::Json* found = &by_column;
-    for (const Field* field : column) found = &(*found)[schema_->stored_name(*field)];
-    return *found;
+  json::Json entry(json::Json found, FieldPath column) const {
+    for (const Field* field : column) found = found[schema_->stored_name(*field)];
+    return found;
   }
 
   std::shared_ptr<const TableSchema> schema_;

@@ -127,7 +127,7 @@ class Replay {
 
   /// The checksum of a small table lists its files.
   bool is_of_another_table(const json::Json& checksum) const {
-    const std::vector<json::Json>& listed = checksum["allFiles"].items;
+    const json::Items listed = checksum["allFiles"].items;
     return !listed.empty() && std::ranges::none_of(listed, [&](const json::Json& add) {
       const std::optional<std::string> path = Locator{store_, log_.table}.find(add["path"].text);
       return !path || store_.stat(io_, *path);

@@ -30,10 +30,10 @@ void read_schemas(const json::Json& root, Metadata& metadata) {
   metadata.current_schema_id = *current;
 }
 
-void add_spec(int32_t id, const std::vector<json::Json>& fields, Metadata& metadata) {
+void add_spec(int32_t id, const json::Items& fields, Metadata& metadata) {
   PartitionSpec spec{id};
   for (const json::Json& field : fields) {
-    const std::vector<json::Json>& sources = field.array_at("source-ids");
+    const json::Items& sources = field.array_at("source-ids");
     spec.fields.push_back(
         {.id = field.find_int32("field-id").value_or(kFirstPartitionFieldId + static_cast<int32_t>(spec.fields.size())),
          .source_id = sources.empty()       ? field.at("source-id").as_int32()
@@ -57,7 +57,7 @@ Version parse_version(const json::Json& snapshot) {
                   .sequence = snapshot.find_int64("sequence-number").value_or(0),
                   .time_ms = snapshot.at("timestamp-ms").as_int64(),
                   .schema_id = snapshot.find_int32("schema-id"),
-                  .is_encrypted = snapshot.find("key-id") != nullptr};
+                  .is_encrypted = snapshot.find("key-id").has_value()};
   if (version.parent == kNoVersion) version.parent.reset();
   if (snapshot.find("manifest-list") || !snapshot.find("manifests")) {
     version.manifest_list = snapshot.at("manifest-list").as_string();
@@ -134,10 +134,10 @@ Metadata parse_metadata(std::string_view text) {
   for (const json::Json& entry : root["metadata-log"].items) {
     metadata.earlier_ms.push_back(entry["timestamp-ms"].count().value_or(0));
   }
-  if (const json::Json* properties = root.find("properties")) {
+  if (const std::optional<json::Json> properties = root.find("properties")) {
     metadata.metadata_path = properties->find_string("write.metadata.path");
     if (properties->find("encryption.key-id")) unsupported("Iceberg encryption is not supported");
-    if (const json::Json* mapping = properties->find("schema.name-mapping.default")) {
+    if (const std::optional<json::Json> mapping = properties->find("schema.name-mapping.default")) {
       metadata.name_mapping = parse_name_mapping(mapping->as_string());
     }
   }
@@ -369,15 +369,15 @@ ChosenVersion ancestor(const Metadata& metadata, uint64_t back) {
 
 Commit commit_of(const Version& version) {
   Commit commit{.version = version.id, .parent = version.parent, .time_ms = version.time_ms};
-  json::Json details{json::Json::Is::kObject};
+  std::vector<json::Json> details;
   for (const auto& [key, value] : version.summary) {
     if (key == "operation") {
       commit.operation = value;
     } else {
-      details.items.push_back({json::Json::Is::kString, key, value});
+      details.push_back({json::Json::Is::kString, key, value});
     }
   }
-  if (!details.items.empty()) commit.details = json::to_text(details);
+  if (!details.empty()) commit.details = json::to_text(json::Json::nested(json::Json::Is::kObject, details));
   return commit;
 }
 

@@ -63,17 +63,17 @@ std::optional<parquet::Constant> constant_of(const Type& type, const json::Json&
     std::optional<Value> value = json.is_nested() ? std::nullopt : parse_default(type, json.text);
     return value ? std::optional(parquet::Constant{*std::move(value)}) : std::nullopt;
   }
-  std::vector<std::pair<const Field*, const json::Json*>> parts;
+  std::vector<std::pair<const Field*, json::Json>> parts;
   const json::Json& keys = json["keys"];
   const json::Json& values = json["values"];
   if (type.kind == Kind::kList && json.is_array()) {
-    for (const json::Json& element : json.items) parts.emplace_back(&type.children.front(), &element);
+    for (const json::Json& element : json.items) parts.emplace_back(&type.children.front(), element);
   } else if (type.kind == Kind::kMap && keys.is_array() && values.is_array() &&
              keys.items.size() == values.items.size()) {
-    for (size_t i = 0; i < keys.items.size(); ++i) {
-      if (keys.items[i].is_null()) return std::nullopt;
-      parts.emplace_back(&type.children.front(), &keys.items[i]);
-      parts.emplace_back(&type.children.back(), &values.items[i]);
+    for (auto key = keys.items.begin(), value = values.items.begin(); key != keys.items.end(); ++key, ++value) {
+      if (key->is_null()) return std::nullopt;
+      parts.emplace_back(&type.children.front(), *key);
+      parts.emplace_back(&type.children.back(), *value);
     }
   } else if (type.kind == Kind::kStruct && json.is_object()) {
     for (const json::Json& member : json.items) {
@@ -81,14 +81,14 @@ std::optional<parquet::Constant> constant_of(const Type& type, const json::Json&
       if (!id) return std::nullopt;
       // A field may have been dropped since the default was set.
       const auto field = std::ranges::find(type.children, id, &Field::id);
-      if (field != type.children.end()) parts.emplace_back(&*field, &member);
+      if (field != type.children.end()) parts.emplace_back(&*field, member);
     }
   } else {
     return std::nullopt;
   }
   parquet::Constant whole{.is_nested = true};
   for (const auto& [field, given] : parts) {
-    std::optional<parquet::Constant> part = constant_of(field->type, *given);
+    std::optional<parquet::Constant> part = constant_of(field->type, given);
     if (!part) return std::nullopt;
     part->id = *field->id;
     whole.parts.push_back(*std::move(part));
@@ -115,7 +115,7 @@ class SchemaParser {
     std::vector<Field> fields;
     for (const json::Json& item : type.at("fields").as_array()) {
       fields.push_back(field(item.at("name").as_string(), item.at("id"), item.at("type"), item["required"], depth));
-      if (const json::Json* value = item.find("initial-default")) {
+      if (const std::optional<json::Json> value = item.find("initial-default")) {
         set_default(item.at("id").as_int32(), *value, fields.back().type);
       }
     }
@@ -153,7 +153,7 @@ class SchemaParser {
   std::set<int32_t> ids_;
 };
 
-void add_names(const std::vector<json::Json>& fields, int depth, NameMapping& mapping) {
+void add_names(const json::Items& fields, int depth, NameMapping& mapping) {
   check_depth(depth);
   for (const json::Json& field : fields) {
     if (const std::optional<int32_t> id = field.find_int32("field-id")) {
