@@ -9,6 +9,7 @@
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/scan.h"
 #include "core/scan/shortcuts.h"
+#include "core/table/footer_cursor.h"
 #include "core/value/cast.h"
 
 namespace parquetfs::scan {
@@ -20,6 +21,8 @@ bool is_extreme(AggregateFunction function) {
   return function == AggregateFunction::kMin || function == AggregateFunction::kMax;
 }
 
+bool counts_rows(const exec::Aggregate& aggregate) { return aggregate.function == AggregateFunction::kRows; }
+
 /// All that can be told without a footer.
 bool suits_footers(const Query& query, const exec::Grouping& grouping) {
   // A float's key may differ from its folder's value, since the two zeros are one group.
@@ -29,7 +32,7 @@ bool suits_footers(const Query& query, const exec::Grouping& grouping) {
            column.origin == ColumnRef::Origin::kFileName;
   };
   const auto is_in_statistics = [&](const exec::Aggregate& aggregate) {
-    if (aggregate.function == AggregateFunction::kRows) return true;
+    if (counts_rows(aggregate)) return true;
     const ColumnRef& column = query.columns[aggregate.column];
     if (column.origin == ColumnRef::Origin::kRowNumber || column.type().is_nested()) return false;
     return is_extreme(aggregate.function) || aggregate.function == AggregateFunction::kCount ||
@@ -60,15 +63,14 @@ std::optional<Value> exact_extreme(const parquet::Footer& footer, uint32_t leaf,
   return std::move(bound);
 }
 
-/// An aggregate of one row group's rows, if metadata tells it.
+/// An aggregate of a column over one row group's rows, if metadata tells it.
 std::optional<Value> aggregate_of(const PlannedGroup& group, const parquet::Footer& footer, const Query& query,
                                   const exec::Aggregate& aggregate) {
-  if (aggregate.function == AggregateFunction::kRows) return Int128{group.rows};
   const auto by_nulls = [&](uint64_t nulls) {
     return Int128{aggregate.function == AggregateFunction::kNulls ? nulls : group.rows - nulls};
   };
   const ColumnRef& ref = query.columns[aggregate.column];
-  const BoundColumn& column = group.bound->columns[aggregate.column];
+  const BoundColumn& column = group.rules->bound->columns[aggregate.column];
   if (const std::optional<Value> constant = constant_in(*group.file, ref); constant || column.is_constant()) {
     const Value value = constant.value_or(column.binding.missing_value());
     if (!is_extreme(aggregate.function)) return by_nulls(is_null(value) ? group.rows : 0);
@@ -102,8 +104,16 @@ class FooterGroups {
     if (grouping.keys.empty()) row_for({}, {});
   }
 
-  /// False if metadata does not tell enough of the row group.
-  bool add(const PlannedGroup& group, const parquet::Footer& footer) {
+  size_t memory_size() const {
+    constexpr size_t kBytesPerRow = 192;
+    return rows_.size() * (kBytesPerRow + fields_.size() * sizeof(Value));
+  }
+
+  /// For a grouping that has no keys, and only counts rows.
+  void set_count(uint64_t rows) { std::ranges::fill(row_for({}, {}), Value(Int128{rows})); }
+
+  /// False if metadata does not tell enough of the row group. Counting rows takes no footer.
+  bool add(const PlannedGroup& group, const parquet::Footer* footer) {
     std::vector<Value> keys;
     Buffer sort_key;
     Column column;
@@ -117,7 +127,8 @@ class FooterGroups {
     std::vector<Value>& row = row_for(view_of(sort_key), keys);
     size_t place = grouping_.keys.size();
     for (const exec::Aggregate& aggregate : grouping_.aggregates) {
-      const std::optional<Value> part = aggregate_of(group, footer, query_, aggregate);
+      const std::optional<Value> part =
+          counts_rows(aggregate) ? Value(Int128{group.rows}) : aggregate_of(group, *footer, query_, aggregate);
       if (!part) return false;
       absorb(aggregate.function, fields_[place].type, *part, row[place]);
       ++place;
@@ -167,24 +178,36 @@ class FooterGroups {
 exec::RowsPtr group_by_footers(const IoContext& io, const std::shared_ptr<const table::Snapshot>& snapshot,
                                const Query& query, const exec::Grouping& grouping, ScanCounters* counters) {
   if (!io.options().skipping || !suits_footers(query, grouping)) return nullptr;
+  FooterGroups groups(query, grouping);
+  const bool only_counts = std::ranges::all_of(grouping.aggregates, counts_rows);
+  // The footers of a plain table are read either way, and a plan tells what they hold.
+  if (only_counts && grouping.keys.empty() && (counters == nullptr || snapshot->log)) {
+    if (const std::optional<uint64_t> rows = known_count(io, *snapshot, query)) {
+      groups.set_count(*rows);
+      if (counters != nullptr) {
+        *counters = {.rows = *rows, .filters = std::vector<FilterCounters>(query.filters.size())};
+        count_reads(io, *snapshot, query, {}, *counters);
+      }
+      return groups.finish();
+    }
+  }
   const ScanPlan plan = plan_scan(io, *snapshot, query);
   if (!std::ranges::all_of(plan.groups, &PlannedGroup::is_decided)) return nullptr;
-  FooterGroups groups(query, grouping);
-  const table::DataFile* file = nullptr;
-  std::shared_ptr<const parquet::Footer> footer;
+  table::FooterCursor footers(io, *snapshot->store, plan.groups.size(), [&](size_t i) { return plan.groups[i].file; });
   uint64_t rows = 0;
-  for (const PlannedGroup& group : plan.groups) {
+  for (size_t i = 0; i < plan.groups.size(); ++i) {
     io.check_stop();
-    if (std::exchange(file, group.file) != group.file) footer = group.load_footer(io, *snapshot);
-    if (!groups.add(group, *footer)) return nullptr;
-    rows += group.rows;
+    if (!groups.add(plan.groups[i], only_counts ? nullptr : &footers.at(i))) return nullptr;
+    // A plain grouping can spill.
+    if (groups.memory_size() > io.budget().share(shares::kSteps) / 2) return nullptr;
+    rows += plan.groups[i].rows;
   }
   exec::RowsPtr result = groups.finish();
   if (result && counters != nullptr) {
     *counters = plan.counters;
     counters->rows = rows;
     counters->row_groups_read += plan.groups.size();
-    count_reads(io, *snapshot, {}, *counters);
+    count_reads(io, *snapshot, query, {}, *counters);
   }
   return result;
 }

@@ -12,6 +12,7 @@
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/read/open_groups.h"
 #include "core/scan/read/slice_reader.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/table/snapshot.h"
 
 namespace parquetfs::scan {
@@ -45,6 +46,15 @@ class SegmentReader : public exec::BatchReader {
   Batch batch_;
 };
 
+MatchCounter match_counter(const IoContext& io, OpenGroups& groups) {
+  return [&io, &groups](const Slice& slice, uint64_t enough) { return SliceReader(io, groups, slice).count(enough); };
+}
+
+uint64_t count_matches(const IoContext& io, OpenGroups& groups) {
+  const std::vector<uint64_t> matches = count_all_matches(io, groups.plan(), match_counter(io, groups));
+  return std::reduce(matches.begin(), matches.end());
+}
+
 }  // namespace
 
 struct Scan::State {
@@ -52,11 +62,11 @@ struct Scan::State {
       : snapshot(std::move(table)),
         query(std::move(asked)),
         plan(plan_scan(io, *snapshot, query)),
-        groups(*snapshot, query, plan),
-        planned(io.budget(), plan.groups.size() * sizeof(PlannedGroup) + plan.slices.size() * sizeof(Slice)) {
+        groups(*snapshot, query, plan) {
+    plan.cut_slices();
     for (const ColumnRef& column : query.columns) fields.push_back({column.label, column.type()});
     if (query.limit.take != Limit::Take::kAll) {
-      LimitedPlan limited = apply_limit(io, plan, query.limit, match_counter(io));
+      LimitedPlan limited = apply_limit(io, plan, query.limit, match_counter(io, groups));
       plan.slices = std::move(limited.slices);
       kept = std::move(limited.kept);
       limited_rows = limited.rows;
@@ -64,15 +74,10 @@ struct Scan::State {
     cuts = cut_segments(plan, snapshot->store->costs());
   }
 
-  MatchCounter match_counter(const IoContext& io) {
-    return [this, &io](const Slice& slice, uint64_t enough) { return SliceReader(io, groups, slice).count(enough); };
-  }
-
   const std::shared_ptr<const table::Snapshot> snapshot;
   const Query query;
   ScanPlan plan;
   OpenGroups groups;
-  Reservation planned;
   std::vector<Field> fields;
   KeptMatches kept;
   std::optional<uint64_t> limited_rows;
@@ -109,14 +114,12 @@ std::optional<uint64_t> Scan::known_rows(size_t segment) const {
 }
 
 uint64_t Scan::count(const IoContext& io) const {
-  if (state_->limited_rows) return *state_->limited_rows;
-  const std::vector<uint64_t> matches = count_all_matches(io, state_->plan, state_->match_counter(io));
-  return std::reduce(matches.begin(), matches.end());
+  return state_->limited_rows ? *state_->limited_rows : count_matches(io, state_->groups);
 }
 
 std::vector<uint64_t> Scan::segment_weights(const IoContext& io) const {
   const ScanPlan& plan = state_->plan;
-  const std::vector<uint64_t> matches = count_all_matches(io, plan, state_->match_counter(io));
+  const std::vector<uint64_t> matches = count_all_matches(io, plan, match_counter(io, state_->groups));
   std::vector<uint64_t> weights(segment_count());
   for (size_t segment = 0; segment < weights.size(); ++segment) {
     for (size_t i = state_->cuts[segment]; i < state_->cuts[segment + 1]; ++i) {
@@ -130,18 +133,18 @@ std::vector<uint64_t> Scan::segment_weights(const IoContext& io) const {
 
 std::vector<std::pair<const table::DataFile*, size_t>> Scan::row_groups_left(const IoContext& io) const {
   const ScanPlan& plan = state_->plan;
-  std::vector<Slice> firsts;
-  std::ranges::unique_copy(plan.slices, std::back_inserter(firsts), {}, &Slice::group);
-  std::vector<uint8_t> is_left(firsts.size(), 1);
-  parallel_for(io, firsts.size(), [&](size_t i) {
-    if (!plan.groups[firsts[i].group].undecided.empty() && SliceReader(io, state_->groups, firsts[i]).is_skipped())
-      is_left[i] = 0;
-  });
-  std::vector<std::pair<const table::DataFile*, size_t>> left;
-  for (size_t i = 0; i < firsts.size(); ++i) {
-    const PlannedGroup& group = plan.groups[firsts[i].group];
-    if (is_left[i] != 0) left.emplace_back(group.file, group.number);
+  std::vector<const Slice*> firsts;
+  for (const Slice& slice : plan.slices) {
+    if (firsts.empty() || firsts.back()->group != slice.group) firsts.push_back(&slice);
   }
+  parallel_for(io, firsts.size(), [&](size_t i) {
+    const bool is_filtered = !plan.groups[firsts[i]->group].rules->undecided.empty();
+    if (is_filtered && SliceReader(io, state_->groups, *firsts[i]).is_skipped()) firsts[i] = nullptr;
+  });
+  std::erase(firsts, nullptr);
+  std::vector<std::pair<const table::DataFile*, size_t>> left;
+  left.reserve(firsts.size());
+  for (const Slice* first : firsts) left.emplace_back(plan.groups[first->group].file, plan.groups[first->group].number);
   return left;
 }
 
@@ -162,18 +165,24 @@ ScanCounters Scan::analyze(const IoContext& io, const std::function<uint64_t()>&
   const uint64_t rows = read();
   ScanCounters counters = state_->groups.counters();
   counters.rows = rows;
-  count_reads(io, *state_->snapshot, state_->groups.deleted_rows().totals(), counters);
+  count_reads(io, *state_->snapshot, state_->query, state_->groups.deleted_rows().totals(), counters);
   return counters;
 }
 
-void count_reads(const IoContext& io, const table::Snapshot& snapshot, const table::DeletedRows::Totals& deleted,
-                 ScanCounters& counters) {
+void count_reads(const IoContext& io, const table::Snapshot& snapshot, const Query& query,
+                 const table::DeletedRows::Totals& deleted, ScanCounters& counters) {
   counters.rows_deleted = deleted.rows;
   counters.bytes_read_for_deletes = deleted.reads.bytes;
   counters.bytes_read = io.tally()->bytes() + deleted.reads.bytes;
   counters.requests = io.tally()->requests() + deleted.reads.requests;
   std::vector<const table::DataFile*> with_deletes;
   for (const table::DataFile& file : snapshot.files) {
+    ++counters.files_total;
+    counters.bytes_total += file.size();
+    if (const auto filter = io.options().skipping ? filter_that_excludes(file, query.filters) : std::nullopt) {
+      ++counters.files_skipped_by_partition;
+      ++counters.filters[*filter].files_skipped;
+    }
     if (file.deletes()) with_deletes.push_back(&file);
   }
   counters.bytes_total += table::delete_storage_of(with_deletes).bytes;
@@ -196,29 +205,66 @@ bool passes_whole(const table::DataFile& file, std::span<const Filter> filters) 
                              [&](const Filter& filter) { return std::ranges::any_of(filter.any_of, is_true); });
 }
 
+/// A count, as far as metadata settles it.
+struct PartialCount {
+  uint64_t rows = 0;
+  std::vector<size_t> rest;  ///< The files whose rows are still to be counted.
+};
+
+PartialCount count_by_log(const IoContext& io, const table::Snapshot& snapshot, std::span<const Filter> filters,
+                          std::span<const size_t> files) {
+  std::vector<const table::DataFile*> whole;
+  for (const size_t file : files) {
+    if (passes_whole(snapshot.files[file], filters)) whole.push_back(&snapshot.files[file]);
+  }
+  const std::vector<std::optional<uint64_t>> stored = table::recorded_rows(io, snapshot, whole);
+  PartialCount count;
+  size_t next = 0;
+  for (const size_t file : files) {
+    const bool is_whole = next < whole.size() && whole[next] == &snapshot.files[file];
+    const std::optional<uint64_t> rows = is_whole ? live_rows(snapshot.files[file], stored[next++]) : std::nullopt;
+    count.rows += rows.value_or(0);
+    if (!rows) count.rest.push_back(file);
+  }
+  return count;
+}
+
+/// Binding a query has merged the files' schemas, and so added up their rows, unless the columns are declared.
+PartialCount count_by_schema(const IoContext& io, const table::Snapshot& snapshot, std::span<const Filter> filters,
+                             std::vector<size_t> files) {
+  const auto is_whole = [&](size_t file) {
+    return !snapshot.files[file].deletes() && passes_whole(snapshot.files[file], filters);
+  };
+  if (!snapshot.declared && std::ranges::all_of(files, is_whole)) {
+    const auto schema = table::stored_schema(io, snapshot, files);
+    if (!schema->failure) return {schema->rows, {}};
+  }
+  return {0, std::move(files)};
+}
+
+/// Empty if only a whole Scan can count.
+std::optional<PartialCount> count_by_metadata(const IoContext& io, const table::Snapshot& snapshot,
+                                              const Query& query) {
+  if (!io.options().skipping || query.shard || query.limit.take != Limit::Take::kAll) return std::nullopt;
+  std::vector<size_t> files = select_files(snapshot, query.filters);
+  if (snapshot.log && !io.options().ignore_corrupt_files) return count_by_log(io, snapshot, query.filters, files);
+  return count_by_schema(io, snapshot, query.filters, std::move(files));
+}
+
 }  // namespace
 
+std::optional<uint64_t> known_count(const IoContext& io, const table::Snapshot& snapshot, const Query& query) {
+  const std::optional<PartialCount> count = count_by_metadata(io, snapshot, query);
+  return count && count->rest.empty() ? std::optional(count->rows) : std::nullopt;
+}
+
 uint64_t count_rows(const IoContext& io, const std::shared_ptr<const table::Snapshot>& snapshot, Query query) {
-  const bool trusts_log = snapshot->log && io.options().skipping && !io.options().ignore_corrupt_files;
-  if (!trusts_log || query.shard || query.limit.take != Limit::Take::kAll) {
-    return Scan(io, snapshot, std::move(query)).count(io);
-  }
-  uint64_t settled = 0;
-  std::vector<const table::DataFile*> whole;
-  for (const table::DataFile& file : snapshot->files) {
-    if (passes_whole(file, query.filters)) whole.push_back(&file);
-  }
-  const std::vector<std::optional<uint64_t>> stored = table::recorded_rows(io, *snapshot, whole);
-  auto rest = std::make_shared<table::Snapshot>(*snapshot);
-  rest->files.clear();
-  size_t next = 0;
-  for (const table::DataFile& file : snapshot->files) {
-    const bool is_whole = next < whole.size() && whole[next] == &file;
-    const std::optional<uint64_t> rows = is_whole ? live_rows(file, stored[next++]) : std::nullopt;
-    settled += rows.value_or(0);
-    if (!rows) rest->files.push_back(file);
-  }
-  return settled + Scan(io, std::move(rest), std::move(query)).count(io);
+  const std::optional<PartialCount> count = count_by_metadata(io, *snapshot, query);
+  if (!count) return Scan(io, snapshot, std::move(query)).count(io);
+  ScanPlan plan = plan_scan(io, *snapshot, query, count->rest);
+  plan.cut_slices();
+  OpenGroups groups(*snapshot, query, plan);
+  return count->rows + count_matches(io, groups);
 }
 
 }  // namespace parquetfs::scan

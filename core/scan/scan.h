@@ -23,7 +23,8 @@
 
 namespace parquetfs::scan {
 
-/// The files, as indices into the snapshot's, that partition values and `@file` leave. Opens none of them.
+/// The files, as indices into the snapshot's, that partition values and `@file` leave. Opens none of them,
+/// and visits no other file unless a filter is on `@file`.
 std::vector<size_t> select_files(const table::Snapshot& snapshot, std::span<const Filter> filters);
 
 /// A query over a snapshot, cut into segments whose rows, in order, are the answer. The cuts depend on the data and
@@ -60,9 +61,12 @@ class Scan final : public exec::Rows {
   std::shared_ptr<State> state_;
 };
 
-/// Adds what the context's tally has counted, and what deletes took.
-void count_reads(const IoContext& io, const table::Snapshot& snapshot, const table::DeletedRows::Totals& deleted,
-                 ScanCounters& counters);
+/// Adds what the context's tally has counted, what deletes took, and the files that partition values rule out.
+void count_reads(const IoContext& io, const table::Snapshot& snapshot, const Query& query,
+                 const table::DeletedRows::Totals& deleted, ScanCounters& counters);
+
+/// The number of rows in the answer, if the table's own metadata tells it, or the footers that its columns came from.
+std::optional<uint64_t> known_count(const IoContext& io, const table::Snapshot& snapshot, const Query& query);
 
 /// What Scan::count() gives, without opening the files whose share the table's own metadata settles.
 uint64_t count_rows(const IoContext& io, const std::shared_ptr<const table::Snapshot>& snapshot, Query query);

@@ -11,6 +11,7 @@
 #include "core/scan/read/slice_reader.h"
 #include "core/scan/scan.h"
 #include "core/scan/shortcuts.h"
+#include "core/table/footer_cursor.h"
 #include "core/value/cast.h"
 
 // Row groups are visited in waves of growing size, the most promising first. The last of the best rows so far makes one
@@ -76,15 +77,18 @@ class BeforeBound final : public Matcher {
 
 /// A row group that the query's own filters leave.
 struct Contender {
-  /// In the order of visits. One that has no bound cannot be skipped.
-  enum class Promise { kNoBound, kBound, kOnlyNulls };
+  static constexpr uint32_t kNoLeaf = UINT32_MAX;
 
+  /// In the order of visits. One that has no bound cannot be skipped.
+  enum class Promise : uint8_t { kNoBound, kBound, kOnlyNulls };
+
+  Value best;  ///< That its first key may have.
   const PlannedGroup* planned = nullptr;
-  uint64_t position = 0;   ///< Of its first row, among the rows of all contenders.
-  uint64_t first_row = 0;  ///< In its file.
+  uint64_t position = 0;    ///< Of its first row, among the rows of all contenders.
+  uint64_t first_row = 0;   ///< In its file.
+  uint32_t leaf = kNoLeaf;  ///< Whose statistics gave the promise.
   Promise promise = Promise::kNoBound;
-  Value best;                    ///< That its first key may have. It only chooses the order of visits.
-  std::optional<uint32_t> leaf;  ///< Whose statistics say so.
+  bool is_proof = false;  ///< Whether `best` can rule it out. If not, it only chooses the order of visits.
 };
 
 /// The row that another must beat to be among the best.
@@ -162,12 +166,15 @@ class TopSearch {
     std::ranges::stable_sort(order, [&](const Contender* a, const Contender* b) { return promises_more(*a, *b); });
     if (limit_ == 0) counters_.row_groups_skipped.min_max += std::exchange(order, {}).size();
 
+    constexpr ptrdiff_t kLargestWave = 16'384;
     uint64_t visited_rows = 0;
     for (auto next = order.begin(); next != order.end();) {
       const auto first = next;
       const uint64_t enough = std::max(limit_, 2 * visited_rows + 1);
+      const uint64_t worth_a_sort = visited_rows + limit_;
       for (; next != order.end() && (visited_rows < enough || (*next)->promise == Contender::Promise::kNoBound);
            ++next) {
+        if (next - first >= kLargestWave && visited_rows >= worth_a_sort) break;
         visited_rows += (*next)->planned->rows;
       }
       visit({first, next}, /*may_skip_others=*/first != order.begin() || next != order.end());
@@ -178,7 +185,7 @@ class TopSearch {
 
   ScanCounters counters() const {
     ScanCounters counters = counters_;
-    count_reads(io_, snapshot_, deleted_, counters);
+    count_reads(io_, snapshot_, query_, deleted_, counters);
     return counters;
   }
 
@@ -192,29 +199,31 @@ class TopSearch {
   }
 
   bool list_contenders() {
-    std::vector<ChunkInTable> unproven;
-    std::shared_ptr<const parquet::Footer> footer;
+    const std::deque<PlannedGroup>& groups = plan_.groups;
     uint64_t rows = 0;
-    for (const PlannedGroup& planned : plan_.groups) {
-      if (contenders_.empty() || contenders_.back().planned->file != planned.file) {
-        io_.check_stop();
-        footer = planned.load_footer(io_, snapshot_);
-      }
+    for (const PlannedGroup& planned : groups) rows += planned.rows;
+    if (limit_ > rows / 2) return false;
+    contenders_.reserve(groups.size());
+    held_.grow(groups.size() * (sizeof(Contender) + sizeof(void*)));
+    SpotCheck unproven;
+    table::FooterCursor footers(io_, *snapshot_.store, groups.size(), [&](size_t i) { return groups[i].file; });
+    uint64_t position = 0;
+    for (const PlannedGroup& planned : groups) {
+      const parquet::Footer& footer = footers.at(contenders_.size());
       Contender& contender =
-          contenders_.emplace_back(Contender{&planned, rows, footer->row_groups[planned.number].first_row});
-      rows += planned.rows;
-      if (BeforeBound::takes(first_key().type())) find_promise(*footer, contender);
-      if (contender.leaf && !footer->faults.sound_statistics) {
-        unproven.push_back(
-            {planned.file, planned.number, *contender.leaf, std::hash<std::string_view>()(footer->created_by)});
+          contenders_.emplace_back(Contender{{}, &planned, position, footer.row_groups[planned.number].first_row});
+      position += planned.rows;
+      if (BeforeBound::takes(first_key().type())) find_promise(footer, contender);
+      if (contender.leaf != Contender::kNoLeaf && !footer.faults.sound_statistics) {
+        unproven.add({planned.file, planned.number, contender.leaf, std::hash<std::string_view>()(footer.created_by)});
       }
     }
-    return limit_ <= rows / 2 && passes_spot_check(io_, *snapshot_.store, unproven);
+    return unproven.passes(io_, *snapshot_.store);
   }
 
   void find_promise(const parquet::Footer& footer, Contender& contender) const {
     const PlannedGroup& planned = *contender.planned;
-    const BoundColumn& column = planned.bound->columns[keys_[0].column];
+    const BoundColumn& column = planned.rules->bound->columns[keys_[0].column];
     const Type& type = first_key().type();
     const Type* bounds_type = &type;
     std::optional<Value> constant = constant_in(*planned.file, first_key());
@@ -225,7 +234,7 @@ class TopSearch {
     } else if (constant || column.is_constant()) {
       const Value value = constant.value_or(column.binding.missing_value());
       bounds = {.min = value, .max = value, .may_have_value = !is_null(value), .may_have_nan = is_nan(value)};
-    } else if (leaf = column.scalar_leaf(); leaf && planned.uses_statistics) {
+    } else if (leaf = column.scalar_leaf(); leaf && planned.rules->uses_statistics) {
       bounds = parquet::chunk_bounds(footer, *leaf, footer.chunk(planned.number, *leaf));
       bounds_type = column.binding.stored;
     }
@@ -234,8 +243,10 @@ class TopSearch {
     const bool may_start_with_nan = keys_[0].descending && type.kind == Kind::kFloat && bounds.may_have_nan;
     if (bounds.may_have_value && (is_null(best) || is_nan(best) || may_start_with_nan)) return;
     contender.promise = bounds.may_have_value ? Contender::Promise::kBound : Contender::Promise::kOnlyNulls;
+    contender.is_proof = *bounds_type == type && !is_null(bounds.min) && !is_null(bounds.max) &&
+                         std::is_lteq(compare(type, bounds.min, bounds.max));
     contender.best = std::move(best);
-    contender.leaf = leaf;
+    contender.leaf = leaf.value_or(Contender::kNoLeaf);
   }
 
   bool promises_more(const Contender& a, const Contender& b) const {
@@ -282,21 +293,19 @@ class TopSearch {
     return {{{first_key(), Predicate(type, Operator::kNe, /*matches_null=*/false, std::move(matcher))}}};
   }
 
-  /// Calls `use` with each contender's part in a plan for another query, to be added to that plan.
+  /// Calls `use` with each contender under another query, and with its rules for that query.
   template <typename Use>
   void plan_again(const Query& query, std::span<const Contender* const> contenders, Use use) const {
     QueryBinder binder(snapshot_, query);
-    const table::DataFile* file = nullptr;
-    std::shared_ptr<const parquet::Footer> footer;
-    for (const Contender* contender : contenders) {
-      PlannedGroup group = *contender->planned;
-      if (std::exchange(file, group.file) != group.file) footer = group.load_footer(io_, snapshot_);
-      io_.check_stop();
-      group.footer = footer;
-      group.bound = binder.bind(*file, *footer);
-      const GroupUnderQuery under_query{query, *group.bound, *file, *footer, group.number, group.uses_statistics};
-      group.row_bytes = estimate_row_bytes(under_query);
-      use(*contender, under_query, std::move(group));
+    table::FooterCursor footers(io_, *snapshot_.store, contenders.size(),
+                                [&](size_t i) { return contenders[i]->planned->file; });
+    for (size_t i = 0; i < contenders.size(); ++i) {
+      const PlannedGroup& group = *contenders[i]->planned;
+      const parquet::Footer& footer = footers.at(i);
+      GroupRules rules = *group.rules;
+      rules.bound = binder.bind(*group.file, footer);
+      const GroupUnderQuery under_query{query, *rules.bound, *group.file, footer, group.number, rules.uses_statistics};
+      use(*contenders[i], under_query, std::move(rules));
     }
   }
 
@@ -307,26 +316,36 @@ class TopSearch {
     const std::optional<Cutoff> cutoff = find_cutoff();
     if (cutoff) query.filters.insert(query.filters.end(), {filter_by(*cutoff, false), filter_by(*cutoff, true)});
 
-    ScanPlan plan;
+    const auto cutoff_for = [&](const Contender& contender) {
+      const bool loses_ties = keys_.size() == 1 && contender.position > cutoff->position;
+      return static_cast<uint32_t>(query_.filters.size() + (loses_ties ? 1 : 0));
+    };
+    // Most are ruled out here, without their footers.
+    counters_.row_groups_skipped.min_max += std::erase_if(wave, [&](const Contender* contender) {
+      return cutoff && contender->is_proof &&
+             !query.filters[cutoff_for(*contender)].any_of[0].predicate.matches(contender->best);
+    });
+
+    ScanPlan plan(io_.budget());
     std::vector<const Contender*> planned;
-    plan_again(query, wave, [&](const Contender& contender, const GroupUnderQuery& under_query, PlannedGroup group) {
+    plan_again(query, wave, [&](const Contender& contender, const GroupUnderQuery& under_query, GroupRules rules) {
       if (cutoff) {
-        const bool loses_ties = keys_.size() == 1 && contender.position > cutoff->position;
-        const auto bound = static_cast<uint32_t>(query_.filters.size() + (loses_ties ? 1 : 0));
-        if (judge_condition(under_query, bound, 0).verdict == Verdict::kNoRows) {
+        if (judge_condition(under_query, cutoff_for(contender), 0).verdict == Verdict::kNoRows) {
           ++counters_.row_groups_skipped.min_max;
           return;
         }
-        group.undecided.push_back(bound);
+        rules.undecided.push_back(cutoff_for(contender));
       }
       // What is decoded is held against the statistics, as under a filter that skips by them.
-      if (may_skip_others && contender.leaf && std::ranges::count(group.relied_on, *contender.leaf) == 0) {
-        group.relied_on.push_back(*contender.leaf);
+      if (may_skip_others && contender.leaf != Contender::kNoLeaf &&
+          std::ranges::count(rules.relied_on, contender.leaf) == 0) {
+        rules.relied_on.push_back(contender.leaf);
       }
       planned.push_back(&contender);
-      plan.add(std::move(group));
+      plan.add({under_query, std::move(rules)});
     });
     if (planned.empty()) return;
+    plan.cut_slices();
 
     const KeptMatches all;
     const size_t earlier = best_ ? best_->segment_count() : 0;
@@ -397,15 +416,15 @@ class TopSearch {
     }
     const Query query{query_.columns, {}, {Limit::Take::kSample, positions.size()}};
     std::deque<table::DataFile> whole_files;
-    ScanPlan plan;
-    plan_again(query, holders, [&](const Contender&, const GroupUnderQuery&, PlannedGroup group) {
-      if (group.file->deletes()) {
-        group.file = &whole_files.emplace_back(group.file->record(), group.file->group());
-      }
-      group.undecided.clear();
-      group.relied_on.clear();
-      plan.add(std::move(group));
+    ScanPlan plan(io_.budget());
+    plan_again(query, holders, [&](const Contender&, const GroupUnderQuery& under_query, GroupRules rules) {
+      rules.undecided.clear();
+      rules.relied_on.clear();
+      plan.add({under_query, std::move(rules)});
+      const table::DataFile*& file = plan.groups.back().file;
+      if (file->deletes()) file = &whole_files.emplace_back(file->record(), file->group());
     });
+    plan.cut_slices();
     for (const Slice& slice : std::exchange(plan.slices, {})) {
       const uint64_t start = holders[slice.group]->position;
       const std::span<const uint64_t> own = winners_in(start + slice.rows.begin, slice.rows.size());
@@ -442,6 +461,7 @@ class TopSearch {
   const bool is_counting_;
 
   const ScanPlan plan_;
+  Reservation held_{io_.budget()};
   std::vector<Contender> contenders_;  ///< In the table's order.
   bool reads_winners_again_ = false;   ///< If so, the waves read only the keys.
   std::vector<ColumnRef> wave_columns_;

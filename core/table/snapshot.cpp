@@ -3,7 +3,21 @@
 #include <deque>
 #include <unordered_map>
 
+#include "core/table/group_index.h"
+
 namespace parquetfs::table {
+
+LazyGroupIndex& LazyGroupIndex::operator=(const LazyGroupIndex& other) noexcept {
+  const Lock lock(mutex_);
+  if (this != &other) index_.reset();
+  return *this;
+}
+
+const GroupIndex& LazyGroupIndex::of(std::span<const DataFile> files) const {
+  const Lock lock(mutex_);
+  if (!index_) index_ = std::make_shared<const GroupIndex>(files);
+  return *index_;
+}
 
 void Snapshot::add_file(MemoryBudget& budget, const io::FileInfo& file, std::string name,
                         std::vector<PartitionValue> partition, std::shared_ptr<const Deletes> deletes) {
@@ -17,9 +31,11 @@ void Snapshot::add_file(MemoryBudget& budget, const io::FileInfo& file, std::str
   files.emplace_back(alone->packed.add({.size = file.size, .mtime_ns = file.mtime_ns, .version = file.version}),
                      &alone->group, alone->deletes.get());
   storage.push_back(alone);
+  group_index = {};
 }
 
 std::vector<Snapshot::EditedGroup> Snapshot::edit_partitions() {
+  group_index = {};
   std::vector<EditedGroup> edited;
   const auto groups = std::make_shared<std::deque<FileGroup>>();
   storage.push_back(groups);

@@ -88,6 +88,7 @@ struct Deletes {
   std::vector<std::string> namesakes;
 };
 
+class GroupIndex;
 class TableLog;
 
 /// A column whose value is the same throughout each file.
@@ -115,6 +116,20 @@ class VersionHash {
   uint64_t value_ = 0;
 };
 
+/// Made on first use. A copy starts without one, since a snapshot is copied in order to be changed.
+class LazyGroupIndex {
+ public:
+  LazyGroupIndex() = default;
+  LazyGroupIndex(const LazyGroupIndex& /*other*/) noexcept {}
+  LazyGroupIndex& operator=(const LazyGroupIndex& other) noexcept;
+
+  const GroupIndex& of(std::span<const DataFile> files) const;
+
+ private:
+  mutable Mutex mutex_;
+  mutable std::shared_ptr<const GroupIndex> index_ GUARDED_BY(mutex_);
+};
+
 /// A table at one moment. It never changes; whoever holds it reads that version or gets Fault::kStale.
 struct Snapshot {
   std::shared_ptr<io::Store> store;
@@ -130,6 +145,10 @@ struct Snapshot {
   std::shared_ptr<const std::vector<Field>> declared;
   parquet::Matching matching;
   std::shared_ptr<const TableLog> log;  ///< Of a Delta or Iceberg table.
+  LazyGroupIndex group_index;
+
+  /// Once this has been called, the files may change only through the next two.
+  const GroupIndex& groups() const { return group_index.of(files); }
 
   /// Adds a listed file in a group of its own, which is dear: for tables of a few files.
   void add_file(MemoryBudget& budget, const io::FileInfo& file, std::string name = {},

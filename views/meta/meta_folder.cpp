@@ -92,12 +92,16 @@ std::vector<ListedName> top_names() {
 
 FileSpec count_file(const Selection& selection) {
   const auto count = [selection](const IoContext& io) { return fmt::format("{}\n", selection.count(io)); };
-  const auto has_delete_files = [](const table::DataFile& file) {
-    return file.deletes() && !file.deletes()->files.empty();
+  const auto is_cheap = [selection](const IoContext& io) {
+    if (!selection.check(io)) return false;
+    const auto has_delete_files = [&](size_t file) {
+      const table::Deletes* deletes = selection.snapshot->files[file].deletes();
+      return deletes != nullptr && !deletes->files.empty();
+    };
+    const bool reads_rows = selection.needs_footers() || std::ranges::any_of(selection.files(), has_delete_files);
+    return !reads_rows || selection.is_small(io);
   };
-  const bool reads_rows = selection.needs_footers() || std::ranges::any_of(selection.snapshot->files, has_delete_files);
-  FileSpec file = text_file(
-      count, [=](const IoContext& io) { return selection.check(io) && (!reads_rows || selection.is_small(io)); });
+  FileSpec file = text_file(count, is_cheap);
   file.factory = keeping_result(std::move(file.factory));
   return file;
 }

@@ -130,13 +130,25 @@ std::shared_ptr<const Footer> fetch_footer_at_true_size(const IoContext& io, io:
   }
 }
 
+bool is_worth_caching(const IoContext& io, size_t bytes, size_t among) {
+  constexpr size_t kEntryBytes = 384;
+  const MemoryBudget& budget = io.budget();
+  const size_t free = budget.limit() - std::min(budget.limit(), budget.used());
+  const size_t room = std::clamp(free, budget.share(shares::kCachesAtLeast), budget.share(shares::kCaches));
+  bytes += kEntryBytes;
+  // A quarter is left for what is made of the footers, such as their merged schema.
+  return among == 1 || bytes * among <= room || io.runtime().caches().charged() + bytes <= room / 4 * 3;
+}
+
 }  // namespace
 
-std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file,
+                                          size_t among) {
   try {
     std::shared_ptr<const Footer> footer = io.cached<Footer>(file.identity(), [&] {
       const std::shared_ptr<const Footer> fetched = fetch_footer_at_true_size(io, store, file);
-      return Cached<Footer>{fetched, fetched->memory_size()};
+      const size_t bytes = fetched->memory_size();
+      return Cached<Footer>{fetched, is_worth_caching(io, bytes, among) ? bytes : Cached<Footer>::kNotKept};
     });
     if (io.tally() != nullptr) io.tally()->add_once(file.path, footer->bytes_read, footer->requests);
     return footer;

@@ -9,6 +9,10 @@
 namespace parquetfs::parquet {
 
 /// The footer of that version of the file, from the cache or the store. Errors name the file.
-std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file);
+///
+/// A pass over a table gives the number of its files as `among`. If that many such footers cannot all be cached, this
+/// one takes only room that is free. Otherwise each pass would evict every footer just before the next pass wants it.
+std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file,
+                                          size_t among = 1);
 
 }  // namespace parquetfs::parquet

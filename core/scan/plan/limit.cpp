@@ -117,6 +117,7 @@ parquet::RowSelection KeptMatches::narrow(const parquet::RowSelection& rows, uin
 
 std::vector<uint64_t> count_all_matches(const IoContext& io, const ScanPlan& plan, const MatchCounter& count_matches) {
   std::vector<uint64_t> matches;
+  matches.reserve(plan.slices.size());
   std::vector<size_t> undecided;
   for (const Slice& slice : plan.slices) {
     if (!is_decided(plan, slice)) undecided.push_back(matches.size());

@@ -12,6 +12,7 @@
 #include "core/scan/prune/by_footer.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/prune/spot_check.h"
+#include "core/scan/scan.h"
 
 namespace parquetfs::scan {
 namespace {
@@ -24,6 +25,20 @@ constexpr uint64_t kSmallestSegment = uint64_t{512} << 10;
 constexpr uint64_t kSliceOverhead = uint64_t{8} << 10;
 /// Most writers end a page after this many rows, so slices that are a multiple of it share few pages.
 constexpr uint64_t kUsualPageRows = 20'000;
+
+uint32_t estimate_row_bytes(const GroupUnderQuery& group) {
+  constexpr double kValueBytes = 8;
+  constexpr double kMostRowBytes = 1 << 30;
+  const auto rows = static_cast<double>(group.row_group().rows);
+  double bytes = 0;
+  for (const uint32_t leaf : group.bound.all_leaves) {
+    const parquet::Chunk chunk = group.footer.chunk(group.number, leaf);
+    bytes +=
+        std::max(static_cast<double>(chunk.uncompressed_size), static_cast<double>(chunk.value_count) * kValueBytes);
+  }
+  const double least = kValueBytes * static_cast<double>(std::max<size_t>(1, group.query.columns.size()));
+  return static_cast<uint32_t>(std::min(std::max(bytes / rows, least), kMostRowBytes));
+}
 
 uint64_t rows_in_slice(const PlannedGroup& group) {
   if (group.rows <= kLargestUnsliced / group.row_bytes) return group.rows;
@@ -39,13 +54,12 @@ void check_types_are_readable(const Query& query) {
   }
 }
 
+/// What one footer adds to a plan.
 struct FilePlan {
-  const table::DataFile* file = nullptr;
-  FileShare share;
   bool was_read = false;
   uint64_t rows = 0;
   uint64_t empty_groups = 0;
-  std::vector<PlannedGroup> groups;
+  std::vector<GroupToPlan> groups;
   std::vector<Skip> skips;
   std::vector<ChunkInTable> unproven;  ///< Ruled out by the statistics of a writer that is not known to be sound.
 };
@@ -54,80 +68,89 @@ class Planner {
  public:
   Planner(const IoContext& io, const table::Snapshot& snapshot, const Query& query)
       : io_(io), snapshot_(snapshot), query_(query) {
-    plan_.counters.filters.resize(query.filters.size());
+    of_files_.filters.resize(query.filters.size());
+    check_types_are_readable(query);
+  }
+
+  /// Takes the files that partition values leave, and of those the shard's.
+  void choose_files() {
+    const std::span<const Filter> filters = io_.options().skipping ? query_.filters : std::span<const Filter>();
+    const std::vector<size_t> selected = select_files(snapshot_, filters);
+    if (!query_.shard) return take_files(selected);
+    for (const FileShare& share : deal_files(snapshot_, query_)) {
+      files_.push_back(&snapshot_.files[share.file]);
+      if (!share.is_whole()) cut_files_.emplace(files_.back(), share);
+    }
+    of_files_.files_of_other_shards = selected.size() - files_.size();
+  }
+
+  void take_files(std::span<const size_t> files) {
+    files_.reserve(files.size());
+    for (const size_t file : files) files_.push_back(&snapshot_.files[file]);
   }
 
   ScanPlan run() {
-    std::vector<FilePlan> files = choose_files();
-    plan_files(files);
-    if (!spot_check(files)) {
-      doubts_unproven_ = true;
-      for (FilePlan& file : files) file = {file.file, file.share};
-      plan_files(files);
-    }
-    for (FilePlan& file : files) add(file);
-    return std::move(plan_);
+    const auto turn = io_.take_turn(TurnQueue::Work::kStart);
+    if (snapshot_.statistics) skip_by_table_statistics();
+    if (ScanPlan plan = plan_files(); spot_check_.passes(io_, *snapshot_.store)) return plan;
+    doubts_unproven_ = true;
+    return plan_files();
   }
 
  private:
-  void plan_files(std::span<FilePlan> files) {
-    parallel_for(io_, files.size(), [&](size_t i) {
-      try {
-        plan_file(files[i]);
-      } catch (Error& error) {
-        throw error.in_file(files[i].file->path());
-      }
-    });
-  }
-
-  bool spot_check(std::span<const FilePlan> files) {
-    std::vector<ChunkInTable> chunks;
-    for (const FilePlan& file : files) chunks.insert(chunks.end(), file.unproven.begin(), file.unproven.end());
-    return passes_spot_check(io_, *snapshot_.store, chunks);
-  }
-
-  std::vector<FilePlan> choose_files() {
-    ScanCounters& counters = plan_.counters;
-    std::vector<FilePlan> files;
-    const std::vector<FileShare> shares = query_.shard ? deal_files(snapshot_, query_) : std::vector<FileShare>();
-    const std::span<const Filter> filters = io_.options().skipping ? query_.filters : std::span<const Filter>();
-    for (size_t i = 0; i < snapshot_.files.size(); ++i) {
-      const table::DataFile& file = snapshot_.files[i];
-      const auto share = std::ranges::lower_bound(shares, i, {}, &FileShare::file);
-      ++counters.files_total;
-      counters.bytes_total += file.size();
-      if (const auto filter = filter_that_excludes(file, filters)) {
-        ++counters.files_skipped_by_partition;
-        ++counters.filters[*filter].files_skipped;
-      } else if (query_.shard && (share == shares.end() || share->file != i)) {
-        ++counters.files_of_other_shards;
-      } else {
-        files.push_back({&file, query_.shard ? *share : FileShare{i}});
-      }
-    }
-    std::vector<const table::DataFile*> left(files.size());
-    std::ranges::transform(files, left.begin(), &FilePlan::file);
-    const std::vector<std::optional<size_t>> excluded = filters_that_facts_exclude(io_, snapshot_, left, filters);
-    for (size_t i = 0; i < files.size(); ++i) {
+  void skip_by_table_statistics() {
+    const std::vector<std::optional<size_t>> excluded =
+        filters_that_facts_exclude(io_, snapshot_, files_, query_.filters);
+    for (size_t i = 0; i < files_.size(); ++i) {
       if (!excluded[i]) continue;
-      ++counters.files_skipped_by_table_stats;
-      ++counters.filters[*excluded[i]].files_skipped;
-      files[i].file = nullptr;
+      ++of_files_.files_skipped_by_table_stats;
+      ++of_files_.filters[*excluded[i]].files_skipped;
+      files_[i] = nullptr;
     }
-    std::erase_if(files, [](const FilePlan& file) { return file.file == nullptr; });
-    return files;
+    std::erase(files_, nullptr);
   }
 
-  void plan_file(FilePlan& plan) {
-    const std::shared_ptr<const parquet::Footer> footer = footer_of(*plan.file);
+  /// Reads the footers in waves, from the end that a limit takes, until the rows that are sure to match reach it.
+  ScanPlan plan_files() {
+    constexpr size_t kFirstWave = 64;
+    constexpr size_t kLargestWave = 2048;
+    const bool backwards = query_.limit.take == Limit::Take::kTail;
+    const bool may_stop = io_.options().skipping && (backwards || query_.limit.take == Limit::Take::kHead);
+    ScanPlan plan(io_.budget());
+    plan.counters = of_files_;
+    uint64_t sure_rows = 0;
+    for (size_t done = 0; done < files_.size() && !(may_stop && done > 0 && sure_rows >= query_.limit.rows);) {
+      std::vector<FilePlan> wave(std::min(std::clamp(done, kFirstWave, kLargestWave), files_.size() - done));
+      const size_t first = backwards ? files_.size() - done - wave.size() : done;
+      parallel_for(io_, wave.size(), [&](size_t i) {
+        try {
+          plan_file(*files_[first + i], wave[i]);
+        } catch (Error& error) {
+          throw error.in_file(files_[first + i]->path());
+        }
+      });
+      if (backwards) std::ranges::reverse(wave);
+      for (FilePlan& file : wave) {
+        if (backwards) std::ranges::reverse(file.groups);
+        sure_rows += add(file, plan);
+      }
+      done += wave.size();
+    }
+    if (backwards) std::ranges::reverse(plan.groups);
+    return plan;
+  }
+
+  void plan_file(const table::DataFile& file, FilePlan& plan) {
+    const std::shared_ptr<const parquet::Footer> footer = footer_of(file);
     if (!footer) return;
     plan.was_read = true;
-    const std::shared_ptr<const BoundQuery> bound = binder_.bind(*plan.file, *footer);
+    const std::shared_ptr<const BoundQuery> bound = binder_.bind(file, *footer);
     const bool is_sound = footer->faults.sound_statistics;
     const bool uses_statistics = io_.options().skipping && (is_sound || !doubts_unproven_);
+    const auto cut = cut_files_.find(&file);
     std::set<uint32_t> relied_on;
-    for (const size_t number : plan.share.row_groups(*footer)) {
-      const GroupUnderQuery group{query_, *bound, *plan.file, *footer, number, uses_statistics};
+    for (const size_t number : (cut == cut_files_.end() ? FileShare() : cut->second).row_groups(*footer)) {
+      const GroupUnderQuery group{query_, *bound, file, *footer, number, uses_statistics};
       const uint64_t rows = group.row_group().rows;
       plan.rows += rows;
       if (rows == 0) {
@@ -138,22 +161,21 @@ class Planner {
       for (const uint32_t leaf : pruning.relied_on) {
         relied_on.insert(leaf);
         if (!is_sound)
-          plan.unproven.push_back({plan.file, number, leaf, std::hash<std::string_view>()(footer->created_by)});
+          plan.unproven.push_back({&file, number, leaf, std::hash<std::string_view>()(footer->created_by)});
       }
       if (pruning.skip) {
         plan.skips.push_back(*pruning.skip);
       } else {
-        plan.groups.push_back({plan.file, bound, footer, number, rows, estimate_row_bytes(group),
-                               std::move(pruning.undecided), uses_statistics});
+        plan.groups.emplace_back(group, GroupRules{bound, std::move(pruning.undecided), {}, uses_statistics});
       }
     }
-    for (PlannedGroup& group : plan.groups) group.relied_on.assign(relied_on.begin(), relied_on.end());
+    for (GroupToPlan& group : plan.groups) group.rules.relied_on.assign(relied_on.begin(), relied_on.end());
   }
 
   /// Null for a file that --ignore-corrupt-files leaves out.
   std::shared_ptr<const parquet::Footer> footer_of(const table::DataFile& file) const {
     try {
-      return parquet::load_footer(io_, *snapshot_.store, file.info());
+      return parquet::load_footer(io_, *snapshot_.store, file.info(), files_.size());
     } catch (const Error& error) {
       if (!error.is_skippable() || !io_.options().ignore_corrupt_files) throw;
       log(LogLevel::kWarning, fmt::format("left out {}", error.what()));
@@ -168,40 +190,61 @@ class Planner {
     return nothing;
   }
 
-  void add(FilePlan& file) {
-    if (!file.was_read) return;
-    ScanCounters& counters = plan_.counters;
+  /// Returns the rows that are sure to match.
+  uint64_t add(FilePlan& file, ScanPlan& plan) {
+    if (!file.was_read) return 0;
+    ScanCounters& counters = plan.counters;
     ++counters.files_read;
     counters.rows_total += file.rows;
     counters.row_groups_total += file.groups.size() + file.skips.size() + file.empty_groups;
     counters.row_groups_read += file.empty_groups;
     for (const Skip& skip : file.skips) skip.count_in(counters);
-    for (PlannedGroup& group : file.groups) plan_.add(std::move(group));
+    for (const ChunkInTable& chunk : file.unproven) spot_check_.add(chunk);
+    uint64_t sure_rows = 0;
+    for (GroupToPlan& group : file.groups) {
+      plan.add(std::move(group));
+      if (plan.groups.back().is_decided()) sure_rows += plan.groups.back().rows;
+    }
+    return sure_rows;
   }
 
   const IoContext io_;
   const table::Snapshot& snapshot_;
   const Query& query_;
-  ScanPlan plan_;
+  std::vector<const table::DataFile*> files_;
+  std::map<const table::DataFile*, FileShare> cut_files_;  ///< Those that other shards have a part of.
+  ScanCounters of_files_;                                  ///< What was skipped before any footer was read.
+  SpotCheck spot_check_;
   bool doubts_unproven_ = false;
   QueryBinder binder_{snapshot_, query_};
 };
 
 }  // namespace
 
-std::shared_ptr<const parquet::Footer> PlannedGroup::load_footer(const IoContext& io,
-                                                                 const table::Snapshot& snapshot) const {
-  if (auto alive = footer.lock()) return alive;
-  return parquet::load_footer(io, *snapshot.store, file->info());
+GroupToPlan::GroupToPlan(const GroupUnderQuery& source, GroupRules its_rules)
+    : group{&source.file, nullptr, source.row_group().rows, estimate_row_bytes(source),
+            static_cast<uint32_t>(source.number)},
+      rules(std::move(its_rules)) {}
+
+void ScanPlan::add(GroupToPlan planned) {
+  PlannedGroup& group = planned.group;
+  const bool is_as_before = !groups.empty() && *groups.back().rules == planned.rules;
+  group.rules = is_as_before ? groups.back().rules : &*rules_.insert(std::move(planned.rules)).first;
+  group.is_sliced = rows_in_slice(group) < group.rows;
+  groups.push_back(group);
+  held_.grow(sizeof(PlannedGroup));
 }
 
-void ScanPlan::add(PlannedGroup group) {
-  const uint64_t step = rows_in_slice(group);
-  group.is_sliced = step < group.rows;
-  for (uint64_t row = 0; row < group.rows; row += step) {
-    slices.push_back({groups.size(), {row, std::min(group.rows, row + step)}});
+void ScanPlan::cut_slices() {
+  size_t count = 0;
+  for (const PlannedGroup& group : groups) count += (group.rows - 1) / rows_in_slice(group) + 1;
+  slices.reserve(count);
+  held_.grow(count * sizeof(Slice));
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const uint64_t rows = groups[i].rows;
+    const uint64_t step = rows_in_slice(groups[i]);
+    for (uint64_t row = 0; row < rows; row += step) slices.push_back({i, {row, std::min(rows, row + step)}});
   }
-  groups.push_back(std::move(group));
 }
 
 std::shared_ptr<const BoundQuery> QueryBinder::bind(const table::DataFile& file, const parquet::Footer& footer) {
@@ -212,24 +255,17 @@ std::shared_ptr<const BoundQuery> QueryBinder::bind(const table::DataFile& file,
   return bound;
 }
 
-uint64_t estimate_row_bytes(const GroupUnderQuery& group) {
-  constexpr double kValueBytes = 8;
-  constexpr double kMostRowBytes = 1 << 30;
-  const auto rows = static_cast<double>(group.row_group().rows);
-  double bytes = 0;
-  for (const uint32_t leaf : group.bound.all_leaves) {
-    const parquet::Chunk chunk = group.footer.chunk(group.number, leaf);
-    bytes +=
-        std::max(static_cast<double>(chunk.uncompressed_size), static_cast<double>(chunk.value_count) * kValueBytes);
-  }
-  const double least = kValueBytes * static_cast<double>(std::max<size_t>(1, group.query.columns.size()));
-  return static_cast<uint64_t>(std::min(std::max(bytes / rows, least), kMostRowBytes));
+ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query) {
+  Planner planner(io, snapshot, query);
+  planner.choose_files();
+  return planner.run();
 }
 
-ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query) {
-  check_types_are_readable(query);
-  const auto turn = io.take_turn(TurnQueue::Work::kStart);
-  return Planner(io, snapshot, query).run();
+ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query,
+                   std::span<const size_t> files) {
+  Planner planner(io, snapshot, query);
+  planner.take_files(files);
+  return planner.run();
 }
 
 std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs) {

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "core/base/mutex.h"
@@ -13,25 +16,32 @@
 #include "core/scan/plan/counters.h"
 #include "core/table/snapshot.h"
 
+// A table may have millions of row groups, so a plan keeps 64 bytes for each and no footer. Whoever reads a row group
+// loads its footer again, from the cache if the table's footers fit there.
+
 namespace parquetfs::scan {
+
+/// How to read a row group. Most of a plan's row groups share one.
+struct GroupRules {
+  std::shared_ptr<const BoundQuery> bound;
+  std::vector<uint32_t> undecided;  ///< The filters that its rows must still be held against.
+  std::vector<uint32_t> relied_on;  ///< The leaves whose statistics decided on rows anywhere in its file.
+  bool uses_statistics = true;      ///< With the page index, dictionaries and Bloom filters.
+
+  auto operator<=>(const GroupRules&) const = default;
+};
 
 /// A row group that the snapshot and the footer could not rule out.
 struct PlannedGroup {
   const table::DataFile* file = nullptr;
-  std::shared_ptr<const BoundQuery> bound;
-  std::weak_ptr<const parquet::Footer> footer;  ///< Weak, since all of a table's footers may not fit the budget.
-  size_t number = 0;                            ///< In its file.
+  const GroupRules* rules = nullptr;
   uint64_t rows = 0;
-  uint64_t row_bytes = 0;           ///< About what a row takes, decoded or as text.
-  std::vector<uint32_t> undecided;  ///< The filters that its rows must still be held against.
-  bool uses_statistics = true;      ///< With the page index, dictionaries and Bloom filters.
-  std::vector<uint32_t> relied_on;  ///< The leaves whose statistics decided on rows anywhere in its file.
-  bool is_sliced = false;
+  uint32_t row_bytes = 0;    ///< About what a row takes, decoded or as text.
+  uint32_t number : 31 = 0;  ///< In its file.
+  bool is_sliced : 1 = false;
 
   /// Whether every row is known to match.
-  bool is_decided() const { return undecided.empty() && !file->deletes(); }
-  /// Loads it again if it has to.
-  std::shared_ptr<const parquet::Footer> load_footer(const IoContext& io, const table::Snapshot& snapshot) const;
+  bool is_decided() const { return rules->undecided.empty() && !file->deletes(); }
 };
 
 /// The unit of work: rows of one row group.
@@ -41,13 +51,33 @@ struct Slice {
   uint64_t matches_before = 0;  ///< Under a limit: the rows that pass the filters in earlier slices.
 };
 
-struct ScanPlan {
-  std::vector<PlannedGroup> groups;
-  std::vector<Slice> slices;
-  ScanCounters counters;  ///< What planning skipped.
+struct GroupUnderQuery;
 
-  /// Adds a row group and its slices.
-  void add(PlannedGroup group);
+/// A row group on its way into a plan.
+struct GroupToPlan {
+  GroupToPlan(const GroupUnderQuery& source, GroupRules its_rules);
+
+  PlannedGroup group;
+  GroupRules rules;
+};
+
+/// It counts against the budget.
+class ScanPlan {
+ public:
+  explicit ScanPlan(MemoryBudget& budget) : held_(budget) {}
+
+  void add(GroupToPlan planned);
+  /// Fills `slices`, once all the row groups are there.
+  void cut_slices();
+
+  std::deque<PlannedGroup> groups;
+  std::vector<Slice> slices;
+  /// What planning skipped. The files that partition values rule out are left to count_reads().
+  ScanCounters counters;
+
+ private:
+  std::set<GroupRules> rules_;
+  Reservation held_;
 };
 
 /// Binds a query once for all the files that are alike. Its arguments must outlive it. Safe from any thread.
@@ -65,14 +95,13 @@ class QueryBinder {
       GUARDED_BY(mutex_);
 };
 
-struct GroupUnderQuery;
-
-/// For PlannedGroup::row_bytes.
-uint64_t estimate_row_bytes(const GroupUnderQuery& group);
-
 /// Reads footers, and a few pages to spot-check the statistics of writers that are not known to be sound. If those
-/// fail, the plan does without all such statistics. The snapshot and the query must outlive the plan.
+/// fail, the plan does without all such statistics. Files that a head or a tail is sure not to reach may be left out.
+/// Cuts no slices. The snapshot and the query must outlive the plan.
 ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query);
+/// Of these files alone, which select_files() must leave, for a query without a shard.
+ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query,
+                   std::span<const size_t> files);
 
 /// Groups small slices into segments. Segment i has the slices from result[i] up to result[i + 1].
 std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs);

@@ -31,7 +31,7 @@ uint64_t dealt_bytes(const parquet::Footer& footer, size_t group) {
 
 GroupNumbers FileShare::row_groups(const parquet::Footer& footer) const {
   const size_t count = footer.row_groups.size();
-  if (begin == 0 && end == UINT64_MAX) return GroupNumbers(0, count);
+  if (is_whole()) return GroupNumbers(0, count);
   std::vector<uint64_t> sizes(count);
   for (size_t group = 0; group < count; ++group) sizes[group] = dealt_bytes(footer, group);
   const UInt128 total = std::accumulate(sizes.begin(), sizes.end(), UInt128{0});

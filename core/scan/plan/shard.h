@@ -23,6 +23,7 @@ struct FileShare {
   uint64_t begin = 0;
   uint64_t end = UINT64_MAX;  ///< Of the range, in the file; this value if it goes to the file's end.
 
+  bool is_whole() const { return begin == 0 && end == UINT64_MAX; }
   /// The shard's row groups, which may be none.
   GroupNumbers row_groups(const parquet::Footer& footer) const;
 };

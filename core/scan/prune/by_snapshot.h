@@ -18,7 +18,8 @@ std::optional<bool> decided_in(const table::DataFile& file, const Condition& con
 /// The first filter that the snapshot alone proves no row of the file to pass.
 std::optional<size_t> filter_that_excludes(const table::DataFile& file, std::span<const Filter> filters);
 
-/// For each file, the first filter that the statistics in a table's own metadata prove no row of it to pass.
+/// For each file, the first filter that the statistics in a table's own metadata prove no row of it to pass. Asks
+/// only for the files and columns whose statistics could matter. The files are ones that select_files() leaves.
 std::vector<std::optional<size_t>> filters_that_facts_exclude(const IoContext& io, const table::Snapshot& snapshot,
                                                               std::span<const table::DataFile* const> files,
                                                               std::span<const Filter> filters);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
 #include <utility>
 
 #include "core/base/error.h"
@@ -47,32 +46,35 @@ bool keeps_to_statistics(const IoContext& io, io::Store& store, const ChunkInTab
   return false;
 }
 
-std::vector<ChunkInTable> sample_of(std::span<const ChunkInTable> chunks) {
-  std::map<std::pair<size_t, uint32_t>, std::vector<ChunkInTable>> alike;
-  for (const ChunkInTable& chunk : chunks) alike[{chunk.writer, chunk.leaf}].push_back(chunk);
-  std::vector<ChunkInTable> sample;
-  for (const auto& [kind, some] : alike) {
-    const size_t count = std::min(some.size(), kChunksChecked);
-    for (size_t i = 0; i < count; ++i) sample.push_back(some[i * some.size() / count]);
-  }
-  return sample;
-}
-
 }  // namespace
 
-bool passes_spot_check(const IoContext& io, io::Store& store, std::span<const ChunkInTable> chunks) {
-  const std::vector<ChunkInTable> sample = sample_of(chunks);
-  std::atomic<bool> passes = true;
+void SpotCheck::add(const ChunkInTable& chunk) {
+  constexpr size_t kMostHeld = 256;
+  auto& [chunks, added, stride] = alike_[{chunk.writer, chunk.leaf}];
+  if (added++ % stride == 0) chunks.push_back(chunk);
+  if (chunks.size() < kMostHeld) return;
+  for (size_t i = 0; i < kMostHeld / 2; ++i) chunks[i] = chunks[2 * i];
+  chunks.resize(kMostHeld / 2);
+  stride *= 2;
+}
+
+bool SpotCheck::passes(const IoContext& io, io::Store& store) const {
+  std::vector<ChunkInTable> sample;
+  for (const auto& [kind, some] : alike_) {
+    const size_t count = std::min(some.chunks.size(), kChunksChecked);
+    for (size_t i = 0; i < count; ++i) sample.push_back(some.chunks[i * some.chunks.size() / count]);
+  }
+  std::atomic<bool> all_keep = true;
   parallel_for(io, sample.size(), [&](size_t i) {
     const ChunkInTable& place = sample[i];
     try {
-      if (!keeps_to_statistics(io, store, place)) passes = false;
+      if (!keeps_to_statistics(io, store, place)) all_keep = false;
     } catch (Error& error) {
       // Damage in pages that the query skips is none of its concern.
       if (!error.is_lasting()) throw error.in_file(place.file->path());
     }
   });
-  return passes;
+  return all_keep;
 }
 
 std::optional<bool> keeps_to_page_bounds(const parquet::ChunkPages& chunk, std::vector<Bounds> bounds,

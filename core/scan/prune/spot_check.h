@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,9 +21,24 @@ struct ChunkInTable {
   size_t writer = 0;  ///< A hash of its name and version.
 };
 
-/// Decodes a few of each writer's chunks of each column, evenly spaced, and returns whether their values keep to their
-/// statistics. A writer's fault shows in most of its chunks, so a few are enough to find it before any row is returned.
-bool passes_spot_check(const IoContext& io, io::Store& store, std::span<const ChunkInTable> chunks);
+/// Checks a few of each writer's chunks of each column, evenly spaced. A writer's fault shows in most of its chunks, so
+/// a few are enough to find it before any row is returned.
+class SpotCheck {
+ public:
+  void add(const ChunkInTable& chunk);
+  /// Decodes those few, and returns whether their values keep to their statistics.
+  bool passes(const IoContext& io, io::Store& store) const;
+
+ private:
+  /// Of the chunks that were added for one writer and column, each `stride`th.
+  struct Thinned {
+    std::vector<ChunkInTable> chunks;
+    size_t added = 0;
+    size_t stride = 1;
+  };
+
+  std::map<std::pair<size_t, uint32_t>, Thinned> alike_;
+};
 
 /// Whether a chunk's pages keep to their bounds in its column index. Empty if the chunk is too large to check.
 std::optional<bool> keeps_to_page_bounds(const parquet::ChunkPages& chunk, std::vector<Bounds> bounds,

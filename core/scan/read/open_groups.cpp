@@ -52,19 +52,27 @@ std::optional<uint64_t> short_head(const Query& query) {
 }
 
 OpenGroups::OpenGroups(const table::Snapshot& snapshot, const Query& query, const ScanPlan& plan)
-    : snapshot_(snapshot), query_(query), plan_(plan), records_(plan.groups.size()) {}
+    : snapshot_(snapshot), query_(query), plan_(plan), progress_(plan.groups.size()), counted_(plan.counters) {
+  for (size_t group = 0; group < plan.groups.size(); ++group) {
+    if (plan.groups[group].is_sliced) shared_.try_emplace(group);
+  }
+}
 
 std::shared_ptr<const parquet::Footer> OpenGroups::footer(const IoContext& io, size_t group) {
-  const PlannedGroup& planned = plan_.groups[group];
-  if (auto alive = planned.footer.lock()) return alive;
+  const std::deque<PlannedGroup>& groups = plan_.groups;
+  const table::DataFile* file = groups[group].file;
+  const bool is_needed_again = groups[group].is_sliced || (group > 0 && groups[group - 1].file == file) ||
+                               (group + 1 < groups.size() && groups[group + 1].file == file);
+  if (!is_needed_again) return parquet::load_footer(io, *snapshot_.store, file->info(), groups.size());
   {
     const Lock lock(kept_mutex_);
-    if (reloaded_file_ == planned.file) return reloaded_footer_;
+    if (latest_file_ == file) return latest_footer_;
   }
-  auto reloaded = parquet::load_footer(io, *snapshot_.store, planned.file->info());
+  std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, *snapshot_.store, file->info());
   const Lock lock(kept_mutex_);
-  reloaded_file_ = planned.file;
-  return reloaded_footer_ = std::move(reloaded);
+  latest_file_ = file;
+  latest_footer_.swap(footer);
+  return latest_footer_;
 }
 
 parquet::RangeReader OpenGroups::reader(const IoContext& io, size_t group, const parquet::Footer& footer) {
@@ -73,39 +81,55 @@ parquet::RangeReader OpenGroups::reader(const IoContext& io, size_t group, const
 
 std::shared_ptr<const OpenGroup> OpenGroups::open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
                                                   parquet::RangeReader& reader) {
-  Record& record = records_[group];
-  const Lock lock(record.mutex);
-  if (record.skip) return nullptr;
-  if (auto shared = record.open.lock()) {
-    reader.share_blocks(shared->blocks);
-    return shared;
+  const auto found = shared_.find(group);
+  if (found == shared_.end()) return open_anew(group, footer, reader);
+  Shared& shared = found->second;
+  const Lock lock(shared.mutex);
+  std::shared_ptr<const OpenGroup> opened = shared.open.lock();
+  if (opened) {
+    reader.share_blocks(opened->blocks);
+  } else {
+    shared.open = opened = open_anew(group, footer, reader);
+    if (opened) keep(opened);
   }
+  return opened;
+}
 
+std::shared_ptr<const OpenGroup> OpenGroups::open_anew(size_t group,
+                                                       const std::shared_ptr<const parquet::Footer>& footer,
+                                                       parquet::RangeReader& reader) {
+  if (progress_[group] == Progress::kSkipped) return nullptr;
   const PlannedGroup& planned = plan_.groups[group];
+  const GroupRules& rules = *planned.rules;
   const IoContext& io = reader.io();
-  const bool jumps = planned.is_sliced || !planned.undecided.empty() || query_.limit.take != Limit::Take::kAll;
+  const bool jumps = planned.is_sliced || !rules.undecided.empty() || query_.limit.take != Limit::Take::kAll;
   const parquet::PageAccess access{io.budget(), planned.is_sliced ? io.pool().width() + 1 : 1,
                                    io.options().skipping && jumps};
   auto opened = std::make_shared<OpenGroup>(footer, planned, access);
-  opened->blocks = start_blocks(query_, *planned.bound, reader);
-  if (opened->blocks && access.offset_index) expect_indexes(*planned.bound, opened->pages, reader);
-  opened->pages.rely_on_statistics(planned.relied_on);
-  if (planned.uses_statistics && !planned.undecided.empty()) {
-    IndexPruning pruning = prune_by_indexes({query_, *planned.bound, *planned.file, *footer, planned.number},
-                                            planned.undecided, opened->pages, reader);
+  opened->blocks = start_blocks(query_, *rules.bound, reader);
+  if (opened->blocks && access.offset_index) expect_indexes(*rules.bound, opened->pages, reader);
+  opened->pages.rely_on_statistics(rules.relied_on);
+  IndexPruning pruning;
+  if (rules.uses_statistics && !rules.undecided.empty()) {
+    pruning = prune_by_indexes({query_, *rules.bound, *planned.file, *footer, planned.number}, rules.undecided,
+                               opened->pages, reader);
     reader.check_unchanged();
-    record.skip = pruning.skip;
-    record.rows_removed = std::move(pruning.rows_removed);
     opened->candidates = std::move(pruning.candidates);
   }
-  if (record.skip) return nullptr;
-  expect_pages(*planned.bound, opened->pages, opened->candidates, reader);
-  record.was_opened = true;
-  if (planned.is_sliced) {
-    record.open = opened;
-    keep(opened);
-  }
+  count_once(group, pruning);
+  if (pruning.skip) return nullptr;
+  expect_pages(*rules.bound, opened->pages, opened->candidates, reader);
   return opened;
+}
+
+void OpenGroups::count_once(size_t group, const IndexPruning& pruning) {
+  if (progress_[group].exchange(pruning.skip ? Progress::kSkipped : Progress::kOpened) != Progress::kUnopened) return;
+  const Lock lock(counted_mutex_);
+  if (pruning.skip) return pruning.skip->count_in(counted_);
+  ++counted_.row_groups_read;
+  for (size_t i = 0; i < pruning.rows_removed.size(); ++i) {
+    counted_.filters[i].rows_skipped_by_page_index += pruning.rows_removed[i];
+  }
 }
 
 void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
@@ -123,27 +147,31 @@ void OpenGroups::reclaim(ReclaimLevel level) {
 }
 
 void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded) {
-  Record& record = records_[slice.group];
-  const Lock lock(record.mutex);
-  record.rows_decoded = std::min(record.rows_decoded + decoded, open.candidates.rows());
-  record.pages_read = std::max(record.pages_read, open.pages.pages_loaded());
-  if (counts_all_pages_ && record.pages_total == 0) record.pages_total = open.pages.count_data_pages(reader);
+  if (!counts_all_pages_ && reader.io().tally() == nullptr) return;
+  // Slices take turns, so that the pages are counted once.
+  const auto shared = shared_.find(slice.group);
+  Mutex unshared;
+  const Lock turn(shared == shared_.end() ? unshared : shared->second.mutex);
+  Usage usage;
+  {
+    const Lock lock(counted_mutex_);
+    usage_.resize(plan_.groups.size());
+    usage = usage_[slice.group];
+  }
+  usage.rows_decoded = std::min(usage.rows_decoded + decoded, open.candidates.rows());
+  usage.pages_read = std::max(usage.pages_read, open.pages.pages_loaded());
+  if (counts_all_pages_ && usage.pages_total == 0) usage.pages_total = open.pages.count_data_pages(reader);
+  const Lock lock(counted_mutex_);
+  usage_[slice.group] = usage;
 }
 
 ScanCounters OpenGroups::counters() {
-  ScanCounters counters = plan_.counters;
-
-  for (Record& record : records_) {
-    const Lock lock(record.mutex);
-    if (record.skip) record.skip->count_in(counters);
-    if (!record.was_opened) continue;
-    ++counters.row_groups_read;
-    counters.rows_decoded += record.rows_decoded;
-    counters.pages_total += std::max(record.pages_total, record.pages_read);
-    counters.pages_read += record.pages_read;
-    for (size_t i = 0; i < record.rows_removed.size(); ++i) {
-      counters.filters[i].rows_skipped_by_page_index += record.rows_removed[i];
-    }
+  const Lock lock(counted_mutex_);
+  ScanCounters counters = counted_;
+  for (const Usage& usage : usage_) {
+    counters.rows_decoded += usage.rows_decoded;
+    counters.pages_total += std::max(usage.pages_total, usage.pages_read);
+    counters.pages_read += usage.pages_read;
   }
   return counters;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -22,7 +24,8 @@ std::optional<uint64_t> short_head(const Query& query);
 /// A row group that is being read. The readers of its slices share it.
 struct OpenGroup {
   OpenGroup(std::shared_ptr<const parquet::Footer> footer, const PlannedGroup& planned, parquet::PageAccess access)
-      : pages(std::move(footer), planned.number, planned.bound->all_leaves, access), candidates({0, planned.rows}) {}
+      : pages(std::move(footer), planned.number, planned.rules->bound->all_leaves, access),
+        candidates({0, planned.rows}) {}
 
   parquet::RowGroupPages pages;
   parquet::RowRanges candidates;
@@ -48,7 +51,7 @@ class OpenGroups final : public Reclaimer {
 
   /// From now on, also find out how many pages each row group has, even if that takes reading.
   void count_all_pages() { counts_all_pages_ = true; }
-  /// Notes that a slice has been read, with `decoded` of its rows looked at.
+  /// Notes that a slice has been read, with `decoded` of its rows looked at, if somebody counts.
   void finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded);
   /// The plan's counters, and what reading has added since. The context's tally has the bytes.
   ScanCounters counters();
@@ -57,24 +60,36 @@ class OpenGroups final : public Reclaimer {
   void reclaim(ReclaimLevel level) override;
 
  private:
-  struct Record {
+  enum class Progress : uint8_t { kUnopened, kOpened, kSkipped };
+
+  /// A row group of several slices, whose readers open it once.
+  struct Shared {
     Mutex mutex;
     std::weak_ptr<const OpenGroup> open GUARDED_BY(mutex);
-    bool was_opened GUARDED_BY(mutex) = false;
-    std::optional<Skip> skip GUARDED_BY(mutex);
-    std::vector<uint64_t> rows_removed GUARDED_BY(mutex);
-    uint64_t rows_decoded GUARDED_BY(mutex) = 0;
-    uint64_t pages_total GUARDED_BY(mutex) = 0;
-    uint64_t pages_read GUARDED_BY(mutex) = 0;
   };
 
+  /// What a row group's slices have read, however often they were read.
+  struct Usage {
+    uint64_t rows_decoded = 0;
+    uint64_t pages_total = 0;
+    uint64_t pages_read = 0;
+  };
+
+  std::shared_ptr<const OpenGroup> open_anew(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
+                                             parquet::RangeReader& reader);
+  void count_once(size_t group, const IndexPruning& pruning);
   /// Keeps the latest few alive, for the slice that comes next.
   void keep(std::shared_ptr<const OpenGroup> group);
 
   const table::Snapshot& snapshot_;
   const Query& query_;
   const ScanPlan& plan_;
-  std::vector<Record> records_;
+  std::vector<std::atomic<Progress>> progress_;
+  std::map<size_t, Shared> shared_;  ///< Its keys never change.
+
+  Mutex counted_mutex_;
+  ScanCounters counted_ GUARDED_BY(counted_mutex_);
+  std::vector<Usage> usage_ GUARDED_BY(counted_mutex_);  ///< Empty unless somebody counts.
 
   table::DeletedRows deleted_rows_{snapshot_};
   bool counts_all_pages_ = false;
@@ -83,9 +98,9 @@ class OpenGroups final : public Reclaimer {
   std::array<std::shared_ptr<const OpenGroup>, 2> kept_ GUARDED_BY(kept_mutex_);
   size_t next_kept_ GUARDED_BY(kept_mutex_) = 0;
   std::chrono::steady_clock::time_point last_kept_ GUARDED_BY(kept_mutex_);
-  const table::DataFile* reloaded_file_ GUARDED_BY(kept_mutex_) = nullptr;
-  /// The latest that the cache had dropped, and may refuse again.
-  std::shared_ptr<const parquet::Footer> reloaded_footer_ GUARDED_BY(kept_mutex_);
+  const table::DataFile* latest_file_ GUARDED_BY(kept_mutex_) = nullptr;
+  /// For the file's next row group, since the cache may refuse it.
+  std::shared_ptr<const parquet::Footer> latest_footer_ GUARDED_BY(kept_mutex_);
 };
 
 }  // namespace parquetfs::scan

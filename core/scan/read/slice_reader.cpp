@@ -205,10 +205,10 @@ void SliceReader::open() {
     candidate_share_ = std::min(candidate_share_, share_of(limit.rows, planned_.rows));
   }
   source_.emplace(SliceSource{*planned_.file, group_->pages, reader_, slice_.rows, skipping});
-  if (!planned_.undecided.empty() && !planned_.is_sliced && candidate_share_ == 1) {
-    group_->pages.prefetch(reader_, planned_.bound->filter_leaves);
+  if (!planned_.rules->undecided.empty() && !planned_.is_sliced && candidate_share_ == 1) {
+    group_->pages.prefetch(reader_, planned_.rules->bound->filter_leaves);
   }
-  filter_.emplace(groups_.query(), *planned_.bound, planned_.undecided, *source_);
+  filter_.emplace(groups_.query(), *planned_.rules->bound, planned_.rules->undecided, *source_);
 }
 
 parquet::RowSelection SliceReader::live_rows(parquet::RowRange run) {
@@ -225,7 +225,7 @@ std::optional<ChosenRows> SliceReader::next_matches() {
   const parquet::RowRange run{rest.begin, rest.begin + std::min(rest.size(), batch_rows)};
   rest.begin = run.end;
   if (rest.empty()) runs_.pop_back();
-  if (rows_seen_ == 0 && !planned_.undecided.empty()) fetch(planned_.bound->filter_leaves, run.begin);
+  if (rows_seen_ == 0 && !planned_.rules->undecided.empty()) fetch(planned_.rules->bound->filter_leaves, run.begin);
   rows_seen_ += run.size();
   const parquet::RowSelection live = live_rows(run);
   live_in_run_ = live.count;
@@ -258,13 +258,15 @@ bool SliceReader::read_next(const KeptMatches& kept, Batch& batch) {
 void SliceReader::read_columns(const ChosenRows& chosen, Batch& batch) {
   const std::vector<ColumnRef>& refs = groups_.query().columns;
   if (columns_.empty()) {
-    fetch(planned_.bound->output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
-    if (!planned_.is_sliced && candidate_share_ == 1) group_->pages.prefetch(reader_, planned_.bound->output_leaves);
+    fetch(planned_.rules->bound->output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
+    if (!planned_.is_sliced && candidate_share_ == 1)
+      group_->pages.prefetch(reader_, planned_.rules->bound->output_leaves);
     if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
-      group_->pages.preload(reader_, planned_.bound->output_leaves, chosen.run.begin);
+      group_->pages.preload(reader_, planned_.rules->bound->output_leaves, chosen.run.begin);
     }
     columns_.reserve(refs.size());
-    for (size_t i = 0; i < refs.size(); ++i) columns_.emplace_back(refs[i], planned_.bound->columns[i], *source_);
+    for (size_t i = 0; i < refs.size(); ++i)
+      columns_.emplace_back(refs[i], planned_.rules->bound->columns[i], *source_);
   }
   rows_kept_ += chosen.rows.count;
   batch.rows = chosen.rows.count;
@@ -296,7 +298,7 @@ uint64_t SliceReader::count(uint64_t enough) {
 }
 
 void SliceReader::finish() {
-  if (group_) groups_.finish(slice_, *group_, reader_, planned_.undecided.empty() ? rows_kept_ : rows_seen_);
+  if (group_) groups_.finish(slice_, *group_, reader_, planned_.rules->undecided.empty() ? rows_kept_ : rows_seen_);
 }
 
 void SliceReader::rethrow(Error& error) {

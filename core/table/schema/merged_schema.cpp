@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/base/bytes.h"
 #include "core/base/log.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
@@ -146,9 +147,9 @@ struct FooterDigest {
   std::unique_ptr<Error> failure;
 };
 
-FooterDigest digest_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+FooterDigest digest_footer(const IoContext& io, io::Store& store, const io::FileInfo& file, size_t among) {
   try {
-    const auto footer = parquet::load_footer(io, store, file);
+    const auto footer = parquet::load_footer(io, store, file, among);
     return {footer->schema, footer->rows};
   } catch (const Error& error) {
     if (!error.is_lasting()) throw;
@@ -156,28 +157,38 @@ FooterDigest digest_footer(const IoContext& io, io::Store& store, const io::File
   }
 }
 
+/// Calls `take` with each file and its digest, in order. Loads the footers in parallel, a wave at a time.
+template <typename Take>
+void digest_footers(const IoContext& io, const Snapshot& snapshot, std::span<const size_t> files, const Take& take) {
+  constexpr size_t kWave = 2048;
+  for (size_t first = 0; first < files.size(); first += kWave) {
+    std::vector<FooterDigest> wave(std::min(kWave, files.size() - first));
+    parallel_for(io, wave.size(), [&](size_t i) {
+      wave[i] = digest_footer(io, *snapshot.store, snapshot.files[files[first + i]].info(), files.size());
+    });
+    for (size_t i = 0; i < wave.size(); ++i) take(files[first + i], wave[i]);
+  }
+}
+
 void group_by_schema(const IoContext& io, const Snapshot& snapshot, std::span<const size_t> files,
                      MergedSchema& merged) {
-  std::vector<FooterDigest> digests(files.size());
-  parallel_for(io, files.size(),
-               [&](size_t i) { digests[i] = digest_footer(io, *snapshot.store, snapshot.files[files[i]].info()); });
   std::unordered_map<const parquet::FileSchema*, size_t> group_of;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const FooterDigest& digest = digests[i];
+  digest_footers(io, snapshot, files, [&](size_t file, const FooterDigest& digest) {
     if (digest.failure) {
-      merged.unreadable.push_back(files[i]);
+      merged.unreadable.push_back(file);
       if (io.options().ignore_corrupt_files && digest.failure->is_skippable()) {
         log(LogLevel::kWarning, fmt::format("left out {}", digest.failure->what()));
       } else if (!merged.failure) {
         merged.failure = *digest.failure;
       }
-      continue;
+      return;
     }
     const auto [group, is_new] = group_of.try_emplace(digest.schema.get(), merged.groups.size());
     if (is_new) merged.groups.push_back({digest.schema});
-    merged.groups[group->second].files.push_back(files[i]);
+    merged.groups[group->second].files.push_back(static_cast<uint32_t>(file));
     merged.rows += digest.rows;
-  }
+  });
+  for (MergedSchema::Group& group : merged.groups) group.files.shrink_to_fit();
 }
 
 void require_field_ids(const Snapshot& snapshot, MergedSchema& merged) {
@@ -228,22 +239,26 @@ size_t schema_charge(const MergedSchema& merged, size_t file_count) {
   constexpr size_t kBytesPerLeaf = 512;
   size_t leaves = 1 + merged.fields.size();
   for (const MergedSchema::Group& group : merged.groups) leaves += group.schema->leaves.size();
-  return leaves * kBytesPerLeaf + file_count * sizeof(size_t);
+  return leaves * kBytesPerLeaf + file_count * sizeof(uint32_t);
+}
+
+/// The snapshot's version, and where each run of the files starts and ends.
+std::string schema_key(const Snapshot& snapshot, std::span<const size_t> files) {
+  std::string key = snapshot.version + '\0';
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (i == 0 || files[i] != files[i - 1] + 1) append_varint(files[i], key);
+    if (i + 1 == files.size() || files[i + 1] != files[i] + 1) append_varint(files[i], key);
+  }
+  return key;
 }
 
 }  // namespace
 
 std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Snapshot& snapshot,
                                                   std::span<const size_t> files) {
-  if (io.tally() != nullptr) {
-    // A tally counts as if nothing had been cached.
-    parallel_for(io, files.size(),
-                 [&](size_t i) { digest_footer(io, *snapshot.store, snapshot.files[files[i]].info()); });
-  }
-  std::string key = snapshot.version;
-  if (files.size() < snapshot.files.size())
-    key.append(" of ").append(reinterpret_cast<const char*>(files.data()), files.size_bytes());
-  return io.cached<MergedSchema>(key, [&] {
+  bool was_cached = true;
+  std::shared_ptr<const MergedSchema> schema = io.cached<MergedSchema>(schema_key(snapshot, files), [&] {
+    was_cached = false;
     auto merged = std::make_shared<MergedSchema>();
     group_by_schema(io, snapshot, files, *merged);
     if (snapshot.matching.by == parquet::Matching::By::kId && !snapshot.declared) require_field_ids(snapshot, *merged);
@@ -251,6 +266,9 @@ std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Sna
     return Cached<MergedSchema>{
         merged, merged->failure ? Cached<MergedSchema>::kNotKept : schema_charge(*merged, files.size())};
   });
+  // A tally counts as if nothing had been cached.
+  if (was_cached && io.tally() != nullptr) digest_footers(io, snapshot, files, [](size_t, const FooterDigest&) {});
+  return schema;
 }
 
 std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot,
@@ -261,7 +279,7 @@ std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Sna
 }
 
 std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot) {
-  std::vector<size_t> files(snapshot.files.size());
+  std::vector<size_t> files(snapshot.declared ? 0 : snapshot.files.size());
   std::iota(files.begin(), files.end(), size_t{0});
   return merged_schema(io, snapshot, files);
 }

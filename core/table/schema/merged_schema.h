@@ -41,7 +41,7 @@ struct MergedSchema {
   /// Files that have one schema.
   struct Group {
     std::shared_ptr<const parquet::FileSchema> schema;
-    std::vector<size_t> files;
+    std::vector<uint32_t> files;
   };
 
   std::span<const Field> fields;  ///< See FieldMerger. Partition columns are not among them.
