@@ -1,80 +1,133 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "core/base/bytes.h"
 #include "core/base/runtime.h"
 #include "core/io/store.h"
 #include "core/json/json.h"
 
 namespace parquetfs::table::delta {
 
-/// The state of a table at one version, in one file or several parts.
-struct Checkpoint {
-  int64_t version = 0;
-  uint64_t part_count = 1;
-  std::vector<io::FileInfo> parts;  ///< The parts that the listing has.
+/// What one thread reads of a commit or checkpoint: a row group, or the lines of JSON that start in a range of bytes.
+/// An action's position is its row or line in its section.
+struct Section : std::enable_shared_from_this<Section> {
+  Section(io::FileInfo in_file, int64_t of_version, std::optional<uint32_t> checkpoint_part, uint32_t in_order)
+      : file(std::move(in_file)), version(of_version), part(checkpoint_part), number(in_order) {}
+
+  bool is_json() const { return file.path.ends_with(".json"); }
+
+  io::FileInfo file;
+  int64_t version;
+  std::optional<uint32_t> part;  ///< Counts a checkpoint's files, sidecars too. Empty in a commit.
+  uint32_t number;               ///< Counts the sections of the file.
 };
 
-/// What a table's `_delta_log` holds, by the names of its files.
-struct LogFiles {
-  std::string table;  ///< The table's folder, with a final slash.
-  std::map<int64_t, io::FileInfo> commits;
-  std::vector<Checkpoint> checkpoints;  ///< Newest first.
-  std::map<int64_t, io::FileInfo> checksums;
-  std::optional<io::FileInfo> last_checkpoint;
+using Sections = std::vector<std::shared_ptr<const Section>>;
 
-  std::string folder() const { return table + "_delta_log"; }
-  std::string commit_path(int64_t version) const;
-  /// Throws if the log is empty.
-  int64_t newest_version() const;
+/// Reads the footer of a Parquet file, and nothing of JSON.
+Sections sections_of(const IoContext& io, io::Store& store, const io::FileInfo& file, int64_t version,
+                     std::optional<uint32_t> part);
+
+inline void append_text(std::string_view text, std::string& out) {
+  append_varint(text.size(), out);
+  out += text;
+}
+
+inline void append_optional(std::optional<uint64_t> number, std::string& out) {
+  append_varint(number ? *number + 1 : 0, out);
+}
+
+/// Reads what those two and append_varint() packed in this process, and so checks nothing.
+struct Unpacker {
+  std::string_view rest;
+
+  std::string_view take(size_t size) { return std::exchange(rest, rest.substr(size)).substr(0, size); }
+  uint64_t number() {
+    return read_varint([this] { return take(1).front(); }).value_or(0);
+  }
+  std::string_view text() { return take(number()); }
+  std::optional<uint64_t> optional_number() {
+    const uint64_t packed = number();
+    return packed > 0 ? std::optional(packed - 1) : std::nullopt;
+  }
 };
 
-LogFiles list_log(const IoContext& io, io::Store& store, const io::FileInfo& table);
+/// The `deletionVector` of an action.
+struct VectorDescriptor {
+  static VectorDescriptor unpack(std::string_view packed);
+
+  bool is_same_vector(const VectorDescriptor& other) const {
+    return storage == other.storage && text == other.text && offset.value_or(0) == other.offset.value_or(0);
+  }
+
+  std::string_view storage, text;
+  std::optional<uint64_t> offset, size, cardinality;
+};
+
+/// An `add`, or a `remove`, which has only the first four members.
+struct FileAction {
+  bool is_remove = false;
+  uint64_t position = 0;
+  std::string_view uri;
+  std::string_view vector;     ///< A packed VectorDescriptor, or empty.
+  std::string_view partition;  ///< Packed texts: a stored name, its value, and so on. Null is the empty text.
+  uint64_t size = 0;
+  int64_t mtime_ms = 0;
+  bool may_have_stats = false;
+  std::optional<uint64_t> rows;  ///< Where it cost nothing to learn.
+};
+
+/// The other actions that a reader needs.
+struct TableActions {
+  json::Json protocol;  ///< Null if there is none.
+  json::Json metadata;
+  std::vector<json::Json> sidecars;
+};
+
+/// Takes some actions, whose texts last for the call.
+using TakeActions = std::function<void(std::span<const FileAction> actions)>;
+
+// Errors name the file.
+
+/// Leaves out a checkpoint's removes, which concern only VACUUM.
+TableActions read_actions(const IoContext& io, io::Store& store, const Section& section, const TakeActions& take);
+
+/// Gives the `stats` of the adds at the wanted positions of a section of JSON, in order.
+void read_stats_texts(const IoContext& io, io::Store& store, const Section& section,
+                      const std::function<bool(uint64_t position)>& wants,
+                      const std::function<void(uint64_t position, std::string_view stats)>& take);
+
+/// Empty unless a scalar of JSON is a whole number from 0 to INT64_MAX.
+std::optional<uint64_t> count_in(json::Json::Is is, std::string_view text);
+
+/// Most writers put `numRecords` first, which saves a count from parsing the rest.
+std::optional<uint64_t> leading_row_count(std::string_view stats);
+
+/// Null if the commit has no `commitInfo`.
+json::Json read_commit_info(const IoContext& io, io::Store& store, const io::FileInfo& commit);
 
 /// Turns the URIs of a log into the paths of its store.
 struct Locator {
   const io::Store& store;
   std::string base;  ///< The folder that relative URIs start from, with a final slash.
 
+  /// Whether the path is just `base` and the URI, as most are.
+  static bool is_plain(std::string_view uri);
   /// Empty if the file lies in another store.
   std::optional<std::string> find(std::string_view uri) const;
   /// Throws in that case.
   std::string path_of(std::string_view uri) const;
 };
 
-/// An `add` or a `remove`, which has only the first two members.
-struct FileAction {
-  std::string uri;
-  std::shared_ptr<const json::Json> vector;  ///< The descriptor of its deletion vector, if it has one.
-  uint64_t size = 0;
-  int64_t mtime_ms = 0;
-  std::vector<std::pair<std::string, std::string>> partition;  ///< By stored name. Null is the empty string.
-  std::string stats;                                           ///< As JSON. May be empty.
-};
-
-/// What a reader needs of one file of the log.
-struct Actions {
-  std::vector<FileAction> adds;
-  std::vector<FileAction> removes;
-  std::vector<json::Json> sidecars;
-  json::Json protocol;  ///< Null if it has none.
-  json::Json metadata;
-};
-
-// Errors name the file.
-
-Actions read_commit(const IoContext& io, io::Store& store, const io::FileInfo& commit);
-/// Null if the commit has no `commitInfo`.
-json::Json read_commit_info(const IoContext& io, io::Store& store, const io::FileInfo& commit);
-/// Its parts, then their sidecars. Throws unless all are there, with the table's protocol and metadata.
-std::vector<Actions> read_checkpoint(const IoContext& io, io::Store& store, const LogFiles& log,
-                                     const Checkpoint& checkpoint);
+[[noreturn]] void refuse_other_store(std::string_view uri);
 
 }  // namespace parquetfs::table::delta

@@ -8,16 +8,19 @@
 // How a Delta table is read. Its log is a folder of numbered commits, each a list of actions in JSON, and of
 // checkpoints, each the sum of all commits up to its version.
 //
-//   actions        lists the log, and reads the actions of one commit or checkpoint
-//   replay         reads back from a version to a checkpoint, and keeps the newest action for each data file
+//   log_files      lists the log, from a version on
+//   actions        reads the actions in a section of a commit or checkpoint
+//   live_files     applies adds and removes to packed files, which versions share
+//   replay         reaches a version from a known state or a checkpoint
 //   table_schema   turns the `metaData` action into fields, with their stored names
-//   data_files     makes the Snapshot: partition values, statistics and deletion vectors
-//   delta_log      chooses the version by number or by time, and gives the history
+//   data_files     reads a file's partition values and deletion vector
+//   statistics     goes back to the log for the statistics that a query needs
+//   delta_log      follows the log from one refresh to the next, chooses the version, and gives the history
 
 namespace parquetfs::table {
 
-/// `folder` is the one that holds `_delta_log`. Lists the log, and reads none of it. `previous` is the last log
-/// that was opened there, of either format, or null.
+/// `folder` is the one that holds `_delta_log`. Lists the log, and reads no commit or checkpoint. `previous` is the
+/// last log that was opened there, of either format, or null.
 std::shared_ptr<const TableLog> open_delta_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                const io::FileInfo& folder, const TableLog* previous);
 
