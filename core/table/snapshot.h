@@ -100,6 +100,7 @@ struct PartitionColumn {
   // What the partitions that the snapshot left out could change.
   bool may_print_otherwise = false;
   bool may_compare_otherwise = false;
+  bool may_hide_times = false;  ///< They may have times of a day whose date alone names a folder.
 };
 
 /// Folds the names and versions of files into a snapshot's version.
@@ -130,6 +131,13 @@ class LazyGroupIndex {
   mutable std::shared_ptr<const GroupIndex> index_ GUARDED_BY(mutex_);
 };
 
+/// How much of its table a snapshot has.
+enum class Coverage {
+  kWhole,
+  kChosen,   ///< At least the files that may hold a row of one path.
+  kGlimpse,  ///< Enough to tell its folders from mistakes, and never to answer with.
+};
+
 /// A table at one moment. It never changes; whoever holds it reads that version or gets Fault::kStale.
 struct Snapshot {
   std::shared_ptr<io::Store> store;
@@ -137,8 +145,8 @@ struct Snapshot {
   std::vector<std::shared_ptr<const void>> storage;  ///< Owns what `files` point to. Other versions share it.
   std::shared_ptr<const Statistics> statistics;      ///< Null if the table's metadata has none.
   std::vector<PartitionColumn> partition_columns;
-  std::vector<std::string> left_out;  ///< Partitions that a PartitionChoice kept from being listed, as paths inside.
-  int64_t mtime_ns = 0;               ///< Of the newest file or folder.
+  Coverage coverage = Coverage::kWhole;
+  int64_t mtime_ns = 0;        ///< Of the newest file or folder.
   std::string version;         ///< Equal for two snapshots exactly when they have the same versions of the same files.
   bool is_hand_named = false;  ///< A folder of files that people named: only their footers tell if they are a table.
   /// The columns, where the table or `--schema` states them. Null where the files' footers decide.

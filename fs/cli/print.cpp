@@ -104,11 +104,10 @@ void run_ls(const Command& command) {
   configure_log(command.log);
   Runtime runtime(table::options_for(command.sources, command.read));
   prepare_heap(runtime.options());
-  views::Tree tree(runtime, command.sources);
   const std::string path = tree_path(command.target);
+  views::Tree tree(runtime, command.sources, nullptr, path);
   std::string lines;
-  if (const auto content = tree.resolve(path).content) {
-    content->check({});
+  if (tree.resolve(path).content) {
     lines = command.target + "\n";
   } else {
     tree.check_folder(path);

@@ -148,9 +148,9 @@ FileSpec column_file(const IoContext& io, const Selection& selection, const Colu
   const auto table = parse_report_name(name, selection.steps);
   if (!table || table->stem == kAllColumns) not_found("'{}' is not one column and a format, such as .csv", name);
   const std::string column(table->stem);
-  selection.check_names(io, {&column, 1});
+  selection.check_names(io, {&column, 1}, Output::kCompared);
   const auto check = [=](const IoContext& opener) {
-    selection.check(opener, {&column, 1});
+    selection.check(opener, {&column, 1}, Output::kCompared);
     return false;
   };
   const auto report = [=](const IoContext& reader) { return folder.make(reader, selection, column); };
@@ -178,13 +178,24 @@ std::optional<FileSpec> find_in_meta(const IoContext& io, const Selection& selec
                                      std::span<const std::string_view> names) {
   if (names.empty()) return std::nullopt;
   std::optional<FileSpec> spec = find_unchecked(io, selection, errors, names);
-  if (!spec || !selection.needs_footers()) return spec;
+  const bool is_of_chosen_files = selection.snapshot->coverage == table::Coverage::kChosen;
+  if (!spec || !(selection.needs_footers() || is_of_chosen_files)) return spec;
   selection.check_names(io);
   spec->check = [selection, check = std::move(spec->check)](const IoContext& opener) {
     selection.check(opener);
     return check && check(opener);
   };
   return spec;
+}
+
+table::Coverage coverage_for_meta(std::span<const std::string_view> names) {
+  if (names.empty()) return table::Coverage::kGlimpse;
+  const std::string_view name = names.front();
+  if (report_named(kColumnFolders, name) != nullptr)
+    return names.size() == 1 ? table::Coverage::kGlimpse : table::Coverage::kChosen;
+  if (name == kCountFile) return table::Coverage::kChosen;
+  const bool is_of_log = name == kCurrentFile || name.substr(0, name.find('.')) == kHistoryTable;
+  return name == kErrorsFile || is_of_log ? table::Coverage::kGlimpse : table::Coverage::kWhole;
 }
 
 std::vector<ListedName> list_meta(const IoContext& io, const Selection& selection,

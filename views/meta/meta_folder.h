@@ -22,6 +22,9 @@ inline constexpr std::string_view kMetaFolder = ".meta";
 std::optional<FileSpec> find_in_meta(const IoContext& io, const Selection& selection, const ErrorLog& errors,
                                      std::span<const std::string_view> names);
 
+/// How much of a table find_in_meta() needs at the least. Most reports tell of the files that a path rules out, too.
+table::Coverage coverage_for_meta(std::span<const std::string_view> names);
+
 std::vector<ListedName> list_meta(const IoContext& io, const Selection& selection,
                                   std::span<const std::string_view> names);
 

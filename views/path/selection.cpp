@@ -96,52 +96,73 @@ bool is_unchanged_by_widening(const Type& type) {
 bool is_same_for_any_type(const table::Snapshot& snapshot, size_t partition, const Comparison& comparison) {
   if (!comparison.is_plain()) return false;
   if (scan::matches_text(comparison.op) || comparison.operands.empty()) return true;
-  const std::string& operand = comparison.operands.front();
-  if (table::is_date(table::in_iso_form(operand))) {
-    const auto is_of_that_day = [&](const std::string& name) { return name.find(operand) != std::string::npos; };
-    if (snapshot.partition_columns[partition].compare_as.kind == Kind::kTimestamp) return false;
-    if (std::ranges::any_of(snapshot.left_out, is_of_that_day)) return false;
-  }
-  const auto is_spelt_so = [&](const table::DataFile& file) {
-    const auto* text = std::get_if<std::string>(&file.partition()[partition].shown);
-    return text != nullptr && *text == operand;
+  const table::PartitionColumn& column = snapshot.partition_columns[partition];
+  const auto finds_same_folders = [&](const std::string& operand) {
+    const bool may_find_times = column.compare_as.kind == Kind::kTimestamp || column.may_hide_times;
+    if (may_find_times && table::is_date(table::in_iso_form(operand))) return false;
+    return std::ranges::any_of(snapshot.files, [&](const table::DataFile& file) {
+      const auto* text = std::get_if<std::string>(&file.partition()[partition].shown);
+      return text != nullptr && *text == operand;
+    });
   };
-  return comparison.op == scan::Operator::kEq && comparison.operands.size() == 1 &&
-         std::ranges::any_of(snapshot.files, is_spelt_so);
+  return (comparison.op == scan::Operator::kEq || comparison.op == scan::Operator::kIn) &&
+         std::ranges::all_of(comparison.operands, finds_same_folders);
 }
 
-/// Whether the partitions that the snapshot left out could change how the query prints or filters a partition column.
-bool depends_on_left_out(const Selection& selection, const scan::Query& query, Output output) {
+/// Whether files that were left out could change the types of columns. A log declares them.
+bool lacks_types(const table::Snapshot& snapshot) {
+  return snapshot.coverage != table::Coverage::kWhole && !snapshot.log;
+}
+
+/// Empty unless the partitions that the snapshot left out could change how the query prints or filters a partition
+/// column.
+std::optional<Unlisted> doubt_about(const Selection& selection, const TableQuery& bound, Output output) {
   const table::Snapshot& snapshot = *selection.snapshot;
-  const auto depends = [&](const scan::ColumnRef& column, const auto& needs_type) {
-    if (column.origin != scan::ColumnRef::Origin::kPartition) return false;
-    if (column.partition >= snapshot.partition_columns.size()) return true;  // A typed twin.
-    const auto has_value = [&](const table::DataFile& file) { return file.partition()[column.partition].present; };
-    return !std::ranges::all_of(snapshot.files, has_value) || needs_type(snapshot.partition_columns[column.partition]);
+  const scan::Query& query = bound.query;
+  bool needs_all = false;
+  std::optional<size_t> deepest;
+  const auto consider = [&](const scan::ColumnRef& ref, const auto& is_in_doubt) {
+    if (ref.origin != scan::ColumnRef::Origin::kPartition) return;
+    const auto has_value = [&](const table::DataFile& file) { return file.partition()[ref.partition].present; };
+    const bool is_typed_twin = ref.partition >= snapshot.partition_columns.size();
+    if (is_typed_twin || !std::ranges::all_of(snapshot.files, has_value)) {
+      needs_all = true;
+    } else if (is_in_doubt(snapshot.partition_columns[ref.partition])) {
+      deepest = std::max(deepest.value_or(0), ref.partition);
+    }
   };
-  const auto to_print = [&](const table::PartitionColumn& column) {
-    return output == Output::kParquet || (output == Output::kTypedText && column.may_print_otherwise);
-  };
-  for (const scan::ColumnRef& column : query.columns) {
-    if (depends(column, to_print)) return true;
+  for (const scan::ColumnRef& ref : query.columns) {
+    // The type that Parquet stores goes by the size and spelling of every value.
+    needs_all = needs_all || (output == Output::kParquet && ref.origin == scan::ColumnRef::Origin::kPartition);
+    consider(ref, [&](const table::PartitionColumn& column) {
+      if (bound.pipeline || output == Output::kCompared)
+        return column.may_print_otherwise || column.may_compare_otherwise;
+      return output == Output::kTypedText && column.may_print_otherwise;
+    });
   }
   for (size_t i = 0; i < query.filters.size(); ++i) {
     for (size_t j = 0; j < query.filters[i].any_of.size(); ++j) {
       const scan::ColumnRef& ref = query.filters[i].any_of[j].column;
-      const auto to_filter = [&](const table::PartitionColumn& column) {
+      consider(ref, [&](const table::PartitionColumn& column) {
         return column.may_compare_otherwise &&
                !is_same_for_any_type(snapshot, ref.partition, selection.steps.filters[i][j]);
-      };
-      if (depends(ref, to_filter)) return true;
+      });
     }
   }
-  return false;
+  if (needs_all) return Unlisted();
+  return deepest ? std::optional(Unlisted(snapshot.partition_columns[*deepest].field.name)) : std::nullopt;
 }
 
 /// Some files whose footers may give a path's columns their types.
 struct Scope {
+  enum class Of {
+    kShard,
+    kSelection,
+    kSample,  ///< The filters leave no file, so any file that has the columns will do.
+  };
+
   std::vector<size_t> files;
-  bool is_shard = false;
+  Of of = Of::kSelection;
 };
 
 /// The scopes that are short of the whole table, narrowest first.
@@ -153,11 +174,15 @@ std::vector<Scope> scopes_of(const IoContext& io, const Selection& selection, Ou
   std::vector<size_t> files = selection.files();
   // Files that are left out are not dealt, so all shards must know the same ones.
   if (selection.steps.shard && output != Output::kParquet && !snapshot.declared && !io.options().ignore_corrupt_files) {
-    Scope& shard = scopes.emplace_back(Scope{.is_shard = true});
+    Scope& shard = scopes.emplace_back(Scope{.of = Scope::Of::kShard});
     for (const scan::FileShare& share : scan::deal_files(snapshot, files, *selection.steps.shard))
       shard.files.push_back(share.file);
   }
-  if (files.size() < snapshot.files.size() || !snapshot.left_out.empty()) scopes.push_back({std::move(files)});
+  if (files.empty() && lacks_types(snapshot) && !snapshot.files.empty() && output != Output::kParquet) {
+    scopes.push_back({{0}, Scope::Of::kSample});
+  } else if (files.size() < snapshot.files.size() || (lacks_types(snapshot) && !files.empty())) {
+    scopes.push_back({std::move(files)});
+  }
   return scopes;
 }
 
@@ -165,10 +190,11 @@ std::vector<Scope> scopes_of(const IoContext& io, const Selection& selection, Ou
 /// the others, so no other file may be able to make the name mean another column, or its values print otherwise.
 bool settles(const Scope& scope, const table::Snapshot& snapshot, const Columns& columns, std::string_view name) {
   if (name == kFileColumn || name == kRowColumn) return true;
-  if (scope.is_shard && name.find('.') != std::string_view::npos) return false;
+  if (scope.of == Scope::Of::kShard && name.find('.') != std::string_view::npos) return false;
   const std::optional<scan::ColumnRef> column = columns.find(name);
   if (!column) return false;
-  if (!scope.is_shard) return snapshot.declared || !holds_duration(column->type());
+  if (scope.of == Scope::Of::kSelection) return snapshot.declared || !holds_duration(column->type());
+  if (scope.of == Scope::Of::kSample) return column->label == percent_decoded(name);
   return column->root.name == percent_decoded(name) &&
          (column->origin == scan::ColumnRef::Origin::kPartition || is_unchanged_by_widening(column->type()));
 }
@@ -183,18 +209,21 @@ std::optional<TableQuery> bind_in(const IoContext& io, const Selection& selectio
     return std::ranges::all_of(names_used(selection.steps, names), [&](std::string_view name) {
       // More files would not mend an unreadable one, which make_query() reports.
       return !needs_whole_table(name) &&
-             ((!scope.is_shard && schema->failure) || settles(scope, snapshot, known, name));
+             ((scope.of == Scope::Of::kSelection && schema->failure) || settles(scope, snapshot, known, name));
     });
   };
-  if (!selection.has_pipeline(columns)) {
-    return are_settled(columns) ? std::optional(make_query(io, selection, *schema, columns, output)) : std::nullopt;
-  }
-  // Only binding tells which names are the table's, and which those of a later step.
+  const bool is_sample = scope.of == Scope::Of::kSample;
+  const bool is_plain = !selection.has_pipeline(columns);
+  if (is_plain && !are_settled(columns)) return std::nullopt;
   try {
     TableQuery bound = make_query(io, selection, *schema, columns, output);
-    return are_settled(bound.pipeline->table_names) ? std::optional(std::move(bound)) : std::nullopt;
+    // Only binding tells which names are the table's, and which those of a later step.
+    return is_plain || are_settled(bound.pipeline->table_names) ? std::optional(std::move(bound)) : std::nullopt;
   } catch (const Error& error) {
-    if (error.fault() != Fault::kNotFound) throw;
+    if (error.fault() != Fault::kNotFound && !(is_sample && error.is_lasting())) throw;
+    const bool is_in_doubt =
+        std::ranges::any_of(snapshot.partition_columns, &table::PartitionColumn::may_compare_otherwise);
+    if (is_plain && !is_sample && !is_in_doubt) throw;
     return std::nullopt;
   }
 }
@@ -243,20 +272,24 @@ bool Selection::is_small(const IoContext& io) const {
 }
 
 TableQuery Selection::bind(const IoContext& io, std::span<const std::string> columns, Output output) const {
-  const bool is_partial = !snapshot->left_out.empty();
-  // A pipeline goes by the types of its columns, as a Parquet file does.
+  if (snapshot->coverage == table::Coverage::kGlimpse) throw Unlisted();
   const bool is_plain = !has_pipeline(columns);
-  const Output typed_as = is_plain ? output : Output::kParquet;
   const bool is_whole = is_plain && std::ranges::any_of(names_used(steps, columns), needs_whole_table);
+  // A pipeline goes by the types of its columns, as a Parquet file does. Without a column, it goes by none.
+  const bool only_counts =
+      steps.later.empty() && columns.size() == 1 && columns.front() == kCountColumn && !steps.shard;
+  const Output typed_as = is_plain || only_counts ? output : Output::kParquet;
   for (const Scope& scope : is_whole ? std::vector<Scope>() : scopes_of(io, *this, typed_as)) {
     std::optional<TableQuery> bound = bind_in(io, *this, scope, columns, output);
     if (!bound) continue;
     const std::vector<size_t> read = scan::select_files(*snapshot, bound->query.filters);
     // A name that was taken for a partition column's, letter case aside, may have turned out to be a stored column's.
-    if (!scope.is_shard && !std::ranges::includes(scope.files, read)) continue;
-    if (!is_partial || (!read.empty() && !depends_on_left_out(*this, bound->query, typed_as))) return std::move(*bound);
+    if (scope.of != Scope::Of::kShard && !std::ranges::includes(scope.files, read)) continue;
+    if (!lacks_types(*snapshot)) return std::move(*bound);
+    if (const std::optional<Unlisted> doubt = doubt_about(*this, *bound, output)) throw Unlisted(*doubt);
+    return std::move(*bound);
   }
-  if (is_partial) fail(Fault::kStale, "the path needs partitions that were not listed");
+  if (lacks_types(*snapshot)) throw Unlisted();
   return make_query(io, *this, *table::merged_schema(io, *snapshot), columns, output);
 }
 
@@ -272,6 +305,7 @@ uint64_t Selection::count(const IoContext& io) const {
 
 std::vector<Field> Selection::fields(const IoContext& io) const {
   if (!steps.later.empty()) return bind(io).pipeline->last_table;
+  if (snapshot->coverage == table::Coverage::kGlimpse || lacks_types(*snapshot)) throw Unlisted();
   const auto schema = table::merged_schema(io, *snapshot);
   std::vector<Field> all;
   for (scan::ColumnRef& column : Columns(schema->fields, snapshot->partition_columns).all()) {
@@ -290,15 +324,22 @@ bool Selection::check(const IoContext& io, std::span<const std::string> columns,
   }
 }
 
-void Selection::check_names(const IoContext& io, std::span<const std::string> columns) const {
+void Selection::check_names(const IoContext& io, std::span<const std::string> columns, Output output) const {
+  if (snapshot->coverage == table::Coverage::kGlimpse) throw Unlisted();
   std::vector<size_t> first = files();
   first.resize(std::min<size_t>(first.size(), 1));
   try {
-    make_query(io, *this, *table::merged_schema(io, *snapshot, first), columns, Output::kText);
+    if (!lacks_types(*snapshot)) {
+      make_query(io, *this, *table::merged_schema(io, *snapshot, first), columns, Output::kText);
+      return;
+    }
+    // Which files a view is of must be known by the time that it has a version.
+    const auto bound = first.empty() ? std::nullopt : bind_in(io, *this, {first}, columns, Output::kText);
+    if (bound && !doubt_about(*this, *bound, output)) return;
   } catch (const Error& error) {
     if (error.fault() != Fault::kNotFound && !error.is_lasting()) throw;
-    check(io, columns);
   }
+  check(io, columns, lacks_types(*snapshot) ? output : Output::kText);
 }
 
 }  // namespace parquetfs::views

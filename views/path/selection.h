@@ -25,6 +25,14 @@ enum class Output {
   kParquet,    ///< Every type is kept, and must be the same in all shards.
 };
 
+/// Thrown where the answer could depend on files that a snapshot has left out.
+struct Unlisted : Error {
+  explicit Unlisted(std::string doubted = {})
+      : Error(Fault::kStale, "the path needs partitions that were not listed"), key(std::move(doubted)) {}
+
+  std::string key;  ///< Set if all the values of this partition column may settle it.
+};
+
 /// One version of a table, and the steps of a path. The answers depend on its members alone.
 struct Selection {
   std::shared_ptr<const table::Snapshot> snapshot;
@@ -49,12 +57,12 @@ struct Selection {
 
   /// Gives the steps and the typed names of columns their meaning. The types come from the fewest files that settle
   /// every name: a shard's own, or else files(), or else the whole table's. Throws Fault::kNotFound for a mistake, and
-  /// Fault::kStale if that takes partitions which the snapshot left out.
+  /// Unlisted if that takes partitions which the snapshot left out.
   TableQuery bind(const IoContext& io, std::span<const std::string> columns = {}, Output output = Output::kText) const;
   /// The answer. Steps that must see all their input run during the call.
   exec::RowsPtr rows(const IoContext& io, std::span<const std::string> columns, Output output = Output::kText) const;
   uint64_t count(const IoContext& io) const;
-  /// The columns of the table that the steps make, readable or not.
+  /// The columns of the table that the steps make, readable or not. Needs the whole table.
   std::vector<Field> fields(const IoContext& io) const;
 
   /// Throws the mistakes that bind() would, and leaves unreadable data for a read to find. Returns false if it met any.
@@ -62,7 +70,7 @@ struct Selection {
 
   /// The least that tells a name from a mistake: where the first file's footer knows every name, no other is read.
   /// Only check() finds the rare mistake that further files bring out.
-  void check_names(const IoContext& io, std::span<const std::string> columns = {}) const;
+  void check_names(const IoContext& io, std::span<const std::string> columns = {}, Output output = Output::kText) const;
 };
 
 }  // namespace parquetfs::views

@@ -58,7 +58,7 @@ ReadOptions side_options(const IoContext& io) {
 std::shared_ptr<const table::Listing> list_table(const IoContext& own, const std::string& path) {
   table::ListingCache listings(own.options(), io::local_store(), {path});
   listings.require_data(own, path);
-  std::shared_ptr<const table::Listing> listing = listings.root(own).listing;
+  std::shared_ptr<const table::Listing> listing = listings.part(own, listings.root(own)).listing;
   if (listing->failure) throw Error(*listing->failure);
   if (!table::is_table(own, *listing)) refused("{}: is a folder of tables, and --with takes one", path);
   return listing;

@@ -1,16 +1,49 @@
 #include "views/tree/location.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/table/plain/hive_names.h"
+#include "views/meta/meta_folder.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/path/partition_choice.h"
 #include "views/path/steps.h"
 
 namespace parquetfs::views {
 
-Location::Location(const IoContext& io, table::ListingCache& listings) : io_(io), listings_(listings) {
-  start_at(listings.root(io));
+using table::Coverage;
+
+Need Need::widened(const Unlisted& lack) const {
+  if (of_folders == Coverage::kGlimpse) return {Coverage::kChosen, Coverage::kChosen, {}, shares_listings};
+  if (lack.key.empty() || !surveyed_key.empty()) return {};
+  return {of_folders, of_log, lack.key, shares_listings};
+}
+
+Location::Location(const IoContext& io, table::ListingCache& listings, std::span<const std::string_view> path,
+                   Need need)
+    : io_(io), listings_(listings), ahead_(path), need_(std::move(need)) {
+  start_at_top(listings.root(io));
+}
+
+void Location::start_at_top(table::ListingCache::Fresh top) {
+  top_ = std::move(top);
+  const std::string_view next = ahead_.empty() ? "" : ahead_.front();
+  const bool passes_through = top_.listing->find_other(next) != nullptr || next == kRecursiveStep ||
+                              (top_.listing->of == table::Listing::Of::kLog && parse_version_step(next));
+  start_at(passes_through || top_.listing->is_whole() ? top_ : listings_.part(io_, top_, part_for_path()));
+}
+
+table::Part Location::part_for_path() {
+  const auto meta = std::ranges::find(ahead_, kMetaFolder);
+  PathChoice choice({ahead_.begin(), meta == ahead_.end() ? meta : meta + 1});
+  if (const auto& log = top_.listing->snapshot->log)
+    return log->takes_choice() ? choice.of_log(io_, need_.of_log) : table::Part();
+  if (need_.of_folders == Coverage::kChosen && need_.shares_listings && !choice.is_empty()) {
+    const auto glimpse = listings_.part(io_, top_, choice.of_folders(io_, Coverage::kGlimpse)).listing;
+    choice.keep_only(glimpse->snapshot->partition_columns);
+  }
+  return choice.of_folders(io_, need_.of_folders, need_.surveyed_key);
 }
 
 void Location::start_at(const table::ListingCache::Fresh& answer) {
@@ -25,6 +58,7 @@ const io::FileInfo* Location::find_other(std::string_view name) const {
 }
 
 bool Location::enter(std::string_view name) {
+  if (!ahead_.empty()) ahead_ = ahead_.subspan(1);
   if (enter_real(name)) return true;
   if (name == kRecursiveStep) {
     enter_recursive();
@@ -47,21 +81,23 @@ void Location::enter_recursive() {
   if (listing_->of != table::Listing::Of::kFolder || !is_top()) {
     not_found("{} must be the first step, in a real folder that is not a partition", kRecursiveStep);
   }
-  start_at(listings_.recursive(io_, *listing_));
+  start_at(listings_.part(io_, top_, {.is_recursive = true}));
 }
 
 void Location::enter_version(const table::VersionChoice& choice) {
   if (listing_->of != table::Listing::Of::kLog)
     not_found("only Delta and Iceberg tables have @version, @asof and @back");
   if (!is_top()) not_found("@version, @asof or @back must be the first step");
-  start_at(listings_.version(io_, *listing_, choice));
+  table::Part part = part_for_path();
+  part.version = choice;
+  start_at(listings_.part(io_, top_, part));
   all_real_ = false;
 }
 
 bool Location::enter_real(std::string_view name) {
   if (listing_->of == table::Listing::Of::kFile) return false;
   if (const io::FileInfo* other = find_other(name)) {
-    start_at(listings_.below(io_, *listing_, *other));
+    start_at_top(listings_.below(io_, *listing_, *other));
     return true;
   }
   const std::string path = std::string(folder_->name).append(name);
@@ -84,6 +120,21 @@ bool Location::enter_real(std::string_view name) {
                                    : Comparison{{std::string(kFileColumn)}, scan::Operator::kPrefix, {folder->name}}});
   folder_ = folder;
   return true;
+}
+
+std::vector<Field> Location::fields() const {
+  if (listing_->is_whole() || listing_->snapshot->log || !selection_.steps.later.empty()) return selection_.fields(io_);
+  const auto whole = listings_.part(io_, top_, {}, table::ListingCache::Trust::kWhileDear).listing;
+  std::vector<Field> all = Selection{whole->snapshot}.fields(io_);
+  std::unordered_set<std::string_view> names;
+  for (const Field& field : all) names.insert(field.name);
+  const auto own = table::merged_schema(io_, *selection_.snapshot, selection_.files());
+  const auto is_known = [&](const Field& field) { return names.contains(field.name); };
+  if (!std::ranges::all_of(own->fields, is_known) ||
+      !std::ranges::all_of(selection_.snapshot->partition_columns, is_known, &table::PartitionColumn::field)) {
+    throw Unlisted();
+  }
+  return all;
 }
 
 void Location::require_table(std::string_view name) const {

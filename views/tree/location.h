@@ -11,11 +11,25 @@
 
 namespace parquetfs::views {
 
+/// How much of its table a path is to be followed in.
+struct Need {
+  table::Coverage of_folders = table::Coverage::kWhole;
+  table::Coverage of_log = table::Coverage::kWhole;
+  std::string surveyed_key;  ///< See table::PartitionChoice.
+  /// Whether it is worth a glimpse of the table to find a listing that other paths share.
+  bool shares_listings = true;
+
+  /// The next to try, once this one has proved too little.
+  Need widened(const Unlisted& lack) const;
+};
+
 /// A folder of the tree, outside `.meta/`: a real file or folder, and the steps taken from it.
 class Location {
  public:
-  /// The root. It works on behalf of `io`, so it lasts for one request.
-  Location(const IoContext& io, table::ListingCache& listings);
+  /// The root. It works on behalf of `io`, so it lasts for one request. Unless it needs all of a table, it must be led
+  /// along `path`, which must outlive it.
+  Location(const IoContext& io, table::ListingCache& listings, std::span<const std::string_view> path = {},
+           Need need = {});
 
   /// Goes into the folder of that name. Returns false, and stays, if the name is neither a real one nor a step.
   bool enter(std::string_view name);
@@ -27,6 +41,10 @@ class Location {
   /// Throws Fault::kNotFound, for `name`, unless they do.
   void require_table(std::string_view name) const;
 
+  /// Selection::fields(). A partition's folder shows the columns of the whole table, and may be late to show one that
+  /// only other partitions have gained.
+  std::vector<Field> fields() const;
+
   const Selection& selection() const { return selection_; }
   const table::Listing& listing() const { return *listing_; }
   const std::shared_ptr<const table::Listing>& shared_listing() const { return listing_; }
@@ -37,6 +55,8 @@ class Location {
   std::chrono::milliseconds fresh_for() const { return fresh_for_; }
 
  private:
+  void start_at_top(table::ListingCache::Fresh top);
+  table::Part part_for_path();
   void start_at(const table::ListingCache::Fresh& answer);
   void enter_recursive();
   void enter_version(const table::VersionChoice& choice);
@@ -44,6 +64,9 @@ class Location {
 
   const IoContext io_;
   table::ListingCache& listings_;
+  std::span<const std::string_view> ahead_;  ///< The names of the path that are yet to be entered.
+  const Need need_;
+  table::ListingCache::Fresh top_;  ///< Of the table that it is in.
   std::shared_ptr<const table::Listing> listing_;
   const table::TableFolder* folder_ = nullptr;
   Selection selection_;

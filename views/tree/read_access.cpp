@@ -33,6 +33,12 @@ class AccessFinder {
     mode_t& demanded = demanded_[path];
     if (access_.of == ReadAccess::Of::kNobody || (demanded & rights) == rights) return;
     demanded |= rights;
+    look_at(path, rights, links);
+  }
+
+  /// As demand(), for a path that is not worth remembering.
+  void look_at(const std::string& path, mode_t rights, int links = 0) {
+    if (access_.of == ReadAccess::Of::kNobody) return;
     if (path != "/") demand(folder_above(path), kToPass, links);
     struct stat status {};
     if (lstat(path.c_str(), &status) != 0) return shut();
@@ -73,7 +79,7 @@ ReadAccess read_access_of(const table::Listing& listing) {
   if (listing.snapshot->store->costs().remote) return {ReadAccess::Of::kNobody};
   AccessFinder finder;
   for (const table::DataFile& file : listing.snapshot->files) {
-    finder.demand(file.path(), kToRead);
+    finder.look_at(file.path(), kToRead);
     if (listing.of == table::Listing::Of::kFile || listing.of == table::Listing::Of::kLog) continue;
     std::string folder = file.path();
     for (auto levels = std::ranges::count(file.name(), '/'); levels >= 0; --levels) {
@@ -88,7 +94,7 @@ ReadAccess read_access_of(const table::Listing& listing) {
     }
   }
   for (const table::TableFolder& folder : listing.folders) {
-    if (folder.success) finder.demand(folder.success->path, kToRead);
+    if (folder.success() != nullptr) finder.demand(folder.success()->path, kToRead);
   }
   for (const io::FileInfo& other : listing.others) finder.demand(folder_above(other.path), kToList);
   return finder.access();

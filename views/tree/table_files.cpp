@@ -77,13 +77,12 @@ bool is_cheap_to_size(const IoContext& io, const Selection& selection) {
   return (is_short_head && !selection.filters_rows()) || selection.is_small(io);
 }
 
-void list_views(const IoContext& io, const Location& location, std::vector<ListedName>& names) {
-  const Selection& selection = location.selection();
+void list_views(const Location& location, std::vector<ListedName>& names) {
   names.push_back({std::string(kMetaFolder), true});
   names.push_back({std::string(kAllColumns) + ".csv"});
   names.push_back({std::string(kHelpFile)});
-  if (location.folder().success) names.push_back({std::string(kSuccessFile)});
-  const std::vector<Field> fields = selection.fields(io);
+  if (location.folder().success() != nullptr) names.push_back({std::string(kSuccessFile)});
+  const std::vector<Field> fields = location.fields();
   for (const std::string& column : Columns(fields, {}).typed_names()) {
     names.push_back({column + ".csv"});
     names.push_back({column + ".meta"});
@@ -92,9 +91,22 @@ void list_views(const IoContext& io, const Location& location, std::vector<Liste
 
 }  // namespace
 
+Need need_of_name(std::string_view name) {
+  using enum table::Coverage;
+  if (name == kHelpFile) return {};
+  try {
+    if (is_step(name)) return {kGlimpse, kGlimpse};
+    const ViewName view = parse_view_name(name);
+    if (view.format->explain != nullptr) return {};
+    return {std::ranges::any_of(view.columns, needs_whole_table) ? kWhole : kChosen, kChosen};
+  } catch (const Error&) {
+    return {kGlimpse, kGlimpse};
+  }
+}
+
 FileSpec table_file(const IoContext& io, const Location& location, std::string_view name, const std::string& key) {
   const Selection& selection = location.selection();
-  if (const std::optional<io::FileInfo>& success = location.folder().success; success && name == kSuccessFile) {
+  if (const io::FileInfo* success = location.folder().success(); success != nullptr && name == kSuccessFile) {
     if (selection.needs_footers()) selection.check(io);
     return success_file(selection.snapshot->store, *success);
   }
@@ -105,7 +117,7 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
         [selection](const IoContext& opener) { return selection.check(opener) && selection.is_small(opener); });
   }
   const ViewName view = parse_view_name(name);
-  selection.check_names(io, view.columns);
+  selection.check_names(io, view.columns, view.output(selection.steps));
   const auto check = [selection, view](const IoContext& opener) {
     return selection.check(opener, view.columns, view.output(selection.steps)) && is_cheap_to_size(opener, selection);
   };
@@ -113,6 +125,8 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
 }
 
 std::vector<ListedName> list_location(const IoContext& io, const Location& location) {
+  // Which of a plain table's files the filters leave may be in doubt.
+  if (!location.listing().is_whole()) location.selection().check(io);
   std::vector<ListedName> names;
   if (location.is_top()) {
     for (const io::FileInfo& other : location.listing().others) names.push_back({std::string(other.name()), true});
@@ -125,7 +139,7 @@ std::vector<ListedName> list_location(const IoContext& io, const Location& locat
       if (!below.is_data_file || !table::is_engine_part(below.name)) names.push_back({std::string(below.name), true});
     }
   }
-  if (location.has_table()) list_views(io, location, names);
+  if (location.has_table()) list_views(location, names);
   return names;
 }
 

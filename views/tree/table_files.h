@@ -25,6 +25,9 @@ std::vector<NameBelow> names_below(const Selection& selection, std::string_view 
 /// stand for the folders of a Delta or Iceberg table, whose real names mean nothing.
 std::vector<std::string> partition_steps(const Selection& selection);
 
+/// The least that a path which ends in this name may need, if it is outside `.meta/`.
+Need need_of_name(std::string_view name);
+
 /// A view, `@help.txt` or `_SUCCESS`, in a place that has a table. Throws Fault::kNotFound for any other name.
 /// `key` stands for the file and its version in caches.
 FileSpec table_file(const IoContext& io, const Location& location, std::string_view name, const std::string& key);

@@ -10,7 +10,6 @@
 #include "views/output/preview.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
-#include "views/path/partition_choice.h"
 #include "views/stream/kept_results.h"
 #include "views/stream/producer.h"
 #include "views/tree/entry_cache.h"
@@ -45,17 +44,17 @@ table::ListingCache listings_of(Runtime& runtime, const std::vector<std::string>
   return {runtime.options(), std::move(store), std::move(paths)};
 }
 
-/// Whether the path is that of a view of rows, which says nothing of the partitions that it rules out.
-bool names_rows(std::string_view path) {
-  try {
-    const std::vector<std::string_view> names = split_path(path);
-    if (names.size() < 2 || std::ranges::count(names, kMetaFolder) > 0) return false;
-    const ViewName view = parse_view_name(names.back());
-    return view.format->explain == nullptr && std::ranges::none_of(view.columns, needs_whole_table);
-  } catch (const Error&) {
-    return false;
+/// The least that a path may need, to be looked up.
+Need need_of(Names names) {
+  if (const auto meta = std::ranges::find(names, kMetaFolder); meta != names.end()) {
+    const table::Coverage coverage = coverage_for_meta({meta + 1, names.end()});
+    return {coverage, coverage};
   }
+  return names.empty() ? Need{table::Coverage::kGlimpse, table::Coverage::kGlimpse} : need_of_name(names.back());
 }
+
+/// A view of one version that turned out, once it was opened, to need more than its lookup had listed.
+struct NeedsWholeTable {};
 
 /// Who may read a listing's table. It is found once for each listing, and so is as fresh as that is.
 struct KnownAccess {
@@ -77,28 +76,40 @@ struct Tree::State {
   ErrorLog errors;
   RepeatFilter logged;
   bool is_for_one_path = false;
-  bool may_leave_out = false;
   bool follows_permissions = false;
-  EntryCache entries{[this](const IoContext& io, std::string_view path) {
-    return with_fresh_files([&] { return resolve(io, split_path(path)); });
-  }};
+  EntryCache entries{[this](const IoContext& io, std::string_view path) { return resolve(io, split_path(path)); }};
 
-  /// Runs `work` again, over new listings, if a file that the old ones name has changed.
+  Need adjusted(Need need) const {
+    // Who may read a local table depends on all its files.
+    if (follows_permissions && !listings.is_remote()) return {};
+    need.shares_listings = !is_for_one_path;
+    return need;
+  }
+
+  /// Gives `work` the root, to be led along the path. Runs it again over more of the table if it needs that, and over
+  /// new listings if a file that the old ones name has changed.
   template <typename Work>
-  std::invoke_result_t<Work> with_fresh_files(Work work) {
-    try {
-      return work();
-    } catch (const Error& error) {
-      // What looks like a mistake may be none in the partitions that were left out.
-      const bool is_doubtful = may_leave_out && error.fault() == Fault::kNotFound;
-      if (error.fault() != Fault::kStale && !is_doubtful) throw;
+  std::invoke_result_t<Work, Location&> along(const IoContext& io, Names names, Need need, const Work& work) {
+    need = adjusted(std::move(need));
+    for (bool is_fresh = false;;) {
+      try {
+        Location location(io, listings, names, need);
+        return work(location);
+      } catch (const Unlisted& lack) {
+        if (need.of_folders == table::Coverage::kWhole && need.of_log == table::Coverage::kWhole) throw;
+        need = need.widened(lack);
+      } catch (const Error& error) {
+        if (error.fault() != Fault::kStale || std::exchange(is_fresh, true)) throw;
+        listings.expire();
+      }
     }
-    listings.expire();
-    return work();
   }
 
   Entry resolve(const IoContext& io, Names names) {
-    Location location(io, listings);
+    return along(io, names, need_of(names), [&](Location& location) { return entry_at(io, location, names); });
+  }
+
+  Entry entry_at(const IoContext& io, Location& location, Names names) {
     Names left = names;
     if (!names.empty()) {
       left = names.last(descend(location, names.first(names.size() - 1)).size() + 1);
@@ -165,8 +176,29 @@ struct Tree::State {
 
   Entry find_cached(const IoContext& io, const Location& location, Names names, Names left) {
     const Selection& selection = location.selection();
-    return entries.entry(io, names, selection.snapshot->version + selection.side_versions(),
-                         [&](const std::string& key) { return find_file(io, location, left, key); });
+    const std::string version = selection.snapshot->version + selection.side_versions();
+    if (selection.snapshot->coverage != table::Coverage::kChosen) {
+      return entries.entry(io, names, version,
+                           [&](const std::string& key) { return find_file(io, location, left, key); });
+    }
+    // The kernel answers the ESTALE of such an open by looking the name up again.
+    auto& needy = runtime.cache<NeedsWholeTable>();
+    std::string view = version;
+    for (const std::string_view name : names) view.append("/").append(name);
+    if (needy.find(view)) throw Unlisted();
+    return entries.entry(io, names, version, [&](const std::string& key) {
+      std::optional<FileSpec> file = find_file(io, location, left, key);
+      if (!file || !file->check) return file;
+      file->check = [&needy, view, check = std::move(file->check)](const IoContext& opener) {
+        try {
+          return check(opener);
+        } catch (const Unlisted&) {
+          needy.insert(view, {std::make_shared<const NeedsWholeTable>()});
+          throw;
+        }
+      };
+      return file;
+    });
   }
 
   /// Checks the folder's whole path, and returns the names below `.meta/` if it leads there.
@@ -182,10 +214,11 @@ Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::share
     : state_(new State{runtime, listings_of(runtime, sources, std::move(store))}) {
   const IoContext io(runtime);
   state_->is_for_one_path = !only_path.empty();
-  state_->may_leave_out = names_rows(only_path);
-  if (state_->may_leave_out) {
+  if (state_->is_for_one_path) {
+    // What the path needs anyway may show that there is data.
     const std::vector<std::string_view> names = split_path(only_path);
-    state_->listings.choose_partitions(choose_partitions(io, Names(names).first(names.size() - 1)));
+    const auto has_files = [](const Location& root) { return !root.listing().snapshot->files.empty(); };
+    if (state_->along(io, names, need_of(names), has_files)) return;
   }
   state_->listings.require_data(io, sources.front());
 }
@@ -193,8 +226,9 @@ Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::share
 Tree::~Tree() { state_->runtime.shared<KeptResults>().clear(); }
 
 void Tree::check_source() {
-  const std::shared_ptr<const table::Listing> root = state_->listings.root(IoContext(state_->runtime)).listing;
-  if (root->failure) throw Error(*root->failure);
+  const auto failure_of = [](const Location& root) { return root.listing().failure; };
+  if (const auto failure = state_->along(IoContext(state_->runtime), {}, need_of({}), failure_of))
+    throw Error(*failure);
 }
 
 void Tree::follow_permissions() { state_->follows_permissions = true; }
@@ -202,7 +236,7 @@ void Tree::follow_permissions() { state_->follows_permissions = true; }
 Entry Tree::resolve(std::string_view path, const std::stop_token& stop) {
   const IoContext io(state_->runtime, stop);
   try {
-    return state_->with_fresh_files([&] { return state_->resolve(io, split_path(path)); });
+    return state_->resolve(io, split_path(path));
   } catch (const Error& error) {
     std::optional<Entry> entry = error.fault() == Fault::kNotFound || error.fault() == Fault::kCancelled
                                      ? std::nullopt
@@ -215,9 +249,9 @@ Entry Tree::resolve(std::string_view path, const std::stop_token& stop) {
 void Tree::check_folder(std::string_view path, const std::stop_token& stop) {
   const IoContext io(state_->runtime, stop);
   if (leads_to_error_log(path)) return;  // No filter is on the way.
-  state_->with_fresh_files([&] {
-    const std::vector<std::string_view> names = split_path(path);
-    Location location(io, state_->listings);
+  const std::vector<std::string_view> names = split_path(path);
+  const Need need = std::ranges::count(names, kMetaFolder) > 0 ? need_of(names) : need_of({});
+  state_->along(io, names, need, [&](Location& location) {
     if (const std::optional<Names> in_meta = state_->open_folder(io, location, names))
       list_meta(io, location.selection(), *in_meta);
   });
@@ -225,9 +259,9 @@ void Tree::check_folder(std::string_view path, const std::stop_token& stop) {
 
 std::vector<ListedName> Tree::list(std::string_view path, const std::stop_token& stop) {
   const IoContext io(state_->runtime, stop);
-  std::vector<ListedName> listed = state_->with_fresh_files([&] {
-    const std::vector<std::string_view> names = split_path(path);
-    Location location(io, state_->listings);
+  const std::vector<std::string_view> names = split_path(path);
+  const Need need = std::ranges::count(names, kMetaFolder) > 0 ? need_of(names) : Need{table::Coverage::kChosen};
+  std::vector<ListedName> listed = state_->along(io, names, need, [&](Location& location) {
     const std::optional<Names> in_meta = state_->open_folder(io, location, names);
     return in_meta ? list_meta(io, location.selection(), *in_meta) : list_location(io, location);
   });
@@ -239,7 +273,7 @@ std::vector<ListedName> Tree::list(std::string_view path, const std::stop_token&
 
 std::string Tree::preview(size_t width) {
   const IoContext io(state_->runtime);
-  return state_->with_fresh_files([&] { return preview_text(io, Location(io, state_->listings).selection(), width); });
+  return state_->along(io, {}, {}, [&](const Location& root) { return preview_text(io, root.selection(), width); });
 }
 
 void Tree::report(std::string_view path, const Error& error) {
@@ -252,6 +286,7 @@ void Tree::report(std::string_view path, const Error& error) {
 }
 
 void Tree::rest() {
+  state_->listings.tidy();
   state_->runtime.shared<KeptResults>().clear();
   state_->runtime.budget().reclaim_all(ReclaimLevel::kPausedReaders);
   state_->runtime.cache<Buffer>().erase_if([](const std::string&) { return true; });

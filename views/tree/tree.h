@@ -38,8 +38,8 @@ struct ListedName {
 class Tree {
  public:
   /// Throws if a source is missing or holds no Parquet. Relative sources are fixed against the current folder.
-  /// `store` stands in for the one that the sources name. A tree with an `only_path` is for one thread and for that
-  /// path alone, and may list less of a remote table.
+  /// `store` stands in for the one that the sources name. A tree with an `only_path` is for that path alone: it lists
+  /// nothing for the sake of others, and resolve() also checks a file.
   Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store = nullptr,
        std::string_view only_path = {});
   ~Tree();

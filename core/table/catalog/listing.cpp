@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
+#include <numeric>
 
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/partitions.h"
 #include "core/table/plain/sources.h"
 #include "core/table/schema/merged_schema.h"
-#include "core/value/parse/ddl.h"
 
 namespace parquetfs::table {
 namespace {
@@ -19,93 +18,138 @@ const Item* find_sorted(const std::vector<Item>& items, std::string_view name, N
   return found != items.end() && std::invoke(name_of, *found) == name ? &*found : nullptr;
 }
 
+/// The walked folders are in order of name.
 std::vector<TableFolder> folders_with_data(const std::vector<WalkedFolder>& walked) {
-  struct Summary {
-    TableFolder folder;
-    bool has_data = false;
-  };
-  std::map<std::string_view, Summary> summaries;
+  std::vector<TableFolder> folders(1);
+  // The folders that lead to the present one. Those that turn out to have no data are the last, and are taken back.
+  std::vector<size_t> way{0};
+  size_t with_data = 1;
   for (const WalkedFolder& folder : walked) {
-    int64_t newest = folder.info.mtime_ns;
-    for (const io::FileInfo& file : folder.holds.files) newest = std::max(newest, file.mtime_ns);
-    if (folder.holds.success) summaries[folder.name].folder.success = folder.holds.success;
-    for (std::string_view name = folder.name;; name = parent_of(name)) {
-      Summary& summary = summaries[name];
-      summary.folder.newest_ns = std::max(summary.folder.newest_ns, newest);
-      summary.has_data |= !folder.holds.files.empty();
-      if (name.empty()) break;
+    for (; !folder.name.starts_with(folders[way.back()].name); way.pop_back())
+      folders.resize(std::max(with_data, way.back()));
+    for (size_t end = folders[way.back()].name.size(); end < folder.name.size();) {
+      end = folder.name.find('/', end) + 1;
+      way.push_back(folders.size());
+      folders.push_back({folder.name.substr(0, end)});
     }
+    const int64_t newest = std::max(folder.info.mtime_ns, folder.holds->newest_file_ns);
+    for (const size_t above : way) folders[above].newest_ns = std::max(folders[above].newest_ns, newest);
+    if (folders[way.back()].success() == nullptr) folders[way.back()].holds = folder.holds;
+    if (!folder.holds->files.empty()) with_data = folders.size();
   }
-  std::vector<TableFolder> folders;
-  for (auto& [name, summary] : summaries) {
-    if (summary.has_data || name.empty()) folders.emplace_back(std::move(summary.folder)).name = name;
-  }
+  folders.resize(with_data);
+  folders.shrink_to_fit();
   return folders;
 }
 
+/// What the files of a plain table point to.
+struct PlainStorage {
+  explicit PlainStorage(MemoryBudget& budget) : held(budget) {}
+
+  std::vector<std::shared_ptr<const Folder>> folders;
+  std::deque<FileGroup> groups;
+  Reservation held;
+};
+
 void add_files(const IoContext& io, const std::vector<WalkedFolder>& walked, Snapshot& snapshot) {
-  const auto packed = std::make_shared<PackedFiles>(io.budget());
-  const auto groups = std::make_shared<std::deque<FileGroup>>();
-  snapshot.storage = {packed, groups};
+  const auto storage = std::make_shared<PlainStorage>(io.budget());
+  snapshot.storage = {storage};
+  size_t count = 0;
+  for (const WalkedFolder& folder : walked) count += folder.holds->files.size();
+  snapshot.files.reserve(count);
+  std::vector<DataFile> firsts;
   for (const WalkedFolder& folder : walked) {
-    const FileGroup* group = nullptr;
-    for (const io::FileInfo& file : folder.holds.files) {
-      const std::string_view parent = parent_of(file.path);
-      if (group == nullptr || group->path_prefix != parent)
-        group = &groups->emplace_back(FileGroup{std::string(parent), folder.name});
-      snapshot.files.emplace_back(packed->add({file.name(), file.size, file.mtime_ns, file.version}), group);
+    std::optional<std::string_view> slashes;
+    for (const PackedRecord file : folder.holds->files) {
+      const std::string_view extra = file.unpack().extra;
+      if (std::exchange(slashes, extra) != extra)
+        firsts.emplace_back(file, &storage->groups.emplace_back(FileGroup{path_in(folder.info, extra), folder.name}));
+      snapshot.files.emplace_back(file, &storage->groups.back());
     }
+    if (slashes) storage->folders.push_back(folder.holds);
   }
-  std::ranges::sort(snapshot.files, is_named_before);
+  if (!std::ranges::is_sorted(snapshot.files, is_named_before)) std::ranges::sort(snapshot.files, is_named_before);
+
+  // Keys become columns in the order in which files show them.
+  std::vector<size_t> order(firsts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](size_t a, size_t b) { return is_named_before(firsts[a], firsts[b]); });
+  std::vector<Snapshot::EditedGroup> groups;
+  groups.reserve(order.size());
+  for (const size_t i : order) groups.push_back({firsts[i], storage->groups[i].partition});
+  add_source_columns(io, snapshot, groups);
+  for (const FileGroup& group : storage->groups) storage->held.grow(group.memory_size());
 }
 
-std::string version_of(const Snapshot& snapshot) {
-  const std::vector<DataFile>& files = snapshot.files;
+std::string version_of_files(const Snapshot& snapshot, const std::vector<WalkedFolder>& walked) {
   VersionHash hash;
-  for (const std::string& partition : snapshot.left_out) hash.add(partition);
-  for (const DataFile& file : files) hash.add(file.name()).add(file.path()).add(file.info().version);
-  return fmt::format("{}-{:x}", files.size(), hash.value());
+  for (const WalkedFolder& folder : walked) {
+    if (!folder.holds->files.empty()) hash.add(folder.name).add(std::to_string(folder.holds->files_hash));
+  }
+  // What is in doubt decides whether a path can do with these files.
+  for (const PartitionColumn& column : snapshot.partition_columns)
+    hash.add(fmt::format("{}{}{}", column.may_print_otherwise, column.may_compare_otherwise, column.may_hide_times));
+  return fmt::format("{}-{}-{:x}", static_cast<int>(snapshot.coverage), snapshot.files.size(), hash.value());
 }
 
-Listing assemble(const IoContext& io, Listing::Of of, std::shared_ptr<io::Store> store,
-                 std::vector<WalkedFolder> walked) {
-  for (const WalkedFolder& folder : walked) refuse_if_logged(folder);
-  Listing listing{.of = of, .folders = folders_with_data(walked)};
-  Snapshot snapshot{.store = std::move(store)};
-  add_files(io, walked, snapshot);
-  for (const WalkedFolder& folder : walked) {
-    for (const io::FileInfo& partition : folder.left_out)
-      snapshot.left_out.push_back(std::string(folder.name).append(partition.name()));
-  }
+/// `coverage` is that of the walk's choice, if it has left anything out.
+Listing assemble(const IoContext& io, Listing::Of of, std::shared_ptr<io::Store> store, Walk walk,
+                 Coverage coverage = Coverage::kWhole) {
+  for (const WalkedFolder& folder : walk.folders) refuse_if_logged(folder.info.path, folder.holds->log_format);
+  std::ranges::stable_sort(walk.folders, {}, &WalkedFolder::name);
+  Listing listing{.of = of, .folders = folders_with_data(walk.folders), .age = walk.age};
+  Snapshot snapshot{.store = std::move(store), .coverage = walk.is_partial ? coverage : Coverage::kWhole};
+  if (io.options().field_ids) snapshot.matching.by = parquet::Matching::By::kId;
+  add_files(io, walk.folders, snapshot);
+  if (snapshot.coverage == Coverage::kChosen) note_doubts(io, snapshot, walk.levels);
   snapshot.mtime_ns = listing.folders.front().newest_ns;
-  snapshot.version = version_of(snapshot);
+  snapshot.version = version_of_files(snapshot, walk.folders);
   snapshot.is_hand_named = of == Listing::Of::kFolder && listing.folders.size() == 1 && snapshot.files.size() > 1 &&
                            std::ranges::none_of(snapshot.files, is_engine_part, &DataFile::name);
-  if (io.options().field_ids) snapshot.matching.by = parquet::Matching::By::kId;
-  add_hive_partitions(io, snapshot);
-  if (!io.options().schema.empty()) declare_schema(snapshot, parse_ddl(io.options().schema));
-  const size_t bytes = snapshot.memory_size();
+  const size_t bytes = snapshot.memory_size() + listing.folders.size() * sizeof(TableFolder);
   listing.snapshot = io.budget().counted(std::move(snapshot), bytes);
   return listing;
 }
 
-Listing listing_of_version(std::shared_ptr<const Snapshot> snapshot) {
-  const TableFolder top{.newest_ns = snapshot->mtime_ns};
-  return {.of = Listing::Of::kLog, .snapshot = std::move(snapshot), .folders = {top}};
+Listing listing_of_log(const IoContext& io, Snapshot snapshot) {
+  const TableFolder top{.newest_ns = snapshot.mtime_ns};
+  const size_t bytes = snapshot.memory_size();
+  return {.of = Listing::Of::kLog, .snapshot = io.budget().counted(std::move(snapshot), bytes), .folders = {top}};
 }
 
-Listing list_logged(const IoContext& io, const std::shared_ptr<io::Store>& store, LogFormat format,
-                    const io::FileInfo& source) {
-  const std::shared_ptr<const TableLog> log = open_log(io, store, format, source, nullptr);
+Listing list_log(const IoContext& io, const std::shared_ptr<io::Store>& store, LogFormat format,
+                 const io::FileInfo& source, const Earlier& earlier) {
+  const std::shared_ptr<const TableLog> log = open_log(io, store, format, source, earlier.log.get());
+  return listing_of_log(io, {.store = store,
+                             .coverage = Coverage::kGlimpse,
+                             .mtime_ns = source.mtime_ns,
+                             .version = version_of(*log),
+                             .log = log});
+}
+
+Listing list_version(const IoContext& io, const Snapshot& top, const Part& part) {
   try {
-    return listing_of_version(snapshot_of(io, store, log, {}));
+    Snapshot snapshot = top.log->read(io, part.version, part.files);
+    snapshot.store = top.store;
+    snapshot.coverage = part.coverage;
+    snapshot.version =
+        fmt::format("{}-{:x}-{}", top.version, VersionHash().add(part.choice_name).value(), part.version.text());
+    snapshot.log = top.log;
+    return listing_of_log(io, std::move(snapshot));
   } catch (const Error& error) {
-    if (!error.is_lasting()) throw;
-    Listing listing = listing_of_version(std::make_shared<const Snapshot>(
-        Snapshot{.store = store, .mtime_ns = source.mtime_ns, .version = "unreadable", .log = log}));
+    if (!error.is_lasting() || !part.version.text().empty()) throw;
+    Listing listing =
+        listing_of_log(io, {.store = top.store, .mtime_ns = top.mtime_ns, .version = "unreadable", .log = top.log});
     listing.failure = error;
     return listing;
   }
+}
+
+/// Whether the table's own folder has lost its partitions, or has gone.
+bool is_bare(const Walk& walk) { return walk.folders.front().holds->partitions == nullptr; }
+
+Listing list_rest(const IoContext& io, Listing top, const Earlier& earlier) {
+  return top.is_whole() ? std::move(top) : list_part(io, top, {}, earlier);
 }
 
 }  // namespace
@@ -124,44 +168,62 @@ const io::FileInfo* Listing::find_other(std::string_view name) const {
 }
 
 Listing list_file(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& file) {
-  return assemble(io, Listing::Of::kFile, std::move(store), {{.holds = {.files = {file}}}});
+  const std::string_view parent = parent_of(file.path);
+  const io::FileInfo folder{std::string(parent.substr(0, std::max<size_t>(parent.find_last_not_of('/') + 1, 1)))};
+  return assemble(io, Listing::Of::kFile, std::move(store), {{{"", folder, {}, folder_of_files(io, {&file, 1})}}});
 }
 
-Listing list_folder(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
-                    const Lineage& above, const PartitionChoice& choose) {
-  std::vector<WalkedFolder> walked = walk_table(io, *store, folder, above, Reach::kTable, choose);
-  if (const auto format = walked.front().holds.log_format) return list_logged(io, store, *format, folder);
-  std::vector<io::FileInfo> others = std::move(walked.front().holds.others);
-  Lineage lineage = std::move(walked.front().lineage);
-  std::ranges::sort(others, std::less<>(), &io::FileInfo::path);
-  Listing listing = assemble(io, Listing::Of::kFolder, store, std::move(walked));
-  if (!listing.snapshot->left_out.empty() && listing.snapshot->files.empty())
-    return list_folder(io, store, folder, above);
+Listing list_top(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
+                 const Lineage& above, const Earlier& earlier) {
+  // A log may lie among very many data files. Asking for it by name is worth a request only where one is expected.
+  const bool asks = !store->costs().remote || earlier.log;
+  if (const auto format = asks ? log_format_at(io, *store, path_in(folder, "")) : std::nullopt)
+    return list_log(io, store, *format, folder, earlier);
+
+  Walk walk = walk_folders(io, *store, {{"", folder, above}},
+                           {.choice = {PartitionChoice::Aim::kTop}, .trusted_since = earlier.trusted_since});
+  if (const auto format = walk.folders.front().holds->log_format) return list_log(io, store, *format, folder, earlier);
+  std::vector<io::FileInfo> others = other_folders(io, *store, walk.folders.front());
+  Listing listing = assemble(io, Listing::Of::kFolder, store, std::move(walk), Coverage::kGlimpse);
   listing.others = std::move(others);
   listing.own_folder = folder;
-  listing.lineage = std::move(lineage);
+  listing.above = above;
   return listing;
 }
 
-Listing list_recursively(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
-                         const Lineage& above) {
-  std::vector<WalkedFolder> walked = walk_table(io, *store, folder, above, Reach::kEverything);
-  return assemble(io, Listing::Of::kRecursive, std::move(store), std::move(walked));
+Listing list_top_of_sources(const IoContext& io, const std::shared_ptr<io::Store>& store,
+                            std::span<const std::string> paths, const Earlier& earlier) {
+  if (paths.size() > 1 || parse_source_glob(io, *store, paths.front()))
+    return assemble(io, Listing::Of::kSeveralSources, store, {walk_sources(io, *store, paths)});
+  const io::FileInfo source = stat_source(io, *store, paths.front());
+  if (is_iceberg_metadata(source)) return list_log(io, store, LogFormat::kIceberg, source, earlier);
+  return source.is_folder ? list_top(io, store, source, {}, earlier) : list_file(io, store, source);
 }
 
-Listing list_version(const IoContext& io, const Listing& current, const VersionChoice& choice) {
-  return listing_of_version(snapshot_of(io, current.snapshot->store, current.snapshot->log, choice));
+Listing list_part(const IoContext& io, const Listing& top, const Part& part, const Earlier& earlier) {
+  if (top.of == Listing::Of::kLog) return list_version(io, *top.snapshot, part);
+  const std::shared_ptr<io::Store>& store = top.snapshot->store;
+  const io::FileInfo folder = as_it_is_now(io, *store, top.own_folder);
+  const Reach reach = part.is_recursive ? Reach::kEverything : Reach::kTable;
+  Walk walk = walk_folders(io, *store, {{"", folder, top.above}}, {reach, part.partitions, earlier.trusted_since});
+  if (walk.folders.front().holds->log_format || (!part.is_recursive && !top.is_whole() && is_bare(walk)))
+    fail(Fault::kStale, "{}: the folder changed after it was listed", folder.path);
+  if (part.is_recursive) return assemble(io, Listing::Of::kRecursive, store, std::move(walk));
+  Listing listing = assemble(io, Listing::Of::kFolder, store, std::move(walk), part.coverage);
+  listing.others = top.others;
+  listing.own_folder = folder;
+  listing.above = top.above;
+  return listing;
 }
 
-Listing list_sources(const IoContext& io, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
-                     const PartitionChoice& choose) {
-  if (paths.size() == 1 && !parse_source_glob(io, *store, paths.front())) {
-    const io::FileInfo source = stat_source(io, *store, paths.front());
-    if (is_iceberg_metadata(source)) return list_logged(io, store, LogFormat::kIceberg, source);
-    return source.is_folder ? list_folder(io, store, source, {}, choose) : list_file(io, std::move(store), source);
-  }
-  std::vector<WalkedFolder> walked = walk_sources(io, *store, paths);
-  return assemble(io, Listing::Of::kSeveralSources, std::move(store), std::move(walked));
+Listing list_folder(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder) {
+  const Earlier earlier{FolderReader::Clock::now()};
+  return list_rest(io, list_top(io, store, folder, {}, earlier), earlier);
+}
+
+Listing list_sources(const IoContext& io, const std::shared_ptr<io::Store>& store, std::span<const std::string> paths) {
+  const Earlier earlier{FolderReader::Clock::now()};
+  return list_rest(io, list_top_of_sources(io, store, paths, earlier), earlier);
 }
 
 bool is_table(const IoContext& io, const Listing& listing) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,9 +17,12 @@ namespace parquetfs::table {
 
 /// A table's own folder, or one inside it that leads to data.
 struct TableFolder {
-  std::string name;       ///< Its path inside the table, ending in `/`; empty for the table's own.
-  int64_t newest_ns = 0;  ///< Of itself and all that is below it.
-  std::optional<io::FileInfo> success;
+  std::string name;                     ///< Its path inside the table, ending in `/`; empty for the table's own.
+  int64_t newest_ns = 0;                ///< Of itself and all that is below it.
+  std::shared_ptr<const Folder> holds;  ///< Null if it was not listed.
+
+  /// Null if it has no `_SUCCESS`.
+  const io::FileInfo* success() const { return holds ? holds->success.get() : nullptr; }
 };
 
 /// What a source, or a plain folder inside one, held at one moment.
@@ -29,8 +33,9 @@ struct Listing {
   std::shared_ptr<const Snapshot> snapshot;  ///< Its files are in order of name. A plain folder has none.
   std::vector<TableFolder> folders;          ///< In order of name, so the table's own is first.
   std::vector<io::FileInfo> others;          ///< Subfolders that are no part of the table, in order of name.
-  io::FileInfo own_folder;                   ///< Only of Of::kFolder, like the lineage.
-  Lineage lineage;
+  io::FileInfo own_folder;                   ///< Only of Of::kFolder, like the lineage above it.
+  Lineage above;
+  std::chrono::steady_clock::duration age{0};  ///< Of the oldest thing in it, when it was made.
   /// Why the current version of a Delta or Iceberg table cannot be read. Its older ones still may be.
   std::optional<Error> failure;
 
@@ -38,26 +43,48 @@ struct Listing {
   const DataFile* find_file(std::string_view name) const;
   const TableFolder* find_folder(std::string_view name) const;
   const io::FileInfo* find_other(std::string_view name) const;
+
+  bool is_whole() const { return snapshot->coverage == Coverage::kWhole; }
 };
 
 /// One Parquet file as a table.
 Listing list_file(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& file);
 
-Listing list_folder(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
-                    const Lineage& above = {}, const PartitionChoice& choose = nullptr);
+/// What an earlier listing may lend to a new one.
+struct Earlier {
+  std::optional<FolderReader::Clock::time_point> trusted_since;  ///< See FolderReader.
+  std::shared_ptr<const TableLog> log;                           ///< Of the same folder.
+};
 
-/// Every data file below `folder`, at any depth, as one table.
-Listing list_recursively(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& folder,
-                         const Lineage& above);
+// A table is listed in two steps. Its top is its own folder, or its log, and is quick to list however large the table
+// is. Where there is nothing to choose from, such as in a folder of files, the top is the whole table.
 
-/// Another version of a listing of Of::kLog.
-Listing list_version(const IoContext& io, const Listing& current, const VersionChoice& choice);
+Listing list_top(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder,
+                 const Lineage& above, const Earlier& earlier);
+/// Of one file or folder; or of several, or globs, as one table that keeps the `key=value` folders that lead to them.
+/// The paths are absolute. Throws if one is missing, or is a file but not Parquet, or is a glob or one of several and
+/// has no data.
+Listing list_top_of_sources(const IoContext& io, const std::shared_ptr<io::Store>& store,
+                            std::span<const std::string> paths, const Earlier& earlier);
 
-/// One file or folder; or several, or globs, as one table that keeps the `key=value` folders that lead to them. The
-/// paths are absolute. Throws if one is missing, or is a file but not Parquet, or is a glob or one of several and has
-/// no data.
-Listing list_sources(const IoContext& io, std::shared_ptr<io::Store> store, std::span<const std::string> paths,
-                     const PartitionChoice& choose = nullptr);
+/// What to list of a table. By default, all of its current version.
+struct Part {
+  bool is_recursive = false;  ///< Every data file below a plain folder, at any depth, as one table.
+  VersionChoice version;
+
+  Coverage coverage = Coverage::kWhole;
+  std::string choice_name;     ///< Differs for any two choices.
+  PartitionChoice partitions;  ///< For plain files.
+  FileChoice files;            ///< For a log that takes one.
+};
+
+/// `top` is of Of::kFolder or Of::kLog.
+Listing list_part(const IoContext& io, const Listing& top, const Part& part, const Earlier& earlier);
+
+// Both steps at once.
+
+Listing list_folder(const IoContext& io, const std::shared_ptr<io::Store>& store, const io::FileInfo& folder);
+Listing list_sources(const IoContext& io, const std::shared_ptr<io::Store>& store, std::span<const std::string> paths);
 
 /// Whether it has data that belongs together, or is a Delta or Iceberg table. Reads footers only where people named all
 /// the files of a folder. Throws the listing's failure.

@@ -9,28 +9,35 @@
 namespace parquetfs::table {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr std::chrono::milliseconds kLocalRefresh{1'000};
 constexpr std::chrono::milliseconds kRemoteRefresh{30'000};
+constexpr Share kListings{4};
 
-size_t charge_for(const Listing& listing) {
-  constexpr size_t kBytesPerName = 512;
-  return listing.snapshot->memory_size() + (listing.folders.size() + listing.others.size()) * kBytesPerName;
+/// About how many bytes it keeps alive, shared or not.
+size_t weight_of(const Listing& listing) {
+  constexpr size_t kBytesPerFile = 128;
+  constexpr size_t kBytesPerFolder = 768;
+  return listing.snapshot->files.size() * kBytesPerFile +
+         (listing.folders.size() + listing.others.size()) * kBytesPerFolder;
 }
 
-bool has_own_data(const Listing& listing) { return listing.snapshot->log || !listing.snapshot->files.empty(); }
+Part any_file() {
+  const auto first = [](const PartitionNames&) { return std::vector<size_t>{0}; };
+  return {.coverage = Coverage::kGlimpse, .choice_name = "any", .partitions = {PartitionChoice::Aim::kGlimpse, first}};
+}
 
 }  // namespace
 
-/// One caller at a time lists, and those who ask meanwhile share its work.
+/// One caller at a time lists, and those who ask meanwhile share its work. All is guarded by the cache's mutex.
 struct ListingCache::Slot {
-  mutable Mutex mutex;
-  mutable ConditionVariable listed;
-  mutable bool is_listing GUARDED_BY(mutex) = false;
-  mutable std::shared_ptr<const Listing> listing GUARDED_BY(mutex);
-  mutable Clock::time_point trusted_until GUARDED_BY(mutex);
-  mutable uint64_t generation GUARDED_BY(mutex) = 0;
+  std::string key;
+  bool is_top = false;
+  bool is_listing = false;
+  std::shared_ptr<const Listing> listing;
+  Clock::time_point began, trusted_until, kept_until;
+  size_t weight = 0;  ///< For the top of a log: that of its largest part, since the log keeps what it has read.
+
+  const TableLog* log() const { return listing ? listing->snapshot->log.get() : nullptr; }
 };
 
 ListingCache::ListingCache(const ReadOptions& options, std::shared_ptr<io::Store> store,
@@ -38,75 +45,146 @@ ListingCache::ListingCache(const ReadOptions& options, std::shared_ptr<io::Store
     : store_(std::move(store)),
       sources_(std::move(sources)),
       refresh_(options.refresh.value_or(store_->costs().remote ? kRemoteRefresh : kLocalRefresh)),
-      root_(std::make_shared<const Slot>()) {}
+      allowance_(options.memory / kListings.parts) {}
+
+ListingCache::~ListingCache() = default;
 
 ListingCache::Fresh ListingCache::root(const IoContext& io) {
-  return read(io, "", [&] { return list_sources(io, store_, sources_, choice()); });
+  return read(io, "", /*is_top=*/true, Trust::kRefresh,
+              [&](const Earlier& earlier) { return list_top_of_sources(io, store_, sources_, earlier); });
 }
 
 ListingCache::Fresh ListingCache::below(const IoContext& io, const Listing& parent, const io::FileInfo& folder) {
-  return read(io, "folder:" + folder.path, [&] {
-    // A remote folder has no time or identity of its own to ask for again.
-    const io::FileInfo current = store_->costs().remote ? folder : store_->stat(io, folder.path).value_or(folder);
-    return list_folder(io, store_, current, parent.lineage, choice());
+  return read(io, "top " + folder.path, /*is_top=*/true, Trust::kRefresh, [&](const Earlier& earlier) {
+    Lineage above = parent.above;
+    above.push_back(parent.own_folder.version);
+    return list_top(io, store_, as_it_is_now(io, *store_, folder), above, earlier);
   });
 }
 
-ListingCache::Fresh ListingCache::recursive(const IoContext& io, const Listing& top) {
-  return read(io, "recursive:" + top.own_folder.path, [&] {
-    return list_recursively(io, store_, top.own_folder, Lineage(top.lineage.begin(), top.lineage.end() - 1));
-  });
+ListingCache::Fresh ListingCache::part(const IoContext& io, const Fresh& top, const Part& wanted, Trust trust) {
+  const Listing& table = *top.listing;
+  if (table.is_whole() && !wanted.is_recursive) return top;
+  // A slot's listing keeps its log alive, so no other log can have that address.
+  const std::string key = fmt::format("part {} {} {}{}{}{}{}", fmt::ptr(table.snapshot->log.get()), wanted.is_recursive,
+                                      table.own_folder.path, '\0', wanted.choice_name, '\0', wanted.version.text());
+  Fresh part = read(io, key, /*is_top=*/false, trust,
+                    [&](const Earlier& earlier) { return list_part(io, table, wanted, earlier); });
+  part.fresh_for = std::min(part.fresh_for, top.fresh_for);
+  return part;
 }
 
-ListingCache::Fresh ListingCache::version(const IoContext& io, const Listing& current, const VersionChoice& choice) {
-  const Snapshot& snapshot = *current.snapshot;
-  const std::string key = fmt::format("version:{}:{}:{}", snapshot.version, choice.text(), snapshot.log->folder());
-  return read(io, key, [&] { return list_version(io, current, choice); });
+std::shared_ptr<ListingCache::Slot> ListingCache::use_slot(const std::string& key, bool is_top) {
+  const auto [place, is_new] = by_key_.try_emplace(key);
+  if (is_new) {
+    slots_.push_front(std::make_shared<Slot>(Slot{key, is_top}));
+    place->second = slots_.begin();
+  } else {
+    slots_.splice(slots_.begin(), slots_, place->second);
+  }
+  return slots_.front();
 }
 
-ListingCache::Fresh ListingCache::read(const IoContext& io, const std::string& key,
-                                       const std::function<Listing()>& list) {
-  const auto new_slot = [] { return Cached<Slot>{std::make_shared<const Slot>()}; };
-  const std::shared_ptr<const Slot> held = key.empty() ? root_ : io.cached<Slot>(key, new_slot);
-  const Slot& slot = *held;
-  Lock lock(slot.mutex);
-  if (!slot.listed.wait(slot.mutex, io.stop(), [&]() REQUIRES(slot.mutex) { return !slot.is_listing; }))
-    io.check_stop();
-  const uint64_t generation = generation_;
-  const auto left = std::chrono::floor<std::chrono::milliseconds>(slot.trusted_until - Clock::now());
-  if (slot.listing && slot.generation == generation && left.count() > 0) return {slot.listing, left};
-  const std::shared_ptr<const Listing> old = slot.listing;
-  slot.is_listing = true;
+ListingCache::Fresh ListingCache::read(const IoContext& io, const std::string& key, bool is_top, Trust trust,
+                                       const List& list) {
+  const Clock::time_point asked = Clock::now();
+  Lock lock(mutex_);
+  const std::shared_ptr<Slot> slot = use_slot(key, is_top);
+  if (!listed_.wait(mutex_, io.stop(), [&] { return !slot->is_listing; })) io.check_stop();
+  const bool is_expired = slot->began < expired_;
+  const Clock::time_point until = trust == Trust::kWhileDear ? slot->kept_until : slot->trusted_until;
+  if (slot->listing && !is_expired && (Clock::now() < until || slot->began > asked)) {
+    const auto left = std::chrono::floor<std::chrono::milliseconds>(slot->trusted_until - Clock::now());
+    return {slot->listing, std::max(left, std::chrono::milliseconds(0))};
+  }
+  const Clock::time_point began = Clock::now();
+  const std::shared_ptr<const Listing> old = slot->listing;
+  // Folders of half that age leave the new listing at least half of its time.
+  const Earlier earlier{std::max(expired_, began - refresh_ / 2), old ? old->snapshot->log : nullptr};
+  slot->is_listing = true;
   lock.unlock();
 
   const ScopeExit give_way([&] {
-    const Lock again(slot.mutex);
-    slot.is_listing = false;
-    slot.listed.notify_all();
+    Lock again(mutex_);
+    slot->is_listing = false;
+    again.unlock();
+    listed_.notify_all();
+    tidy();
   });
-  Listing listing = list();
-  if (old && old->snapshot->version == listing.snapshot->version && !listing.failure) listing.snapshot = old->snapshot;
-  if (old && old->snapshot != listing.snapshot && retired_) retired_(*old->snapshot);
+  Listing listing = list(earlier);
+  // A log that has not changed keeps its parts. But one that proved stale may be so in what its evidence leaves out.
+  const bool is_log = listing.of == Listing::Of::kLog;
+  if (old && old->snapshot->version == listing.snapshot->version && !listing.failure && !(is_log && is_expired))
+    listing.snapshot = old->snapshot;
   const auto made = std::make_shared<const Listing>(std::move(listing));
-  if (!key.empty()) io.runtime().cache<Slot>().insert(key, {held, charge_for(*made)});
 
-  const Lock publishing(slot.mutex);
-  slot.listing = made;
-  slot.trusted_until = Clock::now() + refresh_;
-  slot.generation = generation;
-  return {made, refresh_};
+  const Clock::time_point now = Clock::now();
+  const bool lasts = is_log && !made->failure;
+  const Lock publishing(mutex_);
+  slot->listing = made;
+  slot->began = began;
+  slot->trusted_until = lasts && !is_top ? Clock::time_point::max() : now + refresh_ - made->age;
+  slot->kept_until = lasts ? Clock::time_point::max() : std::max(slot->trusted_until, now + (now - began) * 10);
+  slot->weight = std::max(is_log ? slot->weight : 0, weight_of(*made));
+  return {made, std::chrono::floor<std::chrono::milliseconds>(std::max(refresh_ - made->age, Clock::duration(0)))};
+}
+
+void ListingCache::expire() {
+  const Lock lock(mutex_);
+  expired_ = Clock::now();
+}
+
+void ListingCache::drop_surplus(bool of_tops, std::vector<std::shared_ptr<Slot>>& dropped) {
+  const size_t most = of_tops ? 1024 : 32;
+  // Whatever they weigh, a path may need all of a table and a part of it, or two tables.
+  constexpr size_t kHeavyKept = 2;
+  std::unordered_map<const TableLog*, Slot*> tops;
+  for (const std::shared_ptr<Slot>& slot : slots_) {
+    if (!of_tops && slot->is_top && slot->log() != nullptr) tops.emplace(slot->log(), slot.get());
+  }
+  const Clock::time_point now = Clock::now();
+  size_t count = 0, heavy = 0, weight = 0;
+  const auto is_kept = [&](const Slot& slot) {
+    if (now > slot.kept_until) return false;
+    if (!slot.is_top && slot.log() != nullptr) {
+      const auto top = tops.find(slot.log());
+      if (top == tops.end()) return false;
+      top->second->weight = std::max(top->second->weight, slot.weight);
+    }
+    if (slot.weight > allowance_ / 8 && heavy++ < kHeavyKept) return true;
+    if (count == most || weight + slot.weight > allowance_) return false;
+    ++count;
+    weight += slot.weight;
+    return true;
+  };
+  std::erase_if(slots_, [&](const std::shared_ptr<Slot>& slot) REQUIRES(mutex_) {
+    if (slot->is_top != of_tops || is_kept(*slot) || slot.use_count() > 1) return false;
+    by_key_.erase(slot->key);
+    dropped.push_back(slot);
+    return true;
+  });
+}
+
+void ListingCache::tidy() {
+  std::vector<std::shared_ptr<Slot>> destroyed_after_the_lock;
+  const Lock lock(mutex_);
+  drop_surplus(/*of_tops=*/true, destroyed_after_the_lock);
+  drop_surplus(/*of_tops=*/false, destroyed_after_the_lock);
 }
 
 void ListingCache::require_data(const IoContext& io, std::string_view name) {
-  std::deque<std::shared_ptr<const Listing>> parents{root(io).listing};
-  if (has_own_data(*parents.front())) return;
+  const auto has_own_data = [&](const Fresh& top) {
+    return top.listing->snapshot->log || !part(io, top, any_file()).listing->snapshot->files.empty();
+  };
+  std::deque<Fresh> parents{root(io)};
+  if (has_own_data(parents.front())) return;
   std::unordered_set<std::string> seen;
   for (; !parents.empty(); parents.pop_front()) {
-    const Listing& parent = *parents.front();
+    const Listing& parent = *parents.front().listing;
     for (const io::FileInfo& folder : parent.others) {
       if (!seen.insert(folder.version).second) continue;
       try {
-        if (has_own_data(*parents.emplace_back(below(io, parent, folder).listing))) return;
+        if (has_own_data(parents.emplace_back(below(io, parent, folder)))) return;
       } catch (const Error& error) {
         log(LogLevel::kWarning, error.what());
       }

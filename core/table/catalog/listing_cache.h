@@ -1,10 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <functional>
+#include <list>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/base/runtime.h"
@@ -12,8 +13,9 @@
 
 namespace parquetfs::table {
 
-/// The tables of some sources, by folder: the listing of each, trusted for `--refresh`. Listing anew keeps the Snapshot
-/// object if no file has changed. Safe from any thread.
+/// The tables of some sources, by folder: the top of each, and the parts of it that paths have asked for. What was
+/// listed is trusted for `--refresh`, and what was read from a log for as long as that log is the same. The newest are
+/// kept however large they are. Safe from any thread.
 class ListingCache {
  public:
   struct Fresh {
@@ -21,45 +23,50 @@ class ListingCache {
     std::chrono::milliseconds fresh_for{0};
   };
 
+  enum class Trust {
+    kRefresh,
+    kWhileDear,  ///< Also for ten times as long as it took to list.
+  };
+
   /// The paths are absolute.
   ListingCache(const ReadOptions& options, std::shared_ptr<io::Store> store, std::vector<std::string> sources);
+  ~ListingCache();
 
-  // Both settings must come before any other thread has the cache.
-
-  /// Lets listings of remote tables leave out the partitions that `choose` passes over, until expire().
-  void choose_partitions(PartitionChoice choose) { choose_ = store_->costs().remote ? std::move(choose) : nullptr; }
-  /// `retired` is told of each snapshot that a newer one replaces.
-  void on_retired(std::function<void(const Snapshot&)> retired) { retired_ = std::move(retired); }
-
+  /// The top of the sources.
   Fresh root(const IoContext& io);
-  /// `folder` is one of the parent's `others`.
+  /// The top of `folder`, which is one of the parent's `others`.
   Fresh below(const IoContext& io, const Listing& parent, const io::FileInfo& folder);
-  /// All that is below a listing of Of::kFolder, as one table.
-  Fresh recursive(const IoContext& io, const Listing& top);
-  /// Another version of a listing of Of::kLog.
-  Fresh version(const IoContext& io, const Listing& current, const VersionChoice& choice);
+  /// The top itself, where that is all that is asked for.
+  Fresh part(const IoContext& io, const Fresh& top, const Part& wanted = {}, Trust trust = Trust::kRefresh);
 
   /// Throws unless there is a data file or a table's log at some depth. The message calls the sources `name`.
   void require_data(const IoContext& io, std::string_view name);
 
   bool is_remote() const { return store_->costs().remote; }
 
-  /// Stops trusting every listing made so far. Tables are listed whole from then on.
-  void expire() { ++generation_; }
+  /// Stops trusting every listing made so far.
+  void expire();
+  /// Drops the listings that are of no further use, and the oldest of those that take too much memory.
+  void tidy();
 
  private:
+  using Clock = FolderReader::Clock;
+  using List = std::function<Listing(const Earlier&)>;
   struct Slot;
 
-  PartitionChoice choice() const { return generation_ == 0 ? choose_ : nullptr; }
-  Fresh read(const IoContext& io, const std::string& key, const std::function<Listing()>& list);
+  Fresh read(const IoContext& io, const std::string& key, bool is_top, Trust trust, const List& list);
+  std::shared_ptr<Slot> use_slot(const std::string& key, bool is_top) REQUIRES(mutex_);
+  void drop_surplus(bool of_tops, std::vector<std::shared_ptr<Slot>>& dropped) REQUIRES(mutex_);
 
-  std::shared_ptr<io::Store> store_;
-  std::vector<std::string> sources_;
-  PartitionChoice choose_;
-  std::function<void(const Snapshot&)> retired_;
-  std::chrono::milliseconds refresh_;
-  std::shared_ptr<const Slot> root_;  ///< Every path needs it, so it stays even if it is too large for the cache.
-  std::atomic<uint64_t> generation_ = 0;
+  const std::shared_ptr<io::Store> store_;
+  const std::vector<std::string> sources_;
+  const std::chrono::milliseconds refresh_;
+  const size_t allowance_;  ///< For the tops, and again for the parts.
+  Mutex mutex_;
+  ConditionVariable listed_;
+  std::list<std::shared_ptr<Slot>> slots_ GUARDED_BY(mutex_);  ///< The latest used comes first.
+  std::unordered_map<std::string, std::list<std::shared_ptr<Slot>>::iterator> by_key_ GUARDED_BY(mutex_);
+  Clock::time_point expired_ GUARDED_BY(mutex_) = Clock::now();  ///< What began before this is not trusted.
 };
 
 }  // namespace parquetfs::table

@@ -5,9 +5,9 @@
 #include "core/base/error.h"
 #include "core/table/delta/delta_log.h"
 #include "core/table/iceberg/iceberg_log.h"
+#include "core/table/plain/folder.h"
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/sources.h"
-#include "core/table/plain/walk.h"
 
 namespace parquetfs::table {
 namespace {
@@ -15,17 +15,6 @@ namespace {
 constexpr std::string_view kDeltaLogFolder = "_delta_log";
 constexpr std::string_view kIcebergMetadataFolder = "metadata";
 constexpr std::string_view kIcebergDataFolder = "data";
-
-bool holds_iceberg_metadata(const IoContext& io, io::Store& store, const io::FileInfo& folder) {
-  return folder.is_folder && std::ranges::any_of(entries_of(io, store, folder), is_iceberg_metadata);
-}
-
-std::string version_name(const TableLog& log, const VersionChoice& choice) {
-  VersionHash hash;
-  for (const io::FileInfo& file : log.evidence()) hash.add(file.path).add(file.version);
-  hash.add(log.folder());
-  return fmt::format("log-{:x}-{}", hash.value(), choice.text());
-}
 
 }  // namespace
 
@@ -37,18 +26,20 @@ bool is_iceberg_metadata(const io::FileInfo& file) {
          (name.ends_with("metadata.json") || name.ends_with("metadata.json.gz"));
 }
 
-std::optional<LogFormat> log_format_of(const IoContext& io, io::Store& store, std::span<const io::FileInfo> entries) {
-  const auto delta = std::ranges::find(entries, kDeltaLogFolder, &io::FileInfo::name);
-  if (delta != entries.end() && delta->is_folder) return LogFormat::kDelta;
-  const auto metadata = std::ranges::find(entries, kIcebergMetadataFolder, &io::FileInfo::name);
-  if (metadata != entries.end() && holds_iceberg_metadata(io, store, *metadata)) return LogFormat::kIceberg;
-  return std::nullopt;
+std::optional<LogFormat> log_format_marked_by(const IoContext& io, io::Store& store, const io::FileInfo& subfolder) {
+  if (!subfolder.is_folder) return std::nullopt;
+  if (subfolder.name() == kDeltaLogFolder) return LogFormat::kDelta;
+  const bool is_iceberg = subfolder.name() == kIcebergMetadataFolder &&
+                          find_entry(io, store, subfolder, io::ListQuery::Details::kOfNone, is_iceberg_metadata);
+  return is_iceberg ? std::optional(LogFormat::kIceberg) : std::nullopt;
 }
 
 std::optional<LogFormat> log_format_at(const IoContext& io, io::Store& store, std::string_view folder) {
-  if (store.stat(io, fmt::format("{}{}", folder, kDeltaLogFolder))) return LogFormat::kDelta;
-  const std::optional<io::FileInfo> metadata = store.stat(io, fmt::format("{}{}", folder, kIcebergMetadataFolder));
-  return metadata && holds_iceberg_metadata(io, store, *metadata) ? std::optional(LogFormat::kIceberg) : std::nullopt;
+  for (const std::string_view name : {kDeltaLogFolder, kIcebergMetadataFolder}) {
+    const std::optional<io::FileInfo> found = store.stat(io, fmt::format("{}{}", folder, name));
+    if (const auto format = found ? log_format_marked_by(io, store, *found) : std::nullopt) return format;
+  }
+  return std::nullopt;
 }
 
 bool is_inner_folder_name(std::string_view name) { return is_partition_name(name) || name == kIcebergDataFolder; }
@@ -75,17 +66,10 @@ std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io
   return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(io, std::move(store), source, previous);
 }
 
-std::shared_ptr<const Snapshot> snapshot_of(const IoContext& io, const std::shared_ptr<io::Store>& store,
-                                            const std::shared_ptr<const TableLog>& log, const VersionChoice& choice) {
-  const std::string version = version_name(*log, choice);
-  return io.cached<Snapshot>(version, [&] {
-    Snapshot snapshot = log->read(io, choice, nullptr);
-    snapshot.store = store;
-    snapshot.version = version;
-    snapshot.log = log;
-    const size_t bytes = snapshot.memory_size();
-    return Cached<Snapshot>{io.budget().counted(std::move(snapshot), bytes), Cached<Snapshot>::kNotKept};
-  });
+std::string version_of(const TableLog& log) {
+  VersionHash hash;
+  for (const io::FileInfo& file : log.evidence()) hash.add(file.path).add(file.version);
+  return fmt::format("log-{:x}", hash.add(log.folder()).value());
 }
 
 }  // namespace parquetfs::table

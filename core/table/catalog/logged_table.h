@@ -19,9 +19,9 @@ std::string_view name_of(LogFormat format);
 
 bool is_iceberg_metadata(const io::FileInfo& file);
 
-/// The format of the table whose folder has these entries. One that has both kinds of metadata is a Delta table.
-std::optional<LogFormat> log_format_of(const IoContext& io, io::Store& store, std::span<const io::FileInfo> entries);
-/// As log_format_of(), for a folder that has not been listed. Its path ends in `/`.
+/// The format of table whose metadata is in this subfolder, if any is.
+std::optional<LogFormat> log_format_marked_by(const IoContext& io, io::Store& store, const io::FileInfo& subfolder);
+/// The format of the table in a folder, whose path ends in `/`. One with both kinds of metadata is a Delta table.
 std::optional<LogFormat> log_format_at(const IoContext& io, io::Store& store, std::string_view folder);
 
 /// Whether a folder of this name may be a part of such a table: a partition, or Iceberg's `data`.
@@ -33,8 +33,7 @@ void refuse_part_of_logged_table(const IoContext& io, io::Store& store, const io
 std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io::Store> store, LogFormat format,
                                          const io::FileInfo& source, const TableLog* previous);
 
-/// Reads the log only if nobody still holds this version of it.
-std::shared_ptr<const Snapshot> snapshot_of(const IoContext& io, const std::shared_ptr<io::Store>& store,
-                                            const std::shared_ptr<const TableLog>& log, const VersionChoice& choice);
+/// Equal for two logs exactly when their evidence is.
+std::string version_of(const TableLog& log);
 
 }  // namespace parquetfs::table

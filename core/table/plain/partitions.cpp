@@ -11,6 +11,7 @@
 #include "core/base/error.h"
 #include "core/table/plain/hive_names.h"
 #include "core/table/schema/merged_schema.h"
+#include "core/value/parse/ddl.h"
 #include "core/value/parse/number.h"
 #include "core/value/parse/parse.h"
 #include "core/value/parse/time.h"
@@ -121,12 +122,13 @@ bool are_numbered_days(const Spellings& spellings) {
 }
 
 /// The kind of the column that files which lack the key store under its name. Kind::kNull if there is none.
-Kind stored_kind(const IoContext& io, const Snapshot& snapshot, size_t index) {
+Kind stored_kind(const IoContext& io, const Snapshot& snapshot, Groups groups, size_t index) {
+  if (std::ranges::all_of(groups, [&](const auto& group) { return group.partition[index].present; }))
+    return Kind::kNull;
   std::vector<size_t> lacking;
   for (size_t i = 0; i < snapshot.files.size(); ++i) {
     if (!snapshot.files[i].partition()[index].present) lacking.push_back(i);
   }
-  if (lacking.empty()) return Kind::kNull;
   const auto schema = merged_schema(io, snapshot, lacking);
   const auto stored = std::ranges::find(schema->fields, snapshot.partition_columns[index].field.name, &Field::name);
   return stored == schema->fields.end() ? Kind::kNull : stored->type.kind;
@@ -161,7 +163,7 @@ void type_column(const IoContext& io, Snapshot& snapshot, Groups groups, size_t 
   }
   if (spellings.empty()) return;
   PartitionColumn& column = snapshot.partition_columns[index];
-  const Kind stored = stored_kind(io, snapshot, index);
+  const Kind stored = stored_kind(io, snapshot, groups, index);
   const CommonForm all = common_form(spellings);
   if (goes_with(stored, all.is_number ? Type::integer(64) : Type::of(Kind::kDate))) {
     column.field.type.numeral = all.is_json;
@@ -205,33 +207,69 @@ void read_folder_names(const DataFile& file, std::vector<PartitionValue>& partit
   }
 }
 
-}  // namespace
-
-void add_hive_partitions(const IoContext& io, Snapshot& snapshot) {
-  const std::vector<Snapshot::EditedGroup> groups = snapshot.edit_partitions();
+void add_partitions(const IoContext& io, Snapshot& snapshot, Groups groups) {
   for (const auto& [file, partition] : groups) read_folder_names(file, partition, snapshot.partition_columns);
   for (const auto& [file, partition] : groups) partition.resize(snapshot.partition_columns.size());
   for (size_t i = 0; i < snapshot.partition_columns.size(); ++i) type_column(io, snapshot, groups, i);
-  if (snapshot.left_out.empty() || snapshot.partition_columns.empty()) return;
-
-  // Only the values of the first key are all known, and even some of those may be of folders with no data. So its
-  // types are final if they are the same with and without the folders that were left out.
-  std::vector<std::string_view> names(snapshot.left_out.begin(), snapshot.left_out.end());
-  for (const DataFile& file : snapshot.files) names.emplace_back(file.group()->name_prefix);
-  for (std::string_view& name : names) name = name.substr(0, name.find('/'));
-  const PartitionColumn of_all = table_of_folders(io, names).partition_columns.front();
-  for (PartitionColumn& column : snapshot.partition_columns) {
-    column.may_print_otherwise = column.field != of_all.field;
-    column.may_compare_otherwise = column.field.name != of_all.field.name || column.compare_as != of_all.compare_as ||
-                                   column.by_spelling != of_all.by_spelling;
-  }
 }
 
-Snapshot table_of_folders(const IoContext& io, std::span<const std::string_view> names) {
-  Snapshot snapshot;
-  for (const std::string_view name : names) snapshot.add_file(io.budget(), {}, fmt::format("{}/", name));
-  add_hive_partitions(io, snapshot);
-  return snapshot;
+}  // namespace
+
+void add_hive_partitions(const IoContext& io, Snapshot& snapshot) {
+  add_partitions(io, snapshot, snapshot.edit_partitions());
+}
+
+void add_source_columns(const IoContext& io, Snapshot& snapshot, Groups groups) {
+  add_partitions(io, snapshot, groups);
+  if (!io.options().schema.empty()) declare_schema(snapshot, parse_ddl(io.options().schema));
+}
+
+PartitionNames::PartitionNames(std::vector<std::string> names) : names_(std::move(names)) {
+  std::ranges::sort(names_);
+  names_.erase(std::ranges::unique(names_).begin(), names_.end());
+  names_.shrink_to_fit();
+  const std::string_view start = std::string_view(names_.front()).substr(0, names_.front().find('=') + 1);
+  if (names_.back().starts_with(start)) key_ = parse_partition_name(start).value_or(PartitionName()).key;
+}
+
+const std::shared_ptr<const Snapshot>& PartitionNames::table(const IoContext& io) const {
+  std::call_once(made_, [&] {
+    const auto packed = std::make_shared<PackedFiles>(io.budget());
+    const auto folders = std::make_shared<std::vector<FileGroup>>(names_.size());
+    const PackedRecord nameless = packed->add({});
+    Snapshot snapshot;
+    snapshot.storage = {packed, folders};
+    snapshot.files.reserve(names_.size());
+    std::vector<Snapshot::EditedGroup> groups;
+    groups.reserve(names_.size());
+    for (size_t i = 0; i < names_.size(); ++i) {
+      FileGroup& folder = (*folders)[i];
+      folder.name_prefix = names_[i] + '/';
+      groups.push_back({snapshot.files.emplace_back(nameless, &folder), folder.partition});
+      const std::string value = parse_partition_name(names_[i]).value_or(PartitionName()).value;
+      has_times_ = has_times_ || in_iso_form(value).find(':') != std::string::npos;
+    }
+    add_source_columns(io, snapshot, groups);
+    const size_t bytes = snapshot.memory_size() + folders->size() * folders->front().memory_size();
+    table_ = io.budget().counted(std::move(snapshot), bytes);
+  });
+  return table_;
+}
+
+// A level's folders include some that have no data, and so no say. So a column's types are final only if they are the
+// same for all those folders as for the few that are known to have data.
+void note_doubts(const IoContext& io, Snapshot& snapshot, std::span<const PartitionLevel> levels) {
+  for (PartitionColumn& column : snapshot.partition_columns) {
+    column.may_print_otherwise = column.may_compare_otherwise = true;
+    for (const PartitionLevel& level : levels) {
+      const PartitionColumn& of_level = level.names->table(io)->partition_columns.front();
+      if (of_level.field.name != column.field.name) continue;
+      column.may_hide_times = column.may_hide_times || level.names->has_times(io);
+      column.may_print_otherwise = !level.is_whole || column.field != of_level.field;
+      column.may_compare_otherwise =
+          !level.is_whole || column.compare_as != of_level.compare_as || column.by_spelling != of_level.by_spelling;
+    }
+  }
 }
 
 }  // namespace parquetfs::table

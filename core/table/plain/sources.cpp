@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <clocale>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -66,6 +67,11 @@ bool is_visible(const io::FileInfo& entry) {
   return !is_hidden_name(entry.name()) || (entry.is_folder && is_partition_name(entry.name()));
 }
 
+io::FileInfo info_of_file(const WalkedFolder& folder, PackedRecord file) {
+  const FileGroup group{path_in(folder.info, file.unpack().extra)};
+  return DataFile(file, &group).info();
+}
+
 class Expander {
  public:
   Expander(const IoContext& io, io::Store& store, GlobFiles files) : io_(io), store_(store), files_(files) {}
@@ -96,12 +102,12 @@ class Expander {
  private:
   /// The folder and those below it, or else their files.
   void add_all_below(const GlobMatch& top, bool folders, std::vector<GlobMatch>& to) {
-    for (WalkedFolder& folder : walk_table(io_, store_, top.info, top.above, Reach::kEverything)) {
+    for (WalkedFolder& folder : walk_folders(io_, store_, {{"", top.info, top.above}}, {Reach::kEverything}).folders) {
       if (folders) {
         folder.lineage.pop_back();
         to.push_back({std::move(folder.info), std::move(folder.lineage)});
-      } else {
-        for (io::FileInfo& file : folder.holds.files) to.push_back({std::move(file)});
+      } else if (!folder.holds->log_format) {
+        for (const PackedRecord file : folder.holds->files) to.push_back({info_of_file(folder, file)});
       }
     }
   }
@@ -133,12 +139,13 @@ class Expander {
   }
 
   std::vector<io::FileInfo> entries_named(const io::FileInfo& folder, const std::string& name, const Lineage& lineage) {
-    const std::string path = folder.path + (folder.path.ends_with('/') ? "" : "/") + name;
-    if (std::optional<io::FileInfo> real = store_.stat(io_, path)) return {std::move(*real)};
+    if (std::optional<io::FileInfo> real = store_.stat(io_, path_in(folder, name))) return {std::move(*real)};
     if (!has_glob_syntax(name)) return {};
-    std::vector<io::FileInfo> entries = entries_of(io_, store_, folder);
-    std::erase_if(entries, [&](const io::FileInfo& entry) {
-      return !is_visible(entry) || !name_matches(name, entry.name()) || std::ranges::count(lineage, entry.version) > 0;
+    std::vector<io::FileInfo> entries;
+    find_entry(io_, store_, folder, io::ListQuery::Details::kOfAll, [&](io::FileInfo entry) {
+      if (is_visible(entry) && name_matches(name, entry.name()) && std::ranges::count(lineage, entry.version) == 0)
+        entries.push_back(std::move(entry));
+      return false;
     });
     return entries;
   }
@@ -191,50 +198,64 @@ class Gatherer {
   std::vector<WalkedFolder> take() { return std::move(walked_); }
 
  private:
+  /// Which files of one identity the table has so far.
+  struct Taken {
+    bool are_all = false;
+    std::unordered_set<std::string> names;
+  };
+
   /// Returns whether there is data in them, new or not.
-  bool add(const std::vector<GlobMatch>& matches) {
-    bool has_data = false;
+  bool add(std::vector<GlobMatch> matches) {
     std::vector<WalkedFolder> roots;
-    for (const auto& [info, above] : matches) {
+    std::map<std::string, std::vector<io::FileInfo>> files_by_folder;
+    for (auto& [info, above] : matches) {
       if (info.is_folder) {
         roots.push_back({(info.path + "/").substr(base_size_), info, above});
-      } else if (is_iceberg_metadata(info)) {
-        refuse_if_logged({.info = info, .holds = {.log_format = LogFormat::kIceberg}});
       } else {
-        has_data |= keep_new_files(folder_around(info));
+        if (is_iceberg_metadata(info)) refuse_if_logged(info.path, LogFormat::kIceberg);
+        std::vector<io::FileInfo>& files = files_by_folder[std::string(parent_of(info.path))];
+        files.push_back(std::move(info));
       }
     }
-    for (WalkedFolder& folder : walk_folders(io_, store_, std::move(roots), Reach::kTable)) {
-      has_data |= keep_new_files(std::move(folder));
+    bool has_data = !files_by_folder.empty();
+    for (auto& [path, files] : files_by_folder) {
+      io::FileInfo info = store_.stat(io_, path).value_or(io::FileInfo{.version = path});
+      info.path = path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1));
+      add_files({path.substr(base_size_), std::move(info)}, std::move(files));
+    }
+    for (WalkedFolder& folder : walk_folders(io_, store_, roots).folders) {
+      refuse_if_logged(folder.info.path, folder.holds->log_format);
+      has_data |= !folder.holds->files.empty();
+      add_whole(std::move(folder));
     }
     return has_data;
   }
 
-  /// Returns whether the folder has any files.
-  bool keep_new_files(WalkedFolder folder) {
-    refuse_if_logged(folder);
-    const bool has_files = !folder.holds.files.empty();
-    const std::string identity = folder.identity();
-    std::erase_if(folder.holds.files, [&](const io::FileInfo& file) {
-      return !seen_.insert(std::string(identity).append(file.name())).second;
-    });
+  /// Adds the folder as if it held nothing but those of the files that are new.
+  void add_files(WalkedFolder folder, std::vector<io::FileInfo> files) {
+    Taken& taken = taken_[folder.identity()];
+    std::erase_if(files,
+                  [&](const io::FileInfo& file) { return taken.are_all || !taken.names.emplace(file.name()).second; });
+    folder.holds = folder_of_files(io_, files, folder.holds ? folder.holds->success.get() : nullptr);
     walked_.push_back(std::move(folder));
-    return has_files;
   }
 
-  /// A file's folder, as if it held nothing else.
-  WalkedFolder folder_around(const io::FileInfo& file) {
-    const std::string path(parent_of(file.path));
-    const auto [known, is_new] = parents_.try_emplace(path);
-    if (is_new) known->second = store_.stat(io_, path).value_or(io::FileInfo{.version = path});
-    return {.name = path.substr(base_size_), .info = known->second, .holds = {.files = {file}}};
+  void add_whole(WalkedFolder folder) {
+    Taken& taken = taken_[folder.identity()];
+    if (taken.are_all || !taken.names.empty()) {
+      std::vector<io::FileInfo> files;
+      for (const PackedRecord file : folder.holds->files) files.push_back(info_of_file(folder, file));
+      add_files(std::move(folder), std::move(files));
+    } else {
+      walked_.push_back(std::move(folder));
+    }
+    taken = {.are_all = true};
   }
 
   const IoContext io_;
   io::Store& store_;
   size_t base_size_;
-  std::unordered_map<std::string, io::FileInfo> parents_;
-  std::unordered_set<std::string> seen_;
+  std::unordered_map<std::string, Taken> taken_;
   std::vector<WalkedFolder> walked_;
 };
 

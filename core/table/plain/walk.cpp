@@ -1,12 +1,12 @@
 #include "core/table/plain/walk.h"
 
 #include <algorithm>
-#include <array>
+#include <atomic>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "core/base/error.h"
-#include "core/base/log.h"
 #include "core/base/parallel.h"
 #include "core/base/text.h"
 #include "core/table/plain/hive_names.h"
@@ -15,108 +15,8 @@
 namespace parquetfs::table {
 namespace {
 
-constexpr size_t kMagicSize = 4;
-
-/// Whether one version of a file is data. It is worked out once, however often the folder is listed.
-struct Recognised {
-  bool is_data = false;
-};
-
-template <typename Find>
-bool remembered(const IoContext& io, const io::FileInfo& file, Find find) {
-  const auto load = [&] { return Cached<Recognised>{std::make_shared<const Recognised>(Recognised{find()})}; };
-  return io.cached<Recognised>(file.identity(), load)->is_data;
-}
-
-bool is_named_parquet(const io::FileInfo& file) { return file.path.ends_with(".parquet"); }
-
-bool starts_with_magic(const IoContext& io, io::Store& store, const io::FileInfo& file) {
-  std::array<char, kMagicSize> start{};
-  store.open(io, file)->read(0, start);
-  const std::string_view magic(start.data(), start.size());
-  return magic == "PAR1" || magic == "PARE";
-}
-
-/// So that is_data_file() finds its answers remembered.
-void recognise_in_parallel(const IoContext& io, io::Store& store, const std::vector<io::FileInfo>& entries) {
-  std::vector<const io::FileInfo*> unknown;
-  for (const io::FileInfo& entry : entries) {
-    if (!entry.is_folder && !is_hidden_name(entry.name()) && !is_named_parquet(entry)) unknown.push_back(&entry);
-  }
-  parallel_for(io, unknown.size(), [&](size_t i) { is_data_file(io, store, *unknown[i]); });
-}
-
-}  // namespace
-
-std::vector<io::FileInfo> entries_of(const IoContext& io, io::Store& store, const io::FileInfo& folder) {
-  try {
-    return store.list(io, folder.path);
-  } catch (const Error&) {
-    if (store.stat(io, folder.path)) throw;
-    return {};
-  }
-}
-
-bool is_data_file(const IoContext& io, io::Store& store, const io::FileInfo& file) {
-  const bool named_parquet = is_named_parquet(file);
-  if (file.size == 0 && (named_parquet || is_engine_part(file.name()))) {
-    return remembered(io, file, [&] {
-      log(LogLevel::kWarning, fmt::format("{}: left out, because it has no bytes", file.path));
-      return false;
-    });
-  }
-  if (named_parquet) return true;
-  if (file.size < kMagicSize) return false;
-  try {
-    return remembered(io, file, [&] { return starts_with_magic(io, store, file); });
-  } catch (const Error& error) {
-    if (!error.is_lasting() && error.fault() != Fault::kStale) throw;
-    return true;  // It may hold rows, so the reads that need it must fail.
-  }
-}
-
-uint64_t bytes_to_recognise(const io::FileInfo& file) {
-  return file.is_recorded || is_named_parquet(file) ? 0 : kMagicSize;
-}
-
-Folder read_folder(const IoContext& io, io::Store& store, std::vector<io::FileInfo> entries) {
-  Folder found{.log_format = log_format_of(io, store, entries)};
-  if (found.log_format) return found;
-  if (store.costs().remote) recognise_in_parallel(io, store, entries);
-  for (io::FileInfo& entry : entries) {
-    const std::string_view name = entry.name();
-    if (entry.is_folder) {
-      if (is_partition_name(name)) {
-        found.partitions.push_back(std::move(entry));
-      } else if (!is_hidden_name(name)) {
-        found.others.push_back(std::move(entry));
-      }
-    } else if (name == "_SUCCESS") {
-      found.success = std::move(entry);
-    } else if (!is_hidden_name(name) && is_data_file(io, store, entry)) {
-      found.files.push_back(std::move(entry));
-    }
-  }
-  return found;
-}
-
-namespace {
-
-/// What the partition folders of a remote table hold at every depth, learnt in a few requests and not in one for each.
-class FlatListing {
- public:
-  /// Notes the partitions of one folder for the next fetch(), which will list nothing in those that were `left_out`.
-  void add(const std::vector<io::FileInfo>& partitions, const std::vector<io::FileInfo>& left_out);
-  void fetch(const IoContext& io, io::Store& store);
-
-  bool knows(const io::FileInfo& folder) const { return entries_.contains(folder.path); }
-  /// Of a folder that it knows, once. Safe from any thread.
-  std::vector<io::FileInfo> take(const io::FileInfo& folder) { return std::move(entries_.at(folder.path)); }
-
- private:
-  std::vector<std::string> prefixes_;
-  std::unordered_map<std::string, std::vector<io::FileInfo>> entries_;  ///< By the path of their folder.
-};
+using WalkClock = FolderReader::Clock;
+using Aim = PartitionChoice::Aim;
 
 /// A listing's pages come in turn, so many folders are shared out among several listings.
 constexpr size_t kMostFoldersInListing = 64;
@@ -154,49 +54,6 @@ void add_prefixes(std::span<const Candidate> folders, std::vector<std::string>& 
   }
 }
 
-void FlatListing::add(const std::vector<io::FileInfo>& partitions, const std::vector<io::FileInfo>& left_out) {
-  std::vector<Candidate> folders;
-  folders.reserve(partitions.size() + left_out.size());
-  for (const io::FileInfo& folder : partitions) folders.push_back({folder.path + '/', !knows(folder)});
-  for (const io::FileInfo& folder : left_out) folders.push_back({folder.path + '/', false});
-  std::ranges::sort(folders, {}, &Candidate::path);
-  add_prefixes(folders, prefixes_);
-}
-
-void FlatListing::fetch(const IoContext& io, io::Store& store) {
-  std::vector<std::vector<io::ListedFolder>> listed(prefixes_.size());
-  parallel_for(io, listed.size(), [&](size_t i) { listed[i] = store.list_all(io, prefixes_[i]); });
-  prefixes_.clear();
-  for (std::vector<io::ListedFolder>& folders : listed) {
-    for (io::ListedFolder& folder : folders) entries_[std::move(folder.path)] = std::move(folder.entries);
-  }
-}
-
-void visit_folder(const IoContext& io, io::Store& store, FlatListing& listed, WalkedFolder& folder) {
-  if (folder.lineage.size() >= kMaxFolderDepth) {
-    past_limit("{}: folders nest more than {} deep", folder.info.path, kMaxFolderDepth);
-  }
-  folder.lineage.push_back(folder.info.version);
-  folder.holds =
-      read_folder(io, store, listed.knows(folder.info) ? listed.take(folder.info) : entries_of(io, store, folder.info));
-  const auto loops = [&](const io::FileInfo& below) { return std::ranges::count(folder.lineage, below.version) > 0; };
-  std::erase_if(folder.holds.partitions, loops);
-  std::erase_if(folder.holds.others, loops);
-}
-
-/// Returns whether the walk goes on through one partition alone.
-bool narrow(WalkedFolder& folder, const PartitionChoice& choose) {
-  Folder& holds = folder.holds;
-  if (holds.partitions.empty() || !holds.files.empty() || (!holds.others.empty() && !folder.name.empty())) return false;
-  if (const std::vector<size_t> chosen = choose(holds.partitions); !chosen.empty()) {
-    std::vector<io::FileInfo> all = std::exchange(holds.partitions, {});
-    for (size_t i = 0; i < all.size(); ++i) {
-      (std::ranges::binary_search(chosen, i) ? holds.partitions : folder.left_out).push_back(std::move(all[i]));
-    }
-  }
-  return holds.partitions.size() == 1;
-}
-
 /// The `key=value` names in a folder's name, each with its `/`.
 std::string partition_steps(std::string_view name) {
   std::string steps;
@@ -208,41 +65,28 @@ std::string partition_steps(std::string_view name) {
   return steps;
 }
 
+/// Empty if it has gone. A remote folder has no time or identity of its own to ask for.
+std::optional<io::FileInfo> look_at_subfolder(const IoContext& io, io::Store& store, const io::FileInfo& parent,
+                                              std::string_view name) {
+  const std::string path = path_in(parent, name);
+  if (store.costs().remote) return io::FileInfo{.path = path, .is_folder = true, .version = path + '/'};
+  std::optional<io::FileInfo> info = store.stat(io, path);
+  return info && info->is_folder ? std::move(info) : std::nullopt;
+}
+
+bool loops_back(const WalkedFolder& parent, const io::FileInfo& below) {
+  return std::ranges::count(parent.lineage, below.version) > 0;
+}
+
+WalkedFolder subfolder_of(const WalkedFolder& parent, io::FileInfo info) {
+  return {fmt::format("{}{}/", parent.name, info.name()), std::move(info), parent.lineage};
+}
+
 /// Which folder leads to which, as far as the walk has seen. Decides which routes are worth taking.
 class Routes {
  public:
-  explicit Routes(Reach reach) : reach_(reach) {}
-
-  void learn(const WalkedFolder& folder) {
-    const auto [known, is_new] = below_.try_emplace(folder.info.version);
-    if (!is_new) return;
-    for (const io::FileInfo* info : subfolders(folder)) known->second.insert(info->version);
-  }
-
-  void add_subfolders(const WalkedFolder& parent, std::vector<WalkedFolder>& to) {
-    for (const io::FileInfo* info : subfolders(parent)) {
-      if (leads_to(info->version, parent.info.version)) continue;
-      WalkedFolder folder{fmt::format("{}{}/", parent.name, info->name()), *info, parent.lineage};
-      if (!identities_.insert(folder.identity()).second) continue;
-      versions_.insert(info->version);
-      if (identities_.size() - versions_.size() > kMaxFolderRevisits) {
-        past_limit("{}: links lead to the same folders by more than {} routes", info->path, kMaxFolderRevisits);
-      }
-      to.push_back(std::move(folder));
-    }
-  }
-
- private:
-  /// In order of name, so that the same one of two routes always wins.
-  std::vector<const io::FileInfo*> subfolders(const WalkedFolder& folder) const {
-    std::vector<const io::FileInfo*> found;
-    found.reserve(folder.holds.partitions.size() + folder.holds.others.size());
-    for (const io::FileInfo& info : folder.holds.partitions) found.push_back(&info);
-    if (reach_ == Reach::kEverything || !partition_steps(folder.name).empty()) {
-      for (const io::FileInfo& info : folder.holds.others) found.push_back(&info);
-    }
-    std::ranges::sort(found, std::less<>(), &io::FileInfo::path);
-    return found;
+  void learn(const WalkedFolder& parent, const io::FileInfo& below) {
+    below_[parent.info.version].insert(below.version);
   }
 
   bool leads_to(const std::string& from, const std::string& goal) const {
@@ -257,47 +101,318 @@ class Routes {
     return false;
   }
 
-  Reach reach_;
+  /// False if an earlier route gives the same rows.
+  bool take(const WalkedFolder& folder) {
+    if (!identities_.insert(folder.identity()).second) return false;
+    versions_.insert(folder.info.version);
+    if (identities_.size() - versions_.size() > kMaxFolderRevisits) {
+      past_limit("{}: links lead to the same folders by more than {} routes", folder.info.path, kMaxFolderRevisits);
+    }
+    return true;
+  }
+
+ private:
   std::unordered_map<std::string, std::unordered_set<std::string>> below_;  ///< By version.
   std::unordered_set<std::string> identities_, versions_;                   ///< Of the routes taken.
 };
+
+class Walker {
+ public:
+  Walker(const IoContext& io, io::Store& store, FolderReader& reader, Reach reach, const PartitionChoice& choice)
+      : io_(io), store_(store), reader_(reader), reach_(reach), choice_(choice), keys_ahead_(choice.keys) {
+    if (!choice.surveyed_key.empty()) keys_ahead_.insert(choice.surveyed_key);
+  }
+
+  /// Empty if the partitions that it passed over turn out to be needed.
+  std::optional<Walk> run(std::vector<WalkedFolder> level) {
+    while (!level.empty() || !surveyed_.empty()) {
+      parallel_for(io_, level.size(), [&](size_t i) { visit(level[i]); });
+      parallel_for(io_, surveyed_.size(), [&](size_t i) { visit(surveyed_[i]); });
+      std::vector<WalkedFolder> next = level_below(level);
+      std::ranges::move(level, std::back_inserter(walk_.folders));
+      level = std::move(next);
+    }
+    // Which links close a loop shows only once all the folders on it are known.
+    if (walk_.is_partial && choice_.aim == Aim::kRows && has_met_loop_) return std::nullopt;
+    if (walk_.is_partial && choice_.aim != Aim::kTop && !ensure_data()) return std::nullopt;
+    return std::move(walk_);
+  }
+
+ private:
+  /// How many folders the search for a first file may read.
+  static constexpr size_t kMostTries = 32;
+
+  struct Branch {
+    const WalkedFolder* parent = nullptr;
+    std::string_view name;
+    bool is_surveyed = false;
+    std::optional<io::FileInfo> info;
+  };
+
+  void visit(WalkedFolder& folder) {
+    if (folder.lineage.size() >= kMaxFolderDepth) {
+      past_limit("{}: folders nest more than {} deep", folder.info.path, kMaxFolderDepth);
+    }
+    folder.lineage.push_back(folder.info.version);
+    folder.holds = reader_.read(folder.info);
+  }
+
+  std::vector<std::string_view> others_in_reach(const WalkedFolder& folder) const {
+    std::vector<std::string_view> names;
+    const bool are_all = reach_ == Reach::kEverything || !partition_steps(folder.name).empty();
+    std::ranges::copy_if(folder.holds->others, std::back_inserter(names),
+                         [&](const std::string& name) { return are_all || is_partition_name(name); });
+    return names;
+  }
+
+  /// In order, so that the same one of two routes always wins.
+  std::vector<std::string_view> subfolders(const WalkedFolder& folder) const {
+    if (folder.holds->log_format) return {};
+    std::vector<std::string_view> names = others_in_reach(folder);
+    const auto others = static_cast<ptrdiff_t>(names.size());
+    if (const auto& partitions = folder.holds->partitions) std::ranges::copy(partitions->names(), back_inserter(names));
+    std::ranges::inplace_merge(names, names.begin() + others);
+    return names;
+  }
+
+  bool is_choosing() const { return !is_past_choosing_ && (choice_.aim != Aim::kRows || !keys_ahead_.empty()); }
+
+  /// The names in all the folders of a level. Null unless they hold only partitions, and those of one key.
+  std::shared_ptr<const PartitionNames> partitions_of(const std::vector<WalkedFolder>& level) const {
+    std::vector<std::shared_ptr<const PartitionNames>> all;
+    for (const std::vector<WalkedFolder>* folders : {&level, &surveyed_}) {
+      for (const WalkedFolder& folder : *folders) {
+        const Folder& holds = *folder.holds;
+        if (holds.log_format || !holds.files.empty() || !others_in_reach(folder).empty()) return nullptr;
+        if (holds.partitions) all.push_back(holds.partitions);
+      }
+    }
+    if (all.size() > 1) {
+      std::vector<std::string> names;
+      for (const auto& one : all) std::ranges::copy(one->names(), std::back_inserter(names));
+      all = {std::make_shared<const PartitionNames>(std::move(names))};
+    }
+    return all.empty() || all.front()->key().empty() ? nullptr : all.front();
+  }
+
+  std::vector<Branch> chosen_branches(const std::vector<WalkedFolder>& level,
+                                      const std::shared_ptr<const PartitionNames>& names) {
+    walk_.levels.push_back({names, is_level_whole_});
+    keys_ahead_.erase(names->key());
+    const bool surveys = keys_ahead_.contains(choice_.surveyed_key);
+    const auto indices = choice_.aim == Aim::kTop ? std::vector<size_t>() : choice_.choose(*names);
+    std::vector<std::string_view> chosen;
+    for (const size_t i : indices.value_or(std::vector<size_t>())) chosen.push_back(names->names()[i]);
+
+    std::vector<Branch> branches;
+    for (const WalkedFolder& parent : level) {
+      if (!parent.holds->partitions) continue;
+      const std::span<const std::string> own = parent.holds->partitions->names();
+      const size_t before = branches.size();
+      // Going by the shorter list keeps one partition of very many cheap.
+      if (indices && !surveys && chosen.size() < own.size()) {
+        for (const std::string_view name : chosen) {
+          if (std::ranges::binary_search(own, name, std::less<>())) branches.push_back({&parent, name});
+        }
+      } else {
+        for (const std::string& name : own) {
+          const bool is_chosen = !indices || std::ranges::binary_search(chosen, name, std::less<>());
+          walk_.is_partial |= !is_chosen;
+          if (is_chosen || surveys) branches.push_back({&parent, name, !is_chosen});
+        }
+      }
+      walk_.is_partial |= branches.size() - before < own.size();
+    }
+    for (const WalkedFolder& parent : surveyed_) {
+      for (const std::string_view name : surveys ? subfolders(parent) : std::vector<std::string_view>())
+        branches.push_back({&parent, name, true});
+    }
+    is_level_whole_ = is_level_whole_ && (surveys || !walk_.is_partial);
+    return branches;
+  }
+
+  std::vector<Branch> branches_of(const std::vector<WalkedFolder>& level) {
+    if (const auto names = is_choosing() ? partitions_of(level) : nullptr) return chosen_branches(level, names);
+    is_past_choosing_ = true;
+    std::vector<Branch> branches;
+    for (const WalkedFolder& parent : level) {
+      for (const std::string_view name : subfolders(parent)) branches.push_back({&parent, name});
+    }
+    return branches;
+  }
+
+  /// Also moves `surveyed_` down a level.
+  std::vector<WalkedFolder> level_below(const std::vector<WalkedFolder>& level) {
+    std::vector<Branch> branches = branches_of(level);
+    parallel_for(io_, branches.size(), [&](size_t i) {
+      branches[i].info = look_at_subfolder(io_, store_, branches[i].parent->info, branches[i].name);
+    });
+    for (Branch& branch : branches) {
+      if (branch.info && loops_back(*branch.parent, *branch.info)) {
+        has_met_loop_ = true;
+        branch.info.reset();
+      }
+      if (branch.info) routes_.learn(*branch.parent, *branch.info);
+    }
+    if (store_.costs().remote && branches.size() > 1) read_ahead(branches);
+    std::vector<WalkedFolder> next, surveyed;
+    for (Branch& branch : branches) {
+      if (!branch.info) continue;
+      if (routes_.leads_to(branch.info->version, branch.parent->info.version)) {
+        has_met_loop_ = true;
+        continue;
+      }
+      WalkedFolder folder = subfolder_of(*branch.parent, std::move(*branch.info));
+      if (routes_.take(folder)) (branch.is_surveyed ? surveyed : next).push_back(std::move(folder));
+    }
+    surveyed_ = std::move(surveyed);
+    return next;
+  }
+
+  /// Lists remote partitions at every depth, unless there is more to choose in them. One way down tells that.
+  void read_ahead(std::span<const Branch> branches) {
+    if (is_choosing() && choice_.aim == Aim::kRows && !std::exchange(has_peeked_, true)) {
+      std::vector<WalkedFolder> way;
+      size_t tries = kMostTries;
+      if (find_data(*branches.front().parent, branches.front().name, way, tries)) {
+        std::set<std::string> keys;
+        for (const std::string_view name : folder_names(way.front().name)) {
+          if (const auto partition = parse_partition_name(name)) keys.insert(partition->key);
+        }
+        std::erase_if(keys_ahead_, [&](const std::string& key) { return !keys.contains(key); });
+      }
+    }
+    if (is_choosing()) return;
+    std::vector<std::string> prefixes;
+    while (!branches.empty()) {
+      const WalkedFolder& parent = *branches.front().parent;
+      std::unordered_set<std::string_view> wanted;
+      for (; !branches.empty() && branches.front().parent == &parent; branches = branches.subspan(1)) {
+        const Branch& branch = branches.front();
+        if (branch.info && !reader_.knows(*branch.info)) wanted.insert(branch.name);
+      }
+      if (wanted.empty() || !parent.holds->partitions) continue;
+      std::vector<Candidate> folders;
+      for (const std::string& name : parent.holds->partitions->names())
+        folders.push_back({path_in(parent.info, name) + '/', wanted.contains(name)});
+      std::ranges::sort(folders, {}, &Candidate::path);
+      add_prefixes(folders, prefixes);
+    }
+    reader_.read_ahead(prefixes);
+  }
+
+  /// Goes depth first into one subfolder. Adds the folders on the way to its first file, the deepest first.
+  bool find_data(const WalkedFolder& parent, std::string_view name, std::vector<WalkedFolder>& way, size_t& tries) {
+    if (tries == 0) return false;
+    --tries;
+    std::optional<io::FileInfo> info = look_at_subfolder(io_, store_, parent.info, name);
+    if (!info || loops_back(parent, *info)) return false;
+    WalkedFolder folder = subfolder_of(parent, std::move(*info));
+    visit(folder);
+    const auto leads_to_data = [&](std::string_view below) { return find_data(folder, below, way, tries); };
+    if (folder.holds->files.empty() && std::ranges::none_of(subfolders(folder), leads_to_data)) return false;
+    way.push_back(std::move(folder));
+    return true;
+  }
+
+  /// If no chosen folder has a file, adds the nearest that has.
+  bool ensure_data() {
+    std::unordered_set<std::string_view> walked;
+    for (const WalkedFolder& folder : walk_.folders) {
+      if (!folder.holds->files.empty()) return true;
+      walked.insert(folder.name);
+    }
+    std::vector<WalkedFolder> way;
+    size_t tries = kMostTries;
+    for (auto parent = walk_.folders.rbegin(); parent != walk_.folders.rend() && way.empty(); ++parent) {
+      for (const std::string_view name : subfolders(*parent)) {
+        if (!walked.contains(fmt::format("{}{}/", parent->name, name)) && find_data(*parent, name, way, tries)) break;
+      }
+    }
+    std::ranges::move(way, std::back_inserter(walk_.folders));
+    return !way.empty();
+  }
+
+  const IoContext& io_;
+  io::Store& store_;
+  FolderReader& reader_;
+  const Reach reach_;
+  const PartitionChoice& choice_;
+  std::set<std::string> keys_ahead_;    ///< Those of the choice that no level has had yet.
+  std::vector<WalkedFolder> surveyed_;  ///< Of the present level: folders that are listed only for their names.
+  Routes routes_;
+  Walk walk_;
+  bool is_level_whole_ = true;  ///< With the surveyed folders.
+  bool is_past_choosing_ = false;
+  bool has_peeked_ = false;
+  bool has_met_loop_ = false;
+};
+
+/// If no local folder has changed since it was read, all were as they were read when the last one was.
+bool are_unchanged(const IoContext& io, io::Store& store, const std::vector<WalkedFolder>& folders,
+                   size_t first_level) {
+  std::atomic<bool> is_same = true;
+  parallel_for(io, folders.size(), [&](size_t i) {
+    if (!is_same || folders[i].holds->log_format) return;
+    const std::optional<io::FileInfo> now = store.stat(io, folders[i].info.path);
+    // One that the walk began with and that has gone would be no different next time.
+    const bool is_kept =
+        now ? now->version == folders[i].info.version && now->mtime_ns == folders[i].info.mtime_ns : i < first_level;
+    if (!is_kept) is_same = false;
+  });
+  return is_same;
+}
+
+/// Remote folders that were listed far apart could show rows that have moved twice, or not at all.
+bool are_listed_together(const FolderReader& reader, const std::vector<WalkedFolder>& folders) {
+  constexpr std::chrono::seconds kTogether{1};
+  const auto [earliest, latest] = reader.times();
+  const auto has_files = [](const WalkedFolder& folder) { return !folder.holds->files.empty(); };
+  return latest - earliest <= kTogether || std::ranges::count_if(folders, has_files) <= 1;
+}
 
 }  // namespace
 
 std::string WalkedFolder::identity() const { return info.version + '/' + partition_steps(name); }
 
-void refuse_if_logged(const WalkedFolder& folder) {
-  if (!folder.holds.log_format) return;
-  refused("{}: {} tables are read one at a time, not as part of another table", folder.info.path,
-          name_of(*folder.holds.log_format));
+void refuse_if_logged(std::string_view path, std::optional<LogFormat> format) {
+  if (format) refused("{}: {} tables are read one at a time, not as part of another table", path, name_of(*format));
 }
 
-std::vector<WalkedFolder> walk_table(const IoContext& io, io::Store& store, const io::FileInfo& root,
-                                     const Lineage& above, Reach reach, const PartitionChoice& choose) {
-  return walk_folders(io, store, {{"", root, above}}, reach, choose);
-}
-
-std::vector<WalkedFolder> walk_folders(const IoContext& io, io::Store& store, std::vector<WalkedFolder> level,
-                                       Reach reach, const PartitionChoice& choose) {
-  Routes routes(reach);
-  std::vector<WalkedFolder> walked;
-  FlatListing listed;
-  for (bool is_choosing = choose && level.size() == 1; !level.empty();) {
-    parallel_for(io, level.size(), [&](size_t i) { visit_folder(io, store, listed, level[i]); });
-    is_choosing = is_choosing && narrow(level.front(), choose);
-    if (store.costs().remote && !is_choosing) {
-      for (const WalkedFolder& folder : level) listed.add(folder.holds.partitions, folder.left_out);
-      listed.fetch(io, store);
+Walk walk_folders(const IoContext& io, io::Store& store, const std::vector<WalkedFolder>& first_level,
+                  const WalkOptions& options) {
+  constexpr std::chrono::seconds kPatience{2};
+  const WalkClock::time_point began = WalkClock::now();
+  std::optional<WalkClock::time_point> trusted_since = options.trusted_since, give_up;
+  std::vector<WalkedFolder> level = first_level;
+  // It holds what the next walk finds unchanged.
+  std::optional<Walk> walk;
+  while (true) {
+    FolderReader reader(io, store, began, trusted_since);
+    walk = Walker(io, store, reader, options.reach, options.choice).run(level);
+    if (!walk) walk = Walker(io, store, reader, options.reach, {}).run(level);
+    Walk& made = walk.value();
+    made.age = began - reader.times().first;
+    if (give_up && WalkClock::now() > *give_up) return std::move(made);
+    if (store.costs().remote) {
+      if (trusted_since == began || are_listed_together(reader, made.folders)) return std::move(made);
+      trusted_since = began;
+    } else {
+      if (are_unchanged(io, store, made.folders, level.size())) return std::move(made);
+      for (WalkedFolder& folder : level) folder.info = as_it_is_now(io, store, folder.info);
     }
-    for (const WalkedFolder& folder : level) routes.learn(folder);
-    std::vector<WalkedFolder> next;
-    for (WalkedFolder& folder : level) {
-      routes.add_subfolders(folder, next);
-      walked.push_back(std::move(folder));
-    }
-    level = std::move(next);
+    if (!give_up) give_up = WalkClock::now() + kPatience;
   }
-  return walked;
+}
+
+std::vector<io::FileInfo> other_folders(const IoContext& io, io::Store& store, const WalkedFolder& top) {
+  std::vector<io::FileInfo> folders;
+  for (const std::string& name : top.holds->others) {
+    std::optional<io::FileInfo> info = look_at_subfolder(io, store, top.info, name);
+    if (info && !is_partition_name(name) && !loops_back(top, *info)) folders.push_back(std::move(*info));
+  }
+  std::ranges::stable_sort(folders, {}, &io::FileInfo::name);
+  return folders;
 }
 
 }  // namespace parquetfs::table

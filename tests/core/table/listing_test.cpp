@@ -156,7 +156,7 @@ TEST_F(ListingTest, TheCacheTrustsAListingAndKeepsAnUnchangedSnapshot) {
   write("t/_SUCCESS", "");
   listings.expire();
   EXPECT_EQ(listings.root(io_).listing->snapshot, first);
-  EXPECT_TRUE(listings.root(io_).listing->folders.front().success);
+  EXPECT_TRUE(listings.root(io_).listing->folders.front().success());
 
   put("t/part-1.parquet");
   EXPECT_EQ(listings.root(io_).listing->snapshot, first);

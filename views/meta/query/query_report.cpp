@@ -13,7 +13,7 @@
 #include "core/scan/plan/shard.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/scan.h"
-#include "core/table/plain/walk.h"
+#include "core/table/plain/folder.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/value/cast.h"
 
