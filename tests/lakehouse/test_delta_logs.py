@@ -469,3 +469,47 @@ def test_mount_shows_a_new_commit_and_an_open_handle_keeps_its_version(table, mo
         table.commit(remove("old"), table.add("new", {"id": [-1]}))
         wait_until(lambda: view.read_text() == "id\n-1\n")
         assert (start + handle.readall()).decode().split() == ["id", *map(str, old)]
+
+
+def with_bounds(table, number):
+    stats = json.dumps({"numRecords": 1, "minValues": {"id": number}, "maxValues": {"id": number}})
+    return table.add(f"{number}.parquet", {"id": [number]}, stats=stats)
+
+
+def test_statistics_are_found_in_any_row_group_of_a_checkpoint(parquetfs, table, ids):
+    path = table.checkpoint(
+        0, "parquet", [protocol(), *(with_bounds(table, n) for n in range(10)), metadata(LONG_ID), remove("gone")]
+    )
+    pq.write_table(pq.read_table(path), path, row_group_size=4)
+    for number in (0, 3, 9):
+        assert ids(f"id={number}/") == [number]
+        assert parquetfs.json(table, f"id={number}/id.meta.json")["files"]["skipped"]["table_stats"] == 9
+
+
+def test_damaged_statistics_in_a_checkpoint_prove_nothing(parquetfs, table):
+    path = table.checkpoint(0, "parquet", [protocol(), metadata(LONG_ID), *(with_bounds(table, n) for n in range(3))])
+    group = pq.read_metadata(path).row_group(0)
+    chunk = next(c for c in map(group.column, range(group.num_columns)) if c.path_in_schema == "add.stats")
+    with path.open("r+b") as file:
+        file.seek(chunk.dictionary_page_offset)
+        file.write(b"\xff" * chunk.total_compressed_size)
+    assert parquetfs.run("cat", table, "id.csv").stderr == b""
+    done = parquetfs.run("cat", table, "id=1/id.csv")
+    assert (done.returncode, done.stdout) == (0, b"id\n1\n")
+    assert f"without the statistics in {path}" in done.stderr.decode()
+    assert parquetfs.json(table, ".meta/count") == 3
+
+
+def test_mount_outlasts_the_commits_that_it_read(table, mount):
+    actions = [protocol(), metadata(LONG_ID), with_bounds(table, 0)]
+    table.commit(*actions)
+    folder = mount(table, "--refresh", "0")
+    for version in range(1, 4):
+        actions.append(with_bounds(table, version))
+        table.commit(actions[-1])
+        assert (folder / "id.csv").read_text().split()[1:] == [str(n) for n in range(version + 1)]
+    table.checkpoint(3, "parquet", actions)
+    for version in range(3):
+        table.commit_file(version).unlink()
+    assert (folder / "id=1/id.csv").read_text() == "id\n1\n"
+    assert len((folder / ".meta/history.csv").read_text().splitlines()) == 2
