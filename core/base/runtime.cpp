@@ -37,8 +37,10 @@ void* Runtime::fill_slot(size_t slot, const std::function<std::shared_ptr<void>(
 }
 
 void ReadTally::add_once(const std::string& path, uint64_t bytes, uint64_t requests) {
+  // A hash fits inside a string, where each of a million paths would take a block of its own.
+  const size_t hash = std::hash<std::string>()(path);
   const Lock lock(mutex_);
-  if (counted_.insert(path).second) add(bytes, requests);
+  if (counted_.emplace(reinterpret_cast<const char*>(&hash), sizeof(hash)).second) add(bytes, requests);
 }
 
 void parallel_for(const IoContext& io, size_t count, const std::function<void(size_t)>& work) {

@@ -10,6 +10,7 @@
 #include "core/parquet/read/chunk_pages.h"
 #include "core/parquet/write/kept_keys.h"
 #include "core/scan/plan/shard.h"
+#include "core/table/footer_cursor.h"
 #include "core/value/cast.h"
 #include "core/value/geometry/spatial.h"
 #include "views/output/written_fields.h"
@@ -160,9 +161,8 @@ class MetadataKeeper {
 
   KeptMetadata run(KeepLayout layout) && {
     const std::vector<const table::DataFile*> files = source_files();
-    for_each_footer(files, [&](const table::DataFile& file, const parquet::Footer& footer) {
+    for_each_footer(files, [&](const parquet::Footer& footer) {
       const FileColumns& columns = add_file(footer);
-      by_file_[&file] = &columns;
       if (layout == KeepLayout::kYes) add_layout(footer, columns);
     });
     read_categories();
@@ -196,25 +196,18 @@ class MetadataKeeper {
 
   /// A footer that cannot be read is left for the scan to report.
   void for_each_footer(std::span<const table::DataFile* const> files,
-                       const std::function<void(const table::DataFile&, const parquet::Footer&)>& take) {
-    run_ordered(io_.pool(), files.size(), io_.pool().width() + 1, [&](size_t i) -> Delivery {
-      io_.check_stop();
-      std::shared_ptr<const parquet::Footer> footer;
+                       const std::function<void(const parquet::Footer&)>& take) {
+    table::FooterCursor footers(io_, *snapshot_.store, files.size(), [&](size_t i) { return files[i]; });
+    for (size_t i = 0; i < files.size(); ++i) {
+      const parquet::Footer* footer = nullptr;
       try {
-        footer = parquet::load_footer(io_, *snapshot_.store, files[i]->info());
-      } catch (const Error& error) {
+        footer = &footers.at(i);
+        take(*footer);
+      } catch (Error& error) {
+        if (footer != nullptr) throw error.in_file(files[i]->path());
         if (!error.is_lasting()) throw;
       }
-      return [&take, footer, file = files[i]] {
-        try {
-          if (footer) take(*file, *footer);
-        } catch (Error& error) {
-          error.in_file(file->path());
-          throw;
-        }
-        return true;
-      };
-    });
+    }
   }
 
   const FileColumns& add_file(const parquet::Footer& footer) {
@@ -279,6 +272,20 @@ class MetadataKeeper {
         .find(wanted.children[child], static_cast<size_t>(namesakes));
   }
 
+  /// find_child() for each child, in linear time.
+  std::vector<std::optional<size_t>> find_children(const Type& wanted, const Type& stored,
+                                                   const parquet::Shape& shape) const {
+    std::vector<std::optional<size_t>> places(wanted.children.size());
+    if (wanted.kind != stored.kind) return places;
+    parquet::Binder binder(stored.children, shape.children, snapshot_.matching);
+    std::unordered_map<std::string_view, size_t> namesakes;
+    for (size_t i = 0; i < places.size(); ++i) {
+      const Field& child = wanted.children[i];
+      places[i] = wanted.kind == Kind::kStruct ? binder.find(child, namesakes[child.name]++) : i;
+    }
+    return places;
+  }
+
   /// Follows `path` down from a column of the type `wanted`, and then takes all that is there.
   void add_below(WrittenPart& part, const Type& wanted, std::span<const scan::ColumnRef::Access> path,
                  const Field& stored, const parquet::Shape& shape, FileColumns& columns) {
@@ -311,8 +318,9 @@ class MetadataKeeper {
       return;
     }
     part.is_changed |= type.kind != wanted.kind || type.children.size() != wanted.children.size();
+    const std::vector<std::optional<size_t>> places = find_children(wanted, type, shape);
     for (size_t i = 0; i < part.children.size(); ++i) {
-      const std::optional<size_t> place = find_child(wanted, i, type, shape);
+      const std::optional<size_t> place = places[i];
       part.is_changed |= place != i;
       if (place) {
         add_part(part.children[i], wanted.children[i].type, stored.type.children[*place], shape.children[*place],
@@ -371,7 +379,7 @@ class MetadataKeeper {
     const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io_, *snapshot_.store, file.info());
     parquet::RangeReader reader(io_, *snapshot_.store, file.info(), *footer);
     Dictionaries found;
-    for (const auto& [leaf, part] : by_file_.at(&file)->leaves) {
+    for (const auto& [leaf, part] : by_schema_.at(footer->schema.get()).leaves) {
       if (!part->wants_dictionaries()) continue;
       try {
         parquet::ChunkPages pages(*footer, group, leaf, {io_.budget()});
@@ -450,7 +458,6 @@ class MetadataKeeper {
   std::vector<WrittenPart> parts_;
   std::vector<std::string> stored_names_;  ///< Of the columns that files store, not folders.
   std::unordered_map<const parquet::FileSchema*, FileColumns> by_schema_;
-  std::unordered_map<const table::DataFile*, const FileColumns*> by_file_;
   std::shared_ptr<parquet::KeptKeys> keys_ = std::make_shared<parquet::KeptKeys>();
   bool has_same_columns_ = true;
   KeptMetadata kept_;

@@ -290,6 +290,7 @@ std::shared_ptr<const FileSchema> schema_with_calendar(Runtime& runtime, const F
   const auto is_as_stored = [&](const Leaf& leaf) { return calendar.of(leaf.type) == Calendar::kCorrected; };
   if (std::ranges::all_of(footer.schema->leaves, is_as_stored)) return footer.schema;
   const std::shared_ptr<const RebasedSchema> rebased = recent.get(
+      std::hash<const FileSchema*>()(footer.schema.get()),
       [&](const RebasedSchema& known) { return known.stored == footer.schema && known.calendar == calendar; },
       [&] { return std::make_shared<const RebasedSchema>(footer.schema, std::move(calendar)); });
   return {rebased, &rebased->schema};

@@ -230,9 +230,10 @@ std::shared_ptr<const FileSchema> retyped_schema(Runtime& runtime, std::shared_p
                                                  std::vector<RetypedLeaf> leaves) {
   if (leaves.empty()) return stored;
   auto& recent = runtime.shared<Interner<RetypedSchema>>();
-  const std::shared_ptr<const RetypedSchema> retyped =
-      recent.get([&](const RetypedSchema& known) { return known.stored == stored && known.leaves == leaves; },
-                 [&] { return std::make_shared<const RetypedSchema>(std::move(stored), std::move(leaves)); });
+  const std::shared_ptr<const RetypedSchema> retyped = recent.get(
+      std::hash<const FileSchema*>()(stored.get()),
+      [&](const RetypedSchema& known) { return known.stored == stored && known.leaves == leaves; },
+      [&] { return std::make_shared<const RetypedSchema>(std::move(stored), std::move(leaves)); });
   return {retyped, &retyped->schema};
 }
 
@@ -258,7 +259,7 @@ std::shared_ptr<const FileSchema> read_schema(Runtime& runtime, ThriftReader& re
   } else {
     FileSchema schema = parse_schema(reader, binary_as_string);
     const std::string_view used = thrift.substr(0, thrift.size() - reader.rest().size());
-    interned = recent.get(fits, [&] {
+    interned = recent.get(std::hash<std::string_view>()(used), fits, [&] {
       return std::make_shared<InternedSchema>(InternedSchema{std::string(used), binary_as_string, std::move(schema)});
     });
   }

@@ -27,36 +27,48 @@ std::string list_option(std::string_view option, const std::vector<Item>& items)
   return items.empty() ? "" : fmt::format(" {} {}", option, shell_word(list));
 }
 
-/// The files and partition folders at the top of the table.
-std::set<std::string> top_paths(const table::Snapshot& snapshot) {
-  std::set<std::string> paths;
-  for (const table::DataFile& file : snapshot.files) {
-    const std::string path = file.path();
-    const std::string name = file.name();
-    const size_t name_start = path.ends_with(name) ? path.size() - name.size() : path.size();
-    paths.insert(path.substr(0, path.find('/', name_start)));
-  }
-  return paths;
+/// The file or partition folder at the top of the table that a file is or lies in.
+std::string top_path(const table::DataFile& file) {
+  std::string path = file.path();
+  const std::string name = file.name();
+  const size_t name_start = path.ends_with(name) ? path.size() - name.size() : path.size();
+  path.resize(std::min(path.size(), path.find('/', name_start)));
+  return path;
 }
 
-/// The table's folder, unless that would bring in data which the snapshot does not have.
-std::vector<std::string> source_paths(const IoContext& io, const table::Snapshot& snapshot) {
-  if (snapshot.log) return {snapshot.log->folder()};
-  const std::set<std::string> paths = top_paths(snapshot);
-  const std::string& first = *paths.begin();
+/// The folder that holds all of the snapshot's files, unless it would bring in data which the snapshot does not have.
+std::optional<std::string> own_folder(const IoContext& io, const table::Snapshot& snapshot) {
+  std::string first = top_path(snapshot.files.front());
+  std::vector<size_t> hashes;  // Of the top paths, which may be millions.
+  for (const table::DataFile& file : snapshot.files) {
+    std::string path = top_path(file);
+    if (const size_t hash = std::hash<std::string>()(path); hashes.empty() || hashes.back() != hash)
+      hashes.push_back(hash);
+    if (path < first) first = std::move(path);
+  }
+  std::ranges::sort(hashes);
   const std::string folder = first.substr(0, first.rfind('/') + 1);
   const bool is_lone_file =
       snapshot.files.size() == 1 && first == snapshot.files.front().path() && !first.starts_with(folder + "part-");
-  const auto is_inside = [&](const std::string& path) { return path.starts_with(folder); };
-  const auto is_other_data = [&](const io::FileInfo& entry) {
+  const auto is_inside = [&](const table::DataFile& file) { return top_path(file).starts_with(folder); };
+  if (is_lone_file || folder.size() < 2 || !std::ranges::all_of(snapshot.files, is_inside)) return std::nullopt;
+  std::string table = folder.substr(0, folder.size() - 1);
+  bool has_other_data = false;
+  snapshot.store->list_each(io, table, {}, [&](const io::FileInfo& entry) {
     const bool is_data = entry.is_folder ? entry.name().find('=') != std::string_view::npos
                                          : entry.name().ends_with(kParquetSuffix) && entry.size > 0;
-    return is_data && !entry.name().starts_with('.') && !entry.name().starts_with('_') && !paths.contains(entry.path);
-  };
-  if (is_lone_file || folder.size() < 2 || !std::ranges::all_of(paths, is_inside)) return {paths.begin(), paths.end()};
-  std::string table = folder.substr(0, folder.size() - 1);
-  if (std::ranges::any_of(snapshot.store->list(io, table), is_other_data)) return {paths.begin(), paths.end()};
-  return {std::move(table)};
+    has_other_data |= is_data && !entry.name().starts_with('.') && !entry.name().starts_with('_') &&
+                      !std::ranges::binary_search(hashes, std::hash<std::string>()(entry.path));
+  });
+  return has_other_data ? std::nullopt : std::optional(std::move(table));
+}
+
+std::vector<std::string> source_paths(const IoContext& io, const table::Snapshot& snapshot) {
+  if (snapshot.log) return {snapshot.log->folder()};
+  if (std::optional<std::string> folder = own_folder(io, snapshot)) return {*std::move(folder)};
+  std::set<std::string> paths;
+  for (const table::DataFile& file : snapshot.files) paths.insert(top_path(file));
+  return {paths.begin(), paths.end()};
 }
 
 /// The order that the row groups declare, or else the one that their ranges show best.

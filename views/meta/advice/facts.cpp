@@ -102,18 +102,19 @@ TableFacts::TableFacts(const IoContext& io, const SelectedGroups& selected) : gr
     if (!leaf.partition) columns.push_back({leaf});
   }
   std::vector<uint64_t> group_rows;
+  table::FooterCursor footers = selected.footers(io);
   for (size_t i = 0; i < selected.files.size(); ++i) {
     const SelectedFile& file = selected.files[i];
     if (file.failure) continue;
     files.push_back(file.file);
     file_bytes += file.file->size();
-    const auto footer = selected.footer(io, file);
+    const parquet::Footer& footer = footers.at(i);
     for (const size_t group : file.row_groups) {
       io.check_stop();
-      if (footer->row_groups[group].rows == 0) continue;
-      group_rows.push_back(footer->row_groups[group].rows);
+      if (footer.row_groups[group].rows == 0) continue;
+      group_rows.push_back(footer.row_groups[group].rows);
       try {
-        note_row_group(*this, *footer, {&file, group}, leaves.of_file(i));
+        note_row_group(*this, footer, {&file, group}, leaves.of_file(file));
       } catch (Error& error) {
         error.in_file(file.file->path());
         throw;
@@ -124,6 +125,7 @@ TableFacts::TableFacts(const IoContext& io, const SelectedGroups& selected) : gr
   if (!group_rows.empty()) median_group_rows = group_rows[group_rows.size() / 2];
   size_t next = 0;
   visit_column_ranges(io, selected, leaves, columns.size(),
+                      sample_row_groups(row_group_count(selected), columns.size()),
                       [&](const ColumnRanges& ranges) { note_ranges(columns[next++], ranges); });
 }
 

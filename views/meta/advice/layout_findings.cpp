@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/scan/scan.h"
 #include "views/meta/advice/advice.h"
@@ -24,7 +25,9 @@ constexpr uint64_t kChunkCost = 4096;
 /// By the first `depth` partition columns.
 uint64_t count_partitions(const TableFacts& facts, size_t depth) {
   std::set<std::vector<Value>> partitions;
+  const table::FileGroup* latest = nullptr;
   for (const table::DataFile* file : facts.files) {
+    if (std::exchange(latest, file->group()) == file->group()) continue;
     std::vector<Value> values;
     for (size_t i = 0; i < depth; ++i) values.push_back(file->partition()[i].shown);
     partitions.insert(std::move(values));

@@ -101,8 +101,7 @@ void add_scan_profiles(const IoContext& io, const Selection& selection, const Ta
   for (std::span<const scan::ColumnRef> rest = bound.query.columns; !rest.empty();) {
     const auto some = rest.first(columns_that_fit(rest, io.budget()));
     rest = rest.subspan(some.size());
-    scan::Query query = bound.query;
-    query.columns.assign(some.begin(), some.end());
+    scan::Query query{{some.begin(), some.end()}, bound.query.filters, bound.query.limit, bound.query.shard};
     std::vector<std::optional<size_t>> spelt_partitions;
     spelt_partitions.reserve(some.size());
     for (scan::ColumnRef& column : query.columns) spelt_partitions.push_back(read_as_compared(selection, column));

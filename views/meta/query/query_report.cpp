@@ -7,12 +7,12 @@
 
 #include "core/base/error.h"
 #include "core/base/parallel.h"
-#include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/meta/statistics.h"
-#include "core/scan/plan/bound_query.h"
+#include "core/scan/plan/plan.h"
 #include "core/scan/plan/shard.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/scan.h"
+#include "core/table/footer_cursor.h"
 #include "core/table/plain/folder.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/value/cast.h"
@@ -145,11 +145,24 @@ std::vector<ColumnSurvey> distinct_columns(const table::Snapshot& snapshot, cons
   return surveys;
 }
 
+/// One for each share, and null where the table's own statistics rule the file out.
+std::vector<const table::DataFile*> files_that_facts_leave(const IoContext& io, const table::Snapshot& snapshot,
+                                                           std::span<const scan::FileShare> shares,
+                                                           const scan::Query& query) {
+  std::vector<const table::DataFile*> files(shares.size());
+  for (size_t i = 0; i < files.size(); ++i) files[i] = &snapshot.files[shares[i].file];
+  const std::vector<std::optional<size_t>> excluded =
+      scan::filters_that_facts_exclude(io, snapshot, files, query.filters);
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (excluded[i]) files[i] = nullptr;
+  }
+  return files;
+}
+
 /// Null for a file that `--ignore-corrupt-files` leaves out.
-std::shared_ptr<const parquet::Footer> footer_if_readable(const IoContext& io, io::Store& store,
-                                                          const io::FileInfo& file) {
+const parquet::Footer* footer_if_readable(const IoContext& io, table::FooterCursor& footers, size_t place) {
   try {
-    return parquet::load_footer(io, store, file);
+    return &footers.at(place);
   } catch (const Error& error) {
     if (!error.is_skippable() || !io.options().ignore_corrupt_files) throw;
     return nullptr;
@@ -172,28 +185,18 @@ std::vector<ColumnSurvey> survey_columns(const IoContext& io, const table::Snaps
   std::vector<ColumnSurvey> surveys = distinct_columns(snapshot, query);
   scan::Query surveyed;
   for (const ColumnSurvey& survey : surveys) surveyed.columns.push_back(*survey.column);
-  std::shared_ptr<const parquet::FileSchema> schema;
-  const parquet::Defaults* defaults = nullptr;
-  std::unique_ptr<const scan::BoundQuery> bound;
+  scan::QueryBinder binder(snapshot, surveyed);
   const std::vector<scan::FileShare> shares = scan::deal_files(snapshot, query);
-  std::vector<const table::DataFile*> files;
-  for (const scan::FileShare& share : shares) files.push_back(&snapshot.files[share.file]);
-  const std::vector<std::optional<size_t>> excluded =
-      scan::filters_that_facts_exclude(io, snapshot, files, query.filters);
+  const std::vector<const table::DataFile*> files = files_that_facts_leave(io, snapshot, shares, query);
+  table::FooterCursor footers(io, *snapshot.store, files.size(), [&](size_t place) { return files[place]; });
   for (size_t place = 0; place < shares.size(); ++place) {
-    io.check_stop();
-    if (excluded[place]) continue;
-    const scan::FileShare& share = shares[place];
+    if (files[place] == nullptr) continue;
     const table::DataFile& file = *files[place];
-    const std::shared_ptr<const parquet::Footer> footer = footer_if_readable(io, *snapshot.store, file.info());
+    const parquet::Footer* footer = footer_if_readable(io, footers, place);
     if (!footer) continue;
-    const SurveyedGroups groups(*footer, share);
+    const SurveyedGroups groups(*footer, shares[place]);
     if (groups.rows == 0) continue;
-    if (schema != footer->schema || defaults != file.defaults()) {
-      defaults = file.defaults();
-      schema = footer->schema;
-      bound = std::make_unique<scan::BoundQuery>(surveyed, schema, snapshot.matching.with(defaults));
-    }
+    const std::shared_ptr<const scan::BoundQuery> bound = binder.bind(file, *footer);
     try {
       for (size_t i = 0; i < surveys.size(); ++i) add_file(surveys[i], file, groups, bound->columns[i]);
     } catch (Error& error) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <random>
 #include <span>
 
 #include "core/base/parallel.h"
@@ -84,13 +85,10 @@ std::vector<size_t> merge_leaves(const IoContext& io, const SelectedGroups& grou
 
 LeafColumns::LeafColumns(const IoContext& io, const SelectedGroups& groups) {
   PlacesByPath places;
-  std::map<std::shared_ptr<const parquet::FileSchema>, size_t> schemas{{nullptr, 0}};
   for (const SelectedFile& file : groups.files) {
+    if (file.failure || by_schema_.contains(file.schema)) continue;
     io.check_stop();
-    const auto [schema, is_new] =
-        schemas.try_emplace(file.failure ? nullptr : groups.footer(io, file)->schema, schemas.size());
-    if (is_new) columns_by_schema_.push_back(merge_leaves(io, groups, *schema->first, places, columns_));
-    schema_by_file_.push_back(schema->second);
+    by_schema_[file.schema] = merge_leaves(io, groups, *file.schema, places, columns_);
   }
   const std::vector<table::PartitionColumn>& partitions = groups.snapshot->partition_columns;
   for (size_t i = 0; i < partitions.size(); ++i)
@@ -111,24 +109,36 @@ GroupRange stored_range(const parquet::Footer& footer, size_t row_group, size_t 
   }
 }
 
+struct SampledGroup {
+  const SelectedFile* file = nullptr;
+  size_t number = 0;  ///< In its file.
+};
+
+std::vector<SampledGroup> locate_sample(const SelectedGroups& groups, std::span<const size_t> sample) {
+  std::vector<SampledGroup> located;
+  const SelectedFile* file = groups.files.data();
+  size_t before = 0;
+  for (const size_t group : sample) {
+    for (; group >= before + file->row_groups.size(); ++file) before += file->row_groups.size();
+    located.push_back({file, file->row_groups[group - before]});
+  }
+  return located;
+}
+
 /// `batch` holds the columns from `first` on.
-void add_file_ranges(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t index,
-                     size_t first, std::span<ColumnRanges> batch) {
-  const SelectedFile& file = groups.files[index];
-  if (file.row_groups.empty()) return;
-  const auto footer = groups.footer(io, file);
-  const std::vector<size_t>& places = columns.of_file(index);
-  for (const size_t group : file.row_groups) {
-    const uint64_t rows = footer->row_groups[group].rows;
-    for (auto& [column, ranges] : batch) {
-      ranges.push_back(column->partition ? partition_range(file.file->partition()[*column->partition], rows)
-                                         : GroupRange{.rows = rows});
-    }
-    for (size_t leaf = 0; leaf < places.size(); ++leaf) {
-      if (places[leaf] < first || places[leaf] >= first + batch.size()) continue;
-      auto& [column, ranges] = batch[places[leaf] - first];
-      ranges.back() = stored_range(*footer, group, leaf, column->type);
-    }
+void add_group_ranges(const SampledGroup& group, const parquet::Footer& footer, const LeafColumns& columns,
+                      size_t first, std::span<ColumnRanges> batch) {
+  const uint64_t rows = footer.row_groups[group.number].rows;
+  for (ColumnRanges& one : batch) {
+    const std::optional<size_t> partition = one.column->partition;
+    one.ranges.push_back(partition ? partition_range(group.file->file->partition()[*partition], rows)
+                                   : GroupRange{.rows = rows});
+  }
+  const std::vector<size_t>& places = columns.of_file(*group.file);
+  for (size_t leaf = 0; leaf < places.size(); ++leaf) {
+    if (places[leaf] < first || places[leaf] >= first + batch.size()) continue;
+    ColumnRanges& one = batch[places[leaf] - first];
+    one.ranges.back() = stored_range(footer, group.number, leaf, one.column->type);
   }
 }
 
@@ -202,17 +212,34 @@ size_t row_group_count(const SelectedGroups& groups) {
   return count;
 }
 
+std::vector<size_t> sample_row_groups(size_t row_groups, size_t columns) {
+  constexpr size_t kFewest = 64;
+  std::vector<size_t> sample(std::min(row_groups, std::max(kFewest, kRangesHeld / std::max<size_t>(columns, 1))));
+  // One from each equal stretch, but not at equal steps, which might meet the same file of every partition.
+  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a report gives the same bytes every time.
+  for (size_t i = 1; i < sample.size(); ++i) {
+    const size_t start = i * row_groups / sample.size();
+    const size_t end = (i + 1) * row_groups / sample.size();
+    sample[i] = end == row_groups ? end - 1 : start + random() % (end - start);
+  }
+  return sample;
+}
+
 void visit_column_ranges(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t count,
-                         const std::function<void(const ColumnRanges&)>& visit) {
-  const size_t batch_size = 1 + kRangesHeld / (1 + row_group_count(groups));
+                         std::span<const size_t> sample, const std::function<void(const ColumnRanges&)>& visit) {
+  const size_t row_groups = row_group_count(groups);
+  const std::vector<SampledGroup> located = locate_sample(groups, sample);
+  const size_t batch_size = kRangesHeld / std::max<size_t>(sample.size(), 1);
   count = std::min(count, columns.all().size());
   for (size_t first = 0; first < count; first += batch_size) {
     std::vector<ColumnRanges> batch;
-    for (size_t i = first; i < std::min(count, first + batch_size); ++i) batch.push_back({&columns.all()[i]});
-    for (size_t file = 0; file < groups.files.size(); ++file) {
-      io.check_stop();
-      add_file_ranges(io, groups, columns, file, first, batch);
+    for (size_t i = first; i < std::min(count, first + batch_size); ++i) {
+      batch.push_back({&columns.all()[i], row_groups, {}});
+      batch.back().ranges.reserve(sample.size());
     }
+    table::FooterCursor footers(io, *groups.snapshot->store, located.size(),
+                                [&](size_t i) { return located[i].file->file; });
+    for (size_t i = 0; i < located.size(); ++i) add_group_ranges(located[i], footers.at(i), columns, first, batch);
     for (const ColumnRanges& column : batch) visit(column);
   }
 }
@@ -241,7 +268,10 @@ std::optional<double> overlap(const ColumnRanges& column) {
     lookups += static_cast<double>(range.rows);
   }
   if (lookups == 0) return std::nullopt;
-  return reads / lookups / static_cast<double>(column.ranges.size());
+  const auto all = static_cast<double>(column.row_groups);
+  if (column.ranges.size() == column.row_groups) return reads / lookups / all;
+  // Each lookup meets its own row group, and only the others are a sample.
+  return (1 + (reads / lookups - 1) * (all - 1) / static_cast<double>(column.ranges.size() - 1)) / all;
 }
 
 }  // namespace parquetfs::views

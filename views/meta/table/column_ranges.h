@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/base/runtime.h"
@@ -28,12 +30,11 @@ class LeafColumns {
 
   const std::vector<LeafColumn>& all() const { return columns_; }
   /// For each leaf of a selected file, its place in all().
-  const std::vector<size_t>& of_file(size_t file) const { return columns_by_schema_[schema_by_file_[file]]; }
+  const std::vector<size_t>& of_file(const SelectedFile& file) const { return by_schema_.at(file.schema); }
 
  private:
   std::vector<LeafColumn> columns_;
-  std::vector<std::vector<size_t>> columns_by_schema_{1};  ///< The first stands for an unreadable footer.
-  std::vector<size_t> schema_by_file_;
+  std::unordered_map<const parquet::FileSchema*, std::vector<size_t>> by_schema_;
 };
 
 /// What metadata says of one column's values in one row group.
@@ -64,14 +65,19 @@ GroupRange partition_range(const table::PartitionValue& value, uint64_t rows);
 
 struct ColumnRanges {
   const LeafColumn* column = nullptr;
-  std::vector<GroupRange> ranges;  ///< One for each selected row group, in the table's order.
+  size_t row_groups = 0;           ///< All that are selected.
+  std::vector<GroupRange> ranges;  ///< One for each of a sample of those, in the table's order.
 };
 
 size_t row_group_count(const SelectedGroups& groups);
 
+/// The row groups whose ranges stand for all, counted through the selected files, in order. That is all of them unless
+/// so many columns would have over 100,000 ranges. Else it is at least 64, with the first and the last.
+std::vector<size_t> sample_row_groups(size_t row_groups, size_t columns);
+
 /// Visits the first `count` of the columns in order, holding the ranges of only a few at a time.
 void visit_column_ranges(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t count,
-                         const std::function<void(const ColumnRanges&)>& visit);
+                         std::span<const size_t> sample, const std::function<void(const ColumnRanges&)>& visit);
 
 /// The share of the row groups, 0 to 1, that min/max leaves for a lookup of one value: 1/n at best, and 1 if nothing
 /// can be skipped. It is the mean, by rows, over lookups of the middle of each known range. Empty if none is known.

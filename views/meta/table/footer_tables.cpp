@@ -88,17 +88,15 @@ struct TableTotals {
   bool has_deletes = false;
 };
 
-void add_file_totals(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns, size_t index,
-                     TableTotals& totals) {
-  const SelectedFile& file = groups.files[index];
-  const auto footer = groups.footer(io, file);
-  const std::vector<size_t>& places = columns.of_file(index);
+void add_file_totals(const SelectedGroups& groups, const LeafColumns& columns, const SelectedFile& file,
+                     const parquet::Footer& footer, TableTotals& totals) {
+  const std::vector<size_t>& places = columns.of_file(file);
   const size_t first_partition = columns.all().size() - groups.snapshot->partition_columns.size();
   for (const size_t group : file.row_groups) {
-    const uint64_t rows = footer->row_groups[group].rows;
+    const uint64_t rows = footer.row_groups[group].rows;
     totals.rows += rows;
     for (size_t leaf = 0; leaf < places.size(); ++leaf) {
-      totals.columns[places[leaf]].add_chunk(columns.all()[places[leaf]].type, *footer, group, leaf);
+      totals.columns[places[leaf]].add_chunk(columns.all()[places[leaf]].type, footer, group, leaf);
     }
     for (size_t i = first_partition; i < columns.all().size(); ++i) {
       const GroupRange range = partition_range(file.file->partition()[i - first_partition], rows);
@@ -112,12 +110,12 @@ TableTotals table_totals(const IoContext& io, const SelectedGroups& groups, cons
   TableTotals totals{.columns = std::vector<ColumnTotals>(columns.all().size()),
                      .row_groups = row_group_count(groups),
                      .has_deletes = groups.has_deletes()};
+  table::FooterCursor footers = groups.footers(io);
   for (size_t file = 0; file < groups.files.size(); ++file) {
-    io.check_stop();
     if (groups.files[file].failure) {
       ++totals.unreadable_files;
     } else {
-      add_file_totals(io, groups, columns, file, totals);
+      add_file_totals(groups, columns, groups.files[file], footers.at(file), totals);
     }
   }
   for (const ColumnTotals& column : totals.columns) totals.compressed_bytes += column.compressed_bytes;
@@ -127,7 +125,9 @@ TableTotals table_totals(const IoContext& io, const SelectedGroups& groups, cons
 /// A partition's bound is spelled as its folder spells it.
 Cell bound_cell(const SelectedGroups& groups, const LeafColumn& column, const Value& bound) {
   if (!column.partition || is_null(bound)) return {column.type, bound};
-  const auto value_of = [&](const SelectedFile& file) { return file.file->partition()[*column.partition]; };
+  const auto value_of = [&](const SelectedFile& file) -> const table::PartitionValue& {
+    return file.file->partition()[*column.partition];
+  };
   const auto file =
       std::ranges::find_if(groups.files, [&](const auto& each) { return value_of(each).compared == bound; });
   if (file == groups.files.end()) return {column.type, bound};
@@ -188,6 +188,8 @@ exec::RowsPtr column_report(const IoContext& io, std::shared_ptr<const SelectedG
 
 namespace {
 
+constexpr size_t kFilesInSegment = 256;
+
 std::vector<Cell> file_cells(const IoContext& io, const SelectedGroups& groups, const SelectedFile& file) {
   if (file.failure) return {file.file->name(), file.file->size(), {}, {}, {}, {}, {}, {}, {}, file.failure->cause()};
   const auto footer = groups.footer(io, file);
@@ -215,8 +217,11 @@ Cell recorded_deleted_rows(const table::DataFile& file) {
 
 exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const SelectedGroups> groups) {
   const bool is_logged = groups->snapshot->log != nullptr;
-  auto make = [groups = std::move(groups), is_logged](const IoContext& io, size_t /*part*/, const AddRow& add) {
-    for (const SelectedFile& file : groups->files) {
+  const size_t segments = std::max<size_t>(1, (groups->files.size() + kFilesInSegment - 1) / kFilesInSegment);
+  auto make = [groups = std::move(groups), is_logged](const IoContext& io, size_t part, const AddRow& add) {
+    const std::span<const SelectedFile> rest = std::span(groups->files).subspan(part * kFilesInSegment);
+    for (const SelectedFile& file : rest.first(std::min(rest.size(), kFilesInSegment))) {
+      io.check_stop();
       std::vector<Cell> cells = file_cells(io, *groups, file);
       if (is_logged) cells.push_back(recorded_deleted_rows(*file.file));
       add(cells);
@@ -227,7 +232,7 @@ exec::RowsPtr file_report(const IoContext& /*io*/, std::shared_ptr<const Selecte
                             {"columns", kUnsigned},    {"footer_bytes", kUnsigned}, {"created_by", kString},
                             {"error", kString}};
   if (is_logged) fields.push_back({"deleted_rows", kUnsigned});
-  return table_report(fields, 1, std::move(make));
+  return table_report(fields, segments, std::move(make));
 }
 
 namespace {
@@ -266,20 +271,42 @@ std::vector<Cell> chunk_cells(const table::DataFile& file, const parquet::Footer
 }  // namespace
 
 exec::RowsPtr row_group_report(const IoContext& io, std::shared_ptr<const SelectedGroups> groups) {
-  std::vector<std::pair<size_t, size_t>> parts;
+  // A segment loads its footers in turn, so remote ones would wait for each other.
+  const size_t segment_chunks = groups->snapshot->store->costs().remote ? 1 : 512;
+  struct Start {
+    size_t file = 0;
+    size_t group = 0;  ///< Among the file's that are selected.
+
+    bool operator==(const Start&) const = default;
+  };
+  std::vector<Start> starts;
+  size_t chunks = segment_chunks;
   for (size_t file = 0; file < groups->files.size(); ++file) {
-    for (const size_t group : groups->files[file].row_groups) parts.emplace_back(file, group);
+    for (size_t group = 0; group < groups->files[file].row_groups.size(); ++group) {
+      if (chunks >= segment_chunks) {
+        starts.push_back({file, group});
+        chunks = 0;
+      }
+      chunks += groups->files[file].schema->leaves.size();
+    }
   }
-  const size_t segments = parts.size();
+  const size_t segments = starts.size();
+  starts.push_back({groups->files.size(), 0});
   LeafColumns leaves(io, *groups);
-  auto make = [groups = std::move(groups), columns = std::move(leaves), parts = std::move(parts)](
+  auto make = [groups = std::move(groups), columns = std::move(leaves), starts = std::move(starts)](
                   const IoContext& reader, size_t part, const AddRow& add) {
-    const auto [index, group] = parts[part];
-    const SelectedFile& file = groups->files[index];
-    const auto footer = groups->footer(reader, file);
-    const std::vector<size_t>& places = columns.of_file(index);
-    for (size_t leaf = 0; leaf < places.size(); ++leaf)
-      add(chunk_cells(*file.file, *footer, group, leaf, columns.all()[places[leaf]]));
+    const Start end = starts[part + 1];
+    for (Start next = starts[part]; next != end;) {
+      const SelectedFile& file = groups->files[next.file];
+      const size_t past = next.file == end.file ? end.group : file.row_groups.size();
+      const auto footer = next.group < past ? groups->footer(reader, file) : nullptr;
+      for (; next.group < past; ++next.group) {
+        const std::vector<size_t>& places = columns.of_file(file);
+        for (size_t leaf = 0; leaf < places.size(); ++leaf)
+          add(chunk_cells(*file.file, *footer, file.row_groups[next.group], leaf, columns.all()[places[leaf]]));
+      }
+      if (next.file < end.file) next = {next.file + 1, 0};
+    }
   };
   return table_report(chunk_fields(), segments, std::move(make));
 }

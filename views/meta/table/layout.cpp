@@ -159,7 +159,7 @@ LayoutChart::Panel make_panel(const ColumnRanges& column, const std::vector<size
                            .overlap = overlap(column)};
   std::optional<ValueAxis> axis;
   if (panel.overlap) {
-    const double reads = *panel.overlap * static_cast<double>(column.ranges.size());
+    const double reads = *panel.overlap * static_cast<double>(column.row_groups);
     panel.verdict = fmt::format("overlap {:.{}f}%: reads {:.{}f}", 100 * *panel.overlap, *panel.overlap < 0.001 ? 3 : 1,
                                 reads, reads < 100 ? 1 : 0);
     axis.emplace(column);
@@ -193,9 +193,10 @@ struct PanelChoice {
 
 /// The panels of least overlap among the first `examined` columns, in the table's order.
 std::vector<PanelChoice> choose_panels(const IoContext& io, const SelectedGroups& groups, const LeafColumns& columns,
-                                       size_t examined, const std::vector<size_t>& drawn) {
+                                       size_t examined, std::span<const size_t> sample) {
+  const std::vector<size_t> drawn = evenly_spaced(sample.size());
   std::vector<PanelChoice> chosen;
-  visit_column_ranges(io, groups, columns, examined, [&](const ColumnRanges& column) {
+  visit_column_ranges(io, groups, columns, examined, sample, [&](const ColumnRanges& column) {
     chosen.push_back({make_panel(column, drawn), panel_note(column)});
     if (chosen.size() <= kMostPanels) return;
     const auto rank = [](const PanelChoice& choice) { return choice.panel.overlap.value_or(2); };
@@ -210,27 +211,28 @@ LayoutChart plan_layout(const IoContext& io, const SelectedGroups& groups) {
   const size_t column_count = columns.all().size();
   const size_t group_count = row_group_count(groups);
   LayoutChart layout{fmt::format("{} in {}, {}", counted(group_count, "row group"),
-                                 counted(groups.files.size(), "file"), counted(column_count, "column")),
-                     evenly_spaced(group_count)};
-  const auto unreadable =
-      std::ranges::count_if(groups.files, [](const auto& file) { return file.failure.has_value(); });
+                                 counted(groups.files.size(), "file"), counted(column_count, "column"))};
+  const auto unreadable = std::ranges::count_if(groups.files, [](const auto& file) { return file.failure != nullptr; });
   if (unreadable > 0) {
     layout.notes.push_back(
         fmt::format("Left out: {}; see files.csv.", counted(static_cast<size_t>(unreadable), "unreadable file")));
   }
   if (group_count == 0) return layout;
-  if (group_count > kMostBars) {
-    layout.notes.push_back(
-        fmt::format("Drawn: {} of the row groups, evenly spaced. The figures count them all.", kMostBars));
-  }
   const size_t examined = std::min(column_count, std::max(kMostPanels, kMostChunksExamined / group_count));
+  const std::vector<size_t> sample = sample_row_groups(group_count, examined);
+  for (const size_t place : evenly_spaced(sample.size())) layout.drawn_groups.push_back(sample[place]);
+  if (group_count > kMostBars) {
+    layout.notes.push_back(fmt::format(
+        "Drawn: {} of the row groups, evenly spaced. The figures {}.", kMostBars,
+        sample.size() == group_count ? "count them all" : "come from a sample of " + count_text(sample.size())));
+  }
   if (column_count > kMostPanels) {
     layout.notes.push_back(fmt::format("Drawn: the {} columns of least overlap{}; {} left out. See row_groups.csv.",
                                        kMostPanels,
                                        examined < column_count ? " among the first " + count_text(examined) : "",
                                        count_text(column_count - kMostPanels)));
   }
-  for (PanelChoice& choice : choose_panels(io, groups, columns, examined, layout.drawn_groups)) {
+  for (PanelChoice& choice : choose_panels(io, groups, columns, examined, sample)) {
     layout.panels.push_back(std::move(choice.panel));
     if (!choice.note.empty()) layout.notes.push_back(std::move(choice.note));
   }
