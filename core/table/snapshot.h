@@ -71,20 +71,31 @@ struct DeletionVector {
   std::optional<uint64_t> cardinality;
 };
 
-/// An Iceberg Parquet file that deletes rows of many data files.
-struct DeleteFile {
-  io::FileInfo info;
-  /// The columns whose values it lists, with their ids and the table's types. A column inside a struct comes as that
-  /// struct with only the listed fields. Empty if it lists paths and row numbers.
+/// Iceberg's Parquet files that delete rows of the same data files in the same way, oldest first. Each applies to the
+/// data that is older than itself, so those of one data file are the series from some point on.
+struct DeleteSeries {
+  std::vector<DataFile> files;
+  /// The columns whose values they list, with their ids and the table's types. A column inside a struct comes as that
+  /// struct with only the listed fields. Empty if they list paths and row numbers.
   std::vector<Field> equal_on;
+  uint64_t name = 0;     ///< A hash that later versions of the table give the series too.
+  uint64_t version = 0;  ///< A hash of the files and columns.
 };
 
-/// All that applies to one data file.
+/// The files of a series from `first` on, which are one or more.
+struct DeleteFiles {
+  const DeleteSeries* series = nullptr;
+  size_t first = 0;
+};
+
+/// All that applies to one data file. Many files may share it.
 struct Deletes {
   std::optional<DeletionVector> vector;
-  std::vector<std::shared_ptr<const DeleteFile>> files;
-  std::string recorded_path;  ///< The data file's path as its manifest spells it.
-  /// Those of the table's other data files that differ from it only in scheme or host.
+  std::vector<DeleteFiles> files;
+  /// The data file's path as its manifest spells it is this, and then its record's tail less `skipped` bytes.
+  std::string recorded_prefix;
+  size_t skipped = 0;
+  /// The paths of the table's other data files that differ from it only in scheme or host.
   std::vector<std::string> namesakes;
 };
 

@@ -8,7 +8,7 @@
 #include "core/parquet/encoding/codec.h"
 #include "core/table/deletes/position_deletes.h"
 #include "core/table/iceberg/avro.h"
-#include "core/table/iceberg/manifest.h"
+#include "core/table/iceberg/manifest_list.h"
 #include "tests/fuzz/memory_table.h"
 #include "tests/fuzz/targets.h"
 
@@ -30,6 +30,8 @@ void walk(const table::iceberg::AvroValue& value) {
     for (size_t i = 0; i < count; ++i) walk(value.field(i));
   } else if (accepted([&] { count = value.size(); })) {
     for (size_t i = 0; i < count; ++i) walk(value.item(i));
+  } else {
+    accepted([&] { value.for_each_pair([](int32_t /*key*/, const auto& item) { walk(item); }); });
   }
 }
 
@@ -113,7 +115,10 @@ void avro(std::string_view input) {
   const std::vector<char> exact(container.begin(), container.end());  // So that ASan guards its end.
   const std::string_view bytes(exact.data(), exact.size());
   table::iceberg::AvroFile(bytes).for_each_record(walk);
-  accepted([&] { table::iceberg::parse_manifest_list(bytes); });
+  accepted([&] {
+    table::iceberg::AvroFile file(bytes);
+    table::iceberg::parse_manifest_list(file);
+  });
 }
 
 void deletion_vector(std::string_view input) {

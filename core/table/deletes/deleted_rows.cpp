@@ -1,10 +1,14 @@
 #include "core/table/deletes/deleted_rows.h"
 
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 #include "core/table/deletes/equality_deletes.h"
+#include "core/table/deletes/latest_version.h"
 #include "core/table/deletes/position_deletes.h"
 
 namespace parquetfs::table {
@@ -20,35 +24,61 @@ std::shared_ptr<const T> load_once(const IoContext& io, const io::FileInfo& file
   });
 }
 
+std::string recorded_path_of(const DataFile& file) {
+  return fmt::format("{}{}", file.deletes()->recorded_prefix, file.record().tail().substr(file.deletes()->skipped));
+}
+
 /// A snapshot can hold one data file twice, with different deletes.
-std::string deletes_version(const Snapshot& snapshot, const Deletes& deletes) {
+std::string deletes_version(const Snapshot& snapshot, const DataFile& file) {
   VersionHash hash;
-  hash.add(deletes.recorded_path);
-  if (const auto& vector = deletes.vector)
+  hash.add(recorded_path_of(file));
+  if (const auto& vector = file.deletes()->vector)
     hash.add(vector->inline_bytes).add(vector->path).add(std::to_string(vector->offset));
-  for (const std::shared_ptr<const DeleteFile>& file : deletes.files) hash.add(file->info.path);
+  for (const auto& [series, first] : file.deletes()->files) hash.add(fmt::format("{:x} {}", series->version, first));
   return fmt::format("{} {:x}", snapshot.version, hash.value());
 }
 
-/// One of the two, or neither for a position delete file that a vector has replaced.
-struct LoadedDeletes {
-  std::shared_ptr<const PositionDeletes> positions;
-  std::shared_ptr<const EqualityDeletes> values;
-};
-
-std::vector<LoadedDeletes> load_delete_files(const IoContext& io, const Snapshot& snapshot, const Deletes& deletes) {
-  std::vector<LoadedDeletes> loaded(deletes.files.size());
-  parallel_for(io, loaded.size(), [&](size_t i) {
-    const DeleteFile& file = *deletes.files[i];
-    if (!file.equal_on.empty()) {
-      loaded[i].values =
-          load_once(io, file.info, identity_of(file.equal_on), [&] { return EqualityDeletes(io, snapshot, file); });
-    } else if (!deletes.vector) {
-      loaded[i].positions =
-          load_once(io, file.info, "", [&] { return PositionDeletes(io, *snapshot.store, file.info); });
+template <typename File>
+std::shared_ptr<const File> load_delete_file(const IoContext& io, const Snapshot& snapshot, const DeleteSeries& series,
+                                             size_t number) {
+  const io::FileInfo file = series.files[number].info();
+  return load_once(io, file, identity_of(series.equal_on), [&] {
+    if constexpr (std::is_same_v<File, PositionDeletes>) {
+      return PositionDeletes(io, *snapshot.store, file);
+    } else {
+      return EqualityDeletes(io, snapshot, file, series.equal_on);
     }
   });
-  return loaded;
+}
+
+template <typename Index>
+Index index_from(const IoContext& io, const Snapshot& snapshot, const DeleteSeries& series, size_t first) {
+  Index index;
+  run_ordered(io.pool(), series.files.size() - first, 2 * io.pool().width(), [&](size_t i) -> Delivery {
+    io.check_stop();
+    return
+        [&index, number = first + i, file = load_delete_file<typename Index::File>(io, snapshot, series, first + i)] {
+          index.add(file, number);
+          return true;
+        };
+  });
+  return index;
+}
+
+/// An index of these files at least. It holds the last 1, 2, 4 or more of the series, so that a new data file does not
+/// wait for old deletes, and all the indexes of a series cost no more than three whole ones.
+template <typename Index>
+std::shared_ptr<const Index> index_of(const IoContext& io, const Snapshot& snapshot, DeleteFiles deletes) {
+  const DeleteSeries& series = *deletes.series;
+  const size_t all = series.files.size();
+  const size_t least = std::bit_ceil(all - deletes.first);
+  const auto version = [&](size_t count) { return fmt::format("{:x} {}", series.version, count); };
+  const LatestVersion<Index> indexes(io, fmt::format("{:x}", series.name));
+  for (size_t count = std::bit_ceil(all); count > least; count /= 2) {
+    if (std::shared_ptr<const Index> larger = indexes.find(version(count))) return larger;
+  }
+  return indexes.get_or_make(version(least),
+                             [&] { return index_from<Index>(io, snapshot, series, all - std::min(least, all)); });
 }
 
 }  // namespace
@@ -59,12 +89,14 @@ DeleteReads delete_storage_of(std::span<const DataFile* const> files) {
     total.bytes += bytes;
     total.requests += bytes > 0 ? 1 : 0;
   };
-  std::unordered_set<const void*> counted;
+  std::unordered_set<const DataFile*> with_vectors;
+  std::unordered_map<const DeleteSeries*, size_t> counted_from;
   for (const DataFile* file : files) {
-    if (!file->deletes() || !counted.insert(file).second) continue;
-    if (file->deletes()->vector) add(stored_size(*file->deletes()->vector));
-    for (const std::shared_ptr<const DeleteFile>& shared : file->deletes()->files) {
-      if (counted.insert(shared.get()).second) add(shared->info.size);
+    if (!file->deletes()) continue;
+    if (file->deletes()->vector && with_vectors.insert(file).second) add(stored_size(*file->deletes()->vector));
+    for (const auto& [series, first] : file->deletes()->files) {
+      size_t& counted = counted_from.try_emplace(series, series->files.size()).first->second;
+      while (counted > first) add(series->files[--counted].size());
     }
   }
   return total;
@@ -81,10 +113,10 @@ std::shared_ptr<const RowMask> DeletedRows::in_group(const IoContext& io, const 
                                                      const std::shared_ptr<const parquet::Footer>& footer,
                                                      size_t number) {
   try {
-    const std::string detail = fmt::format("{} {}", number, deletes_version(snapshot_, *file.deletes()));
+    const LatestVersion<Group> groups(io, fmt::format("{} {}", file.info().identity(), number));
     // Deletes have a count of their own, which does not depend on what is cached.
-    const auto group =
-        load_once(io, file.info(), detail, [&] { return resolve(io.counting_in(nullptr), file, footer, number); });
+    const auto group = groups.get_or_make(deletes_version(snapshot_, file),
+                                          [&] { return resolve(io.counting_in(nullptr), file, footer, number); });
     const Lock lock(mutex_);
     found_[{&file, number}] = group->found;
     return {group, &group->mask};
@@ -100,29 +132,33 @@ DeletedRows::Group DeletedRows::resolve(const IoContext& io, const DataFile& fil
   RowMask mask(stored.rows, io.budget().limit());
   std::vector<std::shared_ptr<const void>> needed;
   if (deletes.vector) {
-    const auto whole = load_once(io, file.info(), deletes_version(snapshot_, deletes),
-                                 [&] { return read_deletion_vector(io, snapshot_, *deletes.vector, footer->rows); });
+    const auto whole =
+        LatestVersion<RowMask>(io, file.info().identity()).get_or_make(deletes_version(snapshot_, file), [&] {
+          return read_deletion_vector(io, snapshot_, *deletes.vector, footer->rows);
+        });
     mask.set_from(*whole, stored.first_row);
     needed.push_back(whole);
   }
-  std::vector<const EqualityDeletes*> by_values;
-  for (const auto& [positions, values] : load_delete_files(io, snapshot_, deletes)) {
-    if (positions) {
-      positions->mark(deletes, stored, mask);
-      needed.push_back(positions);
-    } else if (values) {
-      by_values.push_back(values.get());
-      needed.push_back(values);
-    }
-  }
   ReadTally tally;
-  if (!by_values.empty()) {
-    const parquet::FileRowGroup group{*snapshot_.store, file.info(), footer, number};
-    mark_equal_rows(io.counting_in(&tally), snapshot_, file, group, std::move(by_values), mask);
+  for (const DeleteFiles& files : deletes.files) {
+    if (!files.series->equal_on.empty()) {
+      const auto index = index_of<EqualityIndex>(io, snapshot_, files);
+      const parquet::FileRowGroup group{*snapshot_.store, file.info(), footer, number};
+      mark_equal_rows(io.counting_in(&tally), snapshot_, file, group, files, *index, mask);
+      needed.push_back(index);
+    } else if (!deletes.vector) {
+      const auto index = index_of<PositionIndex>(io, snapshot_, files);
+      index->mark(files.first, recorded_path_of(file), deletes.namesakes, stored, mask);
+      needed.push_back(index);
+    }
   }
   const Found found{mask.count(), {tally.bytes(), tally.requests()}};
   const Lock lock(mutex_);
-  held_.swap(needed);
+  held_.push_back(std::exchange(needed, {}));
+  if (held_.size() > io.pool().width()) {
+    needed = std::move(held_.front());  // To be destroyed after the lock.
+    held_.pop_front();
+  }
   return {std::move(mask), found};
 }
 

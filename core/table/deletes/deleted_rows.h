@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <span>
@@ -53,8 +54,9 @@ class DeletedRows {
   const Snapshot& snapshot_;
   Mutex mutex_;
   std::map<std::pair<const DataFile*, size_t>, Found> found_ GUARDED_BY(mutex_);
-  /// What the latest row group needed. The next will likely need it too, and the cache may have refused it.
-  std::vector<std::shared_ptr<const void>> held_ GUARDED_BY(mutex_);
+  /// What the latest row group of each thread needed. The next will likely need it too, and the cache may have refused
+  /// it.
+  std::deque<std::vector<std::shared_ptr<const void>>> held_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::table

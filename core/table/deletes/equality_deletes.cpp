@@ -1,9 +1,8 @@
 #include "core/table/deletes/equality_deletes.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
@@ -18,81 +17,52 @@ void append_bytes_of(Buffer& out, T value) {
   store(out.extend(sizeof(T)), value);
 }
 
-}  // namespace
-
-void RowKeyMaker::append_scalars(const Column& column, size_t row) {
+void append_scalars(const Column& column, size_t row, Buffer& out) {
   if (column.type->is_nested()) {
-    for (const Column& field : column.children) append_scalars(field, row);
+    for (const Column& field : column.children) append_scalars(field, row, out);
     return;
   }
-  bytes_.push_back(column.is_null(row) ? 0 : 1);
+  out.push_back(column.is_null(row) ? 0 : 1);
   if (column.is_null(row)) return;
   switch (column.type->storage()) {
-    case Storage::kInt128: return append_bytes_of(bytes_, column.at<Int128>(row));
+    case Storage::kInt128: return append_bytes_of(out, column.at<Int128>(row));
     case Storage::kDouble: {
       const auto number = column.at<double>(row);
-      return append_bytes_of(bytes_, std::isnan(number) ? std::numeric_limits<double>::quiet_NaN() : number);
+      return append_bytes_of(out, std::isnan(number) ? std::numeric_limits<double>::quiet_NaN() : number);
     }
     case Storage::kBytes: {
       const auto text = column.at<std::string_view>(row);
-      append_bytes_of(bytes_, static_cast<uint32_t>(text.size()));
-      return bytes_.append(text);
+      append_bytes_of(out, static_cast<uint32_t>(text.size()));
+      return out.append(text);
     }
-    default: return append_bytes_of(bytes_, column.at<int64_t>(row));
+    default: return append_bytes_of(out, column.at<int64_t>(row));
   }
 }
 
-std::span<const RowKey> RowKeyMaker::keys_of(const Batch& batch) {
-  bytes_.clear();
-  ends_.clear();
+/// Each follows its size. The batch's columns are scalars and structs.
+void append_keys(const Batch& batch, Buffer& out) {
   for (size_t row = 0; row < batch.rows; ++row) {
-    for (const Column& column : batch.columns) append_scalars(column, row);
-    ends_.push_back(bytes_.size());
-  }
-  keys_.clear();
-  size_t start = 0;
-  for (const size_t end : ends_) {
-    const std::string_view key(bytes_.data() + start, end - start);
-    keys_.push_back({key, std::hash<std::string_view>()(key)});
-    start = end;
-  }
-  return keys_;
-}
-
-size_t KeySet::slot_of(const RowKey& key) const {
-  const size_t last = slots_.size() - 1;
-  for (size_t slot = key.hash & last;; slot = (slot + 1) & last) {
-    const RowKey& there = slots_[slot];
-    if (there.bytes.empty() || (there.hash == key.hash && there.bytes == key.bytes)) return slot;
+    const size_t start = out.size();
+    out.extend(sizeof(uint32_t));
+    for (const Column& column : batch.columns) append_scalars(column, row, out);
+    const size_t size = out.size() - start - sizeof(uint32_t);
+    if (!std::in_range<uint32_t>(size)) past_limit("the values by which a row is deleted are past the limit of 4 GiB");
+    store(&out[start], static_cast<uint32_t>(size));
   }
 }
 
-void KeySet::make_room(size_t keys) {
-  const size_t wanted = keys + keys / 3 + 1;
-  if (wanted <= slots_.size()) return;
-  const Array<RowKey> old(std::move(slots_));
-  slots_.assign(std::bit_ceil(wanted), {});
-  for (const RowKey& key : old) {
-    if (!key.bytes.empty()) slots_[slot_of(key)] = key;
-  }
+std::string_view key_after_size(const char* size) { return {size + sizeof(uint32_t), load<uint32_t>(size)}; }
+
+std::string_view take_key(std::string_view& keys) {
+  const std::string_view key = key_after_size(keys.data());
+  keys.remove_prefix(sizeof(uint32_t) + key.size());
+  return key;
 }
 
-void KeySet::add(const RowKey& key) {
-  make_room(size_ + 1);
-  RowKey& slot = slots_[slot_of(key)];
-  if (slot.bytes.empty()) ++size_;
-  slot = key;
-}
+uint64_t hash_of_key(std::string_view key) { return std::hash<std::string_view>()(key); }
 
-void KeySet::add_all(const KeySet& other) {
-  // Keys that come in the order of their hashes would pile up in a table that is still growing.
-  make_room(size_ + other.size_);
-  for (const RowKey& key : other.slots_) {
-    if (!key.bytes.empty()) add(key);
-  }
-}
-
-namespace {
+/// The part of a slot that says where its entry is.
+constexpr uint64_t kEntryBits = (uint64_t{1} << 44) - 1;
 
 /// A column that a delete file lacked would read as null, and so delete rows that it never listed.
 void check_key_column(const Field& field, const parquet::Binding& binding) {
@@ -116,44 +86,66 @@ parquet::Matching matching_with_partition(const Snapshot& snapshot, const DataFi
   return matching;
 }
 
-/// The sets to look up each of `rows` keys in. Streaming writers leave thousands of small ones, which go into `merged`:
-/// so a set costs the lesser of its own size and the rows.
-std::vector<const KeySet*> sets_to_probe(std::span<const EqualityDeletes* const> deletes, uint64_t rows,
-                                         KeySet& merged) {
-  std::vector<const KeySet*> sets;
-  for (const EqualityDeletes* one : deletes) {
-    if (deletes.size() > 1 && one->keys().size() < rows) {
-      merged.add_all(one->keys());
-    } else {
-      sets.push_back(&one->keys());
-    }
-  }
-  if (merged.size() > 0) sets.push_back(&merged);
-  return sets;
-}
-
 }  // namespace
 
-EqualityDeletes::EqualityDeletes(const IoContext& io, const Snapshot& snapshot, const DeleteFile& file)
-    : columns_(file.equal_on) {
-  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, *snapshot.store, file.info);
+EqualityDeletes::EqualityDeletes(const IoContext& io, const Snapshot& snapshot, const io::FileInfo& file,
+                                 std::span<const Field> columns) {
+  const std::shared_ptr<const parquet::Footer> footer = parquet::load_footer(io, *snapshot.store, file);
   try {
     parquet::Binder binder(*footer->schema, snapshot.matching);
-    for (const Field& column : columns_) check_key_column(column, binder.bind(column));
+    for (const Field& column : columns) check_key_column(column, binder.bind(column));
   } catch (Error& error) {
-    throw error.in_file(file.info.path);
+    throw error.in_file(file.path);
   }
-  RowKeyMaker maker;
-  parquet::read_file_rows(io, *snapshot.store, file.info, columns_, snapshot.matching,
-                          [&](const Batch& batch, uint64_t) {
-                            for (const RowKey& key : maker.keys_of(batch)) {
-                              if (keys_.contains(key)) continue;
-                              keys_.add({arena_.copy(key.bytes), key.hash});
-                              key_bytes_ += key.bytes.size();
-                            }
-                            if (memory_size() > io.budget().limit())
-                              past_limit("its deleted values need a larger --memory");
-                          });
+  parquet::read_file_rows(io, *snapshot.store, file, columns, snapshot.matching, [&](const Batch& batch, uint64_t) {
+    append_keys(batch, keys_);
+    if (keys_.size() > io.budget().limit()) past_limit("its deleted values need a larger --memory");
+  });
+}
+
+size_t EqualityIndex::slot_of(std::string_view key, uint64_t hash) const {
+  const size_t last = slots_.size() - 1;
+  for (size_t slot = hash & last;; slot = (slot + 1) & last) {
+    const uint64_t there = slots_[slot];
+    if (there == 0 || ((there ^ hash) <= kEntryBits && key_after_size(&entries_[there & kEntryBits]) == key)) {
+      return slot;
+    }
+  }
+}
+
+void EqualityIndex::double_slots() {
+  const size_t count = 2 * slots_.size();
+  slots_ = {};
+  slots_.assign(count, 0);
+  for (std::string_view rest = view_of(entries_); !rest.empty();) {
+    rest.remove_prefix(sizeof(uint32_t));
+    const size_t place = entries_.size() - rest.size();
+    const std::string_view key = take_key(rest);
+    const uint64_t hash = hash_of_key(key);
+    slots_[slot_of(key, hash)] = (hash & ~kEntryBits) | place;
+  }
+}
+
+void EqualityIndex::add(const std::shared_ptr<const EqualityDeletes>& file, size_t number) {
+  for (std::string_view keys = file->keys(); !keys.empty();) {
+    if (size_ >= slots_.size() / 4 * 3) double_slots();
+    const std::string_view key = take_key(keys);
+    const uint64_t hash = hash_of_key(key);
+    uint64_t& slot = slots_[slot_of(key, hash)];
+    if (slot == 0) {
+      entries_.extend(sizeof(uint32_t));
+      slot = (hash & ~kEntryBits) | entries_.size();
+      append_bytes_of(entries_, static_cast<uint32_t>(key.size()));
+      entries_.append(key);
+      ++size_;
+    }
+    store(&entries_[(slot & kEntryBits) - sizeof(uint32_t)], static_cast<uint32_t>(number));
+  }
+}
+
+bool EqualityIndex::lists(std::string_view key, size_t first) const {
+  const uint64_t slot = slots_[slot_of(key, hash_of_key(key))];
+  return slot != 0 && load<uint32_t>(&entries_[(slot & kEntryBits) - sizeof(uint32_t)]) >= first;
 }
 
 std::string identity_of(std::span<const Field> columns) {
@@ -166,26 +158,19 @@ std::string identity_of(std::span<const Field> columns) {
 }
 
 void mark_equal_rows(const IoContext& io, const Snapshot& snapshot, const DataFile& file,
-                     const parquet::FileRowGroup& group, std::vector<const EqualityDeletes*> deletes, RowMask& mask) {
-  const parquet::Matching matching = matching_with_partition(snapshot, file);
-  const parquet::RowGroup& stored = group.footer->row_groups[group.number];
-  RowKeyMaker maker;
-  while (!deletes.empty()) {
-    const std::vector<Field>& columns = deletes.front()->columns();
-    const auto alike =
-        std::ranges::partition(deletes, [&](const EqualityDeletes* one) { return one->columns() != columns; });
-    KeySet merged;
-    const std::vector<const KeySet*> sets = sets_to_probe(alike, stored.rows, merged);
-    parquet::read_group_rows(io, group, columns, matching, [&](const Batch& batch, uint64_t first_row) {
-      const std::span<const RowKey> keys = maker.keys_of(batch);
-      for (const KeySet* set : sets) {
-        for (size_t i = 0; i < keys.size(); ++i) {
-          if (set->contains(keys[i])) mask.set(first_row - stored.first_row + i);
-        }
-      }
-    });
-    deletes.erase(alike.begin(), alike.end());
-  }
+                     const parquet::FileRowGroup& group, DeleteFiles deletes, const EqualityIndex& index,
+                     RowMask& mask) {
+  const uint64_t start = group.footer->row_groups[group.number].first_row;
+  Buffer keys;
+  parquet::read_group_rows(io, group, deletes.series->equal_on, matching_with_partition(snapshot, file),
+                           [&](const Batch& batch, uint64_t first_row) {
+                             keys.clear();
+                             append_keys(batch, keys);
+                             std::string_view rest = view_of(keys);
+                             for (uint64_t row = first_row - start; !rest.empty(); ++row) {
+                               if (index.lists(take_key(rest), deletes.first)) mask.set(row);
+                             }
+                           });
 }
 
 }  // namespace parquetfs::table

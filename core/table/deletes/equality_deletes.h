@@ -15,71 +15,58 @@
 
 namespace parquetfs::table {
 
-/// The scalars of one row as bytes, which are equal exactly when the scalars are. Null equals null, and NaN equals NaN.
-struct RowKey {
-  std::string_view bytes;  ///< Never empty.
-  uint64_t hash = 0;
-};
-
-/// Makes the keys of batches whose columns are scalars and structs, with at least one scalar among them.
-class RowKeyMaker {
+/// What an Iceberg equality delete file lists: the values of some columns, which no older row may have. Each row's
+/// scalars make a key of bytes, and keys are equal exactly when the scalars are. Null equals null, and NaN equals NaN.
+class EqualityDeletes {
  public:
-  /// One for each row, valid until the next call.
-  std::span<const RowKey> keys_of(const Batch& batch);
+  /// Reads all of the file. Errors name it.
+  EqualityDeletes(const IoContext& io, const Snapshot& snapshot, const io::FileInfo& file,
+                  std::span<const Field> columns);
+
+  /// Each key follows its size.
+  std::string_view keys() const { return view_of(keys_); }
+  size_t memory_size() const { return sizeof(*this) + keys_.capacity() + kPadding; }
 
  private:
-  void append_scalars(const Column& column, size_t row);
-
-  Buffer bytes_;
-  Array<size_t> ends_;
-  Array<RowKey> keys_;
+  Buffer keys_;
 };
 
-/// A hash set of keys, whose bytes must outlive it.
-class KeySet {
+/// The keys of many files of a series, each with the newest file that lists it. So a row costs one lookup, however many
+/// commits came after it.
+class EqualityIndex {
  public:
-  KeySet() { slots_.assign(kFewestSlots, {}); }
+  using File = EqualityDeletes;
 
-  void add(const RowKey& key);
-  void add_all(const KeySet& other);
-  bool contains(const RowKey& key) const { return !slots_[slot_of(key)].bytes.empty(); }
+  EqualityIndex() { slots_.assign(kFewestSlots, 0); }
 
-  size_t size() const { return size_; }
-  size_t memory_size() const { return slots_.size() * sizeof(RowKey); }
+  /// `number` is the file's place in its series, and grows from call to call.
+  void add(const std::shared_ptr<const EqualityDeletes>& file, size_t number);
+  /// Whether a file from `first` on lists the key.
+  bool lists(std::string_view key, size_t first) const;
+
+  size_t memory_size() const { return sizeof(*this) + entries_.capacity() + slots_.capacity() * sizeof(uint64_t); }
 
  private:
   static constexpr size_t kFewestSlots = 8;
 
   /// Where the key is, or would be put.
-  size_t slot_of(const RowKey& key) const;
-  void make_room(size_t keys);
+  size_t slot_of(std::string_view key, uint64_t hash) const;
+  void double_slots();
 
-  Array<RowKey> slots_;  ///< A power of two of them, of which a quarter or more are empty.
+  Buffer entries_;  ///< For each key: the number of a file, the key's size, and the key.
+  /// A power of two of them, of which a quarter or more are 0. The others hold the top of a key's hash, and below that
+  /// where its size is in `entries_`.
+  Array<uint64_t> slots_;
   size_t size_ = 0;
-};
-
-/// What an Iceberg equality delete file lists: the values of some columns, which no older row may have.
-class EqualityDeletes {
- public:
-  /// Reads all of the file. Errors name it.
-  EqualityDeletes(const IoContext& io, const Snapshot& snapshot, const DeleteFile& file);
-
-  const std::vector<Field>& columns() const { return columns_; }
-  const KeySet& keys() const { return keys_; }
-  size_t memory_size() const { return sizeof(*this) + key_bytes_ + keys_.memory_size(); }
-
- private:
-  std::vector<Field> columns_;
-  Arena arena_;
-  size_t key_bytes_ = 0;
-  KeySet keys_;
 };
 
 /// Differs for any two lists of columns that are read differently.
 std::string identity_of(std::span<const Field> columns);
 
-/// Reads the columns that the deletes name in one row group of a data file, and sets the rows that any of them lists.
+/// Reads the series' columns in one row group of a data file, and sets the rows that `deletes` list. The index holds
+/// those files at least.
 void mark_equal_rows(const IoContext& io, const Snapshot& snapshot, const DataFile& file,
-                     const parquet::FileRowGroup& group, std::vector<const EqualityDeletes*> deletes, RowMask& mask);
+                     const parquet::FileRowGroup& group, DeleteFiles deletes, const EqualityIndex& index,
+                     RowMask& mask);
 
 }  // namespace parquetfs::table

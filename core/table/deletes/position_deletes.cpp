@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/parquet/encoding/codec.h"
 #include "core/parquet/read/file_rows.h"
+#include "core/table/deletes/latest_version.h"
 
 namespace parquetfs::table {
 namespace {
@@ -20,16 +21,17 @@ constexpr uint64_t kFrameBytes = 2 * sizeof(uint32_t);
 
 struct VectorFile {
   io::FileInfo info;
+
+  size_t memory_size() const { return sizeof(*this) + info.path.size() + info.version.size(); }
 };
 
 /// One file holds the vectors of many data files, and asking a remote store about it is a request.
 std::shared_ptr<const VectorFile> find_vector_file(const IoContext& io, const Snapshot& snapshot,
                                                    const std::string& path) {
-  return io.cached<VectorFile>(path + '\0' + snapshot.version, [&] {
+  return LatestVersion<VectorFile>(io, path).get_or_make(snapshot.version, [&] {
     const std::optional<io::FileInfo> found = snapshot.store->stat(io, path);
     if (!found || found->is_folder) corrupt("the file of a deletion vector is missing");
-    const VectorFile file{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
-    return Cached<VectorFile>{std::make_shared<const VectorFile>(file), file.info.identity().size()};
+    return VectorFile{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
   });
 }
 
@@ -180,14 +182,28 @@ Array<uint64_t>& PositionDeletes::rows_of(std::string_view path) {
   return rows->second;
 }
 
-void PositionDeletes::mark(const Deletes& deletes, const parquet::RowGroup& group, RowMask& mask) const {
-  const auto found = rows_.find(bare_path(deletes.recorded_path));
+void PositionDeletes::mark(std::string_view recorded, std::span<const std::string> namesakes,
+                           const parquet::RowGroup& group, RowMask& mask) const {
+  const auto found = rows_.find(bare_path(recorded));
   if (found == rows_.end()) return;
   for (const auto& [path, rows] : found->second) {
-    if (!names_file(path, deletes.recorded_path, deletes.namesakes)) continue;
+    if (!names_file(path, recorded, namesakes)) continue;
     const std::span<const uint64_t> in_group(std::ranges::lower_bound(rows, group.first_row),
                                              std::ranges::lower_bound(rows, group.first_row + group.rows));
     for (const uint64_t row : in_group) mask.set(row - group.first_row);
+  }
+}
+
+void PositionIndex::add(const std::shared_ptr<const PositionDeletes>& file, size_t number) {
+  constexpr size_t kBytesForPath = 72;
+  for (const auto& [bare, spellings] : file->rows_) by_bare_path_.emplace(bare, Numbered{file, number});
+  memory_size_ += file->memory_size() + file->rows_.size() * kBytesForPath;
+}
+
+void PositionIndex::mark(size_t first, std::string_view recorded, std::span<const std::string> namesakes,
+                         const parquet::RowGroup& group, RowMask& mask) const {
+  for (auto [found, end] = by_bare_path_.equal_range(bare_path(recorded)); found != end; ++found) {
+    if (found->second.number >= first) found->second.file->mark(recorded, namesakes, group, mask);
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "core/base/runtime.h"
 #include "core/io/store.h"
@@ -35,17 +37,43 @@ class PositionDeletes {
   /// Reads all of the file. Errors name it.
   PositionDeletes(const IoContext& io, io::Store& store, const io::FileInfo& file);
 
-  /// Sets the listed rows in the mask of one row group of the data file that has these deletes.
-  void mark(const Deletes& deletes, const parquet::RowGroup& group, RowMask& mask) const;
+  /// Sets the listed rows in the mask of one row group of the data file at `recorded`.
+  void mark(std::string_view recorded, std::span<const std::string> namesakes, const parquet::RowGroup& group,
+            RowMask& mask) const;
 
   size_t memory_size() const { return memory_size_; }
 
  private:
+  friend class PositionIndex;
+
   Array<uint64_t>& rows_of(std::string_view path);
 
   using RowsByPath = std::map<std::string, Array<uint64_t>, std::less<>>;
 
   std::map<std::string, RowsByPath, std::less<>> rows_;  ///< By bare path. The rows of each path ascend.
+  size_t memory_size_ = sizeof(*this);
+};
+
+/// Many files of a series, by the data files that they name. So a data file costs no more than its own deletes.
+class PositionIndex {
+ public:
+  using File = PositionDeletes;
+
+  /// `number` is the file's place in its series.
+  void add(const std::shared_ptr<const PositionDeletes>& file, size_t number);
+  /// As PositionDeletes::mark(), for the files from `first` on.
+  void mark(size_t first, std::string_view recorded, std::span<const std::string> namesakes,
+            const parquet::RowGroup& group, RowMask& mask) const;
+
+  size_t memory_size() const { return memory_size_; }
+
+ private:
+  struct Numbered {
+    std::shared_ptr<const PositionDeletes> file;
+    size_t number = 0;
+  };
+
+  std::unordered_multimap<std::string_view, Numbered> by_bare_path_;
   size_t memory_size_ = sizeof(*this);
 };
 

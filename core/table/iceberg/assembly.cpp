@@ -2,349 +2,275 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <ranges>
-#include <set>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/table/deletes/position_deletes.h"
-#include "core/table/iceberg/manifest.h"
+#include "core/table/iceberg/delete_matching.h"
+#include "core/table/iceberg/facts.h"
+#include "core/table/iceberg/packing.h"
 #include "core/table/iceberg/single_value.h"
-#include "core/table/snapshot.h"
-
-#include "core/table/described_files.h"
+#include "core/value/parse/ddl.h"
 
 namespace parquetfs::table::iceberg {
 namespace {
 
-/// A file of deletes, or a deletion vector, and how a scan will find it.
-struct DeleteEntry {
-  const Entry* entry = nullptr;
-  std::shared_ptr<const DeleteFile> file;
-};
+bool is_readable_scalar(const Type& type) { return !type.is_nested() && type.kind != Kind::kUnreadable; }
 
-/// The column of a position delete file that holds paths.
-constexpr int32_t kFilePathId = 2147483546;
-/// The length before a deletion vector and the checksum after it.
-constexpr uint64_t kVectorFrameSize = 8;
-
-/// Equality deletes in order of sequence number.
-using EqualityDeletes = std::vector<const DeleteEntry*>;
-
-std::span<const DeleteEntry* const> newer_than(const EqualityDeletes& deletes, int64_t sequence) {
-  const auto sequence_of = [](const DeleteEntry* item) { return item->entry->sequence; };
-  return {std::ranges::upper_bound(deletes, sequence, {}, sequence_of), deletes.end()};
+/// The columns that the spec takes as they are.
+void add_partition_columns(const Schema& schema, const PartitionSpec& spec, std::vector<PartitionColumn>& columns) {
+  for (const PartitionField& part : spec.fields) {
+    if (part.transform.name != Transform::Name::kIdentity) continue;
+    const auto source = std::ranges::find(schema.fields, part.source_id, &Field::id);
+    if (source == schema.fields.end() || !is_readable_scalar(source->type)) continue;
+    if (std::ranges::none_of(columns, [&](const PartitionColumn& column) { return column.field.id == source->id; })) {
+      columns.push_back({*source, source->type});
+    }
+  }
 }
 
-class DeleteMatcher {
+/// Calls `visit` with the id of each field, at any depth.
+template <typename Visit>
+void for_each_id(const std::vector<Field>& fields, const Visit& visit) {
+  for (const Field& field : fields) {
+    if (field.id) visit(*field.id);
+    for_each_id(field.type.children, visit);
+  }
+}
+
+/// Equality deletes may name a dropped field, which files that lack it still read as its newest default.
+void add_dropped_defaults(const Metadata& metadata, const Schema& schema, parquet::Defaults& defaults) {
+  if (std::ranges::all_of(metadata.schemas, [](const Schema& one) { return one.defaults.empty(); })) return;
+  std::unordered_set<int32_t> seen;
+  for_each_id(schema.fields, [&](int32_t id) { seen.insert(id); });
+  for (const Schema& other : std::views::reverse(metadata.schemas)) {
+    for_each_id(other.fields, [&](int32_t id) {
+      if (!seen.insert(id).second) return;
+      if (const auto value = other.defaults.find(id); value != other.defaults.end()) defaults.insert(*value);
+    });
+  }
+}
+
+/// How the partition values of a snapshot's files become those of their FileGroups.
+class GroupMaker {
  public:
-  explicit DeleteMatcher(std::span<const std::shared_ptr<const Entry>> data)
-      : data_(data), by_path_(data.size()), by_position_(data.size()) {
-    std::iota(by_path_.begin(), by_path_.end(), 0);
-    std::ranges::sort(by_path_, {}, [&](size_t file) { return bare_path_of(file); });
-    for (const size_t file : by_path_) partitions_[partition_key(*data[file])].by_path.push_back(file);
-  }
-
-  /// In order of sequence number, but with all vectors first.
-  void add(const DeleteEntry& deletes) {
-    const Entry& entry = *deletes.entry;
-    if (entry.content == Entry::Content::kEqualityDeletes) {
-      (entry.spec->is_unpartitioned() ? global_ : partitions_[partition_key(entry)].equality).push_back(&deletes);
-      return;
-    }
-    for (const size_t file : targets_of(entry)) {
-      if (data_[file]->sequence > entry.sequence) continue;
-      if (!entry.referenced_path.empty() && !names_file(entry.referenced_path, path_of(file), namesakes_of(file)))
-        continue;
-      Deletes& found = by_position_[file];
-      if (entry.content == Entry::Content::kDeletionVector) {
-        if (found.vector) corrupt("{} has two deletion vectors", path_of(file));
-        found.vector = vector_of(deletes);
-      } else if (!found.vector) {
-        found.files.push_back(deletes.file);
+  GroupMaker(const Metadata& metadata, const Schema& schema, const std::vector<PartitionColumn>& columns)
+      : metadata_(metadata), columns_(columns) {
+    for (const auto& [id, spec] : metadata.specs) {
+      for (const PartitionField& part : spec->fields) {
+        if (part.transform.name != Transform::Name::kIdentity || !part.source_id) continue;
+        const auto [source, is_new] = sources_.try_emplace(*part.source_id);
+        if (is_new) source->second = metadata.path_to_any_field(schema, *part.source_id);
       }
     }
   }
 
-  std::vector<std::shared_ptr<const Deletes>> finish() && {
-    std::vector<std::shared_ptr<const Deletes>> all(data_.size());
-    for (const auto& [key, partition] : partitions_) {
-      // Files that only the same equality deletes apply to share one list.
-      std::map<size_t, std::shared_ptr<const Deletes>> by_count;
-      for (const size_t file : partition.by_path) {
-        const auto local = newer_than(partition.equality, data_[file]->sequence);
-        const auto global = newer_than(global_, data_[file]->sequence);
-        Deletes& own = by_position_[file];
-        const bool has_positions = own.vector || !own.files.empty();
-        if (!has_positions && local.empty() && global.empty()) continue;
-        std::shared_ptr<const Deletes>& made = has_positions ? all[file] : by_count[local.size() + global.size()];
-        if (!made) {
-          if (has_positions) {
-            own.recorded_path = path_of(file);
-            own.namesakes = namesakes_of(file);
-          }
-          for (const DeleteEntry* deletes : local) own.files.push_back(deletes->file);
-          for (const DeleteEntry* deletes : global) own.files.push_back(deletes->file);
-          made = std::make_shared<const Deletes>(std::move(own));
-        }
-        all[file] = made;
+  /// Equal for two makers only if they make the same groups.
+  std::string layout() const {
+    std::string text = fmt::format("{} {}", metadata_.uuid, metadata_.has_imported_files());
+    for (const PartitionColumn& column : columns_) text += fmt::format(" column {}", column.field.id.value_or(-1));
+    for (const auto& [id, spec] : metadata_.specs) {
+      text += fmt::format(" spec {}", id);
+      for (const PartitionField& part : spec->fields) {
+        text +=
+            fmt::format(" {}", part.transform.name == Transform::Name::kIdentity ? part.source_id.value_or(-1) : -1);
       }
     }
-    return all;
-  }
-
- private:
-  struct Partition {
-    std::vector<size_t> by_path;
-    EqualityDeletes equality;
-  };
-
-  std::string_view path_of(size_t file) const { return data_[file]->path; }
-
-  std::string_view bare_path_of(size_t file) const { return bare_path(path_of(file)); }
-
-  std::span<const size_t> files_at(std::string_view path) const {
-    const auto found =
-        std::ranges::equal_range(by_path_, bare_path(path), {}, [&](size_t file) { return bare_path_of(file); });
-    return {found.begin(), found.end()};
-  }
-
-  std::vector<std::string> namesakes_of(size_t file) const {
-    std::vector<std::string> paths;
-    for (const size_t other : files_at(path_of(file))) {
-      if (path_of(other) != path_of(file)) paths.emplace_back(path_of(other));
+    for (const auto& [id, path] : sources_) {
+      text += fmt::format(" source {} {}", id, path.empty() ? "" : type_name(path.back()->type));
+      for (const Field* field : path) text += fmt::format(" {}", field->id.value_or(-1));
     }
-    return paths;
+    return text;
   }
 
-  static DeletionVector vector_of(const DeleteEntry& deletes) {
-    const Entry& entry = *deletes.entry;
-    if (entry.vector_size <= kVectorFrameSize) corrupt("a deletion vector in {} has no bytes", entry.path);
-    return {.path = deletes.file->info.path,
-            .offset = entry.vector_offset,
-            .size = entry.vector_size - kVectorFrameSize,
-            .cardinality = entry.rows};
-  }
-
-  /// The data files whose paths a vector or a file of positions may name.
-  std::span<const size_t> targets_of(const Entry& entry) {
-    if (!entry.referenced_path.empty()) return files_at(entry.referenced_path);
-    const std::vector<size_t>& files = partitions_[partition_key(entry)].by_path;
-    const ColumnMetrics paths = entry.metrics.of(kFilePathId);
-    if (!paths.lower || !paths.upper) return files;
-    const std::string_view lower = bare_path(*paths.lower);
-    const std::string_view upper = bare_path(*paths.upper);
-    // Bounds order the bare paths only if both run past the same scheme and host.
-    const std::string_view origin = paths.lower->substr(0, paths.lower->size() - lower.size());
-    if (lower.size() < 2 || !lower.starts_with('/') || *paths.upper != fmt::format("{}{}", origin, upper)) return files;
-    const auto path = [&](size_t file) { return bare_path_of(file); };
-    const auto first = std::ranges::lower_bound(files, lower, {}, path);
-    // The upper bound may have been cut short.
-    return {first, std::partition_point(first, files.end(),
-                                        [&](size_t file) { return path(file).substr(0, upper.size()) <= upper; })};
-  }
-
-  std::span<const std::shared_ptr<const Entry>> data_;
-  std::vector<size_t> by_path_;  ///< In order of bare path, as in each partition.
-  std::vector<Deletes> by_position_;
-  std::unordered_map<std::string, Partition> partitions_;
-  EqualityDeletes global_;
-};
-
-/// What applies to each data file, or null. The work grows with the answer, not with the number of pairs.
-std::vector<std::shared_ptr<const Deletes>> match_deletes(std::span<const std::shared_ptr<const Entry>> data,
-                                                          std::span<const DeleteEntry> deletes) {
-  if (deletes.empty()) return std::vector<std::shared_ptr<const Deletes>>(data.size());
-  std::vector<DeleteEntry> ordered(deletes.begin(), deletes.end());
-  std::ranges::stable_sort(ordered, {}, [](const DeleteEntry& item) {
-    return std::pair(item.entry->content != Entry::Content::kDeletionVector, item.entry->sequence);
-  });
-  DeleteMatcher matcher(data);
-  for (const DeleteEntry& item : ordered) matcher.add(item);
-  return std::move(matcher).finish();
-}
-
-int64_t nanoseconds_of(int64_t time_ms) {
-  constexpr int64_t kNanosPerMilli = 1'000'000;
-  return std::clamp<int64_t>(time_ms, 0, INT64_MAX / kNanosPerMilli) * kNanosPerMilli;
-}
-
-/// Adds the last field of the path to `fields`, inside structs that hold nothing else.
-void add_along(FieldPath path, std::vector<Field>& fields) {
-  const Field& wanted = *path.front();
-  auto field = std::ranges::find(fields, wanted.id, &Field::id);
-  if (field == fields.end()) {
-    field = fields.insert(field, wanted);
-    if (path.size() > 1) field->type.children.clear();
-  }
-  if (path.size() > 1) add_along(path.subspan(1), field->type.children);
-}
-
-Value partition_value(const Entry& entry, size_t index, const Field& column) {
-  std::optional<Value> value = typed_partition_value(column.type, entry.partition[index]);
-  if (!value) corrupt("the partition value of '{}' for {} is no {}", column.name, entry.path, type_name(column.type));
-  return std::move(*value);
-}
-
-class Assembler {
- public:
-  Assembler(const Metadata& metadata, const ChosenVersion& chosen, const Locations& locations)
-      : metadata_(metadata), schema_(*chosen.schema), locations_(locations), oldest_ms_(chosen.changed_ms) {
-    snapshot_.mtime_ns = nanoseconds_of(chosen.changed_ms);
-    snapshot_.declared = std::make_shared<const std::vector<Field>>(schema_.fields);
-    snapshot_.matching = {.by = parquet::Matching::By::kId,
-                          .stored_names = metadata.name_mapping,
-                          .defaults = schema_.defaults,
-                          .floors_times = true};
-    if (metadata.name_mapping.empty()) snapshot_.matching.ordinals = ordinals_of(metadata.schemas);
-    for (const auto& [id, version] : metadata.versions) oldest_ms_ = std::min(oldest_ms_, version.time_ms);
-  }
-
-  Snapshot assemble(const IoContext& io, std::string_view folder,
-                    std::span<const std::shared_ptr<const Manifest>> manifests) && {
-    std::vector<std::shared_ptr<const Entry>> data;
-    std::vector<DeleteEntry> deletes;
-    for (const std::shared_ptr<const Manifest>& manifest : manifests) {
-      for (const Entry& entry : *manifest) {
-        if (entry.content == Entry::Content::kData) {
-          data.emplace_back(manifest, &entry);
-        } else {
-          deletes.push_back({&entry, std::make_shared<const DeleteFile>(DeleteFile{info_of(entry), equal_on(entry)})});
-        }
+  FileGroup make(const Manifest& manifest, uint32_t number) const {
+    FileGroup group{.path_prefix = manifest.prefixes_of(number).in_store,
+                    .partition = std::vector<PartitionValue>(columns_.size()),
+                    .stamp = metadata_.uuid,
+                    .may_have_wrong_size = true};
+    const std::vector<Value> stored = values_of(manifest.partition_of(number));
+    // The identity values that `partition` lacks. Only equality deletes can ask for a dropped field's.
+    parquet::Defaults unlisted;
+    for (size_t i = 0; i < stored.size(); ++i) {
+      const PartitionField& part = manifest.spec->fields[i];
+      if (part.transform.name != Transform::Name::kIdentity || !part.source_id) continue;
+      const FieldPath path = sources_.at(*part.source_id);
+      if (path.empty() || !is_readable_scalar(path.back()->type)) continue;
+      const Field& source = *path.back();
+      const std::optional<Value> value = typed_partition_value(source.type, stored[i]);
+      if (!value) {
+        const Manifest::Entry& entry = *std::ranges::find(manifest.entries, number, &Manifest::Entry::group);
+        corrupt("the partition value of '{}' for {} is no {}", source.name, manifest.recorded_path_of(entry),
+                type_name(source.type));
       }
-    }
-    choose_partition_columns(data);
-    std::vector<std::shared_ptr<const Deletes>> matched = match_deletes(data, deletes);
-    std::vector<DescribedFile> files;
-    for (size_t i = 0; i < data.size(); ++i) {
-      DescribedFile file{.info = info_of(*data[i]),
-                         .partition = partition_of(*data[i]),
-                         .facts = facts_of(data[i], has_imported_files()),
-                         .deletes = std::move(matched[i])};
-      file.defaults = unlisted_partition(*data[i], file);
-      files.push_back(std::move(file));
-    }
-    pack_described(io, folder, metadata_.uuid, std::move(files), snapshot_);
-    return std::move(snapshot_);
-  }
-
- private:
-  /// Whatever imports files gives the table a name mapping.
-  bool has_imported_files() const { return !metadata_.name_mapping.empty(); }
-
-  /// A file is as old as the commit that added it, so that what is cached of it serves every later version.
-  io::FileInfo info_of(const Entry& entry) const {
-    const auto added = entry.version_id ? metadata_.versions.find(*entry.version_id) : metadata_.versions.end();
-    const int64_t time_ms = added == metadata_.versions.end() ? oldest_ms_ : added->second.time_ms;
-    io::FileInfo info =
-        io::recorded_file(locations_.resolve(entry.path), entry.size, nanoseconds_of(time_ms), metadata_.uuid);
-    info.recorded_rows = entry.rows;
-    return info;
-  }
-
-  std::vector<Field> equal_on(const Entry& entry) {
-    std::vector<Field> fields;
-    for (const int32_t id : entry.equality_ids) {
-      const std::vector<const Field*> path = path_to_any_field(id);
-      if (path.empty()) corrupt("the equality deletes in {} name the field {}, which no schema has", entry.path, id);
-      add_along(path, fields);
-    }
-    return fields;
-  }
-
-  /// A dropped field is as the newest schema that has it. Files that lack it still read as its default.
-  std::vector<const Field*> path_to_any_field(int32_t id) {
-    if (std::vector<const Field*> path = path_to_field(schema_.fields, id); !path.empty()) return path;
-    for (const Schema& schema : std::views::reverse(metadata_.schemas)) {
-      std::vector<const Field*> path = path_to_field(schema.fields, id);
-      if (path.empty()) continue;
-      if (const auto value = schema.defaults.find(id); value != schema.defaults.end()) {
-        snapshot_.matching.defaults.insert(*value);
-      }
-      return path;
-    }
-    return {};
-  }
-
-  /// The columns that any spec in use takes as they are, the current spec's first.
-  void choose_partition_columns(std::span<const std::shared_ptr<const Entry>> data) {
-    std::set<int32_t> in_use;
-    for (const auto& entry : data) in_use.insert(entry->spec->id);
-    if (data.empty() || in_use.contains(metadata_.default_spec_id)) add_partition_columns(metadata_.default_spec_id);
-    for (const int32_t id : in_use) add_partition_columns(id);
-  }
-
-  void add_partition_columns(int32_t spec_id) {
-    std::vector<PartitionColumn>& columns = snapshot_.partition_columns;
-    for (const PartitionField& part : metadata_.spec(spec_id)->fields) {
-      const auto source = std::ranges::find(schema_.fields, part.source_id, &Field::id);
-      if (part.transform.name != Transform::Name::kIdentity || source == schema_.fields.end()) continue;
-      if (source->type.is_nested() || source->type.kind == Kind::kUnreadable) continue;
-      if (std::ranges::none_of(columns, [&](const PartitionColumn& column) { return column.field.id == source->id; })) {
-        columns.push_back({*source, source->type});
-      }
-    }
-  }
-
-  std::vector<PartitionValue> partition_of(const Entry& entry) const {
-    std::vector<PartitionValue> values(snapshot_.partition_columns.size());
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Field& column = snapshot_.partition_columns[i].field;
-      const std::optional<size_t> index = entry.spec->identity_of(column.id.value_or(-1));
-      if (!index) continue;
-      const Value value = partition_value(entry, *index, column);
+      const auto column =
+          std::ranges::find(columns_, source.id, [](const PartitionColumn& one) { return one.field.id; });
       // An imported file's value may have been copied from its footer, in Spark 2's calendar. Its own column knows
       // better.
-      if (has_imported_files() && depends_on_calendar(column.type, value)) continue;
-      values[i] = {true, value, value};
-    }
-    return values;
-  }
-
-  /// The file's identity values that its `partition` lacks. Only equality deletes can ask for a dropped field's.
-  std::shared_ptr<const parquet::Defaults> unlisted_partition(const Entry& entry, const DescribedFile& file) {
-    parquet::Defaults own;
-    for (size_t i = 0; i < entry.spec->fields.size(); ++i) {
-      const PartitionField& part = entry.spec->fields[i];
-      if (part.transform.name != Transform::Name::kIdentity || !part.source_id || is_listed(*part.source_id, file))
+      if (column != columns_.end() && !(metadata_.has_imported_files() && depends_on_calendar(source.type, *value))) {
+        group.partition[static_cast<size_t>(column - columns_.begin())] = {true, *value, *value};
         continue;
-      const std::vector<const Field*> path =
-          file.deletes ? path_to_any_field(*part.source_id) : path_to_field(schema_.fields, *part.source_id);
-      if (path.empty() || path.back()->type.is_nested() || path.back()->type.kind == Kind::kUnreadable) continue;
-      const parquet::Constant& value = own[*part.source_id] = {partition_value(entry, i, *path.back())};
-      if (is_null(value.scalar)) continue;
-      for (const Field* outer : FieldPath(path).first(path.size() - 1)) own[*outer->id] = {.is_nested = true};
+      }
+      unlisted[*part.source_id] = {*value};
+      if (is_null(*value)) continue;
+      for (const Field* outer : path.first(path.size() - 1)) unlisted[*outer->id] = {.is_nested = true};
     }
-    if (own.empty()) return nullptr;
-    // Files that share their defaults are bound to a query once.
-    std::shared_ptr<const parquet::Defaults>& shared = unlisted_[{partition_key(entry), own.size()}];
-    if (!shared) shared = std::make_shared<const parquet::Defaults>(std::move(own));
-    return shared;
+    if (!unlisted.empty()) group.defaults = std::make_shared<const parquet::Defaults>(std::move(unlisted));
+    return group;
   }
 
-  bool is_listed(int32_t id, const DescribedFile& file) const {
-    for (size_t i = 0; i < file.partition.size(); ++i) {
-      if (snapshot_.partition_columns[i].field.id == id) return file.partition[i].present;
-    }
-    return false;
-  }
-
+ private:
   const Metadata& metadata_;
-  const Schema& schema_;
-  const Locations& locations_;
-  int64_t oldest_ms_;
-  Snapshot snapshot_;
-  std::map<std::pair<std::string, size_t>, std::shared_ptr<const parquet::Defaults>> unlisted_;
+  const std::vector<PartitionColumn>& columns_;
+  std::map<int32_t, std::vector<const Field*>> sources_;  ///< Of identity transforms, by id.
 };
+
+/// Numbers the partitions that are not ruled out, asking once about each.
+void choose_partitions(const IoContext& io, const RuleOut& rule_out, ChosenFiles& chosen) {
+  std::unordered_map<PartitionKey, uint32_t> numbers;
+  for (const std::shared_ptr<const Manifest>& manifest : chosen.manifests) {
+    io.check_stop();
+    std::vector<uint32_t>& own = chosen.partitions.emplace_back(manifest->groups.size());
+    for (uint32_t group = 0; group < own.size(); ++group) {
+      const PartitionKey key = manifest->partition_of(group);
+      const auto [number, is_new] = numbers.try_emplace(key, ChosenFiles::kRuledOut);
+      if (is_new && !(rule_out && rule_out(PartitionFacts(*manifest->spec, key)))) {
+        number->second = chosen.partition_count++;
+      }
+      own[group] = number->second;
+    }
+  }
+}
+
+Array<EntryRef> data_in_order(const ChosenFiles& chosen, NameOrder& order) {
+  size_t count = 0;
+  size_t all = 0;
+  for (size_t i = 0; i < chosen.manifests.size(); ++i) {
+    const std::vector<Manifest::Group>& groups = chosen.manifests[i]->groups;
+    for (size_t group = 0; group < groups.size(); ++group) {
+      all += groups[group].data_files;
+      if (chosen.partitions[i][group] != ChosenFiles::kRuledOut) count += groups[group].data_files;
+    }
+  }
+  const auto is_ruled_out = [&](EntryRef file) { return chosen.partition_of(file) == ChosenFiles::kRuledOut; };
+  constexpr size_t kSortedInAMoment = 4096;
+  if (count > kSortedInAMoment) {
+    Array<EntryRef> files = order.files_of(chosen.manifests);
+    if (count < all)
+      files.resize(static_cast<size_t>(std::ranges::remove_if(files, is_ruled_out).begin() - files.begin()));
+    return files;
+  }
+  Array<EntryRef> files;
+  for (EntryRef file; file.manifest < chosen.manifests.size(); ++file.manifest) {
+    for (file.entry = 0; file.entry < chosen.manifests[file.manifest]->entries.size(); ++file.entry) {
+      if (!is_ruled_out(file) && chosen.entry_of(file).content == Manifest::Content::kData) files.push_back(file);
+    }
+  }
+  sort_by_name(chosen.manifests, files);
+  return files;
+}
 
 }  // namespace
 
-Snapshot assemble_snapshot(const IoContext& io, std::string_view folder, const Metadata& metadata,
-                           const ChosenVersion& chosen, const Locations& locations,
-                           std::span<const std::shared_ptr<const Manifest>> manifests) {
-  return Assembler(metadata, chosen, locations).assemble(io, folder, manifests);
+Snapshot outline_of(const std::shared_ptr<io::Store>& store, const Metadata& metadata, const ChosenVersion& chosen,
+                    const std::set<int32_t>& data_specs) {
+  const Schema& schema = *chosen.schema;
+  Snapshot snapshot{.store = store,
+                    .statistics = std::make_shared<const ManifestStatistics>(store, metadata.has_imported_files()),
+                    .mtime_ns = nanoseconds_of(chosen.changed_ms),
+                    .declared = std::make_shared<const std::vector<Field>>(schema.fields),
+                    .matching = {.by = parquet::Matching::By::kId,
+                                 .stored_names = metadata.name_mapping,
+                                 .defaults = schema.defaults,
+                                 .floors_times = true}};
+  if (metadata.name_mapping.empty()) snapshot.matching.ordinals = ordinals_of(metadata.schemas);
+  add_dropped_defaults(metadata, schema, snapshot.matching.defaults);
+  if (data_specs.empty() || data_specs.contains(metadata.default_spec_id)) {
+    add_partition_columns(schema, *metadata.spec(metadata.default_spec_id), snapshot.partition_columns);
+  }
+  for (const int32_t id : data_specs) add_partition_columns(schema, *metadata.spec(id), snapshot.partition_columns);
+  return snapshot;
+}
+
+/// The FileGroups of one layout, one for each partition and prefix. They are only ever added. Safe from any thread.
+class Assembler::Groups {
+ public:
+  Groups(MemoryBudget& budget, std::string layout) : layout_(std::move(layout)), held_(budget) {}
+
+  const std::string& layout() const { return layout_; }
+  size_t size() {
+    const Lock lock(mutex_);
+    return groups_.size();
+  }
+
+  const FileGroup* find(const GroupMaker& maker, const Manifest& manifest, uint32_t number) {
+    const Lock lock(mutex_);
+    key_.clear();
+    pack_text(manifest.partition_of(number), key_);
+    key_ += manifest.prefixes_of(number).in_store;
+    auto found = groups_.find(key_);
+    if (found == groups_.end()) {
+      constexpr size_t kBookkeeping = 128;
+      found = groups_.emplace(key_, maker.make(manifest, number)).first;
+      held_.grow(found->second.memory_size() + key_.size() + kBookkeeping);
+    }
+    return &found->second;
+  }
+
+ private:
+  const std::string layout_;
+  Mutex mutex_;
+  std::unordered_map<std::string, FileGroup> groups_ GUARDED_BY(mutex_);
+  std::string key_ GUARDED_BY(mutex_);
+  Reservation held_ GUARDED_BY(mutex_);
+};
+
+std::shared_ptr<Assembler::Groups> Assembler::groups_for(MemoryBudget& budget, std::string layout,
+                                                         size_t known_groups) {
+  std::shared_ptr<Groups> destroyed_after_the_lock;
+  const Lock lock(mutex_);
+  // Starting again is how the groups of partitions that have gone are dropped.
+  constexpr size_t kSpareGroups = 64;
+  if (!groups_ || groups_->layout() != layout || groups_->size() > known_groups + known_groups / 4 + kSpareGroups) {
+    destroyed_after_the_lock = std::exchange(groups_, std::make_shared<Groups>(budget, std::move(layout)));
+  }
+  return groups_;
+}
+
+void Assembler::add_files(const IoContext& io, const TableContext& table, const Schema& schema, Manifests manifests,
+                          const RuleOut& rule_out, size_t known_groups, Snapshot& snapshot) {
+  if (manifests.empty()) return;
+  ChosenFiles chosen{std::move(manifests)};
+  choose_partitions(io, rule_out, chosen);
+  chosen.data = data_in_order(chosen, order_);
+
+  const GroupMaker maker(table.metadata, schema, snapshot.partition_columns);
+  const std::shared_ptr<Groups> groups = groups_for(io.budget(), maker.layout(), known_groups);
+  std::vector<const FileGroup*> of_partitions(chosen.partition_count);
+  std::vector<std::vector<const FileGroup*>> of_manifests;
+  for (size_t i = 0; i < chosen.manifests.size(); ++i) {
+    const Manifest& manifest = *chosen.manifests[i];
+    std::vector<const FileGroup*>& own = of_manifests.emplace_back(manifest.groups.size());
+    for (uint32_t group = 0; group < own.size(); ++group) {
+      if (chosen.partitions[i][group] == ChosenFiles::kRuledOut || manifest.groups[group].data_files == 0) continue;
+      const FileGroup*& latest = of_partitions[chosen.partitions[i][group]];
+      if (latest == nullptr || latest->path_prefix != manifest.prefixes_of(group).in_store) {
+        latest = groups->find(maker, manifest, group);
+      }
+      own[group] = latest;
+    }
+  }
+
+  snapshot.files.reserve(chosen.data.size());
+  for (const EntryRef file : chosen.data) {
+    const Manifest::Entry& entry = chosen.entry_of(file);
+    snapshot.files.emplace_back(entry.record, of_manifests[file.manifest][entry.group]);
+  }
+  snapshot.storage.assign(chosen.manifests.begin(), chosen.manifests.end());
+  snapshot.storage.push_back(groups);
+  snapshot.storage.push_back(attach_deletes(io, table, schema, chosen, snapshot.files));
 }
 
 }  // namespace parquetfs::table::iceberg

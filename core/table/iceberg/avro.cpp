@@ -1,6 +1,8 @@
 #include "core/table/iceberg/avro.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <utility>
 
 #include "core/base/bytes.h"
@@ -64,7 +66,10 @@ class ShapeParser {
 
   static AvroShape collection(AvroShape item, AvroKind kind) {
     if (takes_no_bytes(item)) corrupt("its Avro schema has a collection of nothing");
-    AvroShape shape{.kind = kind};
+    const auto is_named = [&](size_t field, std::string_view name) { return item.children[field].name == name; };
+    const bool is_pair = item.kind == AvroKind::kRecord && item.children.size() == 2 &&
+                         ((is_named(0, "key") && is_named(1, "value")) || (is_named(0, "value") && is_named(1, "key")));
+    AvroShape shape{.kind = kind == AvroKind::kArray && is_pair ? AvroKind::kPairs : kind};
     shape.children.push_back(std::move(item));
     return shape;
   }
@@ -165,17 +170,19 @@ namespace {
 
 constexpr std::string_view kAvroMagic = "Obj\x01";
 constexpr int64_t kMarkerSize = 16;
-/// A manifest's entry has up to 18 for each column of its table.
 constexpr size_t kMaxValuesInRecord = 2'000'000;
+constexpr size_t kLongestNumber = 10;
+
+[[noreturn]] void refuse_cut() { corrupt("the Avro file is cut short or damaged"); }
 
 std::string_view take_bytes(std::string_view& in, int64_t size) {
-  if (static_cast<uint64_t>(size) > in.size()) corrupt("the Avro file is cut short or damaged");
-  const std::string_view taken = in.substr(0, static_cast<size_t>(size));
+  if (static_cast<uint64_t>(size) > in.size()) refuse_cut();
+  const std::string_view taken(in.data(), static_cast<size_t>(size));
   in.remove_prefix(taken.size());
   return taken;
 }
 
-int64_t take_long(std::string_view& in) {
+[[gnu::always_inline]] inline int64_t take_long(std::string_view& in) {
   if (const auto zigzag = read_varint([&] { return take_bytes(in, 1).front(); })) return from_zigzag(*zigzag);
   corrupt("the Avro file has a number of more than 64 bits");
 }
@@ -183,19 +190,84 @@ int64_t take_long(std::string_view& in) {
 std::string_view take_sized(std::string_view& in) { return take_bytes(in, take_long(in)); }
 
 /// Calls `take_item` for each item of an array or a map. They come in blocks, each with its count.
-template <typename TakeItem>
-void take_items(std::string_view& in, const TakeItem& take_item) {
-  while (const int64_t count = take_long(in)) {
-    if (count < 0) take_long(in);  // The items' size, for readers that skip them.
+template <typename TakeLong, typename TakeItem>
+void take_blocks(const TakeLong& next_long, const TakeItem& take_item) {
+  while (const int64_t count = next_long()) {
+    if (count < 0) next_long();  // The items' size, for readers that skip them.
     for (int64_t left = count; left != 0; left += count < 0 ? 1 : -1) take_item();
   }
+}
+
+template <typename TakeItem>
+void take_items(std::string_view& in, const TakeItem& take_item) {
+  take_blocks([&] { return take_long(in); }, take_item);
+}
+
+const AvroShape& take_branch(std::string_view& in, const AvroShape& shape) {
+  const int64_t branch = take_long(in);
+  if (branch < 0 || branch >= std::ssize(shape.children)) corrupt("an Avro union has no branch {}", branch);
+  return shape.children[static_cast<size_t>(branch)];
+}
+
+AvroNode take_flat(std::string_view& in, const AvroShape& shape);
+
+/// Spares a call for the types that pairs are made of.
+[[gnu::always_inline]] inline void skip_value(std::string_view& in, const AvroShape& shape) {
+  if (shape.kind == AvroKind::kInt || shape.kind == AvroKind::kLong) {
+    take_long(in);
+  } else if (shape.kind == AvroKind::kBytes) {
+    take_sized(in);
+  } else {
+    take_flat(in, shape);
+  }
+}
+
+std::string_view take_pairs(std::string_view& in, const AvroShape& pair) {
+  std::string_view rest = in;
+  take_items(rest, [&] {
+    skip_value(rest, pair.children[0]);
+    skip_value(rest, pair.children[1]);
+  });
+  return take_bytes(in, std::ssize(in) - std::ssize(rest));
+}
+
+/// Takes one value, and passes over its children.
+AvroNode take_flat(std::string_view& in, const AvroShape& shape) {
+  static const AvroShape passed_over{.kind = AvroKind::kMap};
+  AvroNode node{.shape = &shape};
+  switch (shape.kind) {
+    case AvroKind::kNull: break;
+    case AvroKind::kBoolean: node.integer = take_bytes(in, 1).front() != 0 ? 1 : 0; break;
+    case AvroKind::kInt:
+      node.integer = take_long(in);
+      if (!std::in_range<int32_t>(node.integer)) corrupt("an Avro int has more than 32 bits");
+      break;
+    case AvroKind::kLong: node.integer = take_long(in); break;
+    case AvroKind::kFloat: node.bytes = take_bytes(in, sizeof(float)); break;
+    case AvroKind::kDouble: node.bytes = take_bytes(in, sizeof(double)); break;
+    case AvroKind::kBytes: node.bytes = take_sized(in); break;
+    case AvroKind::kFixed: node.bytes = take_bytes(in, shape.fixed_size); break;
+    case AvroKind::kPairs: node.bytes = take_pairs(in, shape.children.front()); break;
+    case AvroKind::kUnion: return take_flat(in, take_branch(in, shape));
+    case AvroKind::kRecord:
+      for (const AvroShape& field : shape.children) skip_value(in, field);
+      return {.shape = &passed_over};
+    case AvroKind::kArray:
+    case AvroKind::kMap:
+      take_items(in, [&] {
+        if (shape.kind == AvroKind::kMap) take_sized(in);
+        skip_value(in, shape.children.front());
+      });
+      return {.shape = &passed_over};
+  }
+  return node;
 }
 
 class RecordDecoder {
  public:
   explicit RecordDecoder(std::string_view schema) : shape_(parse_avro_schema(schema)) {}
 
-  void decode(std::string_view block, int64_t count, const std::function<void(const AvroValue&)>& visit) {
+  void decode(std::string_view block, int64_t count, const AvroFile::Visit& visit) {
     rest_ = block;
     for (int64_t i = 0; i < count; ++i) {
       nodes_.clear();
@@ -207,28 +279,10 @@ class RecordDecoder {
 
  private:
   AvroNode take(const AvroShape& shape) {
+    if (shape.kind == AvroKind::kUnion) return take(take_branch(rest_, shape));
+    if (shape.kind != AvroKind::kRecord && shape.kind != AvroKind::kArray) return take_flat(rest_, shape);
     AvroNode node{.shape = &shape};
-    switch (shape.kind) {
-      case AvroKind::kNull: break;
-      case AvroKind::kBoolean: node.integer = take_bytes(rest_, 1).front() != 0 ? 1 : 0; break;
-      case AvroKind::kInt:
-        node.integer = take_long(rest_);
-        if (!std::in_range<int32_t>(node.integer)) corrupt("an Avro int has more than 32 bits");
-        break;
-      case AvroKind::kLong: node.integer = take_long(rest_); break;
-      case AvroKind::kFloat: node.bytes = take_bytes(rest_, sizeof(float)); break;
-      case AvroKind::kDouble: node.bytes = take_bytes(rest_, sizeof(double)); break;
-      case AvroKind::kBytes: node.bytes = take_sized(rest_); break;
-      case AvroKind::kFixed: node.bytes = take_bytes(rest_, shape.fixed_size); break;
-      case AvroKind::kRecord:
-      case AvroKind::kArray:
-      case AvroKind::kMap: take_children(node); break;
-      case AvroKind::kUnion: {
-        const int64_t branch = take_long(rest_);
-        if (branch < 0 || branch >= std::ssize(shape.children)) corrupt("an Avro union has no branch {}", branch);
-        return take(shape.children[static_cast<size_t>(branch)]);
-      }
-    }
+    take_children(node);
     return node;
   }
 
@@ -244,10 +298,7 @@ class RecordDecoder {
     if (shape.kind == AvroKind::kRecord) {
       for (const AvroShape& field : shape.children) take_child(field);
     } else {
-      take_items(rest_, [&] {
-        if (shape.kind == AvroKind::kMap) take_sized(rest_);  // Iceberg uses no map, so its keys are not kept.
-        take_child(shape.children.front());
-      });
+      take_items(rest_, [&] { take_child(shape.children.front()); });
     }
     parent.first_child = static_cast<uint32_t>(nodes_.size());
     parent.children = static_cast<uint32_t>(pending_.size() - first);
@@ -263,34 +314,107 @@ class RecordDecoder {
 
 }  // namespace
 
-AvroFile::AvroFile(std::string_view bytes) {
-  if (!bytes.starts_with(kAvroMagic)) corrupt("it is not an Avro file");
-  bytes.remove_prefix(kAvroMagic.size());
-  take_items(bytes, [&] {
-    const std::string_view key = take_sized(bytes);
-    header_[key] = take_sized(bytes);
+void AvroValue::for_each_pair(const std::function<void(int32_t, const AvroValue&)>& visit) const {
+  if (is_null()) return;
+  expect(is(AvroKind::kPairs), "an array of keys and values");
+  const std::vector<AvroShape>& fields = node_->shape->children.front().children;
+  const size_t key = fields[0].name == "key" ? 0 : 1;
+  std::string_view rest = node_->bytes;
+  take_items(rest, [&] {
+    const std::array<AvroNode, 2> pair{take_flat(rest, fields[0]), take_flat(rest, fields[1])};
+    visit(AvroValue(nullptr, &pair[key], "key").id(), {nullptr, &pair[1 - key], "value"});
   });
-  marker_ = take_bytes(bytes, kMarkerSize);
-  blocks_ = bytes;
+}
+
+AvroFile::AvroFile(std::string_view bytes) : end_(bytes.size()), window_(bytes), window_end_(end_) { read_header(); }
+
+AvroFile::AvroFile(io::ByteSource& source, uint64_t end, size_t read_size)
+    : source_(&source), end_(end), read_size_(read_size) {
+  read_header();
+}
+
+void AvroFile::read_header() {
+  fill(kAvroMagic.size());
+  if (!window_.starts_with(kAvroMagic)) corrupt("it is not an Avro file");
+  window_.remove_prefix(kAvroMagic.size());
+  take_blocks([&] { return next_long(); },
+              [&] {
+                std::string key(next_bytes(next_long()));
+                header_[std::move(key)] = next_bytes(next_long());
+              });
+  marker_ = next_bytes(kMarkerSize);
+  block_offset_ = offset();
+}
+
+void AvroFile::fill(uint64_t size) {
+  if (size <= window_.size() || window_end_ == end_) return;
+  const size_t kept = window_.size();
+  const size_t more = std::min(std::max<uint64_t>(size - kept, read_size_), end_ - window_end_);
+  if (kept > 0) std::memmove(buffer_.data(), window_.data(), kept);
+  buffer_.resize(kept);
+  source_->read(window_end_, {buffer_.extend(more), more});
+  window_ = view_of(buffer_);
+  window_end_ += more;
+}
+
+int64_t AvroFile::next_long() {
+  fill(kLongestNumber);
+  return take_long(window_);
+}
+
+std::string_view AvroFile::next_bytes(int64_t size) {
+  if (static_cast<uint64_t>(size) > end_ - offset()) refuse_cut();
+  fill(static_cast<uint64_t>(size));
+  return take_bytes(window_, size);
 }
 
 std::optional<std::string_view> AvroFile::header(std::string_view key) const {
   const auto found = header_.find(key);
-  return found == header_.end() ? std::nullopt : std::optional(found->second);
+  return found == header_.end() ? std::nullopt : std::optional<std::string_view>(found->second);
 }
 
-void AvroFile::for_each_record(const std::function<void(const AvroValue&)>& visit) const {
+void AvroFile::skip_to(uint64_t block_offset, size_t read_size) {
+  if (block_offset < offset() || block_offset > end_) refuse_cut();
+  window_.remove_prefix(std::min<uint64_t>(block_offset - offset(), window_.size()));
+  window_end_ = std::max(window_end_, block_offset);
+  block_offset_ = block_offset;
+  read_size_ = read_size;
+}
+
+void AvroFile::for_each_record(const Visit& visit) {
   RecordDecoder decoder(header("avro.schema").value_or(""));
   const std::string_view codec = header("avro.codec").value_or("null");
-  size_t allowance = kMaxMetadataBytes;
-  for (std::string_view rest = blocks_; !rest.empty();) {
-    const int64_t count = take_long(rest);
-    const std::string_view stored = take_sized(rest);
-    if (take_bytes(rest, kMarkerSize) != marker_) corrupt("an Avro block does not end with the file's marker");
-    const std::string block = expand_avro_block(codec, stored, allowance);
-    allowance -= block.size();
+  BlockExpander expander;
+  for (size_t allowance = kMaxMetadataBytes; block_offset_ < end_; block_offset_ = offset()) {
+    const int64_t count = next_long();
+    const int64_t size = next_long();
+    if (size < 0 || size > INT64_MAX - kMarkerSize) refuse_cut();
+    std::string_view rest = next_bytes(size + kMarkerSize);
+    const std::string_view stored = take_bytes(rest, size);
+    if (rest != marker_) corrupt("an Avro block does not end with the file's marker");
+    const std::string_view block = expander.expand(codec, stored, allowance);
+    allowance -= std::min(block.size(), allowance);
     decoder.decode(block, count, visit);
   }
+}
+
+size_t read_size_for(const io::Store& store) { return store.costs().remote ? size_t{8} << 20 : size_t{128} << 10; }
+
+void read_avro(const IoContext& io, io::Store& store, const io::FileInfo& file,
+               const std::function<void(AvroFile&)>& read) {
+  if (file.size > kMaxMetadataBytes) {
+    past_limit("{}: its {} bytes are past the limit of {} MiB", file.path, file.size, kMaxMetadataBytes >> 20);
+  }
+  const std::unique_ptr<io::ByteSource> source = store.open(io, file);
+  try {
+    AvroFile avro(*source, file.size, read_size_for(store));
+    read(avro);
+  } catch (Error& error) {
+    if (!error.is_lasting()) throw;
+    source->check_unchanged();
+    throw error.in_file(file.path);
+  }
+  source->check_unchanged();
 }
 
 }  // namespace parquetfs::table::iceberg

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <optional>
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
@@ -19,43 +20,49 @@ namespace {
 [[noreturn]] void refuse_damaged(std::string_view codec) { corrupt("its {} data is damaged", codec); }
 [[noreturn]] void refuse_too_large() { past_limit("it expands past the limit of {} MiB", kMaxMetadataBytes >> 20); }
 
-/// Offers ever more room until `expand` says that it was enough, having cut it to what it used.
+/// Offers ever more room until `expand` gives the size that it used. Room that is not written to takes no memory.
 template <typename Expand>
-std::string with_enough_room(size_t stored_size, size_t limit, Expand expand) {
-  for (size_t room = 4 * stored_size + 1024;; room *= 4) {
-    std::string out(std::min(room, limit), '\0');
-    if (expand(out)) return out;
-    if (room >= limit) refuse_too_large();
+std::string_view with_enough_room(size_t stored_size, size_t limit, Buffer& room, Expand expand) {
+  for (size_t size = std::max(4 * stored_size + 1024, room.capacity());; size *= 4) {
+    if (size > room.capacity()) room = {};
+    room.resize(std::min(size, limit));
+    if (const std::optional<size_t> used = expand()) return {room.data(), *used};
+    if (size >= limit) refuse_too_large();
   }
 }
 
-std::string inflate(std::string_view in, size_t limit, std::string_view codec,
-                    decltype(&libdeflate_deflate_decompress) expand) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> context(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!context) throw std::bad_alloc();
-  return with_enough_room(in.size(), limit, [&](std::string& out) {
+template <typename Context, typename Free>
+std::shared_ptr<Context> owned(Context* context, Free free) {
+  if (context == nullptr) throw std::bad_alloc();
+  return {context, free};
+}
+
+std::shared_ptr<libdeflate_decompressor> new_inflater() {
+  return owned(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+}
+
+std::string_view inflate(libdeflate_decompressor& context, std::string_view in, size_t limit, Buffer& room,
+                         std::string_view codec, decltype(&libdeflate_deflate_decompress) expand) {
+  return with_enough_room(in.size(), limit, room, [&]() -> std::optional<size_t> {
     size_t size = 0;
-    const libdeflate_result result = expand(context.get(), in.data(), in.size(), out.data(), out.size(), &size);
-    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return false;
+    const libdeflate_result result = expand(&context, in.data(), in.size(), room.data(), room.size(), &size);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
     if (result != LIBDEFLATE_SUCCESS) refuse_damaged(codec);
-    out.resize(size);
-    return true;
+    return size;
   });
 }
 
-std::string expand_zstandard(std::string_view in, size_t limit) {
-  return with_enough_room(in.size(), limit, [&](std::string& out) {
-    const size_t size = ZSTD_decompress(out.data(), out.size(), in.data(), in.size());
-    if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return false;
+std::string_view expand_zstandard(ZSTD_DCtx& context, std::string_view in, size_t limit, Buffer& room) {
+  return with_enough_room(in.size(), limit, room, [&]() -> std::optional<size_t> {
+    const size_t size = ZSTD_decompressDCtx(&context, room.data(), room.size(), in.data(), in.size());
+    if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
     if (ZSTD_isError(size) != 0) refuse_damaged("zstandard");
-    out.resize(size);
-    return true;
+    return size;
   });
 }
 
 /// Avro follows the stream with the big-endian CRC-32 of what it expands to.
-std::string expand_snappy(std::string_view in, size_t limit) {
+std::string_view expand_snappy(std::string_view in, size_t limit, Buffer& room) {
   if (in.size() < sizeof(uint32_t)) refuse_damaged("snappy");
   const size_t stored_size = in.size() - sizeof(uint32_t);
   size_t size = 0;
@@ -64,28 +71,34 @@ std::string expand_snappy(std::string_view in, size_t limit) {
     refuse_damaged("snappy");
   }
   if (size > limit) refuse_too_large();
-  std::string out;
-  if (!snappy::Uncompress(in.data(), stored_size, &out) ||
-      libdeflate_crc32(0, out.data(), out.size()) != __builtin_bswap32(load<uint32_t>(in.data() + stored_size))) {
+  room.clear();
+  room.resize(size);
+  if (!snappy::RawUncompress(in.data(), stored_size, room.data()) ||
+      libdeflate_crc32(0, room.data(), size) != __builtin_bswap32(load<uint32_t>(in.data() + stored_size))) {
     refuse_damaged("snappy");
   }
-  return out;
+  return view_of(room);
 }
 
 }  // namespace
 
 std::string expand_if_gzip(std::string bytes) {
   if (!bytes.starts_with("\x1f\x8b")) return bytes;
-  return inflate(bytes, kMaxMetadataBytes, "gzip", libdeflate_gzip_decompress);
+  Buffer room;
+  return std::string(inflate(*new_inflater(), bytes, kMaxMetadataBytes, room, "gzip", libdeflate_gzip_decompress));
 }
 
-std::string expand_avro_block(std::string_view codec, std::string_view block, size_t limit) {
-  if (codec == "null") return std::string(block);
-  if (codec == "deflate") return inflate(block, limit, codec, libdeflate_deflate_decompress);
-  if (codec == "snappy") return expand_snappy(block, limit);
+std::string_view BlockExpander::expand(std::string_view codec, std::string_view block, size_t limit) {
+  if (codec == "null") return block;
+  if (codec == "snappy") return expand_snappy(block, limit, room_);
+  if (codec == "deflate") {
+    if (!inflater_) inflater_ = new_inflater();
+    return inflate(*inflater_, block, limit, room_, codec, libdeflate_deflate_decompress);
+  }
   // Some versions of pyiceberg write the table property's spelling.
-  if (codec == "zstandard" || codec == "zstd") return expand_zstandard(block, limit);
-  unsupported("the Avro codec '{}' is not supported", codec);
+  if (codec != "zstandard" && codec != "zstd") unsupported("the Avro codec '{}' is not supported", codec);
+  if (!zstandard_) zstandard_ = owned(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  return expand_zstandard(*zstandard_, block, limit, room_);
 }
 
 }  // namespace parquetfs::table::iceberg

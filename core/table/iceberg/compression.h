@@ -1,8 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
+
+#include "core/base/memory.h"
+
+struct libdeflate_decompressor;
+struct ZSTD_DCtx_s;
 
 namespace parquetfs::table::iceberg {
 
@@ -14,7 +20,17 @@ inline constexpr size_t kMaxMetadataBytes = size_t{1} << 30;
 /// The bytes themselves, unless they are gzip.
 std::string expand_if_gzip(std::string bytes);
 
-/// `codec` is as an Avro header names it. Throws if the block expands to more than `limit` bytes.
-std::string expand_avro_block(std::string_view codec, std::string_view block, size_t limit);
+/// Expands the blocks of an Avro file, of which some writers make one for each record.
+class BlockExpander {
+ public:
+  /// `codec` is as an Avro header names it. The result lasts until the next call, and no longer than `block`. Throws if
+  /// it would have more than `limit` bytes.
+  std::string_view expand(std::string_view codec, std::string_view block, size_t limit);
+
+ private:
+  Buffer room_;
+  std::shared_ptr<libdeflate_decompressor> inflater_;
+  std::shared_ptr<ZSTD_DCtx_s> zstandard_;
+};
 
 }  // namespace parquetfs::table::iceberg

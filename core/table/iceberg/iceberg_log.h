@@ -8,11 +8,12 @@
 // How an Iceberg table is read. A metadata file in JSON names the schemas, the partition specs and the snapshots, which
 // are called versions here. A version names a manifest list, the list names manifests, and they name the files.
 //
-//   metadata, schema          parse the metadata file, and choose the current file and the version
-//   manifest, avro            parse manifest lists and manifests, which are Avro files
-//   single_value, transform   decode stored values, and say what a partition value proves about its column
-//   assembly                  makes the Snapshot: each data file with its bounds and the deletes that apply to it
-//   iceberg_log               does the I/O, caches manifests, and checks them against the version's totals
+//   metadata, schema                parse the metadata file, and choose the current file and the version
+//   avro, manifest_list, manifest   parse the Avro files. A manifest is kept packed, and without its metrics
+//   single_value, transform, facts  say what summaries, partition values and metrics prove about a column
+//   assembly, name_order            make a Snapshot's files, from what earlier versions have already sorted and grouped
+//   delete_matching                 gives each data file the deletes that apply to it
+//   iceberg_log                     reads only the manifests that a choice needs and that no earlier log has read
 
 namespace parquetfs::table {
 

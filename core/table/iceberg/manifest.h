@@ -1,18 +1,19 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/table/iceberg/manifest_list.h"
 #include "core/table/iceberg/metadata.h"
 #include "core/table/snapshot.h"
 
 namespace parquetfs::table::iceberg {
-
-class AvroValue;
 
 /// What a manifest says of one column in one file. The defaults claim nothing.
 struct ColumnMetrics {
@@ -23,78 +24,114 @@ struct ColumnMetrics {
   bool has_no_nans = false;
 };
 
-/// The metrics of a file's columns. Packed, since a snapshot holds them for every file.
-class Metrics {
+/// The metrics of one column in many files, packed.
+class MetricsColumn {
  public:
-  Metrics() = default;
-  /// From a manifest's `data_file` record.
-  Metrics(const AvroValue& file, uint64_t rows);
+  void add(const ColumnMetrics& metrics);
+  void shrink_to_fit();
 
-  ColumnMetrics of(int32_t id) const;
-  size_t memory() const { return facts_.size() * sizeof(Fact) + bounds_.size(); }
+  ColumnMetrics at(size_t file) const;
+  size_t memory_size() const { return sizeof(*this) + starts_.size() * sizeof(uint32_t) + bytes_.size(); }
 
  private:
-  enum class Says : uint8_t { kLower, kUpper, kNoNulls, kOnlyNulls, kNoNans };
-
-  struct Fact {
-    int32_t id = 0;
-    Says says{};
-    uint16_t size = 0;    ///< Of a bound.
-    uint32_t offset = 0;  ///< Of a bound, in `bounds_`.
-  };
-
-  void add_bounds(const AvroValue& bounds, Says says);
-  void add_counts_equal_to(uint64_t wanted, const AvroValue& counts, Says says);
-
-  std::vector<Fact> facts_;  ///< In order of id.
-  std::string bounds_;
+  std::vector<uint32_t> starts_;
+  std::string bytes_;
 };
 
-/// A record of a manifest list. Format 1 may give only the path.
-struct ListedManifest {
-  std::string path;
-  std::optional<int64_t> size;
-  std::optional<int32_t> spec_id;
-  int64_t sequence = 0;
-  std::optional<int64_t> version_id;  ///< That added it.
-  std::optional<uint64_t> live_files;
+/// A spec's id and a value for each of its fields, packed. Equal for the same spec and values, also where a column was
+/// promoted in between.
+using PartitionKey = std::string_view;
+
+/// As AvroValue::scalar() gave them.
+std::vector<Value> values_of(PartitionKey key);
+
+/// What makes whole paths of the tails of records.
+struct PathPrefixes {
+  std::string in_store;
+  /// The path as the manifest spells it is this, and then the tail less `skipped` bytes.
+  std::string recorded;
+  size_t skipped = 0;
+  size_t origin_size = 0;  ///< Of the scheme and host in `recorded`.
+
+  auto operator<=>(const PathPrefixes&) const = default;
 };
 
-/// A data or delete file that is part of a snapshot.
-struct Entry {
-  enum class Content { kData, kPositionDeletes, kEqualityDeletes, kDeletionVector };
-
-  Content content = Content::kData;
-  std::string path;  ///< As it was recorded.
-  uint64_t size = 0;
-  uint64_t rows = 0;
-  int64_t sequence = 0;
-  std::optional<int64_t> version_id;  ///< That added it.
-  std::shared_ptr<const PartitionSpec> spec;
-  std::vector<Value> partition;  ///< One for each of the spec's fields, as AvroValue::scalar() gives it.
-  Metrics metrics;
-
-  std::vector<int32_t> equality_ids;
-  std::string referenced_path;  ///< Of the one data file that it deletes from, if it says.
+/// What only a file of deletes has.
+struct DeleteDetails {
+  std::string_view equality_ids;            ///< Each an int32_t, ascending.
+  std::string_view referenced_path;         ///< Of the one data file that it deletes from, if it says.
+  std::string_view lower_path, upper_path;  ///< Bounds on the paths that it lists. Empty where unknown.
   uint64_t vector_offset = 0;
   uint64_t vector_size = 0;  ///< With its length and checksum.
+
+  static DeleteDetails of(const FileRecord& record);
 };
 
-/// Equal for the same spec and values, also where a column was promoted in between.
-std::string partition_key(const Entry& entry);
+/// The table that a manifest is read for.
+struct TableContext {
+  const Metadata& metadata;
+  const Locations& locations;
+  std::string_view folder;
+};
 
-using Manifest = std::vector<Entry>;
+/// The live files of a manifest, less their metrics. Manifests never change, so every version that lists one shares it.
+struct Manifest {
+  enum class Content : uint8_t { kData, kPositionDeletes, kEqualityDeletes, kDeletionVector };
 
-std::vector<ListedManifest> parse_manifest_list(std::string_view bytes);
+  struct Entry {
+    PackedRecord record;  ///< Its tail is the file's name in the table.
+    int64_t sequence = 0;
+    uint32_t group = 0;
+    Content content = Content::kData;
+  };
 
-/// Leaves out the files that were deleted, and refuses any file that cannot be read.
-Manifest parse_manifest(std::string_view bytes, const ListedManifest& listed, const Metadata& metadata);
+  /// The entries that have the same partition and prefixes.
+  struct Group {
+    size_t partition = 0;  ///< Where its key is in `partitions`.
+    uint32_t prefixes = 0;
+    uint32_t data_files = 0;
+  };
 
-/// Throws if the list shows that a manifest of `size` bytes was cut short.
-void check_is_whole(const Manifest& manifest, uint64_t size, const ListedManifest& listed, const Version& version);
+  /// Some Avro blocks, whose metrics are read together.
+  struct Stretch {
+    uint64_t offset = 0;
+    uint32_t first_entry = 0;
+    VersionHash paths;  ///< Shows whether the same entries are still there.
+  };
 
-/// What a data file's metrics and its partition say together. `may_be_imported` is for a table that took in files
-/// of other writers, whose metrics were copied from their footers.
-std::shared_ptr<const FileFacts> facts_of(std::shared_ptr<const Entry> entry, bool may_be_imported);
+  /// Refuses any file that cannot be read. `unique_key` differs for any two manifests.
+  Manifest(const IoContext& io, io::Store& store, const io::FileInfo& file, const ListedManifest& listed,
+           const TableContext& table, uint64_t unique_key);
+
+  /// The manifest and the entry that a data file came from.
+  static std::pair<const Manifest*, uint32_t> origin_of(const DataFile& file);
+
+  PartitionKey partition_of(uint32_t group) const;
+  const PathPrefixes& prefixes_of(uint32_t group) const { return prefixes[groups[group].prefixes]; }
+  std::string recorded_path_of(const Entry& entry) const;
+  size_t stretch_of(uint32_t entry) const;
+
+  /// One column for each of the ids, which ascend. Throws Fault::kStale if the manifest is gone or has changed.
+  std::vector<MetricsColumn> read_metrics(const IoContext& io, io::Store& store, size_t stretch,
+                                          std::span<const int32_t> ids) const;
+
+  /// Throws if the list shows that it was cut short. `has_totals` is whether the snapshot's summary counts its files.
+  void check_is_whole(const ListedManifest& listed, bool has_totals) const;
+
+  uint64_t key;
+  std::string path;
+  uint64_t size;
+  std::shared_ptr<const PartitionSpec> spec;
+  PackedFiles records;
+  std::vector<Entry> entries;
+  std::vector<Group> groups;
+  std::string partitions;
+  std::vector<PathPrefixes> prefixes;
+  std::vector<Stretch> stretches;
+  FileCounts counts;
+  Reservation held;
+  /// Set once its file has changed, or is found damaged and so may be replaced. The table's next read opens it again.
+  mutable std::atomic<bool> is_stale = false;
+};
 
 }  // namespace parquetfs::table::iceberg

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/json/json.h"
 #include "core/table/catalog/logged_table.h"
+#include "core/table/iceberg/packing.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::table::iceberg {
@@ -66,15 +67,27 @@ Version parse_version(const json::Json& snapshot) {
     for (const json::Json& path : snapshot.array_at("manifests")) version.manifests.push_back(path.as_string());
   }
   for (const json::Json& member : snapshot.object_at("summary")) {
-    if (!member.is_null() && !member.is_nested()) version.summary.emplace(member.key, member.text);
+    if (!member.is_null() && !member.is_nested()) version.summary.add(member.key, member.text);
   }
   return version;
 }
 
-void read_versions(const json::Json& root, Metadata& metadata) {
+std::shared_ptr<const Version> shared_version(MemoryBudget& budget, const Version& version, const Metadata* previous) {
+  if (previous != nullptr) {
+    const auto old = previous->versions.find(version.id);
+    if (old != previous->versions.end() && *old->second == version) return old->second;
+  }
+  size_t bytes = sizeof(version) + version.manifest_list.size() + version.summary.memory_size();
+  for (const std::string& path : version.manifests) bytes += sizeof(std::string) + path.size();
+  return budget.counted(version, bytes);  // A copy has no spare room.
+}
+
+void read_versions(MemoryBudget& budget, const json::Json& root, const Metadata* previous, Metadata& metadata) {
+  metadata.oldest_ms = metadata.times.updated_ms;
   for (const json::Json& snapshot : root.array_at("snapshots")) {
-    Version version = parse_version(snapshot);
-    metadata.versions[version.id] = std::move(version);
+    const Version version = parse_version(snapshot);
+    metadata.versions[version.id] = shared_version(budget, version, previous);
+    metadata.oldest_ms = std::min(metadata.oldest_ms, version.time_ms);
   }
   for (const json::Json& ref : root.object_at("refs")) {
     metadata.refs.emplace(ref.key, Ref{ref.at("snapshot-id").as_int64(), ref.at("type").as_string() == "branch"});
@@ -88,17 +101,38 @@ void read_versions(const json::Json& root, Metadata& metadata) {
   }
 }
 
+size_t memory_size_of(const std::vector<Field>& fields) {
+  size_t bytes = fields.capacity() * sizeof(Field);
+  for (const Field& field : fields) bytes += field.name.size() + memory_size_of(field.type.children);
+  return bytes;
+}
+
 }  // namespace
 
 bool PartitionSpec::is_unpartitioned() const {
   return std::ranges::all_of(fields, [](const auto& field) { return field.transform.name == Transform::Name::kVoid; });
 }
 
-std::optional<size_t> PartitionSpec::identity_of(int32_t column_id) const {
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i].source_id == column_id && fields[i].transform.name == Transform::Name::kIdentity) return i;
+void Summary::add(std::string_view name, std::string_view text) {
+  pack_text(name, packed_);
+  pack_text(text, packed_);
+}
+
+std::optional<std::string_view> Summary::find(std::string_view name) const {
+  for (Unpacker items{packed_}; !items.rest.empty();) {
+    const bool is_wanted = items.text() == name;
+    if (const std::string_view text = items.text(); is_wanted) return text;
   }
   return std::nullopt;
+}
+
+std::map<std::string_view, std::string_view> Summary::by_name() const {
+  std::map<std::string_view, std::string_view> all;
+  for (Unpacker items{packed_}; !items.rest.empty();) {
+    const std::string_view name = items.text();
+    all.emplace(name, items.text());
+  }
+  return all;
 }
 
 const Schema& Metadata::schema(int32_t id) const {
@@ -114,12 +148,38 @@ const std::shared_ptr<const PartitionSpec>& Metadata::spec(int32_t id) const {
 }
 
 const Version& Metadata::version(int64_t id) const {
-  const auto found = versions.find(id);
-  if (found == versions.end()) corrupt("the table's metadata lacks the snapshot {}", id);
-  return found->second;
+  const Version* found = find_version(id);
+  if (found == nullptr) corrupt("the table's metadata lacks the snapshot {}", id);
+  return *found;
 }
 
-Metadata parse_metadata(std::string_view text) {
+const Version* Metadata::find_version(std::optional<int64_t> id) const {
+  const auto found = id ? versions.find(*id) : versions.end();
+  return found == versions.end() ? nullptr : found->second.get();
+}
+
+std::vector<const Field*> Metadata::path_to_any_field(const Schema& schema, int32_t id) const {
+  std::vector<const Field*> path = path_to_field(schema.fields, id);
+  for (auto other = schemas.rbegin(); path.empty() && other != schemas.rend(); ++other) {
+    path = path_to_field(other->fields, id);
+  }
+  return path;
+}
+
+size_t Metadata::memory_size() const {
+  constexpr size_t kBytesInMapNode = 64;
+  size_t bytes = sizeof(*this) + log.capacity() * sizeof(LogEntry) +
+                 (versions.size() + refs.size() + 2 * name_mapping.size()) * kBytesInMapNode;
+  for (const Schema& one : schemas) bytes += memory_size_of(one.fields);
+  return bytes;
+}
+
+int64_t nanoseconds_of(int64_t time_ms) {
+  constexpr int64_t kNanosPerMilli = 1'000'000;
+  return std::clamp<int64_t>(time_ms, 0, INT64_MAX / kNanosPerMilli) * kNanosPerMilli;
+}
+
+Metadata parse_metadata(MemoryBudget& budget, std::string_view text, const Metadata* previous) {
   const json::Json root = json::parse_json(text, "Iceberg metadata");
   if (root.find("view-uuid")) unsupported("Iceberg views are not supported");
   if (const int64_t format = root.at("format-version").as_int64(); format < 1 || format > kNewestFormat) {
@@ -127,12 +187,12 @@ Metadata parse_metadata(std::string_view text) {
   }
   Metadata metadata{.uuid = root.find_string("table-uuid").value_or(""),
                     .location = root.at("location").as_string(),
-                    .updated_ms = root.find_int64("last-updated-ms").value_or(0)};
+                    .times = {root.find_int64("last-updated-ms").value_or(0)}};
   read_schemas(root, metadata);
   read_specs(root, metadata);
-  read_versions(root, metadata);
+  read_versions(budget, root, previous, metadata);
   for (const json::Json& entry : root["metadata-log"].items) {
-    metadata.earlier_ms.push_back(entry["timestamp-ms"].count().value_or(0));
+    metadata.times.earlier_ms.push_back(entry["timestamp-ms"].count().value_or(0));
   }
   if (const std::optional<json::Json> properties = root.find("properties")) {
     metadata.metadata_path = properties->find_string("write.metadata.path");
@@ -168,9 +228,9 @@ std::string with_one_slash(std::string_view folder) {
 /// Whether the current snapshot's manifest list was written to `recorded`, and lies in `folder`.
 bool has_manifest_list(const IoContext& io, io::Store& store, const Metadata& metadata, std::string_view recorded,
                        std::string_view folder) {
-  const auto current = metadata.versions.find(metadata.current_version_id.value_or(-1));
-  if (current == metadata.versions.end()) return false;
-  const std::string list = plain_spelling(current->second.manifest_list);
+  const Version* current = metadata.find_version(metadata.current_version_id);
+  if (current == nullptr) return false;
+  const std::string list = plain_spelling(current->manifest_list);
   return list.starts_with(recorded) && store.stat(io, fmt::format("{}{}", folder, list.substr(recorded.size())));
 }
 
@@ -204,12 +264,23 @@ std::string Locations::resolve(std::string_view recorded_path) const {
   return *std::move(elsewhere);
 }
 
+std::string Locations::text() const { return move_ ? fmt::format("{}{}{}", move_->from, '\0', move_->to) : ""; }
+
 namespace {
 
 using Files = std::vector<const io::FileInfo*>;
 using FilesByNumber = std::map<uint64_t, Files>;
 
+constexpr std::string_view kHintName = "version-hint.text";
 constexpr uint64_t kMaxHintBytes = 1 << 20;
+
+/// The folder has three or more files for each commit, so it is listed by names alone.
+io::FileInfo with_details(const IoContext& io, io::Store& store, const io::FileInfo& listed) {
+  if (!listed.version.empty()) return listed;
+  std::optional<io::FileInfo> file = store.stat(io, listed.path);
+  if (!file) fail(Fault::kStale, "{}: the file was removed after it was listed", listed.path);
+  return *std::move(file);
+}
 
 std::string_view stem_of(std::string_view name) {
   for (const std::string_view suffix : {".gz", ".metadata.json", ".gz"}) {
@@ -233,9 +304,9 @@ std::optional<uint64_t> number_of(const io::FileInfo& file) {
 /// Null unless the hint names exactly one of them.
 const io::FileInfo* hinted(const IoContext& io, io::Store& store, std::span<const io::FileInfo> listed,
                            Files candidates) {
-  const auto hint_file = std::ranges::find(listed, "version-hint.text", &io::FileInfo::name);
+  const auto hint_file = std::ranges::find(listed, kHintName, &io::FileInfo::name);
   if (hint_file == listed.end()) return nullptr;
-  const std::string text = io::read_whole(io, store, *hint_file, kMaxHintBytes);
+  const std::string text = io::read_whole(io, store, with_details(io, store, *hint_file), kMaxHintBytes);
   std::string_view hint = trimmed(text);
   hint.remove_prefix(hint.rfind('/') + 1);
   std::erase_if(candidates, [&](const io::FileInfo* file) {
@@ -247,25 +318,25 @@ const io::FileInfo* hinted(const IoContext& io, io::Store& store, std::span<cons
 
 Files highest_of(const FilesByNumber& files) { return files.empty() ? Files() : files.rbegin()->second; }
 
-int64_t last_update_of(const Files& files, const LoadMetadata& load) {
+int64_t last_update_of(const Files& files, const LoadTimes& load) {
   int64_t last = 0;
   for (const io::FileInfo* file : files) last = std::max(last, load(*file)->updated_ms);
   return last;
 }
 
 /// A file of a commit that failed may be the later one too, but follows only older files.
-bool follows(const Metadata& later, const Metadata& earlier) {
+bool follows(const UpdateTimes& later, const UpdateTimes& earlier) {
   if (later.updated_ms <= earlier.updated_ms || later.earlier_ms.empty()) return false;
   return later.earlier_ms.front() > earlier.updated_ms || std::ranges::count(later.earlier_ms, earlier.updated_ms) > 0;
 }
 
 /// A table that is registered in another catalog is numbered from 0 again, so that its newest file repeats a number.
-Files newest_of_catalogs(const FilesByNumber& files, const LoadMetadata& load) {
+Files newest_of_catalogs(const FilesByNumber& files, const LoadTimes& load) {
   Files highest = highest_of(files);
   const auto descending = std::views::reverse(files);
   const auto repeated = std::ranges::find_if(descending, [](const auto& same) { return same.second.size() > 1; });
   if (highest.size() != 1 || repeated == descending.end()) return highest;
-  const std::shared_ptr<const Metadata> presumed = load(*highest.front());
+  const std::shared_ptr<const UpdateTimes> presumed = load(*highest.front());
   Files later;
   std::ranges::copy_if(repeated->second, std::back_inserter(later), [&](const io::FileInfo* file) {
     try {
@@ -279,7 +350,7 @@ Files newest_of_catalogs(const FilesByNumber& files, const LoadMetadata& load) {
 }
 
 /// `vN` and `N-UUID` are counted apart, so time decides between them before number does.
-Files newest_of(FilesByNumber of_file_system, const FilesByNumber& of_catalogs, const LoadMetadata& load) {
+Files newest_of(FilesByNumber of_file_system, const FilesByNumber& of_catalogs, const LoadTimes& load) {
   Files theirs = newest_of_catalogs(of_catalogs, load);
   Files own = highest_of(of_file_system);
   if (own.empty() || theirs.empty()) return own.empty() ? theirs : own;
@@ -289,10 +360,8 @@ Files newest_of(FilesByNumber of_file_system, const FilesByNumber& of_catalogs, 
   return highest_of(of_file_system);
 }
 
-}  // namespace
-
-io::FileInfo choose_metadata_file(const IoContext& io, io::Store& store, std::string_view folder,
-                                  std::span<const io::FileInfo> listed, const LoadMetadata& load) {
+io::FileInfo current_among(const IoContext& io, io::Store& store, std::string_view folder,
+                           std::span<const io::FileInfo> listed, const LoadTimes& load) {
   FilesByNumber of_file_system;
   FilesByNumber of_catalogs;
   Files unnumbered;
@@ -318,10 +387,23 @@ io::FileInfo choose_metadata_file(const IoContext& io, io::Store& store, std::st
           tied[0]->name(), tied[1]->name());
 }
 
+}  // namespace
+
+io::FileInfo choose_metadata_file(const IoContext& io, io::Store& store, const std::string& folder,
+                                  const LoadTimes& load) {
+  std::vector<io::FileInfo> listed;
+  store.list_each(io, folder, {.details = io::ListQuery::Details::kOfNone}, [&](io::FileInfo file) {
+    if (is_iceberg_metadata(file) || file.name() == kHintName) listed.push_back(std::move(file));
+  });
+  const auto load_listed = [&](const io::FileInfo& file) { return load(with_details(io, store, file)); };
+  return with_details(io, store, current_among(io, store, folder, listed, load_listed));
+}
+
 namespace {
 
 ChosenVersion with_current_schema(const Metadata& metadata, std::optional<int64_t> id) {
-  return {id ? &metadata.version(*id) : nullptr, &metadata.schema(metadata.current_schema_id), metadata.updated_ms};
+  return {id ? &metadata.version(*id) : nullptr, &metadata.schema(metadata.current_schema_id),
+          metadata.times.updated_ms};
 }
 
 ChosenVersion with_own_schema(const Metadata& metadata, int64_t id) {
@@ -370,7 +452,7 @@ ChosenVersion ancestor(const Metadata& metadata, uint64_t back) {
 Commit commit_of(const Version& version) {
   Commit commit{.version = version.id, .parent = version.parent, .time_ms = version.time_ms};
   std::vector<json::Json> details;
-  for (const auto& [key, value] : version.summary) {
+  for (const auto& [key, value] : version.summary.by_name()) {
     if (key == "operation") {
       commit.operation = value;
     } else {
@@ -392,7 +474,7 @@ ChosenVersion choose_version(const Metadata& metadata, const VersionChoice& choi
 
 std::vector<Commit> commits_of(const Metadata& metadata) {
   std::map<int64_t, Commit> by_id;
-  for (const auto& [id, version] : metadata.versions) by_id[id] = commit_of(version);
+  for (const auto& [id, version] : metadata.versions) by_id[id] = commit_of(*version);
   for (const auto& [name, ref] : metadata.refs) {
     if (const auto found = by_id.find(ref.version_id); found != by_id.end()) found->second.refs.push_back(name);
   }

@@ -60,6 +60,15 @@ void bound_by_truncation(int32_t width, const Type& type, const Value& least, Bo
   }
 }
 
+/// Whether these partitions reach the top of an int or a long, where the truncation of the least integers ends up.
+bool may_have_wrapped(int32_t width, const Value& least, const Value& greatest) {
+  const auto* first = std::get_if<Int128>(&least);
+  const auto* last = std::get_if<Int128>(&greatest);
+  if (first == nullptr || last == nullptr) return true;
+  const auto reaches = [&](Int128 top) { return *first <= top && *last > top - width; };
+  return reaches(std::numeric_limits<int32_t>::max()) || reaches(std::numeric_limits<int64_t>::max());
+}
+
 std::string fewest_big_endian_bytes(Int128 number) {
   std::string bytes(1, static_cast<char>(number));
   while (number < -128 || number > 127) {
@@ -115,7 +124,7 @@ Transform Transform::named(std::string_view text) {
 }
 
 Bounds Transform::bounds(const Type& type, const Value& partition) const {
-  if (name == Name::kUnknown || name == Name::kVoid) return {};
+  if (tells_nothing()) return {};
   if (is_null(partition)) return {.may_have_value = false};
   Bounds bounds{.may_have_null = false};
   if (name == Name::kIdentity || name == Name::kTruncate) {
@@ -129,14 +138,22 @@ Bounds Transform::bounds(const Type& type, const Value& partition) const {
   return bounds;
 }
 
-bool Transform::may_hold(const Type& type, const Value& partition, const Value& value) const {
-  const auto* bucket = std::get_if<Int128>(&partition);
-  if (name != Name::kBucket || bucket == nullptr || *bucket < 0 || *bucket >= width) return true;
+Bounds Transform::bounds(const Type& type, const Value& least, const Value& greatest) const {
+  Bounds all = bounds(type, least);
+  all.max = bounds(type, greatest).max;
+  if (name == Name::kTruncate && type.kind == Kind::kInt && may_have_wrapped(width, least, greatest)) all.min = {};
+  return all;
+}
+
+bool Transform::may_hold(const Type& type, const Value& least, const Value& greatest, const Value& value) const {
+  const auto* first = std::get_if<Int128>(&least);
+  const auto* last = std::get_if<Int128>(&greatest);
+  if (name != Name::kBucket || first == nullptr || last == nullptr || *first < 0 || *last >= width) return true;
   const std::optional<std::string> bytes = bytes_to_hash(type, value);
   if (!bytes) return true;
   uint32_t hash = 0;
   lmmh_x86_32(bytes->data(), static_cast<unsigned>(bytes->size()), 0, &hash);
-  return (hash & std::numeric_limits<int32_t>::max()) % static_cast<uint32_t>(width) == *bucket;
+  return IntegerRange{*first, *last}.holds((hash & std::numeric_limits<int32_t>::max()) % static_cast<uint32_t>(width));
 }
 
 }  // namespace parquetfs::table::iceberg

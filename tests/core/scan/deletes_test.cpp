@@ -12,7 +12,7 @@ namespace {
 class DeletedRowsTest : public DeletingTable {
  protected:
   /// Lists the rows for "this", in no order and one of them twice, among those of another data file.
-  std::shared_ptr<const table::DeleteFile> position_file(const RowSet& rows) {
+  table::DeleteFiles position_file(const RowSet& rows) {
     std::vector<int64_t> positions(rows.rbegin(), rows.rend());
     if (!rows.empty()) positions.push_back(positions.front());
     table::Strings paths(positions.size(), "this");
@@ -21,15 +21,14 @@ class DeletedRowsTest : public DeletingTable {
     return delete_file({table::texts("file_path", paths), table::bigints("pos", positions)}, {});
   }
 
-  std::shared_ptr<const table::DeleteFile> id_file(const RowSet& rows) {
+  table::DeleteFiles id_file(const RowSet& rows) {
     std::vector<int32_t> ids(rows.begin(), rows.end());
     ids.push_back(-1);
     return delete_file({table::ints("id", ids)}, {id_});
   }
 
-  std::shared_ptr<const table::DeleteFile> kept_file(const std::string& name, std::vector<Field> equal_on) {
-    return std::make_shared<table::DeleteFile>(
-        table::DeleteFile{*store_->stat(io_, TEST_DATA "/deletes/" + name), std::move(equal_on)});
+  table::DeleteFiles kept_file(const std::string& name, std::vector<Field> equal_on) {
+    return series_of({TEST_DATA "/deletes/" + name}, std::move(equal_on));
   }
 
   testing::AssertionResult refuses(const table::Deletes& deletes, const table::Strings& words) {
@@ -51,7 +50,7 @@ class DeletedRowsTest : public DeletingTable {
   }
 
   table::Deletes random_deletes(RowSet& deleted) {
-    table::Deletes deletes{.recorded_path = "this"};
+    table::Deletes deletes{.recorded_prefix = "this"};
     for (uint64_t left = below(4); left > 0; --left) {
       const RowSet rows = random_rows();
       deleted.insert(rows.begin(), rows.end());
@@ -96,6 +95,30 @@ TEST_F(DeletedRowsTest, AgreeWithAModelUnderFiltersAndLimits) {
     EXPECT_EQ(std::ssize(sample), kept);
     auto rest = all.begin();
     for (const uint64_t row : sample) ASSERT_NE((rest = std::find(rest, all.end(), row))++, all.end());
+  }
+}
+
+TEST_F(DeletedRowsTest, OnlyTheLaterFilesOfASeriesApplyWhateverWasIndexedBefore) {
+  constexpr size_t kFiles = 11;
+  for (const bool by_position : {false, true}) {
+    std::vector<std::vector<int64_t>> listed(kFiles);
+    table::Strings paths;
+    for (std::vector<int64_t>& rows : listed) {
+      for (int i = 0; i < 6; ++i) rows.push_back(static_cast<int64_t>(below(40)));
+      paths.push_back(by_position ? written({table::texts("file_path", table::Strings(rows.size(), "this")),
+                                             table::bigints("pos", rows)})
+                                  : written({table::bigints("id", rows)}));
+    }
+    const table::DeleteSeries* series = series_of(paths, by_position ? std::vector<Field>() : std::vector{id_}).series;
+    for (const size_t first : {10, 8, 9, 5, 7, 0, 10, 1}) {
+      RowSet gone;
+      for (size_t i = first; i < kFiles; ++i) gone.insert(listed[i].begin(), listed[i].end());
+      EXPECT_EQ(answer(table({{.files = {{series, first}}, .recorded_prefix = "this"}})),
+                rows_where([&](uint64_t row) { return !gone.contains(row); }));
+      if (first == 8) {
+        EXPECT_THAT(store_->opened(), testing::Not(testing::Contains(paths[6])));
+      }
+    }
   }
 }
 
@@ -157,16 +180,17 @@ TEST_F(DeletedRowsTest, AreNotReadForRowGroupsThatAreSkipped) {
 
 TEST_F(DeletedRowsTest, ASharedFileIsReadAndCountedOnce) {
   const auto file = position_file({5, 9000});
-  const table::Deletes mine{.files = {file}, .recorded_path = "this"};
-  const auto snapshot = table({mine, {.files = {file}, .recorded_path = "other"}});
+  const io::FileInfo info = file.series->files.front().info();
+  const table::Deletes mine{.files = {file}, .recorded_prefix = "this"};
+  const auto snapshot = table({mine, {.files = {file}, .recorded_prefix = "other"}});
   ReadTally tally;
   const IoContext counting = io_.counting_in(&tally);
   const ScanCounters counters = Scan(counting, snapshot, {{ref(id_)}}).analyze(counting);
   EXPECT_EQ(counters.rows, 2 * kRows - 3);
   EXPECT_EQ(counters.rows_deleted, 3);
-  EXPECT_EQ(counters.bytes_read_for_deletes, file->info.size);
-  std::filesystem::remove(file->info.path);
-  runtime_.cache<parquet::Footer>().erase(file->info.identity());
+  EXPECT_EQ(counters.bytes_read_for_deletes, info.size);
+  std::filesystem::remove(info.path);
+  runtime_.cache<parquet::Footer>().erase(info.identity());
   EXPECT_EQ(Scan(io_, table({mine}), {}).count(io_), kRows - 2);
 }
 

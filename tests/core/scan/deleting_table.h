@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include <deque>
 #include <map>
 
 #include "core/parquet/encoding/codec.h"
@@ -82,11 +83,25 @@ class DeletingTable : public table::ScratchTables {
     return {.path = path(name), .offset = 1, .size = size};
   }
 
-  std::shared_ptr<const table::DeleteFile> delete_file(const std::vector<table::TinyColumn>& columns,
-                                                       std::vector<Field> equal_on) {
+  /// The files of a new series, from `first` on.
+  table::DeleteFiles series_of(const table::Strings& paths, std::vector<Field> equal_on, size_t first = 0) {
+    table::DeleteSeries& series = series_.emplace_back(table::DeleteSeries{.equal_on = std::move(equal_on)});
+    series.name = series.version = series_.size();
+    for (const std::string& file : paths) {
+      delete_files_.add_file(io_.budget(), *store_->stat(io_, file));
+      series.files.push_back(delete_files_.files.back());
+    }
+    return {&series, first};
+  }
+
+  std::string written(const std::vector<table::TinyColumn>& columns) {
     const std::string name = next_name();
     put(name, columns);
-    return std::make_shared<table::DeleteFile>(table::DeleteFile{*store_->stat(io_, path(name)), std::move(equal_on)});
+    return path(name);
+  }
+
+  table::DeleteFiles delete_file(const std::vector<table::TinyColumn>& columns, std::vector<Field> equal_on) {
+    return series_of({written(columns)}, std::move(equal_on));
   }
 
   /// Calls `take` with each row's batch and slot.
@@ -135,6 +150,8 @@ class DeletingTable : public table::ScratchTables {
   std::string next_name() { return "made-" + std::to_string(names_++); }
 
   int names_ = 0;
+  table::Snapshot delete_files_;
+  std::deque<table::DeleteSeries> series_;
 };
 
 }  // namespace parquetfs::scan
