@@ -15,7 +15,7 @@ for flag in "$@"; do
   case $flag in
     --tests) packages+=(pytest numpy pandas pyarrow python-duckdb duckdb-cli polars deltalake pyspark minio-server) && with_pyiceberg=true ;;
     --lint) packages+=(ruff mypy) ;;
-    --bench) packages+=(pyspark numpy pyarrow python-duckdb polars minio-server) && with_chdb=true ;;
+    --bench) packages+=(pyspark numpy pyarrow python-duckdb polars deltalake minio-server) && with_chdb=true with_pyiceberg=true ;;
     *) sed -n 's/^# usage/usage/p' "$0" >&2 && exit 2 ;;
   esac
 done

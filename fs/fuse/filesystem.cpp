@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "core/base/heap.h"
+#include "views/stream/kept_results.h"
 
 namespace parquetfs::fs {
 namespace {
@@ -36,15 +37,19 @@ Error as_error(const std::exception_ptr& failure) {
 }
 
 /// There is no end to the names that can be looked up, and the kernel forgets none until it is short of memory.
-void shed_old_nodes(Filesystem& fs) {
+/// Returns false if the kernel is too old for this way of asking.
+bool prune_old_nodes(Filesystem& fs) {
   const std::vector<std::shared_ptr<Node>> surplus = fs.nodes.surplus(kNodesKept);
   std::vector<NodeId> ids(surplus.size());
   std::ranges::transform(surplus, ids.begin(), &Node::id);
-  if (ids.empty() || fs.kernel.prune(ids)) return;
-  // A folder may be a working folder or the root of a bind mount, where getcwd() fails for good once its name is gone.
-  // Its node is small, so it is left to the kernel.
-  for (const std::shared_ptr<Node>& node : surplus) {
-    if (!node->is_folder() && !fs.requests.has_request_for(node->parent)) fs.kernel.drop_name(*node);
+  return ids.empty() || fs.kernel.prune(ids);
+}
+
+/// A folder may be a working folder or the root of a bind mount, where getcwd() fails for good once its name is gone.
+/// Its node is small, so it is left to the kernel.
+void drop_names_of_old_files(Filesystem& fs) {
+  for (const std::shared_ptr<Node>& node : fs.nodes.surplus_files(kNodesKept)) {
+    if (!fs.requests.has_request_for(node->parent)) fs.kernel.drop_name(*node);
   }
 }
 
@@ -60,11 +65,14 @@ int Filesystem::report(std::string_view path, const std::exception_ptr& failure)
   }
 }
 
-void Filesystem::run_maintenance(const std::stop_token& stop) {
+void Filesystem::run_maintenance(Runtime& runtime, const std::stop_token& stop) {
+  bool can_prune = true;
   while (!stop.stop_requested()) {
     sleep_for(kMaintenancePeriod, stop);
     recent_lookups.expire([this](NodeId node) { return requests.has_request_for(node); });
-    shed_old_nodes(*this);
+    runtime.shared<views::KeptResults>().drop_unused_since(views::KeptResults::Clock::now() - kIdleAfter);
+    can_prune = can_prune && prune_old_nodes(*this);
+    if (!can_prune) drop_names_of_old_files(*this);
     if (requests.idle_for() < kIdleAfter) continue;
     tree.rest();
     rest_heap();

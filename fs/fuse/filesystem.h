@@ -29,8 +29,8 @@ struct Filesystem {
   /// Reports a failure at `path`, unless it is only that the caller left, and gives its errno.
   int report(std::string_view path, const std::exception_ptr& failure) noexcept;
 
-  /// Until `stop`: keeps the nodes few, and gives memory back whenever the mount goes idle.
-  void run_maintenance(const std::stop_token& stop);
+  /// Until `stop`: lets go of old versions, keeps the nodes few, and gives memory back whenever the mount goes idle.
+  void run_maintenance(Runtime& runtime, const std::stop_token& stop);
 
   views::Tree& tree;
   const Sizes sizes;

@@ -25,6 +25,7 @@ std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Ent
   auto node = std::make_shared<Node>(next_id_++, std::move(path), std::move(entry), parent);
   node->settled = node->is_folder() || node->entry.content->known_size().has_value();
   slots_.emplace(node->id, Slot{node});
+  if (!node->is_folder()) files_.insert(node->id);
   if (node->is_folder() || !node->entry.version.empty()) {
     shared_.erase(node->path);
     shared_.emplace(node->path, node->id);
@@ -58,6 +59,7 @@ void Nodes::forget(NodeId id, uint64_t lookups) {
   }
   released_after_the_lock = std::move(slot.node);
   slots_.erase(found);
+  files_.erase(id);
 }
 
 std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
@@ -66,6 +68,16 @@ std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
   auto oldest = slots_.begin();
   for (size_t left = slots_.size(); left > kept; --left, ++oldest) {
     if (oldest->first != kRoot && oldest->second.node->open_handles == 0) nodes.push_back(oldest->second.node);
+  }
+  return nodes;
+}
+
+std::vector<std::shared_ptr<Node>> Nodes::surplus_files(size_t kept) const {
+  const Lock lock(mutex_);
+  std::vector<std::shared_ptr<Node>> nodes;
+  auto oldest = files_.begin();
+  for (size_t left = files_.size(); left > kept; --left, ++oldest) {
+    if (const std::shared_ptr<Node>& node = slots_.at(*oldest).node; node->open_handles == 0) nodes.push_back(node);
   }
   return nodes;
 }

@@ -72,6 +72,8 @@ class Nodes {
 
   /// The oldest nodes, beyond the newest `kept`, except for the root and open files.
   std::vector<std::shared_ptr<Node>> surplus(size_t kept) const;
+  /// The same, as if there were no folders.
+  std::vector<std::shared_ptr<Node>> surplus_files(size_t kept) const;
 
  private:
   struct Slot {
@@ -84,6 +86,7 @@ class Nodes {
   mutable Mutex mutex_;
   std::map<NodeId, Slot> slots_ GUARDED_BY(mutex_);
   std::unordered_map<std::string_view, NodeId> shared_ GUARDED_BY(mutex_);  ///< Each key is the path inside its node.
+  std::set<NodeId> files_ GUARDED_BY(mutex_);
   NodeId next_id_ GUARDED_BY(mutex_) = kRoot;
 };
 

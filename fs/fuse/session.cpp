@@ -115,7 +115,7 @@ Session::Session(Runtime& runtime, Filesystem& filesystem, const std::string& fo
   widen_read_ahead(folder);
   filesystem.kernel.attach(session_, folder);
   watcher_ = std::jthread([&filesystem](const std::stop_token& stop) { filesystem.requests.watch(stop); });
-  maintenance_ = std::jthread([&filesystem](const std::stop_token& stop) { filesystem.run_maintenance(stop); });
+  maintenance_ = std::jthread([&](const std::stop_token& stop) { filesystem.run_maintenance(runtime, stop); });
   const auto workers = std::make_shared<Workers>(session_, on_end);
   if (!workers->add()) on_end();
   for (int started = 1; started < kFirstWorkers; ++started) workers->add();

@@ -1,5 +1,7 @@
 #include "fs/fuse/size_policy.h"
 
+#include <cerrno>
+#include <csignal>
 #include <utility>
 
 namespace parquetfs::fs {
@@ -20,6 +22,14 @@ void start_streaming(Node& node, const std::stop_token& stop) {
     // The program gets the rows before the damage, and then the error.
     if (error.fault() == Fault::kCancelled) throw;
   }
+}
+
+/// A node may last for months, so now and then it forgets the threads that have ended.
+void note_thread(std::set<pid_t>& threads, pid_t thread) {
+  constexpr size_t kThreadsBetweenSweeps = 256;
+  if (!threads.insert(thread).second || threads.size() % kThreadsBetweenSweeps != 0) return;
+  std::erase_if(threads,
+                [&](pid_t other) { return other != thread && other != 0 && kill(other, 0) != 0 && errno == ESRCH; });
 }
 
 bool streams(SizeUse use) { return use == SizeUse::kStreams || use == SizeUse::kStreamsAndWrites; }
@@ -90,7 +100,7 @@ std::optional<uint64_t> SizePolicy::made_up_size(Node& node, pid_t caller, const
   const Lock lock(node.mutex);
   if (content.known_size()) return std::nullopt;
   note_made_up_size(node, caller, use && streams(*use));
-  if (use == SizeUse::kStreamsAndWrites || use == SizeUse::kTests) node.misled_writers.insert(caller);
+  if (use == SizeUse::kStreamsAndWrites || use == SizeUse::kTests) note_thread(node.misled_writers, caller);
   return use == SizeUse::kLists && outdate_replies(node) ? 0 : kPlaceholderSize;
 }
 
@@ -143,7 +153,7 @@ FileHandle::FileHandle(std::shared_ptr<Node> node, pid_t opener)
     : node_(std::move(node)), reader_(node_->entry.content->open()) {
   const Lock lock(node_->mutex);
   ++node_->open_handles;
-  node_->openers.insert(opener);
+  note_thread(node_->openers, opener);
   node_->latest_reader = reader_;
 }
 
@@ -157,7 +167,7 @@ FileHandle::~FileHandle() {
 std::vector<SharedBytes> FileHandle::read(pid_t caller, uint64_t offset, size_t size, const std::stop_token& stop) {
   {
     const Lock lock(node_->mutex);
-    node_->readers.insert(caller);
+    note_thread(node_->readers, caller);
   }
   return reader_->read(offset, size, stop);
 }

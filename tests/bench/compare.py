@@ -5,10 +5,12 @@ import argparse
 import os
 import platform
 import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import lake
 import questions
 import reads
 import remote
@@ -34,7 +36,9 @@ OF_WORKLOADS = [
     scaling.threads,
 ]
 OTHERS = [scaling.scale, questions.spilling, scaling.idle, scaling.floor, remote.s3, writes.write]
-SECTIONS = {section.__name__: section for section in [*OF_WORKLOADS, *OTHERS]}
+SECTIONS = {section.__name__: section for section in [*OF_WORKLOADS, *OTHERS, lake.lake]}
+# The parts of docs/performance.md. Each is published whole, from one run.
+PARTS = {"results": [name for name in SECTIONS if name != "lake"], "lake": ["lake"]}
 
 
 def hardware() -> str:
@@ -56,26 +60,41 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be 1 or more")
-    if options.write_docs and (options.workloads or options.runs != RUNS or options.sections != list(SECTIONS)):
-        parser.error("--write-docs needs the whole benchmark: leave out the other options")
+    chosen = {part: [name for name in options.sections if name in names] for part, names in PARTS.items()}
+    options.parts = {part: names for part, names in chosen.items() if names}
+    is_whole = all(names == PARTS[part] for part, names in options.parts.items())
+    if options.write_docs and (options.workloads or options.runs != RUNS or not is_whole):
+        parser.error("--write-docs needs the whole benchmark, or `--sections lake`: leave out the other options")
     return options
 
 
-def main() -> int:
-    options, results = parse_options(), Results()
-    results.line(f"Hardware: {hardware()}. Best of {options.runs}.")
-    with tempfile.TemporaryDirectory() as scratch:
-        ours = Parquetfs(options.program.resolve(), options.tables.resolve(), Path(scratch), options.runs)
-        for section in map(SECTIONS.__getitem__, options.sections):
-            if options.workloads and section in OF_WORKLOADS:
-                section(ours, results, [BY_NAME[name] for name in options.workloads])
-            else:
-                section(ours, results)
+def measure(ours: Parquetfs, sections: list[str], workloads: list[str] | None) -> Results:
+    results = Results()
+    results.line(f"Hardware: {hardware()}. Best of {ours.runs}.")
+    for section in map(SECTIONS.__getitem__, sections):
+        if workloads and section in OF_WORKLOADS:
+            section(ours, results, [BY_NAME[name] for name in workloads])
+        else:
+            section(ours, results)
     results.paragraph("### Missed targets")
     results.paragraph("\n".join(f"- {target}" for target in results.missed) or "None of those measured.")
-    if options.write_docs:
-        publish(results, Path(__file__).parents[2] / "docs")
-    return 1 if results.missed else 0
+    return results
+
+
+def main() -> int:
+    options, has_missed = parse_options(), False
+    # The lake makes its own tables, each when it first needs it.
+    if options.sections != PARTS["lake"]:
+        for script in ("make_events.py", "make_shapes.py"):
+            subprocess.run([sys.executable, Path(__file__).with_name(script), options.tables], check=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = Parquetfs(options.program.resolve(), options.tables.resolve(), Path(scratch), options.runs)
+        for part, sections in options.parts.items():
+            results = measure(ours, sections, options.workloads)
+            if options.write_docs:
+                publish(results, part, Path(__file__).parents[2] / "docs")
+            has_missed |= bool(results.missed)
+    return 1 if has_missed else 0
 
 
 if __name__ == "__main__":

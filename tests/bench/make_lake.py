@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Writes Hive, Delta and Iceberg tables of very many files. A table that is already there is kept.
+"""Writes Hive, Delta and Iceberg tables of very many files, and other large shapes. A table that is there is kept.
 
-Each is partitioned by `day`, with 100 files of 10 rows to a day. The files are hard links to a few thousand real ones,
-and the statistics in the logs are true. The functions that add a commit never write into a file that is there, so they
-are safe on a copy made by `cp -al`.
+Most are partitioned by `day`, with 100 files of 10 rows to a day. The files are hard links to a few thousand real
+ones, and the statistics in the logs are true. The functions that add a commit never write into a file that is there, so
+they are safe on a copy made by `cp -al`.
 """
 
 import argparse
@@ -404,14 +404,57 @@ def commit_to_iceberg(
     iceberg.commit()
 
 
+def make_delta_commits(table: Path, commits: int) -> None:
+    make_delta(table, 1)
+    for n in range(1, commits + 1):
+        file = new_file(table, n // FILES_IN_DAY, range(n * ROWS_IN_FILE, (n + 1) * ROWS_IN_FILE))
+        put_delta_commit(table, CHECKPOINT_VERSION + n, add_action(file))
+
+
+ROWS_IN_UPSERT = 1000
+
+
+def make_upserts(table: Path, commits: int) -> None:
+    """Each commit deletes the first row of the commit before."""
+    make_iceberg(table, 1)
+    for n in range(1, commits + 1):
+        first, earlier = n * ROWS_IN_UPSERT, (n - 1) * ROWS_IN_UPSERT
+        commit_to_iceberg(table, 0, range(first, first + ROWS_IN_UPSERT), deleted=range(earlier, earlier + 1))
+
+
+def ids_after_upserts(commits: int) -> list[int]:
+    ids = [*range(ROWS_IN_FILE), *range(ROWS_IN_UPSERT, (commits + 1) * ROWS_IN_UPSERT)]
+    return [n for n in ids if n % ROWS_IN_UPSERT or n == commits * ROWS_IN_UPSERT]
+
+
+def make_columns(table: Path, columns: int) -> None:
+    numbers = pa.array(range(columns + 1000))
+    rows = pa.table({f"c{n}": numbers.slice(n, 1000) for n in range(columns)})
+    pq.write_table(rows, table / "part-0.parquet", store_schema=False)
+
+
+def make_long_row(table: Path, size: int) -> None:
+    """One row of JSON, which holds a list of digits."""
+    (table / "row.jsonl").write_text('{"data":[' + "1,2,3,4,5," * (size // 10) + "6]}\n")
+
+
 TABLES: dict[str, Callable[[Path], None]] = {
     "delta_20k": partial(make_delta, files=20_000),
     "iceberg_20k": partial(make_iceberg, files=20_000),
     "hive_100k": partial(make_hive, files=100_000),
     "delta_200k": partial(make_delta, files=200_000),
     "iceberg_200k": partial(make_iceberg, files=200_000),
-    "hive_300k": partial(make_hive, files=300_000),
     "hive_1m": partial(make_hive, files=1_000_000),
+    "hive_400_days": partial(make_hive, files=400, files_in_day=1),
+    "hive_4k_days": partial(make_hive, files=4000, files_in_day=1),
+    "delta_200_commits": partial(make_delta_commits, commits=200),
+    "delta_2k_commits": partial(make_delta_commits, commits=2000),
+    "upserts_100": partial(make_upserts, commits=100),
+    "upserts_1k": partial(make_upserts, commits=1000),
+    "columns_2k": partial(make_columns, columns=2000),
+    "columns_20k": partial(make_columns, columns=20_000),
+    "long_row_4mb": partial(make_long_row, size=4_000_000),
+    "long_row_40mb": partial(make_long_row, size=40_000_000),
 }
 
 

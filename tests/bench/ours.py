@@ -26,6 +26,11 @@ def timed(command: Command) -> float:
     return milliseconds_since(start)
 
 
+def memory_of(pid: int, field: str = "VmHWM") -> int:
+    """The peak resident size of a process, or with VmRSS the present one, in bytes."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
+
+
 @dataclass(frozen=True)
 class Usage:
     milliseconds: float
@@ -39,8 +44,7 @@ class Mount:
     pid: int
 
     def memory(self, field: str) -> int:
-        """VmRSS or VmHWM, in bytes."""
-        return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) * 1024
+        return memory_of(self.pid, field)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from results import Results, Speedup
 
-BEGIN, END = "<!-- begin results: written by tests/bench/run.sh -->", "<!-- end results -->"
 WIDTH, LEFT, RIGHT, TOP, ROW = 760, 190, 700, 84, 34
 SERIES = {"parquetfs cat": "#0b62a4", "first read through a mount": "#e08a1e"}
 
@@ -50,9 +49,12 @@ def chart(groups: dict[str, list[Speedup]]) -> str:
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])
 
 
-def publish(results: Results, docs: Path) -> None:
-    page = docs / "performance.md"
-    before, rest = page.read_text().split(BEGIN)
-    picture = "![Each workload's speed-up over the fastest peer](performance.svg)"
-    page.write_text("\n".join([before + BEGIN, "", picture, "", *results.lines, "", END + rest.split(END)[1]]))
-    (docs / "performance.svg").write_text(chart(results.speedups))
+def publish(results: Results, part: str, docs: Path) -> None:
+    """Replaces one marked part of the page, and leaves the rest."""
+    page, lines = docs / "performance.md", results.lines
+    begin, end = f"<!-- begin {part}: written by tests/bench/run.sh -->", f"<!-- end {part} -->"
+    before, rest = page.read_text().split(begin)
+    if results.speedups:
+        lines = ["![Each workload's speed-up over the fastest peer](performance.svg)", "", *lines]
+        (docs / "performance.svg").write_text(chart(results.speedups))
+    page.write_text("\n".join([before + begin, "", *lines, "", end + rest.split(end)[1]]))

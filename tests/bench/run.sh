@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds parquetfs, installs its peers, writes any missing tables, and measures it against the peers and its targets.
-# The tables (about 3 GB) go to .cache/tables, or to $PARQUETFS_TABLES. $PARQUETFS names a program that is already built.
+# The tables (about 4 GB) go to .cache/tables, or to $PARQUETFS_TABLES. $PARQUETFS names a program that is already built.
 #
 # usage: tests/bench/run.sh [--sections NAME...] [--workloads NAME...] [--runs N] [--write-docs]     --help lists names
 set -euo pipefail
@@ -23,6 +23,4 @@ fi
 
 peers=$(tests/peers.sh --bench)
 export PATH=$peers:$PATH
-python tests/bench/make_events.py "$tables"
-python tests/bench/make_shapes.py "$tables"
 exec python tests/bench/compare.py "${PARQUETFS:-build/parquetfs}" "$tables" "$@"

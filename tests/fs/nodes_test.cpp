@@ -64,6 +64,8 @@ TEST_F(NodesTest, OpenFilesAndTheRootAreNeverSurplus) {
   const auto idle = look_up("idle", file("1"));
   look_up("newest", file("1"));
   EXPECT_THAT(nodes.surplus(1), testing::ElementsAre(idle));
+  look_up("folder", {});
+  EXPECT_THAT(nodes.surplus_files(1), testing::ElementsAre(idle));
 }
 
 }  // namespace

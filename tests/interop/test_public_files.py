@@ -6,11 +6,13 @@ import sys
 from pathlib import Path
 
 import duckdb
+import pytest
 
 
 def run_checker(*command):
     environment = os.environ | {
         "PYTHON": sys.executable,
+        "PYARROW_PYTHON": sys.executable,
         "DELTA_PYTHON": sys.executable,
         "ICEBERG_PYTHON": str(Path(sys.prefix) / "pyiceberg/bin/python"),
     }
@@ -54,6 +56,13 @@ def test_what_releases_stored_and_printed(parquetfs, shared):
 
 def test_lakehouse_faults(parquetfs, shared):
     run_checker("bash", shared / "faults/run.sh", parquetfs, shared / "faults/lakehouse")
+
+
+def test_scale_faults(parquetfs, shared):
+    parquetfs.skip_if_sanitized("freed memory stays resident")
+    if not (shared / "faults/scale").is_dir():
+        pytest.skip(f"no reproductions at {shared / 'faults/scale'}")
+    run_checker("bash", shared / "faults/run.sh", parquetfs, shared / "faults/scale")
 
 
 def test_everyday_programs_read_a_view(parquetfs, shared, tmp_path):

@@ -31,24 +31,24 @@ void KeptResults::settle(const std::shared_ptr<const Producer>& producer, bool k
     return producer && !one.producer.owner_before(producer) && !producer.owner_before(one.producer);
   });
   if (made == made_.end()) return;
-  std::erase(kept_, producer);
-  if (keeps_spilled || !made->has_spilled) kept_.push_back(producer);
+  std::erase_if(kept_, [&](const Kept& kept) { return kept.producer == producer; });
+  if (keeps_spilled || !made->has_spilled) kept_.push_back({producer, Clock::now()});
   if (kept_.size() <= kMostKept) return;
-  destroyed_after_the_lock = std::move(kept_.front());
+  destroyed_after_the_lock = std::move(kept_.front().producer);
   kept_.pop_front();
 }
 
-bool KeptResults::drop_oldest() {
+bool KeptResults::drop_oldest(Clock::time_point unused_since) {
   std::shared_ptr<const Producer> destroyed_after_the_lock;
   const Lock lock(mutex_);
-  if (kept_.empty()) return false;
-  destroyed_after_the_lock = std::move(kept_.front());
+  if (kept_.empty() || kept_.front().last_use > unused_since) return false;
+  destroyed_after_the_lock = std::move(kept_.front().producer);
   kept_.pop_front();
   return true;
 }
 
-void KeptResults::clear() {
-  while (drop_oldest()) continue;
+void KeptResults::drop_unused_since(Clock::time_point time) {
+  while (drop_oldest(time)) continue;
 }
 
 ProducerFactory keeping_result(ProducerFactory factory) {

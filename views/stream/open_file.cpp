@@ -18,6 +18,7 @@ OpenFile::OpenFile(Runtime& runtime, HeldSpec spec, std::shared_ptr<SegmentIndex
       limits_(runtime),
       spec_(std::move(spec)),
       index_(std::move(index)),
+      lease_(index_->lease()),
       buffers_(std::make_shared<PieceBuffers>(limits_)),
       tracker_(*index_, limits_) {}
 
@@ -27,6 +28,7 @@ ReaderId OpenFile::add_reader() {
 }
 
 void OpenFile::remove_reader(ReaderId reader) {
+  index_->keep_for_a_while(lease_, runtime_);
   const Lock lock(mutex_);
   tracker_.remove_reader(reader);
   if (tracker_.empty()) std::exchange(read_ahead_stop_, {}).request_stop();
@@ -85,6 +87,7 @@ bool OpenFile::is_past_end(uint64_t offset) const {
 
 std::shared_ptr<const Producer> OpenFile::hold_producer(const std::stop_token& stop) {
   auto producer = index_->producer(spec_->factory, IoContext(runtime_, stop));
+  index_->keep_for_a_while(lease_, runtime_);
   const Lock lock(mutex_);
   producer_ = producer;
   last_use_ = Clock::now();

@@ -52,6 +52,7 @@ class OpenFile final : public Reclaimer, public std::enable_shared_from_this<Ope
   const StreamLimits limits_;
   const HeldSpec spec_;
   const std::shared_ptr<SegmentIndex> index_;
+  const std::shared_ptr<const SegmentIndex::Lease> lease_;
   const std::shared_ptr<PieceBuffers> buffers_;
 
   Mutex mutex_;

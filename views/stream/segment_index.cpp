@@ -1,6 +1,7 @@
 #include "views/stream/segment_index.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/base/error.h"
 #include "core/base/parallel.h"
@@ -10,6 +11,57 @@
 // just gives up the claim and the next caller tries, so nobody sees another's failure.
 
 namespace parquetfs::views::stream {
+namespace {
+
+/// The lengths of no more segments than this are too small to be worth forgetting.
+constexpr size_t kFewSegments = 128;
+
+/// Large indexes take turns in a few slots of the cache, so that those of old versions cannot fill it.
+struct IndexSlots {
+  static constexpr size_t kCount = 32;
+  std::atomic<size_t> next = 0;
+};
+
+}  // namespace
+
+class SegmentIndex::Lease {
+ public:
+  explicit Lease(std::weak_ptr<SegmentIndex> index) : index_(std::move(index)) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    if (const auto index = index_.lock()) index->forget_lengths();
+  }
+
+ private:
+  std::weak_ptr<SegmentIndex> index_;
+};
+
+std::shared_ptr<const SegmentIndex::Lease> SegmentIndex::lease() {
+  const Lock lock(mutex_);
+  if (auto held = lease_.lock()) return held;
+  extents_.resize(count_.value_or(0));
+  auto made = std::make_shared<const Lease>(weak_from_this());
+  lease_ = made;
+  return made;
+}
+
+void SegmentIndex::keep_for_a_while(std::shared_ptr<const Lease> lease, Runtime& runtime) {
+  Lock lock(mutex_);
+  if (extents_.size() <= kFewSegments) return;
+  if (!cache_slot_) cache_slot_ = runtime.shared<IndexSlots>().next++ % IndexSlots::kCount;
+  const size_t slot = *cache_slot_;
+  const size_t bytes = extents_.size() * (sizeof(Extent) + sizeof(uint64_t));
+  lock.unlock();
+  runtime.cache<Lease, size_t>().insert(slot, {std::move(lease), bytes});
+}
+
+void SegmentIndex::forget_lengths() {
+  const Lock lock(mutex_);
+  if (!lease_.expired() || extents_.size() <= kFewSegments) return;
+  extents_ = std::vector<Extent>();
+  starts_ = std::vector<uint64_t>{0};
+}
 
 std::shared_ptr<const Producer> SegmentIndex::producer(const ProducerFactory& factory, const IoContext& io) {
   {
@@ -37,11 +89,12 @@ std::shared_ptr<const Producer> SegmentIndex::current_producer() const {
 void SegmentIndex::adopt(const std::shared_ptr<const Producer>& producer) {
   const size_t count = producer->segment_count();
   const Lock lock(mutex_);
-  if (counted_ && count != extents_.size()) {
-    fail(Fault::kIo, "the view came out differently when made again: {} segments, not {}", count, extents_.size());
+  if (count_ && count != *count_) {
+    fail(Fault::kIo, "the view came out differently when made again: {} segments, not {}", count, *count_);
   }
   extents_.resize(count);
-  counted_ = true;
+  count_ = count;
+  note_size();
   producer_ = producer;
   if (!producer->can_be_made_again()) unrepeatable_ = producer;
 }
@@ -59,6 +112,15 @@ void SegmentIndex::record(size_t segment, uint64_t length, bool complete) {
   for (size_t next = starts_.size() - 1; next < extents_.size() && extents_[next].complete; ++next) {
     starts_.push_back(starts_.back() + extents_[next].length);
   }
+  note_size();
+}
+
+void SegmentIndex::note_size() {
+  if (starts_.size() <= extents_.size()) return;
+  if (size_ && *size_ != starts_.back()) {
+    fail(Fault::kIo, "the view came out differently when made again: {} bytes, not {}", starts_.back(), *size_);
+  }
+  size_ = starts_.back();
 }
 
 uint64_t SegmentIndex::measure(const Producer& producer, const IoContext& io) {
@@ -124,7 +186,7 @@ void SegmentIndex::measure_segment(const Producer& producer, size_t segment, con
 
 size_t SegmentIndex::segment_count() const {
   const Lock lock(mutex_);
-  return extents_.size();
+  return count_.value_or(0);
 }
 
 std::optional<uint64_t> SegmentIndex::length(size_t segment) const {
@@ -135,8 +197,7 @@ std::optional<uint64_t> SegmentIndex::length(size_t segment) const {
 
 std::optional<uint64_t> SegmentIndex::size() const {
   const Lock lock(mutex_);
-  if (!counted_ || starts_.size() <= extents_.size()) return std::nullopt;
-  return starts_.back();
+  return size_;
 }
 
 bool SegmentIndex::has_seen_bytes() const {

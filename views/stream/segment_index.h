@@ -17,9 +17,15 @@ struct Position {
   uint64_t offset = 0;
 };
 
-/// What is remembered of a file when nobody reads it: the lengths of its segments. Safe from any thread.
-class SegmentIndex {
+/// What is remembered of a file when nobody reads it: its size, and the lengths of its segments. Safe from any thread.
+class SegmentIndex : public std::enable_shared_from_this<SegmentIndex> {
  public:
+  /// Whoever records or asks for lengths holds one. Without a lease, a file of many segments forgets all but its size.
+  class Lease;
+  std::shared_ptr<const Lease> lease();
+  /// Leaves a lease with the cache, which keeps those of the last few such files.
+  void keep_for_a_while(std::shared_ptr<const Lease> lease, Runtime& runtime);
+
   /// The producer that somebody still holds, or else a new one.
   std::shared_ptr<const Producer> producer(const ProducerFactory& factory, const IoContext& io);
   /// Null unless somebody holds one now.
@@ -49,6 +55,8 @@ class SegmentIndex {
   };
 
   void adopt(const std::shared_ptr<const Producer>& producer);
+  void forget_lengths();
+  void note_size() REQUIRES(mutex_);
   std::vector<size_t> await_unmeasured(const IoContext& io);
   bool is_far(uint64_t offset, uint64_t near) const;
   void measure_segment(const Producer& producer, size_t segment, const IoContext& io);
@@ -58,7 +66,10 @@ class SegmentIndex {
   std::weak_ptr<const Producer> producer_ GUARDED_BY(mutex_);
   std::shared_ptr<const Producer> unrepeatable_ GUARDED_BY(mutex_);
   bool making_producer_ GUARDED_BY(mutex_) = false;
-  bool counted_ GUARDED_BY(mutex_) = false;
+  std::weak_ptr<const Lease> lease_ GUARDED_BY(mutex_);
+  std::optional<size_t> cache_slot_ GUARDED_BY(mutex_);
+  std::optional<size_t> count_ GUARDED_BY(mutex_);  ///< Of segments.
+  std::optional<uint64_t> size_ GUARDED_BY(mutex_);
   bool seen_bytes_ GUARDED_BY(mutex_) = false;
   size_t being_measured_ GUARDED_BY(mutex_) = 0;
   std::vector<Extent> extents_ GUARDED_BY(mutex_);

@@ -188,5 +188,23 @@ TEST(Size, ConcurrentCallersMeasureEachSegmentOnce) {
   EXPECT_EQ(view.producers_alive, 0);
 }
 
+TEST(LongIndex, IsKeptForTheLastFewFilesAndTheSizeForAll) {
+  FakeView view(std::vector<uint64_t>(200, 10));
+  Runtime runtime({.threads = 1});
+  Content first(runtime, view.factory());
+  const auto segments_opened_for_last_bytes = [&] {
+    const size_t before = view.segments_opened;
+    EXPECT_EQ(read_text(*first.open(), view.size() - 5, 100), view.slice(view.size() - 5, 100));
+    settle(runtime);
+    return view.segments_opened - before;
+  };
+  EXPECT_EQ(first.size({}), view.size());
+  EXPECT_EQ(segments_opened_for_last_bytes(), 1);
+
+  for (int others = 0; others < 40; ++others) Content(runtime, view.factory()).size({});
+  EXPECT_EQ(first.known_size(), view.size());
+  EXPECT_GE(segments_opened_for_last_bytes(), 200);
+}
+
 }  // namespace
 }  // namespace parquetfs::views
