@@ -75,7 +75,7 @@ class TextReader final : public exec::StreamReader {
   Batch* next() override {
     for (batch_ = {}; batch_.rows == 0;) {
       if (!blocks_) return nullptr;
-      if (blocks_->deliver()) continue;
+      if (parser_.continue_block(batch_) || blocks_->deliver()) continue;
       blocks_.reset();
       if (!parser_.finish()) throw exec::FieldsChanged();
     }

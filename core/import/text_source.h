@@ -75,6 +75,8 @@ class TextParser {
   virtual bool has_column(std::string_view name) const = 0;
   /// Starts a pass from the first row. Each delivery may leave rows in `batch`, and the number of their file in `file`.
   virtual std::unique_ptr<BlockPipeline> start(Batch& batch, size_t& file) = 0;
+  /// Leaves rows in `batch` that the last delivery had no room for. False if there are none.
+  virtual bool continue_block(Batch& /*batch*/) { return false; }
   /// Ends a pass once its pipeline is gone. Returns false if the rows must be read again, with the new fields().
   virtual bool finish() = 0;
 };

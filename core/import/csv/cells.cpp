@@ -44,7 +44,8 @@ std::optional<TextBlock> BlockCutter::next() {
   QuoteScan scan;
   while (true) {
     if (!input_ended_) {
-      const size_t had = text.size(), wanted = std::max(kBlockSize, had);
+      // Each step scans a long row again, but the short rows that it reads past the end take far more memory.
+      const size_t had = text.size(), wanted = std::min(std::max(kBlockSize, had / 8), kLongestRow - had);
       text.resize(had + input_.read({text.extend(wanted), wanted}));
       input_ended_ = text.size() < had + wanted;
     }
@@ -145,10 +146,11 @@ void Cells::check_width(size_t index) const {
   };
   if (record.size() < layout.least_cells || record.size() > layout.headings.size()) {
     const bool has_quote = std::ranges::any_of(record, [](auto cell) { return cell.find('"') < cell.size(); });
-    refuse(fmt::format("the row has {} cell{} and not {}, with {} as the delimiter; --delimiter names another, and {}",
-                       record.size(), record.size() == 1 ? "" : "s", layout.headings.size(),
-                       delimiter_name(layout.dialect.delimiter),
-                       has_quote ? "--quotes says how quotes are read" : "--skip-lines passes over a title"));
+    refuse(
+        fmt::format("the row has {}{} cell{} and not {}, with {} as the delimiter; --delimiter names another, and {}",
+                    record.size() > kMostColumns ? "over " : "", std::min(record.size(), kMostColumns),
+                    record.size() == 1 ? "" : "s", layout.headings.size(), delimiter_name(layout.dialect.delimiter),
+                    has_quote ? "--quotes says how quotes are read" : "--skip-lines passes over a title"));
   }
   for (const size_t place : file_->spare) {
     if (place < record.size() && !is_blank(record[place]))

@@ -11,6 +11,8 @@ namespace {
 
 /// A pipe gets no second chance, so more of it is looked at.
 constexpr size_t kSampleBlocks = 1, kSampleBlocksOfPipe = 16;
+/// Only long rows make those blocks so large.
+constexpr size_t kMostSampleBytes = size_t{32} << 20;
 
 void place_columns(CsvFile& file, const CsvFile& first) {
   std::map<std::string_view, size_t> unclaimed;
@@ -31,9 +33,11 @@ class CsvBlocks {
  public:
   explicit CsvBlocks(TextFiles& files) : files_(files) {
     start_file();
-    while (!sample_is_all_ && sample_.size() <= (files_.can_be_read_again() ? kSampleBlocks : kSampleBlocksOfPipe)) {
+    const size_t blocks = files_.can_be_read_again() ? kSampleBlocks : kSampleBlocksOfPipe;
+    for (size_t bytes = 0; !sample_is_all_ && sample_.size() <= blocks && bytes < kMostSampleBytes;) {
       std::optional<FileBlock> block = read_block();
       sample_is_all_ = !block;
+      if (block) bytes += block->block.text.size();
       if (block) sample_.push_back(std::move(*block));
     }
   }
@@ -44,7 +48,8 @@ class CsvBlocks {
   bool sample_is_all() const { return sample_is_all_; }
 
   /// A pass over all the blocks, from the first.
-  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, std::function<Delivery(const FileBlock&)> work) {
+  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, size_t most_bytes,
+                                       std::function<Delivery(const FileBlock&)> work) {
     if (std::exchange(was_read_, true)) {
       if (!files_.can_be_read_again()) unsupported("{} cannot be read a second time", first_file_->name);
       sample_.clear();
@@ -53,11 +58,12 @@ class CsvBlocks {
     }
     constexpr size_t kWidestWindow = 16;
     return std::make_unique<BlockPipeline>(
-        pool, std::min(2 * pool.width(), kWidestWindow), [this, work = std::move(work)]() -> BlockJob {
+        pool, std::min(2 * pool.width(), kWidestWindow), most_bytes, [this, work = std::move(work)]() -> BlockJob {
           std::optional<FileBlock> block = sample_.empty() ? read_block() : std::move(sample_.front());
           if (!sample_.empty()) sample_.pop_front();
-          if (!block) return nullptr;
-          return [work, own = std::make_shared<FileBlock>(*std::move(block))] { return work(*own); };
+          if (!block) return {};
+          const auto own = std::make_shared<FileBlock>(*std::move(block));
+          return {[work, own] { return work(*own); }, own->block.text.size()};
         });
   }
 
@@ -114,6 +120,7 @@ class CsvParser final : public TextParser {
  public:
   CsvParser(const IoContext& io, TextFiles& files)
       : pool_(io.pool()),
+        most_text_ahead_(most_text_ahead(io.budget())),
         options_(files.options),
         note_(files.note),
         can_be_read_again_(files.can_be_read_again()),
@@ -140,7 +147,7 @@ class CsvParser final : public TextParser {
 
   std::unique_ptr<BlockPipeline> start(Batch& batch, size_t& file) override {
     dropped_rows_ = 0;
-    return blocks_.start(pool_, [this, &batch, &file](const FileBlock& block) -> Delivery {
+    return blocks_.start(pool_, most_text_ahead_, [this, &batch, &file](const FileBlock& block) -> Delivery {
       const Cells cells(block, options_);
       auto rows = std::make_shared<Batch>();
       return [&, rows, number = block.file->number, found = convert(cells, *rows), dropped = cells.dropped_rows()] {
@@ -191,7 +198,7 @@ class CsvParser final : public TextParser {
   void survey(bool all_columns) {
     // The plans are read while the blocks are, so what is found joins them only afterwards.
     std::vector<Evidence> total(plans_.size(), no_evidence());
-    const auto pass = blocks_.start(pool_, [&](const FileBlock& block) -> Delivery {
+    const auto pass = blocks_.start(pool_, most_text_ahead_, [&](const FileBlock& block) -> Delivery {
       return [&, found = gather(block, all_columns)] {
         for (size_t i = 0; i < total.size(); ++i) total[i].merge(found[i]);
         return true;
@@ -268,6 +275,7 @@ class CsvParser final : public TextParser {
   }
 
   ThreadPool& pool_;
+  const size_t most_text_ahead_;
   const TextOptions& options_;
   const TakeNote& note_;
   const bool can_be_read_again_;

@@ -176,10 +176,15 @@ std::string delimiters_to_try(std::string_view text, const TextOptions& options)
 }
 
 CsvTable find_below_comments(const Excerpt& excerpt, bool is_named_tsv, const TextOptions& options) {
-  std::vector<CsvTable> tables;
-  for (const char delimiter : delimiters_to_try(excerpt.text, options))
-    tables.push_back(read_plainly(excerpt, delimiter, options));
   const char usual = is_named_tsv ? '\t' : options.decimal_comma ? ';' : ',';
+  const std::string delimiters = delimiters_to_try(excerpt.text, options);
+  std::vector<CsvTable> tables;
+  for (const char delimiter : delimiters) {
+    // Each reading copies the text.
+    const bool may_win =
+        delimiters.size() == 1 || delimiter == usual || excerpt.text.find(delimiter) < excerpt.text.size();
+    if (may_win) tables.push_back(read_plainly(excerpt, delimiter, options));
+  }
   const auto rank = [&](const CsvTable& table) -> double {
     if (table.names().size() < 2) return table.dialect.delimiter == usual ? 0 : -1;
     return is_named_tsv && table.dialect.delimiter == '\t' ? 2 : table.fit;
@@ -263,7 +268,6 @@ size_t count_values(Record record) {
 
 constexpr size_t kLeastOpening = 64 << 10, kMostOpening = 16 << 20;
 constexpr size_t kOpeningLines = 50;
-constexpr size_t kMostColumns = 100'000;
 
 void pass_lines(TextInput& input, size_t lines) {
   std::string passed;

@@ -63,7 +63,7 @@ CsvRecords::CsvRecords(std::string_view text, const Dialect& dialect) {
   std::string doubled;
   if (dialect.quoting == Quoting::kBackslash) text = doubled = with_doubled_quotes(text, dialect);
   bytes_->reserve(text.size());
-  cells_.reserve(text.size() / 8);
+  cells_.reserve(std::min(text.size() / 8, 2 * kMostColumns));
   starts_.push_back(0);
   csv_parser state{};
   csv_init(&state, CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
@@ -81,10 +81,12 @@ CsvRecords::CsvRecords(std::string_view text, const Dialect& dialect) {
 
 void CsvRecords::add_cell(void* text, size_t size, void* records) {
   auto& self = *static_cast<CsvRecords*>(records);
-  if (text == nullptr) return self.cells_.push_back({});
+  if (self.cells_.size() - self.starts_[self.size()] <= kMostColumns) self.cells_.push_back({});
+  if (text == nullptr) return;
   char* copy = self.bytes_->extend(size);
   std::memcpy(copy, text, size);
-  self.cells_.push_back({copy, size});
+  std::string_view& cell = self.cells_[self.cells_.size() - 1];
+  cell = {copy - cell.size(), cell.size() + size};
 }
 
 void CsvRecords::end_row(int line_end, void* records) {

@@ -19,7 +19,10 @@ struct Dialect {
   bool padded = false;  ///< Spaces around a cell are not part of it.
 };
 
+inline constexpr size_t kMostColumns = 100'000;
+
 /// The cells of a row, out of their quotes. One that holds nothing at all has no data(); a blank line has no cells.
+/// All the cells past kMostColumns are joined into one.
 using Record = std::span<const std::string_view>;
 
 /// Whether the cell holds nothing but spaces.

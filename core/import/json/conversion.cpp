@@ -40,9 +40,26 @@ void append_members(const Conversion& conversion, const json::Json& object, Colu
   }
 }
 
+/// Memory that grows step by step is copied, and leaves holes.
+void reserve_slots(size_t slots, Column& column) {
+  const Type& type = *column.type;
+  const size_t size = column.size + slots;
+  if (type.kind == Kind::kStruct) {
+    for (Column& child : column.children) reserve_slots(slots, child);
+  } else if (type.is_nested()) {
+    column.offsets.reserve(size + 1);
+  } else {
+    column.values.reserve(size * width_of(type.storage()));
+  }
+}
+
 void append_elements(const Conversion& conversion, const json::Json& json, Column& column) {
   add_filled_slot(column);
   if (column.offsets.empty()) column.offsets.push_back(0);
+  constexpr size_t kManyElements = 1024;
+  if (const size_t count = json.items.size(); count >= kManyElements) {
+    for (Column& child : column.children) reserve_slots(count, child);
+  }
   for (const json::Json& item : json.items) {
     if (json.is_object())
       conversion.children.front().append({json::Json::Is::kString, json.key, item.key}, column.children[0]);
@@ -52,6 +69,36 @@ void append_elements(const Conversion& conversion, const json::Json& json, Colum
 }
 
 }  // namespace
+
+void Conversion::add_child(std::string name, Conversion child, bool nullable) {
+  constexpr size_t kShortestElement = sizeof "0," - 1;
+  children_bytes += child.slot_bytes();
+  has_wide_elements |=
+      child.has_wide_elements || (type().kind != Kind::kStruct && children_bytes > kDenseFactor * kShortestElement);
+  reading.type.children.push_back({.name = std::move(name), .type = child.type(), .nullable = nullable});
+  children.push_back(std::move(child));
+}
+
+size_t Conversion::slot_bytes() const {
+  const size_t nested_bytes = type().kind == Kind::kStruct ? children_bytes : sizeof(uint32_t);
+  return sizeof(uint8_t) + (type().is_nested() ? nested_bytes : width_of(type().storage()));
+}
+
+size_t Conversion::wide_bytes(const json::Json& json) const {
+  if (!has_wide_elements) return 0;
+  size_t bytes = 0;
+  if (type().kind == Kind::kStruct) {
+    size_t likely = 0;
+    for (const json::Json& member : json.items) {
+      const std::optional<size_t> place = member.is_nested() ? keys.find(member.key, likely) : std::nullopt;
+      if (place) bytes += children[*place].wide_bytes(member);
+      likely = place.value_or(likely) + 1;
+    }
+  } else {
+    for (const json::Json& item : json.items) bytes += children_bytes + children.back().wide_bytes(item);
+  }
+  return bytes;
+}
 
 size_t Conversion::count_columns() const {
   size_t count = children.empty() ? 1 : 0;

@@ -46,14 +46,24 @@ class KeyIndex {
   std::vector<size_t> given_;
 };
 
+/// The most that the columns of a row take for each byte of its text, unless objects in its arrays or maps lack keys.
+inline constexpr size_t kDenseFactor = 16;
+
 /// How the JSON values at one place in the rows become a column.
 struct Conversion {
   Reading reading;
   KeyIndex keys;                     ///< Of a struct.
   std::vector<Conversion> children;  ///< One for each of the type's.
+  size_t children_bytes = 0;         ///< Of one slot of each child.
+  bool has_wide_elements = false;    ///< Some list or map, here or below, can pass kDenseFactor.
 
   const Type& type() const { return reading.type; }
+  void add_child(std::string name, Conversion child, bool nullable = true);
   size_t count_columns() const;
+  /// What one slot takes in columns, less its text and its elements. A null takes as much.
+  size_t slot_bytes() const;
+  /// What the value's wide elements would take.
+  size_t wide_bytes(const json::Json& json) const;
   /// Adds a slot to a column of the type. Throws, naming the key and the value, if the type does not hold it.
   void append(const json::Json& json, Column& column) const;
 };

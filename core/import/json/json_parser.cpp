@@ -53,9 +53,9 @@ class RowChecker {
 };
 
 /// Parses each row and hands it on, with the strings among `nulls` as nulls. Throws at a row that is not valid JSON, is
-/// too deep or repeats a key. Any Error, of `use` too, gets the file and the line.
+/// too deep or repeats a key. Any Error, of `use` too, gets the file and the line. It stops once `use` returns false.
 void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
-                const std::function<void(const json::Json&, const JsonRow&)>& use) {
+                const std::function<bool(const json::Json&, const JsonRow&)>& use) {
   const json::Dialect dialect{.has_bare_floats = true, .nulls = nulls};
   RowChecker checker;
   json::Json json;
@@ -64,7 +64,7 @@ void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
       if (const std::optional<json::JsonFlaw> flaw = json::try_parse_json(row.text, json, dialect))
         refuse_row(row, *flaw);
       checker.check(json, 1);
-      use(json, row);
+      if (!use(json, row)) return;
     } catch (Error& error) {
       error.at(fmt::format("line {}", row.line)).in_file(block.file);
       throw;
@@ -77,6 +77,8 @@ constexpr size_t kJsonFileSample = size_t{4} << 20;
 constexpr size_t kJsonPipeSample = size_t{32} << 20;
 /// A row of few bytes still takes a slot in every column.
 constexpr size_t kSlotsInJsonBatch = size_t{1} << 18;
+/// So does each element of a list, in every column below it. A batch may take this for them, however short its text.
+constexpr size_t kLeastWideBytes = size_t{4} << 20;
 
 Type row_type(std::vector<Field> fields) { return {.kind = Kind::kStruct, .children = std::move(fields)}; }
 
@@ -84,6 +86,7 @@ class JsonParser final : public TextParser {
  public:
   JsonParser(const IoContext& io, TextFiles& files)
       : pool_(io.pool()),
+        budget_(io.budget()),
         options_(files.options),
         note_(files.note),
         name_(files.input().name()),
@@ -113,23 +116,53 @@ class JsonParser final : public TextParser {
       feed_.rewind();
     }
     fits_ = true;
+    left_over_ = {};
     folder_keys_at_start_ = folder_keys_in_text();
     const size_t most_rows = std::max<size_t>(kSlotsInJsonBatch / conversion_.count_columns(), 1);
-    return feed_.start(pool_, most_rows, [this, &batch, &file](const JsonBlock& block) -> Delivery {
-      return [&, part = parse(block, fits_)] {
-        std::optional<JsonShape> before;
-        if (fits_ && !can_start_again_) before = shape_;
-        merge(*part);
-        if (fits_ && !shape_.agrees_with(conversion_)) {
-          fits_ = false;
-          if (before) misfit_ = first_misfit(*std::move(before), part->block);
-        }
-        if (fits_ && part->failure) throw Error(*part->failure);
-        if (fits_) batch = std::move(part->batch);
-        file = part->block.file_number;
-        return true;
-      };
+    return feed_.start(pool_, most_rows, most_text_ahead(budget_),
+                       [this, &batch, &file](const JsonBlock& block) -> Delivery {
+                         return [&, part = parse(block, fits_)] {
+                           std::optional<JsonShape> before;
+                           if (fits_ && !can_start_again_) before = shape_;
+                           merge(*part);
+                           if (fits_ && !shape_.agrees_with(conversion_)) {
+                             fits_ = false;
+                             if (before) misfit_ = first_misfit(*std::move(before), part->block);
+                           }
+                           if (fits_ && part->failure) throw Error(*part->failure);
+                           if (fits_) batch = std::move(part->batch);
+                           if (fits_ && batch.rows < part->block.rows.size()) {
+                             left_over_ = part->block;
+                             left_over_.rows.erase(left_over_.rows.begin(),
+                                                   left_over_.rows.begin() + static_cast<ptrdiff_t>(batch.rows));
+                           }
+                           file = part->block.file_number;
+                           return true;
+                         };
+                       });
+  }
+
+  /// The rows that were too wide for their block's batch are converted here, a few at a time.
+  bool continue_block(Batch& batch) override {
+    if (left_over_.rows.empty()) return false;
+    Column rows;
+    rows.reset(conversion_.type());
+    size_t held = 0;
+    parse_rows(left_over_, options_.nulls, [&](const json::Json& json, const JsonRow& row) {
+      const size_t bytes = conversion_.wide_bytes(json);
+      if (bytes > std::max({budget_.limit(), kLeastWideBytes, kDenseFactor * row.text.size()})) {
+        past_limit(
+            "the objects in the row's arrays take a place in every column, whatever keys they have: {} MiB in all, "
+            "which is past the limit of --memory; --schema can name them as maps or strings",
+            bytes >> 20);
+      }
+      conversion_.append(json, rows);
+      return (held += bytes) < kLeastWideBytes;
     });
+    left_over_.rows.erase(left_over_.rows.begin(), left_over_.rows.begin() + static_cast<ptrdiff_t>(rows.size));
+    if (left_over_.rows.empty()) left_over_ = {};
+    batch = {rows.size, std::move(rows.children)};
+    return true;
   }
 
   bool finish() override {
@@ -152,19 +185,26 @@ class JsonParser final : public TextParser {
     return std::ranges::count_if(options_.folder_keys, [&](const std::string& key) { return has_column(key); });
   }
 
-  JsonShape blank_shape() const { return JsonShape::of_rows(spelling_, {&declared_, &expected_}); }
+  JsonShape blank_shape() const { return JsonShape::of_rows(spelling_, {&declared_, &expected_}, budget_.limit()); }
 
   std::shared_ptr<Part> parse(const JsonBlock& block, bool convert) const {
     auto part = std::make_shared<Part>(Part{block, blank_shape()});
     Column rows;
     if (convert) rows.reset(conversion_.type());
+    size_t held = 0, allowed = kLeastWideBytes;
     parse_rows(block, options_.nulls, [&](const json::Json& json, const JsonRow& row) {
       part->shape.observe(json);
+      if (!convert) return true;
+      held += conversion_.wide_bytes(json);
+      allowed += kDenseFactor * row.text.size();
+      convert = held <= allowed;
       try {
-        if (convert && !part->failure) conversion_.append(json, rows);
+        if (convert) conversion_.append(json, rows);
       } catch (Error& error) {
         part->failure = error.at(fmt::format("line {}", row.line)).in_file(block.file);
+        convert = false;
       }
+      return true;
     });
     part->batch = {rows.size, std::move(rows.children)};
     return part;
@@ -190,9 +230,9 @@ class JsonParser final : public TextParser {
   std::string first_misfit(JsonShape shape, const JsonBlock& block) const {
     std::optional<uint64_t> line;
     parse_rows(block, options_.nulls, [&](const json::Json& json, const JsonRow& row) {
-      if (line) return;
       shape.observe(json);
       if (!shape.agrees_with(conversion_)) line = row.line;
+      return !line;
     });
     return fmt::format("{}: line {}", block.file, line.value_or(block.rows.front().line));
   }
@@ -211,6 +251,7 @@ class JsonParser final : public TextParser {
   }
 
   ThreadPool& pool_;
+  const MemoryBudget& budget_;
   const TextOptions& options_;
   const TakeNote& note_;
   const std::string name_;
@@ -220,6 +261,7 @@ class JsonParser final : public TextParser {
   BlockFeed feed_;
   JsonShape shape_;  ///< Of every row that has been seen, in any pass.
   Conversion conversion_;
+  JsonBlock left_over_;
   bool was_read_ = false;
   /// After a misfit the rest is only looked at, so that one more pass, or one --schema, is enough.
   std::atomic<bool> fits_ = true;

@@ -15,17 +15,58 @@ std::string_view less_last_spaces(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kJsonSpaces) + 1);
 }
 
-/// The size of the object that the text starts with, unless the text ends first. A broken object ends where it shows
-/// itself to be broken, so that it does not swallow the rest of the file; the parser then says what is wrong.
-std::optional<size_t> object_size(std::string_view text) {
-  size_t depth = 1;
-  for (size_t i = 1; i < text.size(); ++i) {
+/// A little of the text, safe to print.
+std::string start_of_line(std::string_view text) {
+  constexpr size_t kExcerptSize = 20;
+  std::string excerpt(text.substr(0, std::min(kExcerptSize, text.find_first_of("\r\n"))));
+  std::ranges::replace_if(
+      excerpt, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return excerpt;
+}
+
+}  // namespace
+
+JsonBlock RowSplitter::next() {
+  const auto text = std::make_shared<Buffer>(std::exchange(rest_, {}));
+  JsonBlock block{input_.name(), text};
+  do {
+    read_more(*text);
+    const std::string_view rest = view_of(*text).substr(split(view_of(*text), block.rows));
+    if (!block.rows.empty()) {
+      rest_.append(rest);
+    } else if (rest.size() < text->size()) {
+      std::memmove(text->data(), rest.data(), rest.size());
+      text->resize(rest.size());
+    }
+  } while (block.rows.empty() && !input_ended_);
+  if (block.rows.empty() && state_ != State::kOutside) refuse("the text ends inside its array");
+  return block;
+}
+
+void RowSplitter::read_more(Buffer& text) {
+  const size_t held = text.size();
+  const size_t wanted = std::min(kJsonBlockBytes, (kMaxJsonRowMebibytes << 20) - held);
+  if (wanted == 0) refuse(fmt::format("a row is longer than the limit of {} MiB", kMaxJsonRowMebibytes), Fault::kLimit);
+  text.resize(held + input_.read({text.extend(wanted), wanted}));
+  input_ended_ = text.size() < held + wanted;
+}
+
+/// The size of the object that the text starts with, unless the text ends first: the next call, with more of it, goes
+/// on from there. A broken object ends where it shows itself to be broken, so that it does not swallow the rest of the
+/// file; the parser then says what is wrong.
+std::optional<size_t> RowSplitter::object_size(std::string_view text) {
+  auto [i, depth, is_in_string] = std::exchange(scan_, {});
+  for (; i < text.size(); ++i) {
+    if (is_in_string) {
+      for (; i < text.size() && text[i] != '"'; i += text[i] == '\\' ? 2 : 1) {
+        if (text[i] == '\n') return i;
+      }
+      if (i >= text.size()) break;
+      is_in_string = false;
+      continue;
+    }
     switch (text[i]) {
-      case '"':
-        for (++i; i < text.size() && text[i] != '"'; i += text[i] == '\\' ? 2 : 1) {
-          if (text[i] == '\n') return i;
-        }
-        break;
+      case '"': is_in_string = true; break;
       case '{':
         if (const char before = less_last_spaces(text.substr(0, i)).back();
             before != ':' && before != ',' && before != '[') {
@@ -40,45 +81,8 @@ std::optional<size_t> object_size(std::string_view text) {
       default: break;
     }
   }
+  if (!input_ended_) scan_ = {i, depth, is_in_string};
   return std::nullopt;
-}
-
-/// A little of the text, safe to print.
-std::string start_of_line(std::string_view text) {
-  constexpr size_t kExcerptSize = 20;
-  std::string excerpt(text.substr(0, std::min(kExcerptSize, text.find_first_of("\r\n"))));
-  std::ranges::replace_if(
-      excerpt, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return excerpt;
-}
-
-}  // namespace
-
-JsonBlock RowSplitter::next() {
-  const auto text = std::make_shared<std::string>(std::exchange(rest_, {}));
-  JsonBlock block{input_.name(), text};
-  do {
-    read_more(*text);
-    const size_t taken = split(*text, block.rows);
-    if (block.rows.empty()) {
-      text->erase(0, taken);
-    } else {
-      rest_ = text->substr(taken);
-    }
-  } while (block.rows.empty() && !input_ended_);
-  if (block.rows.empty() && state_ != State::kOutside) refuse("the text ends inside its array");
-  return block;
-}
-
-void RowSplitter::read_more(std::string& text) {
-  const size_t held = text.size();
-  if (held >= kMaxJsonRowMebibytes << 20) {
-    refuse(fmt::format("a row is longer than the limit of {} MiB", kMaxJsonRowMebibytes));
-  }
-  const size_t wanted = std::max(kJsonBlockBytes, held);
-  text.resize(held + wanted);
-  text.resize(held + input_.read(std::span(text).subspan(held)));
-  input_ended_ = text.size() < held + wanted;
 }
 
 size_t RowSplitter::split(std::string_view text, std::vector<JsonRow>& rows) {
@@ -130,8 +134,8 @@ void RowSplitter::refuse_between_rows(std::string_view text) const {
   refuse(fmt::format("{}, but there is '{}'", wanted, start_of_line(text)));
 }
 
-void RowSplitter::refuse(std::string cause) const {
-  throw Error(Fault::kCorrupt, std::move(cause)).at(fmt::format("line {}", line_)).in_file(input_.name());
+void RowSplitter::refuse(std::string cause, Fault fault) const {
+  throw Error(fault, std::move(cause)).at(fmt::format("line {}", line_)).in_file(input_.name());
 }
 
 void BlockFeed::rewind() {
@@ -176,12 +180,15 @@ void BlockFeed::preview(ThreadPool& pool, size_t bytes, const Work& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-std::unique_ptr<BlockPipeline> BlockFeed::start(ThreadPool& pool, size_t most_rows, Work work) {
-  return std::make_unique<BlockPipeline>(pool, 2 * pool.width(),
-                                         [this, most_rows, work = std::move(work)]() -> BlockJob {
-                                           std::optional<JsonBlock> block = next(most_rows);
-                                           return block ? BlockJob(std::bind_front(work, *std::move(block))) : nullptr;
-                                         });
+std::unique_ptr<BlockPipeline> BlockFeed::start(ThreadPool& pool, size_t most_rows, size_t most_bytes, Work work) {
+  NextBlock next_job = [this, most_rows, work = std::move(work)]() -> BlockJob {
+    std::optional<JsonBlock> block = next(most_rows);
+    if (!block) return {};
+    size_t bytes = 0;
+    for (const JsonRow& row : block->rows) bytes += row.text.size();
+    return {std::bind_front(work, *std::move(block)), bytes};
+  };
+  return std::make_unique<BlockPipeline>(pool, 2 * pool.width(), most_bytes, std::move(next_job));
 }
 
 }  // namespace parquetfs::import

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/import/text_source.h"
 
 namespace parquetfs::import {
@@ -23,7 +25,7 @@ struct JsonRow {
 /// Rows that follow each other in one file. A file's last block may have none.
 struct JsonBlock {
   std::string file;
-  std::shared_ptr<const std::string> text;
+  std::shared_ptr<const Buffer> text;
   std::vector<JsonRow> rows;
   size_t file_number = 0;  ///< Among the files, from 0.
 };
@@ -41,17 +43,25 @@ class RowSplitter {
  private:
   enum class State : uint8_t { kOutside, kAfterBracket, kAfterRow, kAfterComma };
 
-  void read_more(std::string& text);
+  /// How far the search for the end of an object has come.
+  struct ObjectScan {
+    size_t size = 1, depth = 1;
+    bool is_in_string = false;
+  };
+
+  void read_more(Buffer& text);
+  std::optional<size_t> object_size(std::string_view text);
   /// Returns how many bytes it took.
   size_t split(std::string_view text, std::vector<JsonRow>& rows);
   bool pass_punctuation(char mark);
   [[noreturn]] void refuse_between_rows(std::string_view text) const;
-  [[noreturn]] void refuse(std::string cause) const;
+  [[noreturn]] void refuse(std::string cause, Fault fault = Fault::kCorrupt) const;
 
   TextInput& input_;
   size_t skip_lines_;
   bool input_ended_ = false;
-  std::string rest_;  ///< Read, but not yet split.
+  Buffer rest_;  ///< Read, but not yet split.
+  ObjectScan scan_;
   State state_ = State::kOutside;
   uint64_t line_ = 1;
 };
@@ -66,7 +76,7 @@ class BlockFeed {
   /// Works on about the first `bytes` of text, which the first pass then gives again.
   void preview(ThreadPool& pool, size_t bytes, const Work& work);
   /// A pass over all the blocks, cut to `most_rows`. A block does not outlive the call of `work`.
-  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, size_t most_rows, Work work);
+  std::unique_ptr<BlockPipeline> start(ThreadPool& pool, size_t most_rows, size_t most_bytes, Work work);
   void rewind();
 
  private:

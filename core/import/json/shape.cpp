@@ -120,11 +120,6 @@ const Type* member_type(const Type* type, const std::string& name) {
   return found == type->children.end() ? nullptr : &found->type;
 }
 
-void add_child(Conversion& parent, std::string name, Conversion child, bool nullable = true) {
-  parent.reading.type.children.push_back({.name = std::move(name), .type = child.type(), .nullable = nullable});
-  parent.children.push_back(std::move(child));
-}
-
 [[noreturn]] void refuse_so_many_columns() {
   past_limit(
       "its keys make more columns than the limit of {}; keys that are data belong in a nested object, which "
@@ -134,8 +129,18 @@ void add_child(Conversion& parent, std::string name, Conversion child, bool null
 
 }  // namespace
 
-JsonShape JsonShape::of_rows(const Spelling& spelling, Guide guide) {
+void JsonShape::PlaceCount::add() {
+  if (++count <= most) return;
+  past_limit(
+      "its keys make more paths than the limit of {}, which grows with --memory; --schema can name an object whose "
+      "keys are data as a map",
+      most);
+}
+
+JsonShape JsonShape::of_rows(const Spelling& spelling, Guide guide, size_t memory) {
+  constexpr size_t kMemoryForPlace = 2048;
   JsonShape shape(spelling, guide);
+  shape.places_.most = static_cast<ptrdiff_t>(std::max(memory / kMemoryForPlace, 3 * kMaxJsonColumns));
   shape.is_row_ = shape.has_object_ = true;
   return shape;
 }
@@ -143,8 +148,8 @@ JsonShape JsonShape::of_rows(const Spelling& spelling, Guide guide) {
 JsonShape::JsonShape(const Spelling& spelling, Guide guide) : spelling_(&spelling), guide_(guide), scalars_(spelling) {
   if (is_of(guide_.expected, Kind::kNull)) guide_.expected = nullptr;
   const Type* given = given_type();
-  if (is_of(given, Kind::kList)) element();
-  if (is_of(given, Kind::kMap)) become_map();
+  if (is_of(given, Kind::kList)) element(places_);
+  if (is_of(given, Kind::kMap)) become_map(places_);
   if (!is_of(given, Kind::kStruct)) return;
   for (const Type* type : {guide_.declared, guide_.expected}) {
     if (!is_of(type, Kind::kStruct)) continue;
@@ -161,32 +166,46 @@ const Type* JsonShape::given_type() const {
   return guide_.declared != nullptr ? guide_.declared : misfits_expected_ ? nullptr : guide_.expected;
 }
 
-JsonShape& JsonShape::element() {
+JsonShape& JsonShape::element(PlaceCount& places) {
   if (element_.empty()) {
+    places.add();
     element_.push_back(
         {*spelling_, {last_child(guide_.declared, Kind::kList), last_child(guide_.expected, Kind::kList)}});
   }
   return element_.front();
 }
 
-void JsonShape::become_map() {
+ptrdiff_t JsonShape::count_places() const {
+  ptrdiff_t count = 0;
+  for (const auto* shapes : {&element_, &map_value_, &members_}) {
+    for (const JsonShape& shape : *shapes) count += 1 + shape.count_places();
+  }
+  return count;
+}
+
+bool JsonShape::may_become_map() const { return map_value_.empty() && !is_row_ && !is_of(given_type(), Kind::kStruct); }
+
+void JsonShape::become_map(PlaceCount& places) {
   if (!map_value_.empty()) return;
+  places.add();
+  for (const JsonShape& member : members_) places.count -= 1 + member.count_places();
   map_value_.push_back(
       {*spelling_, {last_child(guide_.declared, Kind::kMap), last_child(guide_.expected, Kind::kMap)}});
-  for (const JsonShape& member : std::exchange(members_, {})) map_value_.front().merge(member);
+  for (const JsonShape& member : std::exchange(members_, {})) map_value_.front().merge(member, places);
   keys_ = {};
   appeared_.clear();
 }
 
-JsonShape& JsonShape::member(std::string_view key, size_t& likely) {
+JsonShape& JsonShape::member(std::string_view key, size_t& likely, PlaceCount& places) {
   if (!map_value_.empty()) return map_value_.front();
   std::optional<size_t> place = keys_.find(key, likely);
   if (!place) {
     if (keys_.size() >= kMaxJsonColumns) refuse_so_many_columns();
-    if (keys_.size() >= kMaxStructKeys && !is_row_ && !is_of(given_type(), Kind::kStruct)) {
-      become_map();
+    if (keys_.size() >= kMaxStructKeys && may_become_map()) {
+      become_map(places);
       return map_value_.front();
     }
+    places.add();
     place = keys_.size();
     keys_.add(key, /*is_given=*/false);
     members_.push_back({*spelling_, {}});
@@ -196,19 +215,20 @@ JsonShape& JsonShape::member(std::string_view key, size_t& likely) {
   return members_[*place];
 }
 
-void JsonShape::observe(const json::Json& json) {
+void JsonShape::observe(const json::Json& json, PlaceCount& places) {
   const Type* expected = guide_.expected;
   if (json.is_null() || is_of(given_type(), Kind::kString)) return;
   if (json.is_array()) {
     has_array_ = true;
     misfits_expected_ |= !is_of(expected, Kind::kList);
-    JsonShape& shape = element();
-    for (const json::Json& item : json.items) shape.observe(item);
+    JsonShape& shape = element(places);
+    for (const json::Json& item : json.items) shape.observe(item, places);
   } else if (json.is_object()) {
     has_object_ = true;
     misfits_expected_ |= !is_of(expected, Kind::kStruct) && !is_of(expected, Kind::kMap);
+    if (may_become_map() && json.items.size() > kMaxStructKeys) become_map(places);
     size_t likely = 0;
-    for (const json::Json& item : json.items) member(item.key, likely).observe(item);
+    for (const json::Json& item : json.items) member(item.key, likely, places).observe(item, places);
   } else {
     scalars_.observe(json);
     if (expected != nullptr && !misfits_expected_) {
@@ -218,18 +238,18 @@ void JsonShape::observe(const json::Json& json) {
   }
 }
 
-void JsonShape::merge(const JsonShape& later) {
+void JsonShape::merge(const JsonShape& later, PlaceCount& places) {
   misfits_expected_ |= later.misfits_expected_;
   has_array_ |= later.has_array_;
   has_object_ |= later.has_object_;
   scalars_.merge(later.scalars_);
-  if (!later.element_.empty()) element().merge(later.element_.front());
+  if (!later.element_.empty()) element(places).merge(later.element_.front(), places);
   if (!later.map_value_.empty()) {
-    become_map();
-    map_value_.front().merge(later.map_value_.front());
+    become_map(places);
+    map_value_.front().merge(later.map_value_.front(), places);
   }
   size_t likely = 0;
-  for (const size_t i : later.appeared_) member(later.keys_.name(i), likely).merge(later.members_[i]);
+  for (const size_t i : later.appeared_) member(later.keys_.name(i), likely, places).merge(later.members_[i], places);
 }
 
 Kind JsonShape::nested_kind() const {
@@ -263,15 +283,15 @@ Conversion JsonShape::convert() const {
   Conversion conversion{{Type::of(kind)}};
   const Type string = Type::of(Kind::kString);
   if (kind == Kind::kList) {
-    add_child(conversion, "element", element_.front().convert());
+    conversion.add_child("element", element_.front().convert());
   } else if (kind == Kind::kMap) {
     const Type* given = given_type();
-    add_child(conversion, "key", {{given != nullptr ? given->children.front().type : string}}, /*nullable=*/false);
-    add_child(conversion, "value", map_value_.empty() ? Conversion{{string}} : map_value_.front().convert());
+    conversion.add_child("key", {{given != nullptr ? given->children.front().type : string}}, /*nullable=*/false);
+    conversion.add_child("value", map_value_.empty() ? Conversion{{string}} : map_value_.front().convert());
   } else {
     for (const size_t i : member_order()) {
       conversion.keys.add(keys_.name(i), keys_.is_given(i));
-      add_child(conversion, keys_.name(i), members_[i].convert());
+      conversion.add_child(keys_.name(i), members_[i].convert());
     }
   }
   return conversion;

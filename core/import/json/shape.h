@@ -58,12 +58,13 @@ struct Guide {
 /// What the JSON values at one place in the rows have been, and so what type holds them all.
 class JsonShape {
  public:
-  /// The shape of whole rows, for which the guide's types are structs. `spelling` outlives it.
-  static JsonShape of_rows(const Spelling& spelling, Guide guide);
+  /// The shape of whole rows, for which the guide's types are structs. `spelling` outlives it. It may take about
+  /// half of `memory`: past that, observe() and merge() throw.
+  static JsonShape of_rows(const Spelling& spelling, Guide guide, size_t memory);
 
-  void observe(const json::Json& json);
+  void observe(const json::Json& row) { observe(row, places_); }
   /// Takes in a shape, of the same guide, of values that came later.
-  void merge(const JsonShape& later);
+  void merge(const JsonShape& later) { merge(later, places_); }
 
   /// Throws if it has more than kMaxJsonColumns.
   Conversion conversion() const;
@@ -75,11 +76,22 @@ class JsonShape {
   bool has_had_key(std::string_view key) const;
 
  private:
+  /// Counts the shapes below that of the rows. They may be far more than the columns, until objects become maps.
+  struct PlaceCount {
+    ptrdiff_t count = 0, most = PTRDIFF_MAX;
+
+    void add();
+  };
+
   JsonShape(const Spelling& spelling, Guide guide);
 
-  JsonShape& member(std::string_view key, size_t& likely);
-  JsonShape& element();
-  void become_map();
+  void observe(const json::Json& json, PlaceCount& places);
+  void merge(const JsonShape& later, PlaceCount& places);
+  JsonShape& member(std::string_view key, size_t& likely, PlaceCount& places);
+  JsonShape& element(PlaceCount& places);
+  bool may_become_map() const;
+  void become_map(PlaceCount& places);
+  ptrdiff_t count_places() const;
   /// Kind::kNull if the values are to be scalars.
   Kind nested_kind() const;
   Reading scalar_reading() const;
@@ -90,6 +102,7 @@ class JsonShape {
 
   const Spelling* spelling_;
   Guide guide_;
+  PlaceCount places_;  ///< Kept by the shape of the rows.
   bool is_row_ = false;
   bool has_appeared_ = false;
   bool misfits_expected_ = false;

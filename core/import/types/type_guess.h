@@ -11,11 +11,12 @@ namespace parquetfs::import {
 /// Counts the cells, such as `Total`, that keep a column of numbers or dates as text, and the cells that do not.
 struct Outliers {
   uint64_t count = 0, others = 0;
-  std::string first;
+  std::string first;  ///< Or the start of it.
   std::string place;  ///< Where the first outlier is, if that is known.
 
   void add(std::string_view cell) {
-    if (count++ == 0) first = cell;
+    constexpr size_t kLongestKept = 1024;
+    if (count++ == 0) first = cell.substr(0, kLongestKept);
   }
 
   void merge(const Outliers& later) {

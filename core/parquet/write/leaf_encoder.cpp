@@ -150,7 +150,7 @@ std::span<const uint32_t> DictionaryBuilder<T>::distinct_among(const Array<uint3
   thread_local Array<uint8_t> flags;
   thread_local Array<uint32_t> found;
   flags.assign(entries_.size(), 1);
-  found.resize(ids.size());
+  found.resize(std::min(ids.size(), entries_.size() + 1));
   uint8_t* const is_new = flags.data();
   uint32_t* const distinct = found.data();
   size_t count = 0;
@@ -196,8 +196,11 @@ class TypedLeafEncoder final : public LeafEncoder {
       if (rows_ == most_rows || (rows_ > 0 && room_ == 0)) end_page(false);
       if (rows_ == 0) room_ = std::clamp<uint64_t>(plan_.options.page_size, 1, kLargestPage);
       const size_t taken = take_by_weight({&leaf_, 1}, batch, first, std::min(end - first, most_rows - rows_), room_);
-      add_values(shred(leaf_, batch, first, taken, levels_));
+      const bool ends_long = room_ == 0 && most_levels(leaf_, batch, first + taken - 1) > kLevelsOfLongRow;
+      const size_t usual = ends_long ? taken - 1 : taken;
+      if (usual > 0) add_values(shred(leaf_, batch, first, usual, levels_));
       rows_ += taken;
+      if (ends_long) add_long_row(batch, first + usual);
       first += taken;
     }
   }
@@ -219,8 +222,10 @@ class TypedLeafEncoder final : public LeafEncoder {
 
  private:
   static constexpr uint64_t kLargestPage = uint64_t{1} << 30;
+  static constexpr size_t kLevelsOfLongRow = size_t{1} << 17;
 
   void start_with_categories() {
+    has_encoding_ = true;
     dictionary_ = std::make_unique<DictionaryBuilder<T>>(leaf_);
     Arena padded;
     uint32_t id = 0;
@@ -240,8 +245,37 @@ class TypedLeafEncoder final : public LeafEncoder {
     dictionary_->encode(gather_values<T>(leaf_, slots), ids);
   }
 
+  /// A page holds whole rows. So that it does not hold a long one in several forms, the first piece decides the
+  /// encoding.
+  void add_long_row(const Batch& batch, size_t row) {
+    const size_t most = levels_.count + most_levels(leaf_, batch, row);
+    levels_.definitions.reserve(most);
+    levels_.repetitions.reserve(most);
+    shred_in_pieces(leaf_, batch, row, levels_, [&](const PresentSlots& slots) {
+      add_values(slots);
+      if (!has_encoding_) choose_encoding(false);
+      if (dictionary_is_full() && leaf_.categories.empty()) make_page_plain(most);
+      if (levels_.count > kLevelsOfLongRow) dictionary_ ? ids_.reserve(most) : values_.reserve(most);
+    });
+  }
+
+  void make_page_plain(size_t most_values) {
+    values_.reserve(most_values);
+    for (const uint32_t id : ids_) {
+      const T value = dictionary_->entries()[id];
+      values_.append({&value, 1});
+    }
+    if (chunk_.data_pages() > 0) return end_dictionary();
+    dictionary_.reset();
+    ids_ = {};
+  }
+
+  bool dictionary_is_full() const {
+    return dictionary_ && dictionary_->entries().plain_size() > categories_size_ + dictionary_limit(plan_);
+  }
+
   void end_page(bool is_last) {
-    if (chunk_.data_pages() == 0 && !dictionary_) choose_encoding(is_last);
+    if (!has_encoding_) choose_encoding(is_last);
     Buffer body;
     body.reserve(levels_.count / 2 + values_.plain_size() + ids_.size() * sizeof(uint32_t));
     append_levels(levels_.repetitions, leaf_.max_repetition, body);
@@ -263,14 +297,16 @@ class TypedLeafEncoder final : public LeafEncoder {
     }
     clear_page();
     chunk_.add_data_page(view_of(body), std::move(facts));
-    if (dictionary_ && dictionary_->entries().plain_size() > categories_size_ + dictionary_limit(plan_)) {
-      end_dictionary();
-    }
+    if (dictionary_is_full()) end_dictionary();
   }
 
   /// Gives back what one huge row took.
   void clear_page() {
     if (dictionary_ || values_.plain_size() / 2 > plan_.options.page_size) values_ = ValueList<T>(leaf_);
+    if (levels_.count > 2 * std::max<size_t>(plan_.options.page_size, kLevelsOfLongRow)) {
+      ids_ = {};
+      levels_ = {};
+    }
     values_.clear();
     ids_.clear();
     levels_.definitions.clear();
@@ -279,6 +315,7 @@ class TypedLeafEncoder final : public LeafEncoder {
   }
 
   void choose_encoding(bool is_last) {
+    has_encoding_ = true;
     const size_t count = values_.size();
     if (leaf_.physical == Physical::kBoolean || (count == 0 && is_last)) return;
     dictionary_ = std::make_unique<DictionaryBuilder<T>>(leaf_);
@@ -340,6 +377,7 @@ class TypedLeafEncoder final : public LeafEncoder {
   std::unique_ptr<DictionaryBuilder<T>> dictionary_;
   size_t categories_size_ = 0;  ///< This and the next: of what the dictionary started with.
   size_t categories_held_ = 0;
+  bool has_encoding_ = false;  ///< Whether the chunk gets a dictionary has been decided.
   bool has_invalid_text_ = false;
 
   // The open page. Its values are in `ids_` while there is a dictionary.

@@ -17,11 +17,13 @@ struct Strand {
   uint8_t repetition;
 };
 
+[[noreturn]] void refuse_null() { corrupt("a value is null, but the field is required or the key of a map"); }
+
 void end_at_nulls(const Column& column, const PathStep& step, bool is_void, Array<Strand>& strands) {
   if (column.valid.empty() && !is_void) return;
   for (Strand& strand : strands) {
     if (strand.slot == kNoSlot || (!is_void && column.valid[strand.slot] != 0)) continue;
-    if (!step.optional) corrupt("a value is null, but the field is required or the key of a map");
+    if (!step.optional) refuse_null();
     strand.slot = kNoSlot;
     strand.definition = static_cast<uint8_t>(step.definition - 1);
   }
@@ -55,7 +57,84 @@ const Column* column_without_gaps(const LeafPlan& leaf, const Batch& batch, size
   return column;
 }
 
+/// Goes depth first, and so holds nothing but the levels and one piece of slots.
+class RowShredder {
+ public:
+  RowShredder(const LeafPlan& leaf, const Batch& batch, PageLevels& levels,
+              const std::function<void(const PresentSlots&)>& take)
+      : leaf_(leaf), levels_(levels), take_(take) {
+    for (const PathStep& step : leaf.steps) {
+      columns_.push_back(&(columns_.empty() ? batch.columns : columns_.back()->children)[step.index]);
+    }
+  }
+
+  /// `depth` counts the lists around the slot.
+  void follow(size_t place, uint32_t slot, uint8_t repetition, uint8_t depth) {
+    const PathStep& step = leaf_.steps[place];
+    const Column& column = *columns_[place];
+    const bool is_last = place + 1 == columns_.size();
+    if (column.is_null(slot) || (is_last && leaf_.type->kind == Kind::kNull)) {
+      if (!step.optional) refuse_null();
+      add_level(static_cast<uint8_t>(step.definition - 1), repetition);
+    } else if (is_last) {
+      add_level(leaf_.max_definition, repetition);
+      slots_.push_back(slot);
+      if (slots_.size() == kPiece) flush();
+    } else if (!step.repeats) {
+      follow(place + 1, slot, repetition, depth);
+    } else {
+      const uint32_t begin = column.offsets[slot], end = column.offsets[slot + 1];
+      if (begin == end) add_level(step.definition, repetition);
+      ++depth;
+      for (uint32_t element = begin; element < end; ++element) {
+        follow(place + 1, element, element == begin ? repetition : depth, depth);
+      }
+    }
+  }
+
+  void flush() {
+    take_({.column = columns_.back(), .count = slots_.size(), .listed = slots_.data()});
+    slots_.clear();
+  }
+
+ private:
+  static constexpr size_t kPiece = size_t{1} << 15;
+
+  void add_level(uint8_t definition, uint8_t repetition) {
+    ++levels_.count;
+    if (leaf_.max_definition > 0) levels_.definitions.push_back(definition);
+    if (leaf_.max_repetition > 0) levels_.repetitions.push_back(repetition);
+  }
+
+  const LeafPlan& leaf_;
+  PageLevels& levels_;
+  const std::function<void(const PresentSlots&)>& take_;
+  std::vector<const Column*> columns_;  ///< One for each step.
+  Array<uint32_t> slots_;
+};
+
 }  // namespace
+
+size_t most_levels(const LeafPlan& leaf, const Batch& batch, size_t row) {
+  size_t levels = 1;
+  size_t begin = row, end = row + 1;
+  const Column* column = nullptr;
+  for (const PathStep& step : leaf.steps) {
+    column = &(column == nullptr ? batch.columns : column->children)[step.index];
+    if (!step.repeats || begin == end) continue;
+    begin = column->offsets[begin];
+    end = column->offsets[end];
+    levels += end - begin;
+  }
+  return levels;
+}
+
+void shred_in_pieces(const LeafPlan& leaf, const Batch& batch, size_t row, PageLevels& levels,
+                     const std::function<void(const PresentSlots&)>& take) {
+  RowShredder shredder(leaf, batch, levels, take);
+  shredder.follow(0, static_cast<uint32_t>(row), 0, 0);
+  shredder.flush();
+}
 
 PresentSlots shred(const LeafPlan& leaf, const Batch& batch, size_t first, size_t count, PageLevels& levels) {
   if (const Column* column = column_without_gaps(leaf, batch, first, count)) {

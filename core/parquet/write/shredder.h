@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -32,6 +33,13 @@ struct PresentSlots {
 /// Adds the levels of some rows to `levels`. The result is good until the thread's next call. Throws for a null in a
 /// field that is required.
 PresentSlots shred(const LeafPlan& leaf, const Batch& batch, size_t first, size_t count, PageLevels& levels);
+
+/// No fewer than the levels of the row.
+size_t most_levels(const LeafPlan& leaf, const Batch& batch, size_t row);
+
+/// shred() for one row of very many levels. `take` gets its values a piece at a time.
+void shred_in_pieces(const LeafPlan& leaf, const Batch& batch, size_t row, PageLevels& levels,
+                     const std::function<void(const PresentSlots&)>& take);
 
 // The weight of rows is about the bytes of their values with no encoding. It adds up row by row, so whatever is cut by
 // weight is cut at the same rows however they come in batches.
@@ -72,6 +80,7 @@ class ValueList<Word> {
   explicit ValueList(const LeafPlan& leaf) : leaf_(&leaf) {}
 
   void append(std::span<const Word> values) { words_.append(values); }
+  void reserve(size_t count) { words_.reserve(count); }
   void clear() { words_.clear(); }
   void append_plain_to(Buffer& out) const { append_plain_words(*leaf_, {words_.data(), size()}, out); }
 
@@ -106,6 +115,7 @@ class ValueList<std::string_view> {
       *ends++ = end += prefix + value.size();
     }
   }
+  void reserve(size_t count) { starts_.reserve(count + 1); }
   void clear() {
     plain_.clear();
     starts_.resize(1);
