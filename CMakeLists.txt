@@ -63,7 +63,7 @@ function(add_room name folder)
 endfunction()
 
 add_room(core_base core/base USES Threads::Threads STATIC re2)
-add_room(core_value core/value USES core_base)
+add_room(core_value core/value USES core_base STATIC utf8proc)
 add_room(core_json core/json USES core_value)
 set(time_zones absl_time absl_time_zone absl_strings absl_strings_internal absl_throw_delegate absl_int128
     absl_raw_logging_internal)

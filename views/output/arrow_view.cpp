@@ -166,7 +166,9 @@ class RecordBatches {
     if (batch_ == nullptr && !read_on()) return;
     if (!builder_) builder_ = spares_.take(file_);
     builder_->clear();
-    uint64_t room = kBatchWeight;
+    // A batch describes each of its columns, so it must not shrink as they multiply.
+    constexpr uint64_t kLeastColumnWeight = 256;
+    uint64_t room = std::max(kBatchWeight, file_.plan.leaves.size() * kLeastColumnWeight);
     for (size_t rows_left = most_rows_in_batch(file_.fields); room > 0 && rows_left > 0;) {
       const size_t count =
           parquet::take_by_weight(file_.plan.leaves, *batch_, row_, std::min(batch_->rows - row_, rows_left), room);

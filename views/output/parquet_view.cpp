@@ -13,18 +13,22 @@ namespace parquetfs::views {
 namespace {
 
 /// Of decoded values. A read anywhere in a row group encodes all of it.
-constexpr uint64_t kGroupWeight = uint64_t{8} << 20;
-/// Encoding a row group takes several times its weight, so each encoder that runs needs this much of the budget.
-constexpr size_t kMemoryPerEncoder = 8 * kGroupWeight;
+uint64_t group_weight(const parquet::WriterPlan& plan) {
+  // Or the footer, which describes each column of each row group, would grow with the square of the columns.
+  constexpr uint64_t kLeastChunkWeight = 4096;
+  return std::max(uint64_t{8} << 20, plan.leaves.size() * kLeastChunkWeight);
+}
+/// Encoding a row group takes several times its weight, so each encoder that runs needs this many of the budget.
+constexpr size_t kWeightsPerEncoder = 8;
 constexpr size_t kChunkLayoutCharge = 512;
 
 /// Which segments of the rows make each row group, and the layout of each group that was ever made.
 struct ViewGroups {
-  explicit ViewGroups(std::span<const uint64_t> weights) {
-    uint64_t weight = kGroupWeight;
+  ViewGroups(std::span<const uint64_t> weights, uint64_t full) {
+    uint64_t weight = full;
     for (size_t segment = 0; segment < weights.size(); ++segment) {
       if (weights[segment] == 0) continue;
-      if (weight >= kGroupWeight) {
+      if (weight >= full) {
         segments.emplace_back();
         weight = 0;
       }
@@ -65,8 +69,8 @@ class ParquetProducer final : public Producer {
         rows_(std::move(input.rows)),
         plan_({rows_->fields().begin(), rows_->fields().end()}, {.keys = std::move(input.keys)}),
         groups_(io.runtime().cache<ViewGroups>().find(key_)),
-        encoders_(static_cast<ptrdiff_t>(std::max<size_t>(1, io.budget().limit() / kMemoryPerEncoder))) {
-    if (!groups_) groups_ = std::make_shared<ViewGroups>(rows_->segment_weights(io));
+        encoders_(static_cast<ptrdiff_t>(std::max<size_t>(1, io.budget().limit() / kWeightsPerEncoder / group_weight(plan_)))) {
+    if (!groups_) groups_ = std::make_shared<ViewGroups>(rows_->segment_weights(io), group_weight(plan_));
     remember_groups(io);
   }
 

@@ -30,6 +30,12 @@ void drop_ids(Field& field) {
   std::ranges::for_each(field.type.children, drop_ids);
 }
 
+/// Gives a field that repeats another's name the first number after it that makes a name not yet among `names`.
+void rename_repeat(Field& field, std::set<std::string>& names) {
+  const std::string repeated = field.name;
+  for (size_t n = 1; !names.insert(field.name).second; ++n) field.name = fmt::format("{}_{}", repeated, n);
+}
+
 /// Only a column that is the table's own, whole and once, keeps its id.
 std::vector<Field> written_result(const Pipeline& pipeline) {
   std::set<std::string> names;
@@ -40,10 +46,7 @@ std::vector<Field> written_result(const Pipeline& pipeline) {
   for (size_t i = 0; i < fields.size(); ++i) {
     Field& field = fields[i];
     field.type.numeral = false;
-    const bool is_repeat = !seen_names.insert(field.name).second;
-    for (size_t n = 1; is_repeat && !names.insert(field.name).second; ++n) {
-      field.name = fmt::format("{}_{}", pipeline.fields[i].name, n);
-    }
+    if (!seen_names.insert(field.name).second) rename_repeat(field, names);
     const std::optional<scan::ColumnRef>& stored = pipeline.columns[pipeline.result[i]].stored;
     if (!stored || !stored->path.empty() || !seen_columns.insert(pipeline.result[i]).second) drop_ids(field);
   }
@@ -122,9 +125,7 @@ std::vector<Field> prepare_written_fields(TableQuery& bound) {
     field.type.numeral = false;
     if (is_member_type(field.type)) field.type.note.clear();
     const bool is_repeat = uses[{column.label, column.occurrence}]++ > 0;
-    for (size_t n = 1; is_repeat && !names.insert(field.name).second; ++n) {
-      field.name = fmt::format("{}_{}", column.label, n);
-    }
+    if (is_repeat) rename_repeat(field, names);
     if (is_part || is_repeat) drop_ids(field);  // No id may come twice in a file.
     fields.push_back(std::move(field));
   }

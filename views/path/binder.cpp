@@ -20,11 +20,6 @@ bool keeps_every_row(const Step& step) {
          std::holds_alternative<Step::Join>(step.form);
 }
 
-bool is_one_name(std::string_view typed) {
-  const std::vector<std::string_view> words = split(typed, "~");
-  return count_operation_words(std::span(words).subspan(1)) + 1 == words.size();
-}
-
 bool is_by(const Step& step) { return std::holds_alternative<Step::By>(step.form); }
 
 void add_names_in(const Step& step, std::vector<Expression>& names) {

@@ -5,14 +5,22 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/scan/filter/predicate.h"
 #include "core/value/parse/parse.h"
 #include "views/path/names.h"
 
 namespace parquetfs::views {
 namespace {
 
-using Fields = std::vector<const Field*>;
+/// Columns, or the fields of a struct, in which to look for a name.
+struct Fields {
+  const FieldIndex& stored;
+  std::map<size_t, const Field*> others;  ///< By place, instead of a stored one of the same name or after them all.
+
+  const Field& at(size_t place) const {
+    const auto other = others.find(place);
+    return other != others.end() ? *other->second : stored.fields()[place];
+  }
+};
 
 enum class Case { kExact, kAny };
 
@@ -27,31 +35,26 @@ std::optional<size_t> column_number(std::string_view typed) {
   return typed.starts_with('@') ? whole_number<size_t>(typed.substr(1)) : std::nullopt;
 }
 
-Fields children_of(const Type& type) {
-  Fields fields;
-  for (const Field& child : type.children) fields.push_back(&child);
-  return fields;
-}
-
+/// `places` are those of the stored fields that fit.
 template <typename Fits>
-std::optional<size_t> only_fit(const Fields& fields, const std::string& name, Fits fits) {
-  std::optional<size_t> found;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (!fits(fields[i]->name)) continue;
-    if (found) {
-      not_found("'{}' fits both '{}' (number {}) and '{}' (number {}); @N names a column by its number", name,
-                fields[*found]->name, *found + 1, fields[i]->name, i + 1);
-    }
-    found = i;
+std::optional<size_t> only_fit(const Fields& fields, const std::string& name, FieldIndex::Places places, Fits fits) {
+  for (const auto& [place, field] : fields.others) {
+    if (place >= fields.stored.fields().size() && fits(field->name)) places.push_back(place);
   }
-  return found;
+  if (places.size() > 1) {
+    not_found("'{}' fits both '{}' (number {}) and '{}' (number {}); @N names a column by its number", name,
+              fields.at(places[0]).name, places[0] + 1, fields.at(places[1]).name, places[1] + 1);
+  }
+  return places.empty() ? std::nullopt : std::optional(places.front());
 }
 
 std::optional<size_t> match_name(const Fields& fields, const std::string& name, Case letter_case) {
-  const auto exact = only_fit(fields, name, [&](const std::string& other) { return other == name; });
+  const auto exact =
+      only_fit(fields, name, fields.stored.named(name), [&](const std::string& other) { return other == name; });
   if (exact || letter_case == Case::kExact) return exact;
-  const scan::Predicate same_letters(Type::of(Kind::kString), scan::Operator::kIeq, {&name, 1});
-  return only_fit(fields, name, [&](const std::string& other) { return same_letters.matches(other); });
+  std::optional<AnyCase> is_name;
+  return only_fit(fields, name, fields.stored.named_in_any_case(name),
+                  [&](const std::string& other) { return (is_name ? *is_name : is_name.emplace(name))(other); });
 }
 
 /// The way from a list of fields to what a dotted name means.
@@ -86,7 +89,7 @@ std::optional<Route> route_into(const Field& field, std::string_view rest, Readi
   rest.remove_prefix(1);
   const Type& type = field.type;
   if (type.kind == Kind::kUnreadable) throw Error(Fault::kUnsupported, type.note).in_column(field.name);
-  if (type.kind == Kind::kStruct) return route_among(children_of(type), rest, reading);
+  if (type.kind == Kind::kStruct) return route_among({FieldIndex(type.children)}, rest, reading);
   if (reading.has_members && may_have_members(type)) return route_to_member(rest);
   if (type.kind != Kind::kMap || type.children[0].type.is_nested()) return std::nullopt;
 
@@ -105,18 +108,17 @@ std::optional<Route> route_among(const Fields& fields, std::string_view typed, R
   for (size_t size = typed.size(); size != 0 && size != std::string_view::npos; size = typed.rfind('.', size - 1)) {
     const std::optional<size_t> index = match_name(fields, percent_decoded(typed.substr(0, size)), reading.letter_case);
     if (!index) continue;
-    if (std::optional<Route> route = route_into(*fields[*index], typed.substr(size), reading)) {
-      return std::move(route->after({*index}, fields[*index]->name));
+    if (std::optional<Route> route = route_into(fields.at(*index), typed.substr(size), reading)) {
+      return std::move(route->after({*index}, fields.at(*index).name));
     }
   }
   return std::nullopt;
 }
 
-void add_dotted_names(const Fields& fields, const std::string& prefix, std::vector<std::string>& names) {
-  for (const Field* field : fields) {
-    names.push_back(prefix + field->name);
-    if (field->type.kind == Kind::kStruct) add_dotted_names(children_of(field->type), names.back() + ".", names);
-  }
+void add_dotted_names(const Field& field, const std::string& prefix, std::vector<std::string>& names) {
+  const std::string name = names.emplace_back(prefix + field.name);
+  if (field.type.kind != Kind::kStruct) return;
+  for (const Field& child : field.type.children) add_dotted_names(child, name + ".", names);
 }
 
 scan::ColumnRef made_up_column(scan::ColumnRef::Origin origin, std::string_view name, Type type) {
@@ -134,48 +136,56 @@ size_t place_of(std::span<const Field> fields, const scan::ColumnRef& column) {
 }
 
 Columns::Columns(std::span<const Field> stored, std::span<const table::PartitionColumn> partitions)
-    : partitions_(partitions) {
-  fields_.reserve(stored.size() + partitions.size());
-  for (const Field& field : stored) fields_.push_back(&field);
-  for (const table::PartitionColumn& partition : partitions) {
-    const auto twin = std::ranges::find(fields_, partition.field.name, &Field::name);
-    if (twin == fields_.end()) {
-      fields_.push_back(&partition.field);
-    } else {
-      *twin = &partition.field;
+    : Columns(std::make_shared<const FieldIndex>(stored), partitions, {}) {}
+
+Columns::Columns(std::shared_ptr<const FieldIndex> stored, std::span<const table::PartitionColumn> partitions, Indexed /*tag*/)
+    : stored_(std::move(stored)), partitions_(partitions) {
+  for (size_t i = 0; i < partitions.size(); ++i) {
+    const std::string& name = partitions[i].field.name;
+    const auto is_namesake = [&](const auto& entry) { return partitions[entry.second].field.name == name; };
+    if (const auto earlier = std::ranges::find_if(partition_at_, is_namesake); earlier != partition_at_.end()) {
+      earlier->second = i;
+      continue;
     }
+    const FieldIndex::Places twins = stored_->named(name);
+    partition_at_[twins.empty() ? stored_->fields().size() + added_++ : twins.front()] = i;
   }
+}
+
+const Field& Columns::field(size_t index) const {
+  const auto partition = partition_at_.find(index);
+  return partition != partition_at_.end() ? partitions_[partition->second].field : stored_->fields()[index];
 }
 
 scan::ColumnRef Columns::at(size_t index, size_t occurrence) const {
-  const Field& field = *fields_[index];
-  for (size_t i = 0; i < partitions_.size(); ++i) {
-    if (&partitions_[i].field == &field) return {scan::ColumnRef::Origin::kPartition, field.name, field, 0, i};
+  const Field& root = field(index);
+  if (const auto partition = partition_at_.find(index); partition != partition_at_.end()) {
+    return {scan::ColumnRef::Origin::kPartition, root.name, root, 0, partition->second};
   }
-  return {scan::ColumnRef::Origin::kStored, field.name, field, occurrence};
+  return {scan::ColumnRef::Origin::kStored, root.name, root, occurrence};
 }
 
 scan::ColumnRef Columns::at(size_t index) const {
-  const auto before = std::span(fields_).first(index);
-  return at(index, static_cast<size_t>(std::ranges::count(before, fields_[index]->name, &Field::name)));
+  const FieldIndex::Places namesakes = stored_->named(field(index).name);
+  return at(index, static_cast<size_t>(std::ranges::lower_bound(namesakes, index) - namesakes.begin()));
 }
 
 std::vector<scan::ColumnRef> Columns::all() const {
-  std::unordered_map<std::string_view, size_t> seen;
+  std::unordered_map<std::string_view, size_t> seen(size());
   std::vector<scan::ColumnRef> columns;
-  columns.reserve(fields_.size());
-  for (size_t i = 0; i < fields_.size(); ++i) columns.push_back(at(i, seen[fields_[i]->name]++));
+  columns.reserve(size());
+  for (size_t i = 0; i < size(); ++i) columns.push_back(at(i, seen[field(i).name]++));
   return columns;
 }
 
 std::vector<std::string> Columns::typed_names() const {
   constexpr size_t kLongest = kMaxNameSize - std::string_view(".meta").size();
-  std::unordered_map<std::string_view, size_t> uses;
-  for (const Field* field : fields_) ++uses[field->name];
+  std::unordered_map<std::string_view, size_t> uses(size());
+  for (size_t i = 0; i < size(); ++i) ++uses[field(i).name];
   std::vector<std::string> names;
-  for (const Field* field : fields_) {
-    std::string name = escape(field->name);
-    if (name.empty() || name.size() > kLongest || uses[field->name] > 1) name = fmt::format("@{}", names.size() + 1);
+  for (size_t i = 0; i < size(); ++i) {
+    std::string name = escape(field(i).name);
+    if (name.empty() || name.size() > kLongest || uses[field(i).name] > 1) name = fmt::format("@{}", i + 1);
     names.push_back(std::move(name));
   }
   return names;
@@ -185,12 +195,14 @@ std::optional<scan::ColumnRef> Columns::find(std::string_view typed) const {
   if (typed == kFileColumn) return made_up_column(scan::ColumnRef::Origin::kFileName, typed, Type::of(Kind::kString));
   if (typed == kRowColumn) return made_up_column(scan::ColumnRef::Origin::kRowNumber, typed, Type::integer(64));
   if (const std::optional<size_t> number = column_number(typed)) {
-    return *number >= 1 && *number <= fields_.size() ? std::optional(at(*number - 1)) : std::nullopt;
+    return *number >= 1 && *number <= size() ? std::optional(at(*number - 1)) : std::nullopt;
   }
+  Fields fields{*stored_};
+  for (const auto& [place, partition] : partition_at_) fields.others[place] = &partitions_[partition].field;
   // Whatever the schema names comes before any member.
   for (const Reading reading :
        {Reading{Case::kExact, false}, {Case::kAny, false}, {Case::kExact, true}, {Case::kAny, true}}) {
-    std::optional<Route> route = route_among(fields_, typed, reading);
+    std::optional<Route> route = route_among(fields, typed, reading);
     if (!route) continue;
     scan::ColumnRef column = at(route->accesses.front().child);
     if (reading.has_members && column.origin == scan::ColumnRef::Origin::kPartition) continue;
@@ -203,9 +215,9 @@ std::optional<scan::ColumnRef> Columns::find(std::string_view typed) const {
 
 scan::ColumnRef Columns::get(std::string_view typed) const {
   if (std::optional<scan::ColumnRef> column = find(typed)) return std::move(*column);
-  if (column_number(typed)) not_found("no column {}: the table has {}", typed, fields_.size());
+  if (column_number(typed)) not_found("no column {}: the table has {}", typed, size());
   std::vector<std::string> names;
-  add_dotted_names(fields_, "", names);
+  for (size_t i = 0; i < size(); ++i) add_dotted_names(field(i), "", names);
   std::vector<std::string_view> known(names.begin(), names.end());
   known.insert(known.end(), {kAllColumns, kFileColumn, kRowColumn});
   const std::string name = percent_decoded(typed);

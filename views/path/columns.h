@@ -5,9 +5,13 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <map>
+#include <memory>
 
 #include "core/scan/query.h"
 #include "core/table/snapshot.h"
+#include "core/value/field_index.h"
+#include "core/table/schema/merged_schema.h"
 
 namespace parquetfs::views {
 
@@ -25,6 +29,10 @@ size_t place_of(std::span<const Field> fields, const scan::ColumnRef& column);
 class Columns {
  public:
   Columns(std::span<const Field> stored, std::span<const table::PartitionColumn> partitions);
+  /// The same, with the index that the schema keeps from one path to the next.
+  static Columns of(const table::MergedSchema& schema, std::span<const table::PartitionColumn> partitions) {
+    return {schema.index, partitions, {}};
+  }
 
   std::vector<scan::ColumnRef> all() const;
   /// For each of all(), a name that finds it and fits a file name.
@@ -37,11 +45,19 @@ class Columns {
   scan::ColumnRef get(std::string_view typed) const;
 
  private:
+  struct Indexed {};
+
+  Columns(std::shared_ptr<const FieldIndex> stored, std::span<const table::PartitionColumn> partitions, Indexed);
+
+  size_t size() const { return stored_->fields().size() + added_; }
+  const Field& field(size_t index) const;
   scan::ColumnRef at(size_t index, size_t occurrence) const;
   scan::ColumnRef at(size_t index) const;
 
+  std::shared_ptr<const FieldIndex> stored_;
   std::span<const table::PartitionColumn> partitions_;
-  std::vector<const Field*> fields_;
+  std::map<size_t, size_t> partition_at_;  ///< By place. One takes the place of a stored column of its name.
+  size_t added_ = 0;                       ///< How many come after the stored columns.
 };
 
 }  // namespace parquetfs::views

@@ -60,7 +60,7 @@ TableQuery make_query(const IoContext& io, const Selection& selection, const tab
                       std::span<const std::string> selected, Output output) {
   TableQuery bound{table::readable_part(selection.snapshot, schema),
                    {.limit = selection.steps.limit, .shard = selection.steps.shard}};
-  const Columns columns(schema.fields, selection.snapshot->partition_columns);
+  const Columns columns = Columns::of(schema, selection.snapshot->partition_columns);
   const ConditionBinder conditions{*selection.snapshot, &io, &selection.side_tables};
   const bool is_plain = !selection.has_pipeline(selected);
   if (is_plain) select_columns(columns, selected, bound.query);
@@ -204,7 +204,7 @@ std::optional<TableQuery> bind_in(const IoContext& io, const Selection& selectio
                                   std::span<const std::string> columns, Output output) {
   const table::Snapshot& snapshot = *selection.snapshot;
   const auto schema = table::merged_schema(io, snapshot, scope.files);
-  const Columns known(schema->fields, snapshot.partition_columns);
+  const Columns known = Columns::of(*schema, snapshot.partition_columns);
   const auto are_settled = [&](std::span<const std::string> names) {
     return std::ranges::all_of(names_used(selection.steps, names), [&](std::string_view name) {
       // More files would not mend an unreadable one, which make_query() reports.

@@ -267,15 +267,19 @@ std::vector<std::string> Steps::side_tables() const {
   return names;
 }
 
+bool is_one_name(std::string_view typed) {
+  const std::vector<std::string_view> words = split(typed, "~");
+  return count_operation_words(std::span(words).subspan(1)) + 1 == words.size();
+}
+
 bool is_step(std::string_view name) {
   if (name == kExcelStep || first_word(name) == kNullStep || find_step(name) != nullptr) return true;
   if (find_symbol(name) != std::string_view::npos) return true;
   if (name.find('~') == std::string_view::npos) return false;
   const size_t size = subject_size(name);
   if (size < name.size() && find_operator(first_word(name.substr(size + 1))) != nullptr) return true;
-  const auto is_column = [](std::string_view typed) { return subject_size(typed) == typed.size(); };
   const auto ends_name = [&](const std::string& suffix) { return name.ends_with(suffix); };
-  return !std::ranges::all_of(split(name, ","), is_column) && std::ranges::none_of(view_suffixes(), ends_name);
+  return !std::ranges::all_of(split(name, ","), is_one_name) && std::ranges::none_of(view_suffixes(), ends_name);
 }
 
 Comparison equality(std::string column, std::string value) {

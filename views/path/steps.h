@@ -81,6 +81,9 @@ struct Steps {
   std::vector<std::string> side_tables() const;
 };
 
+/// Whether all that follows the first `~` is functions and aggregates.
+bool is_one_name(std::string_view typed);
+
 /// Whether the name is meant as a step, rightly or not, and not as a list of columns.
 bool is_step(std::string_view name);
 

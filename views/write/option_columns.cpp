@@ -17,15 +17,9 @@ std::string as_written_name(std::string_view typed) {
   return typed == kFileColumn || typed == kRowColumn ? escape(typed) : std::string(typed);
 }
 
-size_t place_among(std::span<const Field> fields, const scan::ColumnRef& column) {
-  size_t place = 0;
-  for (size_t seen = 0; fields[place].name != column.root.name || seen++ < column.occurrence;) ++place;
-  return place;
-}
-
 /// Empty if the way leads through a map or a variant, whose parts a file does not store apart.
 std::optional<parquet::FieldRoute> route_to(std::span<const Field> fields, const scan::ColumnRef& column) {
-  parquet::FieldRoute route{place_among(fields, column)};
+  parquet::FieldRoute route{place_of(fields, column)};
   for (const scan::ColumnRef::Access& access : column.path) {
     if (parquet::field_at(fields, route).type.kind != Kind::kStruct) return std::nullopt;
     route.push_back(access.child);
@@ -68,7 +62,7 @@ std::variant<parquet::FieldRoute, scan::Projection> OptionColumns::resolve(std::
     not_found("'{}' is {}, not a column", typed,
               column.is_member() ? "a field of a variant or of JSON text" : "a map's value");
   }
-  scan::Projection derived{{name.label_after(column.label), column.type()}, place_among(fields_, column), column.path};
+  scan::Projection derived{{name.label_after(column.label), column.type()}, place_of(fields_, column), column.path};
   if (const std::vector<exec::Call> calls = name.calls(); !calls.empty()) {
     derived.field.type = derived.derivation.emplace(column.type(), calls).type();
   }

@@ -10,6 +10,7 @@
 #include "core/json/member_finder.h"
 #include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
+#include "core/value/field_index.h"
 
 namespace parquetfs::exec {
 namespace {
@@ -162,13 +163,12 @@ class ChildrenCastKernel final : public CheckedKernel {
   /// Null unless each child has a cast. Fields go by their names, and a new one is null.
   static KernelPtr make(const Type& input, const Type& type) {
     auto made = std::make_shared<ChildrenCastKernel>(input, type);
+    const FieldIndex fields(type.children);
     for (size_t from = 0; from < input.children.size(); ++from) {
-      const auto to = type.kind == Kind::kStruct
-                          ? std::ranges::find(type.children, input.children[from].name, &Field::name)
-                          : type.children.begin() + static_cast<ptrdiff_t>(from);
-      KernelPtr cast = to == type.children.end() ? nullptr : make_cast_kernel(input.children[from].type, to->type);
+      const Field* to = type.kind == Kind::kStruct ? fields.find(input.children[from].name) : &type.children[from];
+      KernelPtr cast = to == nullptr ? nullptr : make_cast_kernel(input.children[from].type, to->type);
       if (!cast) return nullptr;
-      made->children_.push_back({static_cast<size_t>(to - type.children.begin()), std::move(cast)});
+      made->children_.push_back({static_cast<size_t>(to - type.children.data()), std::move(cast)});
     }
     return made;
   }

@@ -28,6 +28,9 @@ struct RecordStore {
   std::vector<MergeStart> starts;
 };
 
+/// Turning to a column costs as much as many of its values, so batches and segments grow with very many columns.
+constexpr size_t kLeastColumnBytes = 128;
+
 /// Cuts batches by the sizes of values alone, and so alike wherever the records are.
 class SortedReader final : public BatchReader {
  public:
@@ -44,7 +47,8 @@ class SortedReader final : public BatchReader {
     values_.clear();
     starts_.clear();
     const uint64_t end = std::min(end_, next_ + kBatchRows);
-    for (; next_ < end && values_.size() < kBatchBytes; ++next_) {
+    const size_t most_bytes = std::max(kBatchBytes, fields_.size() * kLeastColumnBytes);
+    for (; next_ < end && values_.size() < most_bytes; ++next_) {
       starts_.push_back(values_.size());
       append_padded((merger_ ? merger_->next() : held_record()).values(), values_);
     }
@@ -81,7 +85,7 @@ class SortedRows final : public Rows {
         rows_(sorted.count),
         row_bytes_(1 + fields.size() + sorted.value_bytes / std::max<uint64_t>(rows_, 1)),
         // Enough segments to share a small result among threads.
-        segment_rows_(std::clamp(rows_ * row_bytes_ / 16, kSmallestSegment, kLargestSegment) / row_bytes_ + 1),
+        segment_rows_(std::max(std::clamp(rows_ * row_bytes_ / 16, kSmallestSegment, kLargestSegment), 4 * fields.size() * kLeastColumnBytes) / row_bytes_ + 1),
         store_(store) {
     store->slabs = std::move(sorted.slabs);
     store->order = std::move(sorted.order);

@@ -46,6 +46,12 @@ std::vector<ByteRange> join_ranges(std::vector<ByteRange> ranges, uint64_t gap) 
 RangeReader::RangeReader(IoContext io, io::Store& store, const io::FileInfo& file, const Footer& footer)
     : io_(std::move(io)), store_(store), file_(file), footer_(footer) {}
 
+RangeReader RangeReader::twin() const {
+  RangeReader other(io_, store_, file_, footer_);
+  other.blocks_ = blocks_;
+  return other;
+}
+
 SharedBytes RangeReader::read(ByteRange range) {
   const uint64_t size = true_size(file_, footer_);
   if (range.offset > size || range.size > size - range.offset) {

@@ -27,6 +27,9 @@ class RangeReader {
  public:
   RangeReader(IoContext io, io::Store& store, const io::FileInfo& file, const Footer& footer);
 
+  /// A reader of the same file and blocks, for another thread.
+  RangeReader twin() const;
+
   /// Throws if the range is not inside the file.
   SharedBytes read(ByteRange range);
   /// Fetches the ranges now, those that lie close together in one request, and serves later reads inside them.

@@ -53,7 +53,9 @@ class SchemaBuilder {
   FileSchema build(const SchemaNode& root) && {
     leaves_.reserve(root.children.size());
     Built all = group({}, Kind::kStruct, root.children);
-    return {std::move(all.field.type.children), std::move(all.shape.children), std::move(leaves_)};
+    FileSchema schema{std::move(all.field.type.children), std::move(all.shape.children), std::move(leaves_)};
+    schema.index = std::make_shared<const FieldIndex>(schema.fields);
+    return schema;
   }
 
  private:
@@ -209,6 +211,7 @@ struct InternedSchema {
 struct RetypedSchema {
   RetypedSchema(std::shared_ptr<const FileSchema> from, std::vector<RetypedLeaf> changes)
       : stored(std::move(from)), leaves(std::move(changes)), schema(*stored) {
+    schema.index = std::make_shared<const FieldIndex>(schema.fields);
     for (const RetypedLeaf& change : leaves) schema.leaves[change.leaf].type = change.type;
     for (size_t i = 0; i < schema.fields.size(); ++i) take_leaf_types(schema.fields[i].type, schema.shapes[i]);
   }

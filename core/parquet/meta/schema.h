@@ -11,6 +11,7 @@
 #include "core/base/runtime.h"
 #include "core/parquet/meta/format.h"
 #include "core/value/type.h"
+#include "core/value/field_index.h"
 
 namespace parquetfs::parquet {
 
@@ -53,6 +54,7 @@ struct FileSchema {
   std::vector<Field> fields;
   std::vector<Shape> shapes;  ///< One for each field.
   std::vector<Leaf> leaves;
+  std::shared_ptr<const FieldIndex> index;  ///< Of `fields`.
 };
 
 /// A leaf of which a key of the footer knows more than its annotation says.

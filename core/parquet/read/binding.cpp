@@ -1,7 +1,6 @@
 #include "core/parquet/read/binding.h"
 
 #include <algorithm>
-#include <numeric>
 #include <string_view>
 #include <unordered_map>
 
@@ -21,16 +20,6 @@ std::vector<Binding> bind_parts_as_stored(const Type& stored, const Shape& shape
     parts.push_back({&type, present, &shape.children[i], bind_parts_as_stored(type, shape.children[i])});
   }
   return parts;
-}
-
-template <typename Fits>
-std::optional<size_t> only_field(std::span<const Field> fields, const Field& wanted, Fits fits) {
-  const auto found = std::ranges::find_if(fields, fits);
-  if (found == fields.end()) return std::nullopt;
-  if (const auto other = std::find_if(found + 1, fields.end(), fits); other != fields.end()) {
-    corrupt("both '{}' and '{}' fit the table's '{}'", found->name, other->name, wanted.name);
-  }
-  return found - fields.begin();
 }
 
 /// The constant with every field of its structs, in the order of the type's.
@@ -117,9 +106,7 @@ Binding Binder::bind(const Field& wanted, size_t occurrence) {
 
 std::optional<size_t> Binder::find(const Field& wanted, size_t occurrence) {
   if (matching_.by == Matching::By::kId && wanted.id) {
-    if (std::ranges::any_of(fields_, [](const Field& field) { return field.id.has_value(); })) {
-      return only_field(fields_, wanted, [&](const Field& field) { return field.id == wanted.id; });
-    }
+    if (index_->has_ids()) return only_one(index_->with_id(*wanted.id), wanted.name);
     if (matching_.stored_names.empty()) return find_position(wanted);
   }
   if (!wanted.id || matching_.stored_names.empty()) return find_spelling(wanted.name, occurrence);
@@ -141,48 +128,37 @@ std::optional<size_t> Binder::find_position(const Field& wanted) const {
         "schema.name-mapping.default",
         found.name, &found - fields_.data() + 1, wanted.name, ordinal.position + 1);
   };
-  const std::vector<AnyCase> names(ordinal.names.begin(), ordinal.names.end());
-  const auto agrees = [&](const Field& field) {
-    return std::ranges::any_of(names, [&](const AnyCase& name) { return name(field.name); });
-  };
   if (ordinal.position < fields_.size()) {
-    if (!agrees(fields_[ordinal.position])) refuse(fields_[ordinal.position]);
+    const Field& found = fields_[ordinal.position];
+    const auto agrees = [&](const std::string& name) { return name == found.name || AnyCase(name)(found.name); };
+    if (std::ranges::none_of(ordinal.names, agrees)) refuse(found);
     return ordinal.position;
   }
-  const auto namesake = std::ranges::find_if(fields_, agrees);
-  if (namesake != fields_.end() && !ordinal.reuses_name) refuse(*namesake);
+  if (ordinal.reuses_name) return std::nullopt;
+  for (const std::string& name : ordinal.names) {
+    for (const size_t namesake : index_->named_in_any_case(name)) refuse(fields_[namesake]);
+  }
   return std::nullopt;
 }
 
 std::optional<size_t> Binder::find_spelling(const std::string& name, size_t occurrence) {
+  const FieldIndex::Places exact = index_->named(name);
   if (matching_.by == Matching::By::kId) {
     // Namesakes that have ids are other columns of the table, which `occurrence` counts but this file may lack.
-    const auto found = only_field(fields_, {name}, [&](const Field& field) { return !field.id && field.name == name; });
-    if (found) return found;
+    FieldIndex::Places without_id = exact;
+    std::erase_if(without_id, [&](size_t place) { return fields_[place].id.has_value(); });
+    if (!without_id.empty()) return only_one(without_id, name);
   }
-  const std::optional<size_t> exact = find_name(name, occurrence);
-  if (exact || matching_.by != Matching::By::kNameOrLetters) return exact;
-  const AnyCase is_name(name);
-  return only_field(fields_, {name}, [&](const Field& field) { return is_name(field.name); });
+  if (occurrence < exact.size()) return exact[occurrence];
+  if (matching_.by != Matching::By::kNameOrLetters) return std::nullopt;
+  return only_one(index_->named_in_any_case(name), name);
 }
 
-std::optional<size_t> Binder::find_name(const std::string& name, size_t occurrence) {
-  constexpr size_t kSearchesBeforeSorting = 16;
-  if (++searches_ <= kSearchesBeforeSorting) {
-    for (size_t i = 0; i < fields_.size(); ++i) {
-      if (fields_[i].name == name && occurrence-- == 0) return i;
-    }
-    return std::nullopt;
+std::optional<size_t> Binder::only_one(const FieldIndex::Places& places, const std::string& wanted) const {
+  if (places.size() > 1) {
+    corrupt("both '{}' and '{}' fit the table's '{}'", fields_[places[0]].name, fields_[places[1]].name, wanted);
   }
-  const auto name_at = [&](uint32_t i) -> const std::string& { return fields_[i].name; };
-  if (by_name_.empty()) {
-    by_name_.resize(fields_.size());
-    std::iota(by_name_.begin(), by_name_.end(), 0);
-    std::ranges::stable_sort(by_name_, {}, name_at);
-  }
-  const auto same = std::ranges::equal_range(by_name_, name, {}, name_at);
-  if (occurrence >= same.size()) return std::nullopt;
-  return same[static_cast<ptrdiff_t>(occurrence)];
+  return places.empty() ? std::nullopt : std::optional(places.front());
 }
 
 }  // namespace parquetfs::parquet

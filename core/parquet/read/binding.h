@@ -92,8 +92,9 @@ Int128 floor_ticks(const Type& stored, Int128 ticks, const Type& wanted);
 class Binder {
  public:
   Binder(std::span<const Field> fields, std::span<const Shape> shapes, const Matching& matching)
-      : fields_(fields), shapes_(shapes), matching_(matching) {}
-  Binder(const FileSchema& schema, const Matching& matching) : Binder(schema.fields, schema.shapes, matching) {}
+      : fields_(fields), shapes_(shapes), matching_(matching), index_(std::make_shared<const FieldIndex>(fields)) {}
+  Binder(const FileSchema& schema, const Matching& matching)
+      : fields_(schema.fields), shapes_(schema.shapes), matching_(matching), index_(schema.index) {}
 
   /// `occurrence` counts the wanted columns before it that have the same name. Types that do not go together are not
   /// an error until they are read. Throws if two fields fit equally well, or nothing tells which is which.
@@ -104,13 +105,12 @@ class Binder {
  private:
   std::optional<size_t> find_position(const Field& wanted) const;
   std::optional<size_t> find_spelling(const std::string& name, size_t occurrence);
-  std::optional<size_t> find_name(const std::string& name, size_t occurrence);
+  std::optional<size_t> only_one(const FieldIndex::Places& places, const std::string& wanted) const;
 
   std::span<const Field> fields_;
   std::span<const Shape> shapes_;
   const Matching& matching_;
-  size_t searches_ = 0;
-  std::vector<uint32_t> by_name_;  ///< Made only once it pays.
+  std::shared_ptr<const FieldIndex> index_;
 };
 
 }  // namespace parquetfs::parquet

@@ -406,7 +406,7 @@ uint64_t RowGroupPages::count_data_pages(RangeReader& reader) const {
 
 uint64_t RowGroupPages::pages_loaded() const {
   const Lock lock(mutex_);
-  uint64_t count = 0;
+  uint64_t count = loaded_apart_;
   for (const auto& pages : chunks_) count += pages ? pages->pages_loaded() : 0;
   return count;
 }

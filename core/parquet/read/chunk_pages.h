@@ -137,6 +137,13 @@ class RowGroupPages {
   RowGroupPages(std::shared_ptr<const Footer> footer, size_t row_group, std::span<const uint32_t> leaves,
                 PageAccess access);
 
+  /// Some leaves of the same row group, for one reader, whose pages go when the result does.
+  RowGroupPages apart(std::span<const uint32_t> leaves) const {
+    return {footer_, row_group_, leaves, {access_.budget, 1, access_.offset_index}};
+  }
+  /// Adds to pages_loaded() those of pages that were apart().
+  void count_loads_of(const RowGroupPages& other) const { loaded_apart_ += other.pages_loaded(); }
+
   const Footer& footer() const { return *footer_; }
   const RowGroup& row_group() const { return footer_->row_groups[row_group_]; }
   /// The leaf must be among those that the constructor was given. Throws, naming the column, if the chunk cannot be
@@ -168,6 +175,7 @@ class RowGroupPages {
   size_t row_group_;
   std::span<const uint32_t> leaves_;
   PageAccess access_;
+  mutable std::atomic<uint64_t> loaded_apart_ = 0;
   mutable Mutex mutex_;
   mutable std::vector<std::unique_ptr<ChunkPages>> chunks_
       GUARDED_BY(mutex_);  ///< Made on demand: most row groups that open are skipped.

@@ -41,6 +41,12 @@ uint32_t estimate_row_bytes(const GroupUnderQuery& group) {
 }
 
 uint64_t rows_in_slice(const PlannedGroup& group) {
+  // Opening a slice costs something for each column, so a slice must not shrink as they multiply.
+  constexpr size_t kManyColumns = 256;
+  if (group.breadth() >= kManyColumns) {
+    const uint64_t batches = std::max<uint64_t>(group.breadth() < 4096 ? 2 : 4, group.rows / kMostSlicesInGroup);
+    return std::min(group.rows, batches * group.batch_rows());
+  }
   if (group.rows <= kLargestUnsliced / group.row_bytes) return group.rows;
   const uint64_t rows = std::max({uint64_t{1}, kSliceBytes / group.row_bytes, group.rows / kMostSlicesInGroup});
   if (rows < kUsualPageRows / 2) return rows;
@@ -235,6 +241,14 @@ void ScanPlan::add(GroupToPlan planned) {
   held_.grow(sizeof(PlannedGroup));
 }
 
+uint64_t PlannedGroup::batch_rows() const {
+  constexpr uint64_t kMostRows = 4096;
+  constexpr uint64_t kBatchBytes = uint64_t{1} << 20;
+  // Turning to a column costs as much as many of its values.
+  constexpr uint64_t kLeastColumnBytes = 256;
+  return std::clamp<uint64_t>(std::max(kBatchBytes, breadth() * kLeastColumnBytes) / row_bytes, 1, kMostRows);
+}
+
 void ScanPlan::cut_slices() {
   size_t count = 0;
   for (const PlannedGroup& group : groups) count += (group.rows - 1) / rows_in_slice(group) + 1;
@@ -251,7 +265,9 @@ std::shared_ptr<const BoundQuery> QueryBinder::bind(const table::DataFile& file,
   const parquet::Defaults* defaults = file.defaults();
   const Lock lock(mutex_);
   std::shared_ptr<const BoundQuery>& bound = bound_[{footer.schema.get(), defaults}];
-  if (!bound) bound = std::make_shared<const BoundQuery>(query_, footer.schema, snapshot_.matching.with(defaults));
+  if (bound) return bound;
+  if (defaults == nullptr) return bound = std::make_shared<const BoundQuery>(query_, footer.schema, snapshot_.matching);
+  bound = std::make_shared<const BoundQuery>(query_, footer.schema, snapshot_.matching.with(defaults));
   return bound;
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <vector>
+#include <algorithm>
 
 #include "core/base/mutex.h"
 #include "core/base/runtime.h"
@@ -39,6 +40,11 @@ struct PlannedGroup {
   uint32_t row_bytes = 0;    ///< About what a row takes, decoded or as text.
   uint32_t number : 31 = 0;  ///< In its file.
   bool is_sliced : 1 = false;
+
+  /// How many columns its rows have, each field of a struct among them.
+  size_t breadth() const { return std::max(rules->bound->all_leaves.size(), rules->bound->columns.size()); }
+  /// The most rows that are decoded at once.
+  uint64_t batch_rows() const;
 
   /// Whether every row is known to match.
   bool is_decided() const { return rules->undecided.empty() && !file->deletes(); }

@@ -161,6 +161,8 @@ void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::Rang
   usage.rows_decoded = std::min(usage.rows_decoded + decoded, open.candidates.rows());
   usage.pages_read = std::max(usage.pages_read, open.pages.pages_loaded());
   if (counts_all_pages_ && usage.pages_total == 0) usage.pages_total = open.pages.count_data_pages(reader);
+  // A transposed row group may load a page more than once.
+  if (usage.pages_total > 0) usage.pages_read = std::min(usage.pages_read, usage.pages_total);
   const Lock lock(counted_mutex_);
   usage_[slice.group] = usage;
 }

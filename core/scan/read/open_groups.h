@@ -15,6 +15,7 @@
 #include "core/scan/plan/plan.h"
 #include "core/scan/prune/by_indexes.h"
 #include "core/table/deletes/deleted_rows.h"
+#include "core/scan/read/transposer.h"
 
 namespace parquetfs::scan {
 
@@ -41,6 +42,7 @@ class OpenGroups final : public Reclaimer {
   const Query& query() const { return query_; }
   const ScanPlan& plan() const { return plan_; }
   table::DeletedRows& deleted_rows() { return deleted_rows_; }
+  Transposer& transposer() { return transposer_; }
 
   std::shared_ptr<const parquet::Footer> footer(const IoContext& io, size_t group);
   /// The footer must outlive the reader.
@@ -92,6 +94,7 @@ class OpenGroups final : public Reclaimer {
   std::vector<Usage> usage_ GUARDED_BY(counted_mutex_);  ///< Empty unless somebody counts.
 
   table::DeletedRows deleted_rows_{snapshot_};
+  Transposer transposer_;
   bool counts_all_pages_ = false;
 
   Mutex kept_mutex_;

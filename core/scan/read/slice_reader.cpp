@@ -171,9 +171,6 @@ void RowFilter::narrow(std::vector<Test>& any_of, ChosenRows& chosen) {
 
 namespace {
 
-constexpr uint64_t kMostBatchRows = 4096;
-constexpr uint64_t kBatchBytes = uint64_t{1} << 20;
-
 double share_of(uint64_t part, uint64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
 }  // namespace
@@ -209,6 +206,7 @@ void SliceReader::open() {
     group_->pages.prefetch(reader_, planned_.rules->bound->filter_leaves);
   }
   filter_.emplace(groups_.query(), *planned_.rules->bound, planned_.rules->undecided, *source_);
+  transposed_ = groups_.transposer().find(reader_.io(), groups_.query(), planned_, *footer_);
 }
 
 parquet::RowSelection SliceReader::live_rows(parquet::RowRange run) {
@@ -221,8 +219,9 @@ std::optional<ChosenRows> SliceReader::next_matches() {
   if (runs_.empty()) return std::nullopt;
   reader_.io().check_stop();
   parquet::RowRange& rest = runs_.back();
-  const uint64_t batch_rows = std::clamp<uint64_t>(kBatchBytes / planned_.row_bytes, 1, kMostBatchRows);
-  const parquet::RowRange run{rest.begin, rest.begin + std::min(rest.size(), batch_rows)};
+  const uint64_t batch_rows = planned_.batch_rows();
+  const uint64_t most_rows = transposed_ ? batch_rows - rest.begin % batch_rows : batch_rows;
+  const parquet::RowRange run{rest.begin, rest.begin + std::min(rest.size(), most_rows)};
   rest.begin = run.end;
   if (rest.empty()) runs_.pop_back();
   if (rows_seen_ == 0 && !planned_.rules->undecided.empty()) fetch(planned_.rules->bound->filter_leaves, run.begin);
@@ -256,23 +255,33 @@ bool SliceReader::read_next(const KeptMatches& kept, Batch& batch) {
 }
 
 void SliceReader::read_columns(const ChosenRows& chosen, Batch& batch) {
-  const std::vector<ColumnRef>& refs = groups_.query().columns;
-  if (columns_.empty()) {
-    fetch(planned_.rules->bound->output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
-    if (!planned_.is_sliced && candidate_share_ == 1)
-      group_->pages.prefetch(reader_, planned_.rules->bound->output_leaves);
-    if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
-      group_->pages.preload(reader_, planned_.rules->bound->output_leaves, chosen.run.begin);
-    }
-    columns_.reserve(refs.size());
-    for (size_t i = 0; i < refs.size(); ++i)
-      columns_.emplace_back(refs[i], planned_.rules->bound->columns[i], *source_);
-  }
   rows_kept_ += chosen.rows.count;
   batch.rows = chosen.rows.count;
   batch.density = candidate_share_ * share_of(rows_kept_, rows_seen_);
-  batch.columns.resize(refs.size());
-  for (size_t i = 0; i < refs.size(); ++i) columns_[i].read(chosen, batch.columns[i]);
+  batch.columns.resize(groups_.query().columns.size());
+  if (transposed_ && !transposed_->read({group_->pages, reader_}, chosen.rows, batch.columns)) {
+    transposed_.reset();
+    has_opened_columns_ = false;
+  }
+  if (!std::exchange(has_opened_columns_, true)) open_columns(chosen);
+  for (auto& [place, column] : columns_) column.read(chosen, batch.columns[place]);
+}
+
+void SliceReader::open_columns(const ChosenRows& chosen) {
+  const std::vector<ColumnRef>& refs = groups_.query().columns;
+  const BoundQuery& bound = *planned_.rules->bound;
+  columns_.clear();
+  if (!transposed_) {
+    fetch(bound.output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
+    if (!planned_.is_sliced && candidate_share_ == 1) group_->pages.prefetch(reader_, bound.output_leaves);
+    if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
+      group_->pages.preload(reader_, bound.output_leaves, chosen.run.begin);
+    }
+    columns_.reserve(refs.size());
+  }
+  for (size_t i = 0; i < refs.size(); ++i) {
+    if (!transposed_ || !transposed_->has(i)) columns_.emplace_back(i, RefReader(refs[i], bound.columns[i], *source_));
+  }
 }
 
 void SliceReader::fetch(std::span<const uint32_t> leaves, uint64_t first_row) {

@@ -106,6 +106,7 @@ class SliceReader {
   std::optional<ChosenRows> next_matches();
   bool read_next(const KeptMatches& kept, Batch& batch);
   void read_columns(const ChosenRows& chosen, Batch& batch);
+  void open_columns(const ChosenRows& chosen);
   void fetch(std::span<const uint32_t> leaves, uint64_t first_row);
   void finish();
   [[noreturn]] void rethrow(Error& error);
@@ -119,7 +120,9 @@ class SliceReader {
   std::shared_ptr<const OpenGroup> group_;
   std::optional<SliceSource> source_;
   std::optional<RowFilter> filter_;
-  std::vector<RefReader> columns_;
+  std::shared_ptr<TransposedGroup> transposed_;
+  std::vector<std::pair<size_t, RefReader>> columns_;  ///< Those that are not transposed, by their place.
+  bool has_opened_columns_ = false;
   std::shared_ptr<const table::RowMask> deleted_;
 
   std::vector<parquet::RowRange> runs_;  ///< What is left to look at, last first.

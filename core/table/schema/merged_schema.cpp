@@ -219,6 +219,7 @@ void merge_groups(const Snapshot& snapshot, MergedSchema& merged) {
   if (merged.groups.size() == 1 && std::ranges::all_of(merged.groups.front().schema->fields, is_readable)) {
     merged.owner = merged.groups.front().schema;
     merged.fields = merged.groups.front().schema->fields;
+    merged.index = merged.groups.front().schema->index;
     merged.shared_columns = merged.fields.size();
     return;
   }
@@ -231,13 +232,14 @@ void merge_groups(const Snapshot& snapshot, MergedSchema& merged) {
   const auto fields = std::make_shared<const std::vector<Field>>(merger.fields());
   merged.owner = fields;
   merged.fields = *fields;
+  merged.index = std::make_shared<const FieldIndex>(*fields);
   merged.shared_columns = merger.shared_count();
   warn_of_mixed_systems(snapshot, merged.fields);
 }
 
 size_t schema_charge(const MergedSchema& merged, size_t file_count) {
   constexpr size_t kBytesPerLeaf = 512;
-  size_t leaves = 1 + merged.fields.size();
+  size_t leaves = 1 + (merged.groups.size() == 1 ? 0 : merged.fields.size() / 2);
   for (const MergedSchema::Group& group : merged.groups) leaves += group.schema->leaves.size();
   return leaves * kBytesPerLeaf + file_count * sizeof(uint32_t);
 }
@@ -274,8 +276,18 @@ std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Sna
 std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot,
                                                   std::span<const size_t> files) {
   if (!snapshot.declared) return stored_schema(io, snapshot, files);
-  return std::make_shared<const MergedSchema>(MergedSchema{
-      .fields = *snapshot.declared, .shared_columns = snapshot.declared->size(), .owner = snapshot.declared});
+  const std::vector<Field>& fields = *snapshot.declared;
+  const auto make = [&] {
+    const auto schema = std::make_shared<const MergedSchema>(MergedSchema{.fields = fields,
+                                                                          .shared_columns = fields.size(),
+                                                                          .owner = snapshot.declared,
+                                                                          .index = std::make_shared<const FieldIndex>(fields)});
+    return Cached<MergedSchema>{schema, fields.size() * sizeof(Field)};
+  };
+  // Only a wide table's index is worth keeping. It holds the fields, so their address can mean no others.
+  constexpr size_t kWide = 256;
+  if (fields.size() < kWide) return make().value;
+  return io.cached<MergedSchema>(fmt::format("declared at {}", fmt::ptr(&fields)), make);
 }
 
 std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot) {

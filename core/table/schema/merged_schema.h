@@ -51,6 +51,7 @@ struct MergedSchema {
   std::vector<size_t> unreadable;     ///< Files whose footers could not be read.
   std::optional<Error> failure;       ///< Why the first of those could not, unless `--ignore-corrupt-files` excuses it.
   std::shared_ptr<const void> owner;  ///< Of `fields`.
+  std::shared_ptr<const FieldIndex> index;  ///< Of `fields`.
 };
 
 /// Loads the footers in parallel. The answer is cached unless it holds a failure. Throws only faults that may pass.

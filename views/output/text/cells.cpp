@@ -28,7 +28,6 @@ bool CellReader::next() {
 }
 
 bool CellReader::print_more() {
-  constexpr size_t kMostBytes = size_t{1} << 20;
   if (batch_ == nullptr || next_slot_ == batch_->rows) {
     batch_ = batches_->next();
     if (batch_ == nullptr) return false;
@@ -40,7 +39,7 @@ bool CellReader::print_more() {
   printed_ = {next_slot_, std::min(batch_->rows - next_slot_, kMostSlots)};
   size_t widest = 1;
   for (const PrintedColumn& column : columns_) widest += column.printer->widest(printed_);
-  printed_.count = std::clamp<size_t>(kMostBytes / widest, 1, printed_.count);
+  printed_.count = std::clamp<size_t>(bytes_at_once(columns_.size()) / widest, 1, printed_.count);
   for (PrintedColumn& column : columns_) column.printer->print_all(printed_, column.text, column.offsets);
   return true;
 }

@@ -92,6 +92,7 @@ class StructPrinter final : public ValuePrinter {
     fields_.bind(column.children, density);
   }
 
+  size_t breadth() const override { return fields_.breadth(); }
   size_t widest(Slots slots) override { return std::max(fields_.widest(slots), framed(0)); }
 
   uint64_t measure(Slots slots) override {

@@ -7,15 +7,15 @@ namespace parquetfs::views::format {
 static_assert(kJunk <= kPadding, "the last value's junk lands in the padding of its buffer");
 
 size_t Printer::append_some(Slots slots, Buffer& out, size_t* ends) {
-  constexpr size_t kMostBytes = size_t{1} << 20;
+  const size_t most_bytes = bytes_at_once(breadth());
   slots.count = std::min(slots.count, kMostSlots);
   size_t width = widest(slots);
-  while (slots.count > 1 && slots.count * width > kMostBytes) {
-    slots.count = std::max({kMostBytes / width, slots.count / 8, size_t{1}});
-    if (slots.count * width > kMostBytes) width = widest(slots);
+  while (slots.count > 1 && slots.count * width > most_bytes) {
+    slots.count = std::max({most_bytes / width, slots.count / 8, size_t{1}});
+    if (slots.count * width > most_bytes) width = widest(slots);
   }
   // The estimate for one huge value can be far more than memory holds.
-  if (width > kMostBytes) width = measure(slots);
+  if (width > most_bytes) width = measure(slots);
   append(slots, width, out, ends);
   return slots.count;
 }

@@ -35,6 +35,10 @@ struct Style {
 /// The most values that are printed at once.
 inline constexpr size_t kMostSlots = 256;
 
+/// The room in which rows of so many scalars are printed. Turning to a column costs as much as several values, so it
+/// has room for about ten rows however wide they are.
+inline size_t bytes_at_once(size_t breadth) { return std::max(size_t{1} << 20, breadth * 256); }
+
 struct Slots {
   size_t first;
   size_t count;
@@ -59,6 +63,9 @@ class Printer {
   virtual void print_apart(Slots slots, char** lines) = 0;
   /// Appends up to kMostSlots values, none longer than `width`, and notes out.size() after each in `ends`.
   virtual void append(Slots slots, size_t width, Buffer& out, size_t* ends) = 0;
+
+  /// How many scalars a value has side by side. Valid once it is bound.
+  virtual size_t breadth() const { return 1; }
 
   /// Appends the first values, at least one and as many as go in a bounded amount of memory, and returns their number.
   size_t append_some(Slots slots, Buffer& out, size_t* ends);

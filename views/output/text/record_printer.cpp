@@ -44,7 +44,11 @@ void RecordPrinter::add_json_object(std::span<const std::string> names, std::str
 }
 
 void RecordPrinter::bind(std::span<const Column> columns, double density) {
-  for (size_t i = 0; i < members_.size(); ++i) members_[i].printer.bind(columns[i], density);
+  breadth_ = 0;
+  for (size_t i = 0; i < members_.size(); ++i) {
+    members_[i].printer.bind(columns[i], density);
+    breadth_ += members_[i].printer->breadth();
+  }
 }
 
 size_t RecordPrinter::widest(Slots slots) {

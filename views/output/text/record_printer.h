@@ -21,6 +21,7 @@ class RecordPrinter final : public Printer {
   /// `columns` are as many as were added.
   void bind(std::span<const Column> columns, double density);
 
+  size_t breadth() const override { return breadth_; }
   size_t widest(Slots slots) override;
   uint64_t measure(Slots slots) override;
   void print_apart(Slots slots, char** lines) override;
@@ -47,6 +48,7 @@ class RecordPrinter final : public Printer {
   std::vector<Snippet> opening_;
   std::vector<Member> members_;
   size_t snippet_bytes_ = 0;
+  size_t breadth_ = 0;
   Buffer scratch_;
 };
 

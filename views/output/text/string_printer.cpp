@@ -61,6 +61,7 @@ class StringifyingPrinter final : public CursorPrinter<StringifyingPrinter> {
     plain_->bind(column, density);
   }
 
+  size_t breadth() const override { return plain_->breadth(); }
   size_t widest(Slots slots) override { return framed(widest_escaped(escaping_, plain_->widest(slots))); }
 
   uint64_t measure(Slots slots) override {

@@ -89,6 +89,12 @@ RowPrinter::~RowPrinter() = default;
 size_t RowPrinter::print(const Batch& batch, size_t first_row, Buffer& out, size_t limit) {
   if (first_row >= batch.rows) return batch.rows;
   state_->rows.bind(batch.columns, batch.density);
+  // Very wide rows pass the limit rather than be printed one or two at a time.
+  constexpr size_t kVeryWide = 1024;
+  constexpr size_t kLeastColumnBytes = 64;
+  if (const size_t breadth = state_->rows.breadth(); breadth > kVeryWide) {
+    limit = std::max(limit, out.size() + breadth * kLeastColumnBytes);
+  }
   size_t ends[format::kMostSlots];
   size_t row = first_row;
   do {
