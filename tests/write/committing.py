@@ -100,6 +100,9 @@ class Case:
     mode: str = "error"  # With any other, DEST is there at first.
     options: tuple[str, ...] = ()
     filesystem: tuple[str, ...] = ()  # Injections that take a feature away.
+    keys: tuple[int, ...] = (0,)  # The partition of each new row.
+    ids: tuple[int, ...] = (1,)  # Of the rows of the first old file.
+    swaps: bool = True  # Or else it only adds a name.
 
     @property
     def is_file(self):
@@ -112,12 +115,15 @@ class Case:
 
 CASES = {
     "new": Case("t", options=("--partition-by", "k")),
-    "append": Case("t", "append"),
+    "append": Case("t", "append", keys=(0, 1)),
+    "append a file": Case("t", "append", swaps=False),
+    "append a folder": Case("t", "append", keys=(2,), swaps=False),
     "overwrite": Case("t", "overwrite"),
     "overwrite-partitions": Case("t", "overwrite-partitions"),
     "cast": Case("t", "overwrite", CAST),
     "cast a partition": Case("t", "overwrite-partitions", (*CAST, "--select", "k=0")),
     "delete": Case("t", "overwrite", ("--delete", "id=1")),  # One file is rewritten, and one partition goes.
+    "delete in a file": Case("t", "overwrite", ("--delete", "id=2"), ids=(1, 2)),
     "new file": Case("t.parquet"),
     "overwrite a file": Case("t.parquet", "overwrite"),
     "cast a file": Case("t.parquet", "overwrite", CAST),
@@ -132,12 +138,13 @@ class Scene:
     def __init__(self, parquetfs, case, folder):
         self.parquetfs, self.case, self.folder = parquetfs, case, folder
         self.source, self.pristine = folder / "source.parquet", folder / "pristine"
-        pq.write_table(pa.table({"id": [3], "x": [0.5], "k": [0]}), self.source)
+        pq.write_table(pa.table({"id": [3] * len(case.keys), "x": [0.5] * len(case.keys), "k": case.keys}), self.source)
         self.pristine.mkdir()
         if case.mode != "error":
             for name in [""] if case.is_file else ["k=0/part-00000.parquet", "k=1/part-00000.parquet"]:
                 (file := self.pristine / case.name / name).parent.mkdir(parents=True, exist_ok=True)
-                pq.write_table(pa.table({"id": [1], "x": [len(name) / 2]}), file)
+                ids = [1] if name.startswith("k=1") else case.ids
+                pq.write_table(pa.table({"id": ids, "x": [len(name) / 2] * len(ids)}), file)
         dest = self.fresh("undisturbed")
         self.old = state(dest)
         done = self.write(dest)

@@ -83,13 +83,14 @@ def test_a_partition_for_empty_text_comes_with_a_note(write_csv):
 @pytest.mark.parametrize(
     ("calls", "error", "words"), [("renameat2", "EINVAL", "cannot swap"), ("?link,linkat", "EPERM", "needs hard links")]
 )
-def test_a_filesystem_that_lacks_a_call_takes_only_new_tables(parquetfs, dest, tmp_path, calls, error, words):
-    pq.write_table(pa.table({"id": [1]}), tmp_path / "in.parquet")
+def test_a_filesystem_that_lacks_a_call_takes_new_tables_and_single_files(parquetfs, dest, tmp_path, calls, error, words):
+    pq.write_table(pa.table({"id": [1, 2]}), tmp_path / "in.parquet")
     tracer = ["strace", "-f", "-o", tmp_path / "trace", f"-etrace={calls}", f"-einject={calls}:error={error}"]
     command = [*tracer, parquetfs, "write", tmp_path / "in.parquet", dest, "--mode", "append"]
-    subprocess.run(command, capture_output=True, timeout=60, check=True)
-    again = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    for _ in range(2):
+        subprocess.run(command, capture_output=True, timeout=60, check=True)
+    again = subprocess.run([*command, "--file-rows=1"], capture_output=True, text=True, timeout=60, check=False)
     assert again.returncode == 1
     assert words in again.stderr
-    assert pq.read_table(dest)["id"].to_pylist() == [1]
+    assert pq.read_table(dest)["id"].to_pylist() == [1, 2, 1, 2]
     assert not list(tmp_path.glob(".parquetfs-*"))

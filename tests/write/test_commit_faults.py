@@ -65,7 +65,7 @@ def of_cases(*names):
     indirect=["scene"],
 )
 def test_a_failure_and_a_kill(scene, try_each, has_intruder):
-    arrival = LAST_LOOK if scene.old else FIRST_SYNC
+    arrival = LAST_LOOK if scene.old and scene.case.swaps else FIRST_SYNC
     pause = [arrival.pause()] if has_intruder else []
 
     def write(dest, *injections):
@@ -98,7 +98,7 @@ def test_a_failure_and_a_kill_while_taking_the_lock(scene, try_each):
     assert False in try_each(attempt, [call.fail() for call in calls] + [call.kill() for call in calls])
 
 
-@of_cases("append", "cast")
+@of_cases("append", "overwrite-partitions", "cast")
 def test_a_failure_and_a_kill_while_clearing_up_after_a_kill(scene, try_each):
     after_swap = starting_at(starting_at(scene.calls, LAST_LOOK.name), "renameat2")[1]
 
@@ -117,7 +117,7 @@ def test_a_failure_and_a_kill_while_clearing_up_after_a_kill(scene, try_each):
     assert try_each(attempt, points) == {True}
 
 
-@of_cases("append", "overwrite a file")
+@of_cases("append", "append a file", "overwrite a file")
 def test_a_signal(scene, try_each):
     numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1)
     numbers = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
@@ -132,7 +132,7 @@ def test_a_signal(scene, try_each):
     assert True in try_each(attempt, list(filter(changes_something, starting_at(scene.calls, FIRST_SYNC.name))))
 
 
-@of_cases(*MODES)
+@of_cases(*MODES, "append a file")
 def test_another_programs_file(scene, try_each):
     def attempt(number, call):
         dest, found = scene.fresh(number), []
@@ -151,7 +151,7 @@ def test_another_programs_file(scene, try_each):
     assert True in try_each(attempt, list(filter(changes_something, starting_at(scene.calls, FIRST_SYNC.name))))
 
 
-@of_cases("new", "append", "overwrite", "overwrite a file")
+@of_cases("new", "append", "append a file", "overwrite", "overwrite a file")
 def test_being_taken_for_dead(scene, try_each):
     """The writer's locks do nothing, so the next write clears its folder under it."""
 

@@ -47,6 +47,21 @@ void refuse_other_case(std::span<const Field> stored, std::span<const Field> add
   }
 }
 
+/// The new rows' columns as the files will store them.
+std::vector<Field> added_fields(std::span<const Field> fields, const table::Snapshot& table) {
+  std::vector<Field> added(fields.begin(), fields.end());
+  std::erase_if(added, [&](const Field& field) { return is_partition_column(table, field); });
+  for (Field& field : added) field.type = parquet::written_type(field.type);
+  return added;
+}
+
+void make_nullable(std::vector<Field>& fields) {
+  for (Field& field : fields) {
+    field.nullable = true;
+    make_nullable(field.type.children);
+  }
+}
+
 /// The declared fields that read each stored field, as a scan matches them: by name, or else by its letters.
 std::multimap<const Field*, const Field*> readers_of(std::span<const Field> stored, std::span<const Field> declared) {
   std::multimap<std::string_view, const Field*> by_name;
@@ -254,6 +269,20 @@ std::vector<Field> stored_fields(const table::MergedSchema& schema, const table:
   return fields;
 }
 
+bool changes_schema(const table::MergedSchema& schema, std::span<const Field> fields, const table::Snapshot& table) {
+  const std::vector<Field> stored = stored_fields(schema, table);
+  const std::vector<Field> added = added_fields(fields, table);
+  table::FieldMerger merger;
+  const auto merged_with = [&](const std::vector<Field>& more) {
+    merger.add(more, "");
+    std::vector<Field> merged = merger.fields();
+    make_nullable(merged);
+    return merged;
+  };
+  const std::vector<Field> before = merged_with(stored);
+  return merged_with(added) != before;
+}
+
 void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fields,
                   const write::Destination& destination, const TakeNote& note) {
   const std::vector<Field> stored = stored_fields(schema, *destination.table);
@@ -261,9 +290,7 @@ void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fiel
   for (const Field& field : stored) {
     if (find_unreadable(field.type) == nullptr) readable.insert(field.name);
   }
-  std::vector<Field> added(fields.begin(), fields.end());
-  std::erase_if(added, [&](const Field& field) { return is_partition_column(*destination.table, field); });
-  for (Field& field : added) field.type = parquet::written_type(field.type);
+  const std::vector<Field> added = added_fields(fields, *destination.table);
   refuse_other_case(stored, added, destination);
 
   // The merged type hides what would clash with a third, such as durations in two units.

@@ -40,6 +40,7 @@ class WriteJob {
  private:
   WriteTotals write();
   WriteTotals delete_rows();
+  void inspect_destination(write::Extent extent);
   void open_table();
   void open_text();
   /// Empty if the write must start again.

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <climits>
 #include <system_error>
@@ -15,6 +16,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/system.h"
+#include "core/io/local/file_version.h"
 #include "core/io/store.h"
 
 namespace parquetfs::io {
@@ -115,37 +117,42 @@ bool leads_nowhere(int code) {
               code == kLeadsIntoOwnMount ? "it leads into the mount itself" : std::generic_category().message(code)));
 }
 
-/// Unsigned, so that a date centuries away wraps instead of overflowing.
-uint64_t nanoseconds_of(const timespec& time) {
-  return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(time.tv_nsec);
-}
-
-/// The change time exposes a rewrite that restored the size and the modification time.
-std::string version_of(const FileStatus& status) {
-  if (S_ISDIR(status.st_mode)) return fmt::format("{:x}.{:x}", status.st_dev, status.st_ino);
-  return fmt::format("{:x}.{:x}.{:x}.{:x}.{:x}", status.st_dev, status.st_ino, status.st_size,
-                     nanoseconds_of(status.st_mtim), nanoseconds_of(status.st_ctim));
-}
-
 bool is_file_or_folder(const FileStatus& status) { return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode); }
 
-FileInfo info_of(std::string path, const FileStatus& status) {
+std::string folder_version(const FileStatus& status) { return fmt::format("{:x}.{:x}", status.st_dev, status.st_ino); }
+
+/// `folder` is the tag of the folder that holds it.
+FileInfo info_of(std::string path, const FileStatus& status, uint16_t folder) {
   const bool is_folder = S_ISDIR(status.st_mode);
   return {.path = std::move(path),
           .is_folder = is_folder,
           .size = is_folder ? 0 : static_cast<uint64_t>(status.st_size),
           .mtime_ns = static_cast<int64_t>(nanoseconds_of(status.st_mtim)),
-          .version = version_of(status)};
+          .version = is_folder ? folder_version(status) : FileVersion::of(status, folder).encode()};
+}
+
+/// For a file that was just reached, so that its folder is known to lie outside the run's own mount.
+uint16_t tag_of_parent(const std::string& path) {
+  return folder_tag(AT_FDCWD, path.substr(0, path.rfind('/') + 1).c_str());
+}
+
+/// A lookup can enter a folder just before a write swaps it out and empties it. The next one finds the new folder.
+FileDescriptor open_despite_swap(const IoContext& io, const std::string& path, int flags) {
+  FileDescriptor found = open_outside_own_mount(io, AT_FDCWD, path, flags);
+  if (found.is_open() || errno != ENOENT) return found;
+  return open_outside_own_mount(io, AT_FDCWD, path, flags);
 }
 
 /// Follows links. Sets errno if it fails.
 bool look_at(const IoContext& io, int folder, const std::string& path, FileStatus& status) {
+  io.check_stop();
+  if (io.runtime().shared<OwnMount>().device == kNoDevice) return ::fstatat(folder, path.c_str(), &status, 0) == 0;
   const FileDescriptor found = open_outside_own_mount(io, folder, path, O_PATH | O_CLOEXEC);
   return found.is_open() && ::fstat(found.number(), &status) == 0;
 }
 
 DIR* open_folder(const IoContext& io, const std::string& path) {
-  FileDescriptor folder = open_outside_own_mount(io, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  FileDescriptor folder = open_despite_swap(io, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR* stream = folder.is_open() ? ::fdopendir(folder.number()) : nullptr;
   if (stream == nullptr) fail_to("list the folder", path);
   folder.release();
@@ -155,57 +162,104 @@ DIR* open_folder(const IoContext& io, const std::string& path) {
 class LocalFile final : public ByteSource {
  public:
   /// O_NONBLOCK does nothing to a regular file, but a FIFO that took its name would wait for a writer.
-  LocalFile(const IoContext& io, FileInfo info)
+  LocalFile(const IoContext& io, const FileInfo& info)
       : io_(io),
-        info_(std::move(info)),
-        file_(open_outside_own_mount(io, AT_FDCWD, info_.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
-    if (!file_.is_open() && info_.is_recorded && leads_nowhere(errno)) {
-      fail_on(info_.path, Fault::kCorrupt, "the table names this file, but it is not there");
+        path_(info.path),
+        size_(info.size),
+        file_(open_despite_swap(io, path_, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+    if (!file_.is_open() && info.is_recorded && leads_nowhere(errno)) {
+      fail_on(path_, Fault::kCorrupt, "the table names this file, but it is not there");
     }
-    if (!file_.is_open()) fail_to("open the file", info_.path);
-    info_.is_recorded ? adopt_version() : check_unchanged();
+    if (!file_.is_open()) fail_to("open the file", path_);
+    listed_ = info.is_recorded ? adopt_version() : FileVersion::decode(info.version).value_or(FileVersion());
+    accepted_change_ = listed_.change;
+    if (!info.is_recorded) check_unchanged();
   }
 
   void read(uint64_t offset, std::span<char> out) override {
-    while (!out.empty()) {
-      io_.check_stop();
-      const ssize_t size = ::pread(file_.number(), out.data(), out.size(), static_cast<off_t>(offset));
-      if (size < 0 && errno == EINTR) continue;
-      if (size < 0) fail_to("read the file", info_.path);
-      if (size == 0) {
-        check_unchanged();
-        fail_on(info_.path, Fault::kCorrupt, fmt::format("the file has no byte at offset {}", offset));
-      }
-      offset += static_cast<uint64_t>(size);
-      out = out.subspan(static_cast<size_t>(size));
+    if (const size_t size = read_some(offset, out); size < out.size()) {
+      check_unchanged();
+      fail_on(path_, Fault::kCorrupt, fmt::format("the file has no byte at offset {}", offset + size));
     }
+    if (out.empty() || offset + out.size() != size_) return;
+    const TailDigest tail = TailDigest::of({out.data(), out.size()});
+    const Lock lock(mutex_);
+    unchecked_tail_ = tail;
   }
 
-  /// Unlinking counts as a change: it moves the change time, and so could hide a write that came before it.
   void check_unchanged() override {
-    if (version_of(status()) != info_.version)
-      fail_on(info_.path, Fault::kStale, "the file changed after it was listed");
+    const std::optional<TailDigest> tail = take_unchecked_tail();
+    const FileStatus found = status();
+    const FileVersion now = FileVersion::of(found, 0);
+    // Losing the last name moves the change time, and so could hide a write that came before it.
+    if (now.content != listed_.content ||
+        (now.change != accepted_change_ && (found.st_nlink == 0 || !was_only_linked(now)))) {
+      fail_on(path_, Fault::kStale, "the file changed after it was listed");
+    }
+    accepted_change_ = now.change;
+    if (tail) io_.runtime().shared<KnownTails>().add(listed_, *tail);
   }
 
  private:
+  /// Less than all only at the end of the file.
+  size_t read_some(uint64_t offset, std::span<char> out) const {
+    size_t done = 0;
+    while (done < out.size()) {
+      io_.check_stop();
+      const ssize_t size = ::pread(file_.number(), &out[done], out.size() - done, static_cast<off_t>(offset + done));
+      if (size == 0) break;
+      if (size < 0 && errno != EINTR) fail_to("read the file", path_);
+      if (size > 0) done += static_cast<size_t>(size);
+    }
+    return done;
+  }
+
   FileStatus status() const {
     FileStatus found{};
-    if (::fstat(file_.number(), &found) != 0) fail_to("check the file", info_.path);
+    if (::fstat(file_.number(), &found) != 0) fail_to("check the file", path_);
     return found;
   }
 
-  void adopt_version() {
-    const FileInfo real = info_of({}, status());
-    if (real.size != info_.size) {
-      fail_on(info_.path, Fault::kCorrupt,
-              fmt::format("it has {} bytes, but the table says {}", real.size, info_.size));
+  FileVersion adopt_version() {
+    const FileStatus found = status();
+    const uint64_t size = S_ISDIR(found.st_mode) ? 0 : static_cast<uint64_t>(found.st_size);
+    if (size != size_)
+      fail_on(path_, Fault::kCorrupt, fmt::format("it has {} bytes, but the table says {}", size, size_));
+    knows_folder_ = false;
+    return FileVersion::of(found, 0);
+  }
+
+  /// See file_version.h. A file that is all tail needs no links to speak for it.
+  bool was_only_linked(const FileVersion& now) const {
+    if (const std::optional<TailDigest> known = io_.runtime().shared<KnownTails>().find(listed_)) {
+      std::string bytes(std::min<uint64_t>(known->size, size_), '\0');
+      bytes.resize(read_some(size_ - bytes.size(), bytes));
+      if (TailDigest::of(bytes) != *known) return false;
+      if (known->size == size_) return true;
     }
-    info_.version = real.version;
+    return listed_.has_other_names || now.has_other_names || (knows_folder_ && is_in_another_folder());
+  }
+
+  bool is_in_another_folder() const {
+    const FileDescriptor folder =
+        open_despite_swap(io_, path_.substr(0, path_.rfind('/') + 1) + '.', O_PATH | O_CLOEXEC);
+    return folder.is_open() && folder_tag(folder.number(), "") != listed_.folder;
+  }
+
+  std::optional<TailDigest> take_unchecked_tail() {
+    const Lock lock(mutex_);
+    return std::exchange(unchecked_tail_, std::nullopt);
   }
 
   const IoContext io_;
-  FileInfo info_;
-  FileDescriptor file_;
+  const std::string path_;
+  const uint64_t size_;
+  const FileDescriptor file_;
+  FileVersion listed_;
+  bool knows_folder_ = true;
+  std::atomic<uint32_t> accepted_change_ = 0;  ///< The listed one, or a later one that links explain.
+  Mutex mutex_;
+  std::optional<TailDigest> unchecked_tail_ GUARDED_BY(mutex_);  ///< Read, but not yet known to be of this version.
 };
 
 class LocalFolder {
@@ -216,7 +270,8 @@ class LocalFolder {
         prefix_(path.ends_with('/') ? path : path + '/'),
         stream_(open_folder(io, path), ::closedir) {}
 
-  void list(const ListQuery& query, const std::function<void(FileInfo)>& take) {
+  /// The next entry that the query asks for, if there is one.
+  std::optional<FileInfo> next(const ListQuery& query) {
     while (const dirent* entry = next_entry()) {
       io_.check_stop();
       const std::string_view name = entry->d_name;
@@ -224,14 +279,29 @@ class LocalFolder {
       const bool is_folder = entry->d_type == DT_DIR;
       if (is_folder ? query.details != ListQuery::Details::kOfAll
                     : entry->d_type == DT_REG && query.details == ListQuery::Details::kOfNone) {
-        take({.path = prefix_ + entry->d_name, .is_folder = is_folder});
-      } else if (std::optional<FileInfo> info = describe(*entry)) {
-        take(std::move(*info));
+        return FileInfo{.path = path_of(name), .is_folder = is_folder};
       }
+      if (std::optional<FileInfo> info = describe(*entry)) return info;
     }
+    return std::nullopt;
+  }
+
+  /// A write empties the folder that it has swapped out, so what was read of one may lack any of its entries.
+  bool was_replaced() const {
+    FileStatus own{};
+    FileStatus named{};
+    return ::fstat(::dirfd(stream_.get()), &own) != 0 || !look_at(io_, AT_FDCWD, path_, named) ||
+           own.st_dev != named.st_dev || own.st_ino != named.st_ino;
   }
 
  private:
+  std::string path_of(std::string_view name) const {
+    std::string path;
+    path.reserve(prefix_.size() + name.size());
+    path.append(prefix_).append(name);
+    return path;
+  }
+
   const dirent* next_entry() {
     errno = 0;
     const dirent* entry = ::readdir(stream_.get());  // NOLINT(concurrency-mt-unsafe): the stream is not shared.
@@ -240,7 +310,7 @@ class LocalFolder {
   }
 
   std::optional<FileInfo> describe(const dirent& entry) {
-    std::string path = prefix_ + entry.d_name;
+    std::string path = path_of(entry.d_name);
     FileStatus status{};
     const int folder = ::dirfd(stream_.get());
     const bool is_plain_file = entry.d_type == DT_REG &&
@@ -256,13 +326,41 @@ class LocalFolder {
       return std::nullopt;
     }
     if (!is_file_or_folder(status)) return std::nullopt;
-    return info_of(std::move(path), status);
+    if (!tag_ && S_ISREG(status.st_mode)) tag_ = folder_tag(folder, "");
+    return info_of(std::move(path), status, tag_.value_or(0));
   }
 
   const IoContext& io_;
   std::string path_, prefix_;
   std::unique_ptr<DIR, int (*)(DIR*)> stream_;
+  std::optional<uint16_t> tag_;
 };
+
+[[noreturn]] void fail_as_replaced(const std::string& folder) {
+  fail_on(folder, Fault::kStale, "the folder was replaced while it was listed");
+}
+
+struct FirstEntries {
+  std::vector<FileInfo> entries;
+  std::unique_ptr<LocalFolder> rest;  ///< Null if those are all.
+};
+
+/// Up to `most` entries. Starts again if the folder is replaced meanwhile.
+FirstEntries list_first(const IoContext& io, const std::string& path, const ListQuery& query, size_t most) {
+  constexpr int kMostTries = 10;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    FirstEntries first{.rest = std::make_unique<LocalFolder>(io, path)};
+    while (first.entries.size() < most) {
+      std::optional<FileInfo> entry = first.rest->next(query);
+      if (!entry) break;
+      first.entries.push_back(*std::move(entry));
+    }
+    if (first.rest->was_replaced()) continue;
+    if (first.entries.size() < most) first.rest.reset();
+    return first;
+  }
+  fail_as_replaced(path);
+}
 
 class LocalStore final : public Store {
  public:
@@ -273,18 +371,22 @@ class LocalStore final : public Store {
       fail_to("look at the file", path);
     }
     if (!is_file_or_folder(status)) return std::nullopt;
-    return info_of(path, status);
+    return info_of(path, status, S_ISREG(status.st_mode) ? tag_of_parent(path) : 0);
   }
 
   std::vector<FileInfo> list(const IoContext& io, const std::string& folder) override {
-    std::vector<FileInfo> entries;
-    list_each(io, folder, {}, [&](FileInfo entry) { entries.push_back(std::move(entry)); });
-    return entries;
+    return list_first(io, folder, {}, SIZE_MAX).entries;
   }
 
   void list_each(const IoContext& io, const std::string& folder, const ListQuery& query,
                  const std::function<void(FileInfo)>& take) override {
-    LocalFolder(io, folder).list(query, take);
+    // What was handed over cannot be taken back, so only a folder of up to so many entries is listed again.
+    constexpr size_t kMostHeld = 10'000;
+    FirstEntries first = list_first(io, folder, query, kMostHeld);
+    for (FileInfo& entry : first.entries) take(std::move(entry));
+    if (!first.rest) return;
+    while (std::optional<FileInfo> entry = first.rest->next(query)) take(*std::move(entry));
+    if (first.rest->was_replaced()) fail_as_replaced(folder);
   }
 
   std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {

@@ -44,19 +44,6 @@ void require_replaceable(const Path& path) {
   if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) system_failure(path.native());
 }
 
-void require_exchange(const WorkFolder& work) {
-  const Path one = work.path() / "one";
-  const Path other = work.path() / "other";
-  for (const Path& folder : {one, other}) {
-    if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) system_failure(work.path().native());
-  }
-  if (exchange(one, other)) return;
-  refused(
-      "{}: its filesystem cannot swap two folders in one step, so a table there cannot be changed safely; write "
-      "to a new folder",
-      work.destination().native());
-}
-
 void inspect_table(const IoContext& io, const WorkFolder& work, const io::FileInfo& folder, Destination& found) {
   const table::Listing listing = table::list_folder(io, io::local_store(), folder);
   found.table = listing.snapshot;
@@ -70,7 +57,8 @@ void inspect_table(const IoContext& io, const WorkFolder& work, const io::FileIn
       refused("{}: is not a plain Parquet table, since it holds {}; nothing was changed", folder.path, name);
     }
   }
-  require_exchange(work);
+  // An append may need no swap.
+  if (found.mode != WriteMode::kAppend) require_exchange(work);
 }
 
 }  // namespace
@@ -80,7 +68,8 @@ bool names_one_file(const std::string& typed) {
   return typed.ends_with(".parquet") && !std::filesystem::is_directory(typed, missing);
 }
 
-Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode) {
+Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode,
+                                Extent extent) {
   const std::string& path = work.destination().native();
   const std::shared_ptr<io::Store> store = io::local_store();
   Destination found{path, mode, is_one_file, stamp_of(path)};
@@ -105,11 +94,30 @@ Destination inspect_destination(const IoContext& io, const WorkFolder& work, boo
     table::Snapshot alone{store};
     alone.add_file(io.budget(), info);
     found.table = std::make_shared<const table::Snapshot>(std::move(alone));
+    return found;
+  }
+  const bool may_sample = mode == WriteMode::kAppend && extent == Extent::kSample;
+  if (std::optional<TableSample> sample = may_sample ? sample_table(io, path) : std::nullopt) {
+    found.table = std::move(sample->files);
+    found.sampled_partitions = std::move(sample->partitions);
   } else {
     found.entries = take_inventory(path, work.note());
     inspect_table(io, work, info, found);
   }
   return found;
+}
+
+void require_exchange(const WorkFolder& work) {
+  const Path one = work.path() / "one";
+  const Path other = work.path() / "other";
+  for (const Path& folder : {one, other}) {
+    if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) system_failure(work.path().native());
+  }
+  if (exchange(one, other)) return;
+  refused(
+      "{}: its filesystem cannot swap two folders in one step, so a table there cannot be changed safely; write "
+      "to a new folder",
+      work.destination().native());
 }
 
 bool is_marker(std::string_view path, const Stamp& stamp) {

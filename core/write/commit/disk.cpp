@@ -1,11 +1,13 @@
 #include "core/write/commit/disk.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <memory>
 #include <random>
 #include <tuple>
 
@@ -51,6 +53,11 @@ Path resolved(const Path& path) {
   system_failure(path.native(), ELOOP);
 }
 
+Path inside(const Path& folder, std::string_view name) {
+  if (name.ends_with('/')) name.remove_suffix(1);
+  return name.empty() ? folder : folder / name;
+}
+
 bool is_taken(const Path& path) { return inode_of(path).has_value(); }
 
 std::optional<uint64_t> inode_of(const Path& path) {
@@ -62,11 +69,14 @@ std::optional<uint64_t> inode_of(const Path& path) {
 
 std::vector<std::string> names_in(const Path& folder) {
   std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+  while (stream) {
+    errno = 0;
+    const dirent* entry = readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): the stream is not shared.
+    if (entry == nullptr) break;
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
   }
-  if (error && !means_gone(error.value())) system_failure(folder.native(), error.value());
+  if (errno != 0 && !means_gone(errno)) system_failure(folder.native());
   return names;
 }
 
@@ -110,6 +120,17 @@ void move_to_new(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0) system_failure(to.native());
 }
 
+bool link_to_new(const Path& from, const Path& to) {
+  if (link(from.c_str(), to.c_str()) == 0) return true;
+  const int code = errno;
+  // A network filesystem may lose the answer to a link that it made.
+  if (const std::optional<uint64_t> taken = inode_of(to)) return taken == inode_of(from);
+  if (code == EEXIST) return false;
+  if (code != EPERM && code != ENOSYS && code != EOPNOTSUPP) system_failure(to.native(), code);
+  move_to_new(from, to);
+  return true;
+}
+
 bool exchange(const Path& one, const Path& other) {
   if (renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) system_failure(other.native());
@@ -137,28 +158,31 @@ void remove_tree(const Path& folder) {
 namespace {
 
 /// The names in a folder, once the work folders among them are cleared.
-std::vector<std::string> settled_names(const Path& folder, const TakeNote& note) {
+std::vector<std::string> settled_names(const Path& folder, const TakeNote& note, const std::stop_token& stop) {
   std::vector<std::string> names = names_in(folder);
   const auto is_work = [&](const std::string& name) {
-    return is_work_folder(name) && stamp_of(folder / name).value_or(Stamp()).is_folder;
+    return is_work_name(name) && stamp_of(folder / name).value_or(Stamp()).is_folder;
   };
   if (std::ranges::none_of(names, is_work)) return names;
   for (const std::string& name : names) {
     if (!is_work(name)) continue;
     const auto served = std::ranges::find(names, Path(name), work_path);
-    clear_work_folder(folder / name, served == names.end() ? folder / name : folder / *served, note);
+    clear_work_folder(folder / name, served == names.end() ? folder / name : folder / *served, note, stop);
   }
   names = names_in(folder);
   if (std::ranges::any_of(names, is_work)) refused("{}: another parquetfs write is writing in it", folder.native());
   return names;
 }
 
-void add_entries(const Path& folder, const std::string& prefix, Inventory& inventory, const TakeNote& note) {
-  for (const std::string& name : settled_names(folder, note)) {
-    const std::optional<Stamp> stamp = stamp_of(folder / name);
+void add_entries(const Path& folder, const std::string& prefix, Inventory& inventory, const TakeNote& note,
+                 const std::stop_token& stop) {
+  for (const std::string& name : settled_names(folder, note, stop)) {
+    check_stop(stop);
+    const Path path = folder / name;
+    const std::optional<Stamp> stamp = stamp_of(path);
     if (!stamp) continue;
     inventory.emplace(prefix + name, *stamp);
-    if (stamp->is_folder) add_entries(folder / name, prefix + name + "/", inventory, note);
+    if (stamp->is_folder) add_entries(path, prefix + name + "/", inventory, note, stop);
   }
 }
 
@@ -186,9 +210,9 @@ std::optional<Stamp> stamp_of(const Path& path) {
   return Stamp{false, status.st_ino, static_cast<uint64_t>(status.st_size), modified_ns(status)};
 }
 
-Inventory take_inventory(const Path& folder, const TakeNote& note) {
+Inventory take_inventory(const Path& folder, const TakeNote& note, const std::stop_token& stop) {
   Inventory inventory;
-  add_entries(folder, "", inventory, note);
+  add_entries(folder, "", inventory, note, stop);
   return inventory;
 }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ using Path = std::filesystem::path;
 
 /// Absolute and with no links, also where the path, or what its last link points to, is not there yet.
 Path resolved(const Path& path);
+
+/// The path of `name` in a folder, with no last `/`. An empty name is the folder itself.
+Path inside(const Path& folder, std::string_view name);
 
 /// Whether an errno says that a name, or what was opened by it, is not there.
 inline bool means_gone(int code) { return code == ENOENT || code == ESTALE; }
@@ -50,6 +54,9 @@ void copy_permissions(const Path& from, const Path& to);
 /// Gives `from` the name `to`, which must be free.
 void move_to_new(const Path& from, const Path& to);
 
+/// Gives a file one more name, or moves it there if its filesystem has no links. Returns false if the name is taken.
+bool link_to_new(const Path& from, const Path& to);
+
 /// Swaps two files or folders in one step. Returns false if their filesystem cannot.
 bool exchange(const Path& one, const Path& other);
 
@@ -76,7 +83,7 @@ int64_t modified_ns(const struct stat& status);
 std::optional<Stamp> stamp_of(const Path& path);
 
 /// First clears what killed writers left inside, which may put files back. Throws if a live one is at work there.
-Inventory take_inventory(const Path& folder, const TakeNote& note);
+Inventory take_inventory(const Path& folder, const TakeNote& note, const std::stop_token& stop = {});
 
 /// The name of a file that was added, changed or removed between the two, if there is one.
 std::optional<std::string> changed_file(const Inventory& before, const Inventory& after);

@@ -29,6 +29,7 @@ constexpr std::string_view kFenced = "fenced";
 std::string journal_text(const Journal& journal) {
   std::ostringstream out;
   out << journal.old_inode << ' ' << journal.new_inode << ' ' << journal.kept.path.filename() << '\n';
+  if (!journal.target.empty()) out << "target " << std::quoted(journal.target) << '\n';
   for (const std::string& note : journal.kept.notes) out << "note " << std::quoted(note) << '\n';
   for (const Inventory* entries : {&journal.replaced, &journal.linked}) {
     for (const auto& [name, stamp] : *entries) {
@@ -52,6 +53,8 @@ Journal read_journal(const Path& path, const Path& parent) {
   for (std::string text; in >> kind && kind != "end" && in >> std::quoted(text);) {
     if (kind == "note") {
       journal.kept.notes.push_back(text);
+    } else if (kind == "target") {
+      journal.target = text;
     } else {
       Stamp& stamp = (kind == "linked" ? journal.linked : journal.replaced)[text];
       in >> stamp.is_folder >> stamp.inode >> stamp.size >> stamp.mtime_ns;
@@ -66,11 +69,15 @@ void move_if_there(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) system_failure(from.native());
 }
 
-/// The old table, which a swap has left in a writer's folder.
+/// The old table, or the part of it, that a swap has left in a writer's folder.
 class OldTable {
  public:
   OldTable(Path path, const Path& destination, const Journal& journal, const TakeNote& note)
-      : path_(std::move(path)), destination_(destination), journal_(journal), note_(note) {}
+      : path_(std::move(path)),
+        destination_(destination),
+        target_(inside(destination, journal.target)),
+        journal_(journal),
+        note_(note) {}
 
   void dispose() const {
     const Path& kept = journal_.kept.path;
@@ -84,7 +91,7 @@ class OldTable {
         note_(
             fmt::format("what a write replaced at {} may hold another program's rows, so it is "
                         "kept as {}",
-                        destination_.native(), aside.native()));
+                        target_.native(), aside.native()));
         return sync_path(aside.parent_path());
       }
     }
@@ -119,7 +126,7 @@ class OldTable {
       std::vector<Path> spent{path_};
       for (const auto& [name, stamp] : found) {
         const bool is_rescued = is_late(name, stamp);
-        if (is_rescued && inode_of(destination_) != journal_.new_inode) return false;
+        if (is_rescued && inode_of(target_) != journal_.new_inode) return false;
         if (is_rescued) rescue(name, stamp, found);
         if (!is_rescued || stamp.is_folder) spent.push_back(path_ / name);
       }
@@ -132,7 +139,7 @@ class OldTable {
 
   /// It counts as having come just after the swap.
   void rescue(const std::string& name, const Stamp& stamp, const Inventory& found) const {
-    Path to = destination_ / name;
+    Path to = target_ / name;
     std::filesystem::create_directories(stamp.is_folder ? to : to.parent_path());
     if (stamp.is_folder) return sync_path(to.parent_path());
     if (!table::is_hidden_name(to.filename().native())) drop_former_name(stamp, found);
@@ -153,12 +160,13 @@ class OldTable {
   void drop_former_name(const Stamp& stamp, const Inventory& found) const {
     for (const auto& [name, linked] : journal_.linked) {
       if (linked.inode != stamp.inode || found.contains(name)) continue;
-      if (stamp_of(destination_ / name) == stamp) remove_unless_full(destination_ / name);
+      if (stamp_of(target_ / name) == stamp) remove_unless_full(target_ / name);
     }
   }
 
   Path path_;
   const Path& destination_;
+  Path target_;
   const Journal& journal_;
   const TakeNote& note_;
 };
@@ -197,6 +205,7 @@ bool is_kept(std::string_view path) {
                              [](std::string_view name) { return name.starts_with(kKeptPrefix); });
 }
 
+Path tree_in(const Path& folder) { return folder / "tree"; }
 Path staged_in(const Path& folder) { return folder / "staged"; }
 Path spare_in(const Path& folder) { return folder / "spare"; }
 
@@ -240,7 +249,8 @@ void settle(const Path& folder, const Path& destination, const TakeNote& note) {
   const Journal journal = read_journal(folder / kJournal, destination.parent_path());
   const std::optional<uint64_t> inode = inode_of(fenced);
   if (journal.old_inode != 0 && inode != journal.new_inode) {
-    sync_path(destination.parent_path());  // The swap must be on the disk before the old table leaves it.
+    // The swap must be on the disk before the old table leaves it.
+    if (const Path parent = inside(destination, journal.target).parent_path(); is_taken(parent)) sync_path(parent);
     OldTable(inode ? fenced : spare_in(folder), destination, journal, note).dispose();
   }
   remove_unless_full(folder / kJournal);
@@ -253,7 +263,7 @@ void settle_without_journal(const Path& folder, const Path& destination, const T
   // It is the old table only if it is older than the write.
   const int64_t start = times_of(folder).birth_ns;
   if (!stamp_of(fenced).value_or(Stamp()).is_folder || times_of(fenced).birth_ns >= start) return;
-  Journal journal{inode_of(fenced).value_or(0)};
+  Journal journal{.old_inode = inode_of(fenced).value_or(0)};
   if (times_of(destination).birth_ns >= start) journal.new_inode = inode_of(destination).value_or(0);
   for (const auto& [name, stamp] : take_inventory(fenced, note)) {
     const Times times = times_of(fenced / name);

@@ -11,7 +11,8 @@
 //
 //   draft    Empty, and the first name there. It is the writer's right to commit.
 //   journal  The draft, filled in and renamed just before the swap.
-//   staged   The new table until the swap, and the old one after it.
+//   tree     The new files, in folders like the destination's, until it is known how much of that must be swapped.
+//   staged   The new folder or file until the swap, and the old one after it.
 //   spare    The old file, if it is to be kept and the filesystem cannot swap.
 //   fenced   `staged`, once the folder is being cleared.
 //
@@ -34,6 +35,7 @@ bool is_kept(std::string_view path);
 
 /// What a commit is about to replace.
 struct Journal {
+  std::string target;      ///< Its path inside the destination, or empty for all of it. Other names are inside this.
   uint64_t old_inode = 0;  ///< 0 if it replaces nothing.
   uint64_t new_inode = 0;
   Inventory replaced;  ///< One file is named "".
@@ -41,10 +43,12 @@ struct Journal {
   KeptTable kept;
 };
 
+Path tree_in(const Path& folder);
 Path staged_in(const Path& folder);
 Path spare_in(const Path& folder);
 
-/// Makes the draft in a writer's new folder.
+/// Makes the draft in a writer's new folder. A writer whose swap failed may make another, provided that `staged` has
+/// been there since its first journal: the name that clearing takes away is then still needed.
 void start_journal(const Path& folder);
 /// Throws if the folder is being cleared.
 void write_journal(const Path& folder, const Journal& journal);

@@ -1,5 +1,11 @@
-// Whatever the mode, the whole new table is put together in the work folder, from the new files and from hard links to
-// the files that stay, and then takes the old folder's place.
+// New files are made in the work folder, in a tree of folders like the destination's. The commit then changes the table
+// in one step, which is the smallest that will do:
+//
+//   one new file                      a link
+//   one new folder and what it holds  a rename
+//   one file that is rewritten        a swap of that file
+//   anything else                     a swap of the smallest folder that holds every change. The new folder has hard
+//                                     links to the files that stay
 
 #include "core/write/commit/staging.h"
 
@@ -9,6 +15,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <map>
 #include <optional>
@@ -18,11 +25,12 @@
 
 #include "core/base/parallel.h"
 #include "core/base/system.h"
+#include "core/io/local/local_store.h"
+#include "core/table/catalog/logged_table.h"
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/sources.h"
 #include "core/table/snapshot.h"
-#include "core/value/parse/parse.h"
-#include "core/value/print/print.h"
+#include "core/write/commit/partition_folders.h"
 
 namespace parquetfs::write {
 namespace {
@@ -80,7 +88,7 @@ class StagedFile final : public Staging {
     refused("{}: is one file, which must stay", destination_.path.native());
   }
 
-  void commit(ThreadPool& /*pool*/) override {
+  void commit(const IoContext& /*io*/) override {
     sync_path(path_);
     refuse_if_changed();
     if (!destination_.stamp) return work_.publish({}, [&] { move_in(); });
@@ -115,6 +123,7 @@ Staging::Staging(WorkFolder& work, const Destination& destination)
     : work_(work), destination_(destination), path_(work.staged()) {
   const Lock held(work_.mutex());
   remove_tree(path_);
+  remove_tree(tree_in(work_.path()));
 }
 
 std::unique_ptr<OutputFile> Staging::create_at(const Path& path) {
@@ -153,71 +162,37 @@ std::string part_stem(uint64_t number) {
 /// Names that sort as their numbers do: `part-99999.parquet`, `part-a100000.parquet`, `part-b1000000.parquet`.
 std::string part_name(uint64_t number) { return part_stem(number) + ".parquet"; }
 
-/// The first number whose name sorts after `name`, whoever chose that; 0 if there is no such number.
-uint64_t first_part_after(std::string_view name) {
-  if (part_stem(kLastPart) <= name) return 0;
-  uint64_t low = 0;
-  for (uint64_t high = kLastPart; low < high;) {
-    const uint64_t middle = low + (high - low) / 2;
-    if (part_stem(middle) > name) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
-}
-
-/// Finds a table's partitions by their values, however its writer spelt them: `month=9/` is `month=09/`.
-class PartitionFolders {
+/// Finds the first number whose name sorts after others, whoever chose those. Names that sort after every number's are
+/// passed over.
+class NextPart {
  public:
-  /// `columns` are the table's partition columns, with the types of the rows that are being added.
-  PartitionFolders(const table::Snapshot& table, std::vector<Field> columns);
+  void follow(std::string_view name) {
+    static const std::string kLastStem = part_stem(kLastPart);
+    if (name > last_ && name < kLastStem) last_ = name;
+  }
 
-  /// The path of a folder, ending in `/`, with every name that the table has a spelling for spelt that way. Equal for
-  /// two folders exactly when they have the same values.
-  std::string respell(std::string_view folder) const;
+  uint64_t number() const {
+    if (part_stem(0) > last_) return 0;
+    uint64_t low = 0;
+    for (uint64_t high = kLastPart; low < high;) {
+      const uint64_t middle = low + (high - low) / 2;
+      if (part_stem(middle) > last_) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return low;
+  }
 
  private:
-  using Key = std::pair<std::string, std::string>;  ///< A column, and a value as it prints.
-  std::optional<Key> key_of(std::string_view name) const;
-
-  std::vector<Field> columns_;
-  std::map<Key, std::string> spellings_;
+  std::string last_;
 };
-
-PartitionFolders::PartitionFolders(const table::Snapshot& table, std::vector<Field> columns)
-    : columns_(std::move(columns)) {
-  for (const table::DataFile& file : table.files) {
-    for (const std::string_view name : table::folder_names(file.group()->name_prefix)) {
-      if (const std::optional<Key> key = key_of(name)) spellings_.try_emplace(*key, name);
-    }
-  }
-}
-
-std::optional<PartitionFolders::Key> PartitionFolders::key_of(std::string_view name) const {
-  std::optional<table::PartitionName> partition = table::parse_partition_name(name);
-  if (!partition) return std::nullopt;
-  const auto column = std::ranges::find(columns_, partition->key, &Field::name);
-  const std::optional<Value> value =
-      column == columns_.end() ? std::nullopt : parse_value(column->type, partition->value);
-  return Key{partition->key, value ? value_text(column->type, *value) : partition->value};
-}
-
-std::string PartitionFolders::respell(std::string_view folder) const {
-  std::string path;
-  for (const std::string_view name : table::folder_names(folder)) {
-    const std::optional<Key> key = key_of(name);
-    const auto known = key ? spellings_.find(*key) : spellings_.end();
-    path.append(known == spellings_.end() ? name : known->second).append("/");
-  }
-  return path;
-}
 
 std::string unfinished_name(size_t number) { return fmt::format(".unfinished-{}", number); }
 
-/// It lists the table's row groups, and readers that trust it would miss the new row groups.
-bool is_summary_file(std::string_view name) { return name == "_metadata" || name == "._metadata.crc"; }
+/// These list the table's row groups, and readers that trust them would miss the new row groups.
+constexpr auto kSummaryFiles = std::to_array<std::string_view>({"_metadata", "._metadata.crc"});
 
 /// Where Hadoop keeps a file's checksums. It refuses to read another file by them.
 std::string checksum_name(std::string_view name) {
@@ -233,21 +208,52 @@ std::vector<std::string_view> folders_above(std::string_view name) {
   return folders;
 }
 
+/// The deepest folder that holds both, which are empty or end in `/`.
+std::string_view common_folder(std::string_view one, std::string_view other) {
+  while (!other.starts_with(one)) one = table::parent_of(one);
+  return one;
+}
+
+/// The start of a folder's path that has only `key=value` names. Only such a part of a table can be swapped, since a
+/// writer of any other would not look for the table's lock.
+std::string_view leading_partitions(std::string_view folder) {
+  size_t size = 0;
+  for (const std::string_view name : table::folder_names(folder)) {
+    if (!table::is_partition_name(name)) break;
+    size += name.size() + 1;
+  }
+  return folder.substr(0, size);
+}
+
+/// With `before` taken off the start of each name, and `after` put there.
+Inventory renamed(Inventory entries, std::string_view before, std::string_view after) {
+  if (before == after) return entries;
+  Inventory result;
+  while (!entries.empty()) {
+    Inventory::node_type entry = entries.extract(entries.begin());
+    entry.key().replace(0, before.size(), after);
+    result.insert(result.end(), std::move(entry));
+  }
+  return result;
+}
+
+/// Names are paths inside the destination, and those of folders are empty or end in `/`.
 class StagedFolder final : public Staging {
  public:
-  StagedFolder(WorkFolder& work, const Destination& destination, std::vector<Field> partition_columns)
-      : Staging(work, destination),
-        spellings_(destination.keeps_rows() ? *destination.table : table::Snapshot(), std::move(partition_columns)) {
+  StagedFolder(const IoContext& io, WorkFolder& work, const Destination& destination,
+               std::vector<Field> partition_columns)
+      : Staging(work, destination), io_(io), spellings_(destination, std::move(partition_columns)) {
     const Lock held(work_.mutex());
     make_folder("");
   }
 
   std::unique_ptr<OutputFile> create(const std::string& partition) override {
-    const Lock held(work_.mutex());
     const std::string folder = spellings_.respell(partition);
+    if (destination_.is_sampled()) refuse_logged_partition(folder);
+    const Lock held(work_.mutex());
     make_folder(folder);
     if (partition.find("=/") != std::string::npos) empty_partition_ = folder;
-    return create_at(path_ / folder / unfinished_name(new_files_[folder]++));
+    return create_at(staged_path(folder) / unfinished_name(new_files_[folder]++));
   }
 
   std::unique_ptr<OutputFile> replace(const std::string& name) override {
@@ -263,38 +269,182 @@ class StagedFolder final : public Staging {
 
   void remove(const std::string& name) override { retire(name); }
 
-  void commit(ThreadPool& pool) override {
-    sync_new_files(pool);
-    Journal journal{.kept = destination_.kept};
-    if (destination_.table) {
-      journal.old_inode = inode_of(destination_.path).value_or(0);
-      if (journal.old_inode == 0) refuse_change("it");
-      journal.linked = take_inventory(destination_.path, work_.note());
+  void commit(const IoContext& io) override {
+    sync_new_files(io);
+    if (!destination_.table) return commit_new_table(io);
+    if (!is_taken(destination_.path)) refuse_change("it");
+    const bool appends = destination_.mode == WriteMode::kAppend;
+    const Inventory doomed = appends ? Inventory() : replaced_among(destination_.entries);
+    const std::string changed = changed_folder(doomed);
+    const std::optional<std::string> summarised = outermost_summary(changed);
+    const std::string target = summarised.value_or(changed);
+    work_.exclude_part_writers(target);
+
+    if (!summarised && destination_.kept.path.empty()) {
+      const bool adds_one = appends && files() == 1 && new_files_.contains(target);
+      if (adds_one && is_taken(old_path(target))) return commit_one_link(target);
+      const bool replaces_one = doomed.size() == 1 && successors_.size() == 1;
+      if (replaces_one && table::parent_of(successors_[0]) == target) return commit_one_successor();
     }
-    journal.replaced = replaced_among(journal.linked);
-    std::erase_if(journal.linked, [&](const auto& entry) { return journal.replaced.contains(entry.first); });
-    if (const auto name = changed_file(replaced_among(destination_.entries), journal.replaced)) refuse_change(*name);
-    drop_emptied_folders(journal);
-    link_all(journal.linked);
-    name_new_files(journal.linked);
-    const std::vector<std::string> folders(folders_.begin(), folders_.end());
-    parallel_for(pool, folders.size(), [&](size_t i) { sync_path(path_ / folders[i]); });
-    work_.publish(std::move(journal), [&] { swap_in(); });
+    make_folder(target);
+    stage(target);
+    if (doomed.empty() && !is_taken(old_path(target)) && try_to_add_folder(io)) return;
+    commit_swap(io, doomed);
   }
 
  private:
-  /// `folder` is empty or ends in `/`. It gets its namesake's permissions at once, for its files to inherit.
+  Path old_path(std::string_view name) const { return inside(destination_.path, name); }
+  /// Once a folder is staged, only for what it holds.
+  Path staged_path(std::string_view name) const { return inside(root_, name.substr(target_.size())); }
+
+  /// It gets its namesake's permissions at once, for its files to inherit.
   void make_folder(const std::string& folder) {
     if (folders_.contains(folder)) return;
-    if (!folder.empty())
-      make_folder(std::string(table::parent_of(std::string_view(folder).substr(0, folder.size() - 1))));
-    const Path old = (destination_.path / folder).parent_path();
-    const Path made = path_ / folder;
+    if (!folder.empty()) make_folder(std::string(table::parent_of(folder)));
+    const Path old = old_path(folder);
+    const Path made = staged_path(folder);
     if (mkdir(made.c_str(), ACCESSPERMS) != 0) system_failure(old.native());
     folders_.insert(folder);
     const std::optional<Stamp> stamp = stamp_of(old);
-    if (stamp && !stamp->is_folder) refused("{}: is a link or a file, so no rows can be put there", old.native());
-    if (stamp) copy_permissions(old, made);
+    if (!stamp) return;
+    if (!stamp->is_folder) refused("{}: is a link or a file, so no rows can be put there", old.native());
+    copy_permissions(old, made);
+  }
+
+  /// A sample may have passed over it.
+  void refuse_logged_partition(std::string_view folder) const {
+    for (const std::string_view above : folders_above(folder)) {
+      const Path path = destination_.path / above;
+      if (folders_.contains(std::string(above))) return;
+      if (const auto format = table::log_format_at(io_, *destination_.table->store, path.native())) {
+        refused("{}: is a {} table, and parquetfs writes only plain Parquet tables", path.native(), name_of(*format));
+      }
+    }
+  }
+
+  /// The smallest folder that holds every change, and that stays or is new.
+  std::string changed_folder(const Inventory& doomed) const {
+    if (destination_.mode == WriteMode::kOverwrite || !destination_.kept.path.empty()) return "";
+    std::optional<std::string_view> common;
+    const auto add = [&](std::string_view folder) { common = common_folder(common.value_or(folder), folder); };
+    for (const auto& [folder, count] : new_files_) add(folder);
+    for (const auto& [name, stamp] : doomed) add(table::parent_of(name));
+    std::string_view folder = leading_partitions(common.value_or(""));
+    while (!folder.empty() && (is_emptied(folder) || !is_taken(old_path(table::parent_of(folder))))) {
+      folder = table::parent_of(folder);
+    }
+    return std::string(folder);
+  }
+
+  /// Whether a deletion leaves a folder with nothing but markers, as far as was known at the start.
+  bool is_emptied(std::string_view folder) const {
+    if (folders_.contains(std::string(folder))) return false;
+    const Inventory& entries = destination_.entries;
+    for (auto entry = entries.lower_bound(std::string(folder)); entry != entries.end(); ++entry) {
+      const auto& [name, stamp] = *entry;
+      if (!name.starts_with(folder)) break;
+      if (!stamp.is_folder && !is_marker(name, stamp) && !retired_.contains(name)) return false;
+    }
+    return true;
+  }
+
+  /// The first folder on the way to `folder`, itself included, whose summary must go in the same step.
+  std::optional<std::string> outermost_summary(std::string_view folder) const {
+    std::optional<std::string> found;
+    for (;; folder = table::parent_of(folder)) {
+      const auto is_there = [&](std::string_view name) { return is_taken(old_path(folder) / name); };
+      if (std::ranges::any_of(kSummaryFiles, is_there)) found = folder;
+      if (folder.empty()) return found;
+    }
+  }
+
+  /// Gives a folder of the tree the name from which it is published.
+  void stage(const std::string& folder) {
+    move_to_staged(staged_path(folder));
+    root_ = path_;
+    target_ = folder;
+  }
+
+  void move_to_staged(const Path& path) const {
+    if (rename(path.c_str(), path_.c_str()) != 0) system_failure(destination_.path.native());
+  }
+
+  void commit_new_table(const IoContext& io) {
+    stage("");
+    name_new_files(io, {});
+    sync_folders(io);
+    work_.publish({}, [&] {
+      if (!destination_.stamp) return move_in();
+      // A plain rename replaces a folder only while it is empty.
+      if (rename(path_.c_str(), destination_.path.c_str()) == 0) return;
+      if (errno == ENOTEMPTY) refuse_change("it");
+      system_failure(destination_.path.native());
+    });
+  }
+
+  void commit_one_link(const std::string& folder) {
+    move_to_staged(staged_path(folder) / unfinished_name(0));
+    NextPart next;
+    for (const std::string& name : names_in(old_path(folder))) next.follow(name);
+    uint64_t number = next.number();
+    work_.publish({.target = folder + part_name(number)}, [&] {
+      while (!link_to_new(path_, old_path(folder) / part_name(number))) ++number;
+    });
+  }
+
+  void commit_one_successor() {
+    const std::string& name = successors_[0];
+    const Stamp& old = destination_.entries.at(name);
+    work_.exclude_part_writers(name);
+    move_to_staged(successor_path(0));
+    if (stamp_of(old_path(name)) != old) refuse_change(name);
+    work_.publish({.target = name, .old_inode = old.inode, .replaced = {{"", old}}}, [&] { swap_with(name); });
+  }
+
+  /// Returns false, with all as it was, if someone else has just made that folder.
+  bool try_to_add_folder(const IoContext& io) {
+    name_new_files(io, {});
+    sync_folders(io);
+    try {
+      work_.publish({.target = target_}, [&] { move_to_new(path_, old_path(target_)); });
+      return true;
+    } catch (const Error&) {
+      if (!is_taken(old_path(target_)) || !is_taken(path_)) throw;
+    }
+    for (const auto& [folder, count] : new_files_) {
+      const Path path = staged_path(folder);
+      for (size_t i = 0; i < count; ++i) move_to_new(path / part_name(i), path / unfinished_name(i));
+    }
+    start_journal(work_.path());
+    return false;
+  }
+
+  /// `doomed` is what the write would have replaced at its start.
+  void commit_swap(const IoContext& io, const Inventory& doomed) {
+    const bool appends = destination_.mode == WriteMode::kAppend;
+    if (appends) {
+      // The other modes did both at the start.
+      require_exchange(work_);
+      work_.exclude_table_writers();
+    }
+    const Path old = old_path(target_);
+    Journal journal{.target = target_, .old_inode = inode_of(old).value_or(0), .kept = destination_.kept};
+    if (!stamp_of(old).value_or(Stamp()).is_folder) refuse_change(target_.empty() ? "it" : target_);
+    journal.linked = renamed(take_inventory(old, work_.note(), io.stop()), "", target_);
+    journal.replaced = replaced_among(journal.linked);
+    for (const auto& [name, stamp] : journal.replaced) journal.linked.erase(name);
+    if (const auto name = appends ? std::nullopt : changed_file(doomed, journal.replaced)) refuse_change(*name);
+    drop_emptied_folders(journal);
+    link_all(io, journal.linked);
+    name_new_files(io, journal.linked);
+    sync_folders(io);
+    journal.linked = renamed(std::move(journal.linked), target_, "");
+    journal.replaced = renamed(std::move(journal.replaced), target_, "");
+    work_.publish(std::move(journal), [&] { swap_with(target_); });
+  }
+
+  void swap_with(std::string_view name) const {
+    if (!exchange(path_, old_path(name))) system_failure(old_path(name).native());
   }
 
   void retire(const std::string& name) {
@@ -310,7 +460,7 @@ class StagedFolder final : public Staging {
   }
 
   Path successor_path(size_t number) const {
-    return path_ / table::parent_of(successors_[number]) / unfinished_name(number);
+    return staged_path(table::parent_of(successors_[number])) / unfinished_name(number);
   }
 
   /// A folder that has lost a file goes too, with its markers, if it holds nothing else.
@@ -328,31 +478,38 @@ class StagedFolder final : public Staging {
     }
     std::erase_if(journal.linked, [&](const auto& entry) {
       const std::string path = entry.first + (entry.second.is_folder ? "/" : "");
-      const auto is_emptied = [&](std::string_view folder) { return emptied.contains(folder); };
-      return std::ranges::any_of(folders_above(path), is_emptied) && journal.replaced.insert(entry).second;
+      const auto goes = [&](std::string_view folder) { return emptied.contains(folder); };
+      return std::ranges::any_of(folders_above(path), goes) && journal.replaced.insert(entry).second;
     });
   }
 
-  void sync_new_files(ThreadPool& pool) const {
+  void sync_new_files(const IoContext& io) const {
     std::vector<std::string> paths;
     paths.reserve(files());
     for (size_t i = 0; i < successors_.size(); ++i) paths.push_back(successor_path(i));
     for (const auto& [folder, count] : new_files_) {
-      for (size_t i = 0; i < count; ++i) paths.push_back(path_ / folder / unfinished_name(i));
+      for (size_t i = 0; i < count; ++i) paths.push_back(staged_path(folder) / unfinished_name(i));
     }
-    parallel_for(pool, paths.size(), [&](size_t i) { sync_path(paths[i]); });
+    parallel_for(io, paths.size(), [&](size_t i) { sync_path(paths[i]); });
   }
 
-  bool is_in_written_partition(std::string_view name) const {
+  void sync_folders(const IoContext& io) const {
+    // The others lead to the target, and so sort before it.
+    const std::vector<std::string_view> folders(folders_.lower_bound(target_), folders_.end());
+    parallel_for(io, folders.size(), [&](size_t i) { sync_path(staged_path(folders[i])); });
+  }
+
+  bool is_in_written_partition(std::string_view name) {
     const std::string folder = spellings_.respell(name);
     return std::ranges::any_of(folders_above(folder),
                                [&](std::string_view above) { return new_files_.contains(std::string(above)); });
   }
 
   /// In a partition, what was known at the start to be neither data nor a marker stays.
-  bool is_replaced(const std::string& name, const Stamp& stamp) const {
+  bool is_replaced(const std::string& name, const Stamp& stamp) {
     if (destination_.keeps_rows() && is_kept(name)) return false;
-    if (!stamp.is_folder && is_summary_file(std::string_view(name).substr(table::parent_of(name).size()))) return true;
+    const std::string_view last = std::string_view(name).substr(table::parent_of(name).size());
+    if (!stamp.is_folder && std::ranges::count(kSummaryFiles, last) > 0) return true;
     if (destination_.mode == WriteMode::kDelete) return retired_.contains(name);
     if (destination_.mode != WriteMode::kOverwritePartitions) return destination_.mode == WriteMode::kOverwrite;
     if (stamp.is_folder || !is_in_written_partition(name)) return false;
@@ -360,7 +517,7 @@ class StagedFolder final : public Staging {
            std::ranges::binary_search(destination_.table->files, name, std::less<>(), &table::DataFile::name);
   }
 
-  Inventory replaced_among(const Inventory& entries) const {
+  Inventory replaced_among(const Inventory& entries) {
     Inventory replaced;
     for (const auto& [name, stamp] : entries) {
       if (is_replaced(name, stamp)) replaced.emplace(name, stamp);
@@ -368,11 +525,12 @@ class StagedFolder final : public Staging {
     return replaced;
   }
 
-  void link_all(const Inventory& staying) {
+  void link_all(const IoContext& io, const Inventory& staying) {
     for (const auto& [name, stamp] : staying) {
+      io.check_stop();
       if (stamp.is_folder) {
         make_folder(name + "/");
-      } else if (const Path file = destination_.path / name; link(file.c_str(), (path_ / name).c_str()) != 0) {
+      } else if (const Path file = destination_.path / name; link(file.c_str(), staged_path(name).c_str()) != 0) {
         const int code = errno;
         system_failure(
             fmt::format("{}: cannot link it into the new table{}", file.native(),
@@ -382,31 +540,27 @@ class StagedFolder final : public Staging {
     }
   }
 
-  void name_new_files(const Inventory& staying) const {
-    for (size_t i = 0; i < successors_.size(); ++i) move_to_new(successor_path(i), path_ / successors_[i]);
-    std::map<std::string_view, uint64_t> first_numbers;
+  void name_new_files(const IoContext& io, const Inventory& staying) const {
+    for (size_t i = 0; i < successors_.size(); ++i) move_to_new(successor_path(i), staged_path(successors_[i]));
+    std::map<std::string_view, NextPart> next_parts;
     for (const auto& [name, stamp] : staying) {
       const std::string_view folder = table::parent_of(name);
-      uint64_t& first = first_numbers[folder];
-      first = std::max(first, first_part_after(std::string_view(name).substr(folder.size())));
+      next_parts[folder].follow(std::string_view(name).substr(folder.size()));
     }
     for (const auto& [folder, count] : new_files_) {
+      const Path path = staged_path(folder);
+      const uint64_t first = next_parts[folder].number();
       for (size_t i = 0; i < count; ++i) {
-        move_to_new(path_ / folder / unfinished_name(i), path_ / folder / part_name(first_numbers[folder] + i));
+        io.check_stop();
+        move_to_new(path / unfinished_name(i), path / part_name(first + i));
       }
     }
   }
 
-  void swap_in() const {
-    const Path& to = destination_.path;
-    if (!destination_.stamp) return move_in();
-    // A plain rename replaces a folder only while it is empty.
-    const bool is_done = destination_.table ? exchange(path_, to) : rename(path_.c_str(), to.c_str()) == 0;
-    if (!is_done && errno == ENOTEMPTY) refuse_change("it");
-    if (!is_done) system_failure(to.native());
-  }
-
+  const IoContext io_;
   PartitionFolders spellings_;
+  Path root_ = tree_in(work_.path());  ///< Where the new `target_` is.
+  std::string target_;                 ///< The folder that is staged.
   std::set<std::string> folders_;
   std::map<std::string, size_t> new_files_;  ///< How many each folder has.
   std::set<std::string> retired_;            ///< The destination's files that are replaced or removed by name.
@@ -415,9 +569,9 @@ class StagedFolder final : public Staging {
 
 }  // namespace
 
-std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination,
+std::unique_ptr<Staging> stage_folder(const IoContext& io, WorkFolder& work, const Destination& destination,
                                       std::vector<Field> partition_columns) {
-  return std::make_unique<StagedFolder>(work, destination, std::move(partition_columns));
+  return std::make_unique<StagedFolder>(io, work, destination, std::move(partition_columns));
 }
 
 }  // namespace parquetfs::write

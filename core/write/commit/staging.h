@@ -13,7 +13,7 @@ namespace parquetfs::write {
 /// Files that wait in a work folder, under names that no reader takes for data.
 class Staging : public Output {
  public:
-  /// Takes over the work folder's staged() path, and removes what an earlier attempt left there.
+  /// Removes what an earlier attempt left in the work folder.
   Staging(WorkFolder& work, const Destination& destination);
 
   std::string spill_folder() const override { return work_.path(); }
@@ -29,13 +29,13 @@ class Staging : public Output {
   virtual void remove(const std::string& name) = 0;
 
   /// Syncs the files and makes them the destination's in one step. If it throws, nothing has changed.
-  /// The caller holds the work folder's mutex.
-  virtual void commit(ThreadPool& pool) = 0;
+  /// The caller holds the work folder's mutex, and `io` has its stop token.
+  virtual void commit(const IoContext& io) = 0;
 
  protected:
   std::unique_ptr<OutputFile> create_at(const Path& path);
   [[noreturn]] void refuse_change(std::string_view name) const;
-  /// Gives the files the destination's name, which was free.
+  /// Gives what is staged the destination's name, which was free.
   void move_in() const;
 
   WorkFolder& work_;
@@ -52,7 +52,7 @@ class Staging : public Output {
 std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination);
 
 /// `partition_columns` have the types of the new rows.
-std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination,
+std::unique_ptr<Staging> stage_folder(const IoContext& io, WorkFolder& work, const Destination& destination,
                                       std::vector<Field> partition_columns);
 
 }  // namespace parquetfs::write

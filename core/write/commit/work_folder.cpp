@@ -87,7 +87,8 @@ std::optional<int64_t> last_change_below(const Path& folder) {
 }
 
 /// Returns once a writer has ended or its lease has. Throws at a sign of life.
-void outwait(const std::function<std::optional<int64_t>()>& last_sign, const Path& destination, const TakeNote& note) {
+void outwait(const std::function<std::optional<int64_t>()>& last_sign, const Path& destination, const TakeNote& note,
+             const std::stop_token& stop) {
   const std::optional<int64_t> first = last_sign();
   // Counts its own sleeps: if the server was away, the other writer could give no sign either.
   for (std::chrono::milliseconds watched(0); first && watched < kLease; watched += kHeartbeat) {
@@ -97,7 +98,8 @@ void outwait(const std::function<std::optional<int64_t>()>& last_sign, const Pat
       note(fmt::format("a write to {} from another host or mount seems to have died; waiting up to {} s to be sure",
                        destination.native(), kLease.count()));
     }
-    std::this_thread::sleep_for(kHeartbeat);
+    sleep_for(kHeartbeat, stop);
+    check_stop(stop);
     const std::optional<int64_t> last = last_sign();
     if (!last) return;
     if (last != first) refuse_second_writer(destination, ", from another host or mount");
@@ -127,7 +129,7 @@ void WorkFolder::acquire() {
   for (int tries = 0; !try_to_own(); ++tries) {
     if (tries == kMostTries) refuse_second_writer(destination_);
     std::this_thread::sleep_for(std::chrono::milliseconds(tries));
-    clear_work_folder(shared_, destination_, note_);
+    clear_work_folder(shared_, destination_, note_, stop());
   }
   heartbeat_ = start_heartbeat(path_);
 }
@@ -139,7 +141,13 @@ void WorkFolder::exclude_table_writers() const {
   };
   for (Path part = destination_; is_in_table(part); part = part.parent_path()) {
     const Path table = part.parent_path();
-    if (is_taken(work_path(table))) clear_work_folder(work_path(table), table, note_);
+    if (is_taken(work_path(table))) clear_work_folder(work_path(table), table, note_, stop());
+  }
+}
+
+void WorkFolder::exclude_part_writers(std::string_view part) const {
+  for (Path path = inside(destination_, part); path != destination_; path = path.parent_path()) {
+    if (is_taken(work_path(path))) clear_work_folder(work_path(path), path, note_, stop());
   }
 }
 
@@ -188,13 +196,15 @@ bool WorkFolder::try_to_own() {
 void WorkFolder::publish(Journal journal, const std::function<void()>& swap) {
   journal.new_inode = inode_of(staged()).value_or(0);
   write_journal(path_, journal);
+  const Path target = inside(destination_, journal.target);
+  check_stop(stop());
   try {
     swap();
   } catch (const Error&) {
     // A network filesystem may lose the answer to a rename that it made.
-    if (inode_of(destination_) != journal.new_inode || is_fenced(path_)) throw;
+    if (inode_of(target) != journal.new_inode || is_fenced(path_)) throw;
   }
-  is_published_ = true;
+  changed_folder_ = target.parent_path();
 }
 
 void WorkFolder::refuse_if_taken_over() const {
@@ -205,16 +215,16 @@ void WorkFolder::refuse_if_taken_over() const {
 
 void WorkFolder::remove() noexcept {
   try {
-    if (is_published_) {
-      sync_path(destination_.parent_path());
+    if (is_published()) {
+      sync_path(changed_folder_);
       for (const Path& parent : made_parents_) sync_path(parent.parent_path());
     }
     if (!path_.empty()) settle(path_, destination_, note_);
   } catch (const std::exception& error) {
-    note_(is_published_ ? fmt::format("{} has the new rows, so do not repeat the write, but syncing or clearing up "
-                                      "failed: {}; the next write to it finishes what is left in {}",
-                                      destination_.native(), error.what(), shared_.native())
-                        : fmt::format("{}; the next write to {} clears up", error.what(), destination_.native()));
+    note_(is_published() ? fmt::format("{} has the new rows, so do not repeat the write, but syncing or clearing up "
+                                       "failed: {}; the next write to it finishes what is left in {}",
+                                       destination_.native(), error.what(), shared_.native())
+                         : fmt::format("{}; the next write to {} clears up", error.what(), destination_.native()));
   }
   rmdir(shared_.c_str());
   lock_ = FileDescriptor(-1);
@@ -227,9 +237,9 @@ Path work_path(const Path& destination) {
   return destination.parent_path() / fmt::format("{}{:016x}", kWorkPrefix, XXH64(name.data(), name.size(), 0));
 }
 
-bool is_work_folder(const Path& path) { return path.filename().native().starts_with(kWorkPrefix); }
+bool is_work_name(std::string_view name) { return name.starts_with(kWorkPrefix); }
 
-void clear_work_folder(const Path& folder, const Path& destination, const TakeNote& note) {
+void clear_work_folder(const Path& folder, const Path& destination, const TakeNote& note, const std::stop_token& stop) {
   const LockedFolder locked = lock_folder(folder, destination);
   if (!locked.descriptor.is_open()) return;
   const auto is_writer = [](const std::string& name) { return name.starts_with(kWriterPrefix); };
@@ -237,14 +247,14 @@ void clear_work_folder(const Path& folder, const Path& destination, const TakeNo
   for (const std::string& name : names) {
     if (!is_writer(name)) continue;
     if (!locked.neighbours || !name.starts_with(*locked.neighbours)) {
-      outwait([&] { return last_heartbeat(folder / name); }, destination, note);
+      outwait([&] { return last_heartbeat(folder / name); }, destination, note, stop);
     }
     settle(folder / name, destination, note);
   }
   // The first release works in the folder itself, and does not say where it runs.
   if (!std::ranges::all_of(names, is_writer)) {
     if (is_on_shared_filesystem(locked.descriptor))
-      outwait([&] { return last_change_below(folder); }, destination, note);
+      outwait([&] { return last_change_below(folder); }, destination, note, stop);
     settle_without_journal(folder, destination, note);
     for (const std::string& name : names_in(folder)) {
       if (!is_writer(name)) remove_tree(folder / name);

@@ -30,6 +30,8 @@ class WorkFolder {
   /// a part that is replaced just before its swap from one that is added, and would keep the old rows too. It looks for
   /// work folders inside the table, so of two writers that have both acquired, at least one sees the other.
   void exclude_table_writers() const;
+  /// The other half of that: throws if a live writer has `part` of the destination, or a folder that leads to it.
+  void exclude_part_writers(std::string_view part) const;
 
   const Path& destination() const { return destination_; }
   /// This writer's own folder.
@@ -39,12 +41,15 @@ class WorkFolder {
 
   /// To be held while adding names here, and while committing.
   Mutex& mutex() { return mutex_; }
+  /// Makes a commit give up, and so let go of the mutex, unless it has begun its swap. Safe from any thread.
+  void request_stop() { stop_.request_stop(); }
+  std::stop_token stop() const { return stop_.get_token(); }
 
-  /// Records the journal, and calls `swap`, which gives staged() the destination's name. If this throws, the
-  /// destination has not changed. The old table is left for remove().
+  /// Records the journal, and calls `swap`, which gives staged() the name of its target. If this throws, the
+  /// destination has not changed. What it replaced is left for remove().
   void publish(Journal journal, const std::function<void()>& swap);
   /// The caller holds mutex().
-  bool is_published() const { return is_published_; }
+  bool is_published() const { return !changed_folder_.empty(); }
   /// Throws if another writer has taken this writer for dead, which is then the cause of any failure.
   void refuse_if_taken_over() const;
 
@@ -60,16 +65,17 @@ class WorkFolder {
   TakeNote note_;
   std::vector<Path> made_parents_;  ///< The outermost first.
   FileDescriptor lock_{-1};         ///< Of `shared_`.
-  bool is_published_ = false;
+  Path changed_folder_;             ///< The one in which publish() put a name.
+  std::stop_source stop_;
   Mutex mutex_;
   std::jthread heartbeat_;
 };
 
 /// The work folder of a destination.
 Path work_path(const Path& destination);
-bool is_work_folder(const Path& path);
+bool is_work_name(std::string_view name);
 
 /// Finishes or undoes the write that made a work folder, and removes it. Throws if that write is still running.
-void clear_work_folder(const Path& folder, const Path& destination, const TakeNote& note);
+void clear_work_folder(const Path& folder, const Path& destination, const TakeNote& note, const std::stop_token& stop);
 
 }  // namespace parquetfs::write

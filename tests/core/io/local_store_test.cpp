@@ -1,12 +1,15 @@
+#include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <thread>
 
 #include "core/base/error.h"
+#include "core/io/local/file_version.h"
 #include "core/io/local/local_store.h"
 #include "core/io/store.h"
 #include "tests/core/io/scratch_folder.h"
@@ -115,6 +118,105 @@ TEST_F(LocalStoreTest, ARewriteThatRestoresSizeAndTimeIsStale) {
   while (files::last_write_time(path("file")) == written) write("file", "new");  // Until the kernel's clock ticks.
   files::last_write_time(path("file"), written);
   EXPECT_EQ(fault_of([&] { source->check_unchanged(); }), Fault::kStale);
+}
+
+/// A file that is longer than its tail, and a reader that has seen that tail.
+class LinkedFileTest : public LocalStoreTest {
+ protected:
+  static constexpr size_t kSize = 3 * TailDigest::kMostBytes;
+
+  void SetUp() override {
+    LocalStoreTest::SetUp();
+    write("t/file", std::string(kSize, 'a'));
+    listed_ = info("t/file");
+    source_ = store_->open(io_, listed_);
+    read_text(*source_, kSize - 100, 100);
+    source_->check_unchanged();
+    // Until the kernel's clock ticks.
+    do write("clock", "tick");
+    while (info("clock").mtime_ns <= listed_.mtime_ns);
+  }
+
+  /// As an append does.
+  void swap_folder() {
+    files::create_directory(path("new"));
+    files::create_hard_link(path("t/file"), path("new/file"));
+    files::rename(path("t"), path("old"));
+    files::rename(path("new"), path("t"));
+    files::remove_all(path("old"));
+  }
+
+  void rewrite_byte(size_t offset) {
+    const auto written = files::last_write_time(path("t/file"));
+    std::fstream(path("t/file")).seekp(static_cast<std::streamoff>(offset)).put('b');
+    files::last_write_time(path("t/file"), written);
+  }
+
+  /// Of the reader that is open, and of one that opens the listed version now.
+  void expect_fault(std::optional<Fault> fault) {
+    EXPECT_EQ(fault_of([&] { source_->check_unchanged(); }), fault);
+    EXPECT_EQ(fault_of([&] { store_->open(io_, listed_); }), fault);
+  }
+
+  FileInfo listed_;
+  std::unique_ptr<ByteSource> source_;
+};
+
+TEST_F(LinkedFileTest, AnotherNameFailsNoReader) {
+  files::create_hard_link(path("t/file"), path("other"));
+  expect_fault(std::nullopt);
+  listed_ = info("t/file");
+  source_ = store_->open(io_, listed_);
+  files::remove(path("other"));
+  expect_fault(std::nullopt);
+}
+
+TEST_F(LinkedFileTest, SwapsOfItsFolderFailNoReader) {
+  for (int swaps = 0; swaps < 3; ++swaps) {
+    swap_folder();
+    expect_fault(std::nullopt);
+  }
+}
+
+TEST_F(LinkedFileTest, ASwapDoesNotHideARewrittenTail) {
+  rewrite_byte(kSize - 50);
+  swap_folder();
+  expect_fault(Fault::kStale);
+}
+
+TEST_F(LinkedFileTest, ARewriteThatKeepsTheTailIsStale) {
+  rewrite_byte(0);
+  expect_fault(Fault::kStale);
+}
+
+TEST_F(LinkedFileTest, ANewListingTrustsNoLink) {
+  rewrite_byte(0);
+  swap_folder();
+  EXPECT_NE(info("t/file").version, listed_.version);
+}
+
+TEST_F(LinkedFileTest, ANewNeighbourKeepsItsVersion) {
+  write("t/neighbour", "");
+  EXPECT_EQ(info("t/file"), listed_);
+}
+
+TEST_F(LocalStoreTest, AFolderThatIsSwappedAndEmptiedIsNeverListedInPart) {
+  constexpr size_t kFiles = 50;
+  for (size_t i = 0; i < kFiles; ++i) write("t/" + std::to_string(i), "");
+  std::atomic<bool> is_done = false;
+  const std::jthread appender([&] {
+    for (int swaps = 0; swaps < 100; ++swaps) {
+      files::copy(path("t"), path("new"), files::copy_options::recursive | files::copy_options::create_hard_links);
+      EXPECT_EQ(renameat2(AT_FDCWD, path("new").c_str(), AT_FDCWD, path("t").c_str(), RENAME_EXCHANGE), 0);
+      files::remove_all(path("new"));
+    }
+    is_done = true;
+  });
+  while (!is_done) {
+    size_t listed = 0;
+    const auto fault = fault_of([&] { store_->list_each(io_, path("t"), {}, [&](const FileInfo&) { ++listed; }); });
+    ASSERT_EQ(listed, fault ? 0 : kFiles);
+  }
 }
 
 }  // namespace
