@@ -69,7 +69,8 @@ class ParquetProducer final : public Producer {
         rows_(std::move(input.rows)),
         plan_({rows_->fields().begin(), rows_->fields().end()}, {.keys = std::move(input.keys)}),
         groups_(io.runtime().cache<ViewGroups>().find(key_)),
-        encoders_(static_cast<ptrdiff_t>(std::max<size_t>(1, io.budget().limit() / kWeightsPerEncoder / group_weight(plan_)))) {
+        encoders_(static_cast<ptrdiff_t>(
+            std::max<size_t>(1, io.budget().limit() / kWeightsPerEncoder / group_weight(plan_)))) {
     if (!groups_) groups_ = std::make_shared<ViewGroups>(rows_->segment_weights(io), group_weight(plan_));
     remember_groups(io);
   }

@@ -138,7 +138,8 @@ size_t place_of(std::span<const Field> fields, const scan::ColumnRef& column) {
 Columns::Columns(std::span<const Field> stored, std::span<const table::PartitionColumn> partitions)
     : Columns(std::make_shared<const FieldIndex>(stored), partitions, {}) {}
 
-Columns::Columns(std::shared_ptr<const FieldIndex> stored, std::span<const table::PartitionColumn> partitions, Indexed /*tag*/)
+Columns::Columns(std::shared_ptr<const FieldIndex> stored, std::span<const table::PartitionColumn> partitions,
+                 Indexed /*tag*/)
     : stored_(std::move(stored)), partitions_(partitions) {
   for (size_t i = 0; i < partitions.size(); ++i) {
     const std::string& name = partitions[i].field.name;

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <map>
-#include <memory>
 
 #include "core/scan/query.h"
+#include "core/table/schema/merged_schema.h"
 #include "core/table/snapshot.h"
 #include "core/value/field_index.h"
-#include "core/table/schema/merged_schema.h"
 
 namespace parquetfs::views {
 

@@ -8,9 +8,9 @@
 #include "core/exec/derive/caster.h"
 #include "core/exec/derive/kernel.h"
 #include "core/json/member_finder.h"
+#include "core/value/field_index.h"
 #include "core/value/print/json_writer.h"
 #include "core/value/print/print.h"
-#include "core/value/field_index.h"
 
 namespace parquetfs::exec {
 namespace {

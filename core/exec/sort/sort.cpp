@@ -85,7 +85,10 @@ class SortedRows final : public Rows {
         rows_(sorted.count),
         row_bytes_(1 + fields.size() + sorted.value_bytes / std::max<uint64_t>(rows_, 1)),
         // Enough segments to share a small result among threads.
-        segment_rows_(std::max(std::clamp(rows_ * row_bytes_ / 16, kSmallestSegment, kLargestSegment), 4 * fields.size() * kLeastColumnBytes) / row_bytes_ + 1),
+        segment_rows_(std::max(std::clamp(rows_ * row_bytes_ / 16, kSmallestSegment, kLargestSegment),
+                               4 * fields.size() * kLeastColumnBytes) /
+                          row_bytes_ +
+                      1),
         store_(store) {
     store->slabs = std::move(sorted.slabs);
     store->order = std::move(sorted.order);

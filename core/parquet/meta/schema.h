@@ -10,8 +10,8 @@
 
 #include "core/base/runtime.h"
 #include "core/parquet/meta/format.h"
-#include "core/value/type.h"
 #include "core/value/field_index.h"
+#include "core/value/type.h"
 
 namespace parquetfs::parquet {
 

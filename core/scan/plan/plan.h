@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -7,7 +8,6 @@
 #include <set>
 #include <span>
 #include <vector>
-#include <algorithm>
 
 #include "core/base/mutex.h"
 #include "core/base/runtime.h"

@@ -14,8 +14,8 @@
 #include "core/scan/plan/bound_query.h"
 #include "core/scan/plan/plan.h"
 #include "core/scan/prune/by_indexes.h"
-#include "core/table/deletes/deleted_rows.h"
 #include "core/scan/read/transposer.h"
+#include "core/table/deletes/deleted_rows.h"
 
 namespace parquetfs::scan {
 

@@ -114,8 +114,8 @@ class BandedGroup final : public TransposedGroup {
       : query_(query), group_(group), has_(query.columns.size()) {
     for (size_t i = 0; i < has_.size(); ++i) {
       const BoundColumn& bound = group.rules->bound->columns[i];
-      has_[i] = query.columns[i].origin == ColumnRef::Origin::kStored && !bound.binding.is_missing() &&
-                !bound.member && bound.rest.empty();
+      has_[i] = query.columns[i].origin == ColumnRef::Origin::kStored && !bound.binding.is_missing() && !bound.member &&
+                bound.rest.empty();
       if (has_[i]) add_parts(i, {}, bound.binding);
     }
     cut_bands(io, footer);
@@ -285,14 +285,15 @@ class BandedGroup final : public TransposedGroup {
       const exec::SpillRange range = window.blocks[stripe * bands_.size() + i];
       Buffer block(range.end - range.begin);
       window.file.read_bytes(range.begin, block.data(), block.size());
-      unpack_band(bands_[i], std::move(block), is_whole ? std::nullopt : std::optional<std::span<const uint32_t>>(slots),
-                  columns);
+      unpack_band(bands_[i], std::move(block),
+                  is_whole ? std::nullopt : std::optional<std::span<const uint32_t>>(slots), columns);
     }
   }
 
   std::shared_ptr<const Window> window_of(const GroupSource& source, uint64_t row) {
     const Limit limit = query_.limit;
-    const bool is_one_run = group_.rules->undecided.empty() && (limit.take == Limit::Take::kHead || limit.take == Limit::Take::kTail);
+    const bool is_one_run =
+        group_.rules->undecided.empty() && (limit.take == Limit::Take::kHead || limit.take == Limit::Take::kTail);
     const uint64_t wanted = is_one_run ? std::clamp<uint64_t>(limit.rows, 1, kWindowRows) : kWindowRows;
     const uint64_t size = (wanted + stripe_rows_ - 1) / stripe_rows_ * stripe_rows_;
     const uint64_t begin = row / size * size;
@@ -333,7 +334,7 @@ class BandedGroup final : public TransposedGroup {
 
   std::atomic<int64_t> passes_left_ = 0;  ///< How many more batches are read directly.
   std::atomic<bool> has_failed_ = false;
-  Mutex mutex_;                                                            ///< Held while a window is made.
+  Mutex mutex_;                                                              ///< Held while a window is made.
   std::array<std::shared_ptr<const Window>, 2> windows_ GUARDED_BY(mutex_);  ///< The latest first.
 };
 

@@ -40,8 +40,8 @@ class TransposedGroup {
   /// Whether read() fills that column of the query. It leaves out those that are not simply stored.
   virtual bool has(size_t column) const = 0;
 
-  /// Replaces its columns by a slot for each of the rows, which lie in one stripe of PlannedGroup::batch_rows(). Returns
-  /// false if they must be read side by side after all.
+  /// Replaces its columns by a slot for each of the rows, which lie in one stripe of PlannedGroup::batch_rows().
+  /// Returns false if they must be read side by side after all.
   virtual bool read(const GroupSource& source, const parquet::RowSelection& rows, std::span<Column> columns) = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "core/table/catalog/listing_cache.h"
 
+#include <fmt/format.h>
+
 #include <deque>
 #include <unordered_set>
 

@@ -1,6 +1,6 @@
 #include "core/table/schema/merged_schema.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
@@ -278,10 +278,11 @@ std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Sna
   if (!snapshot.declared) return stored_schema(io, snapshot, files);
   const std::vector<Field>& fields = *snapshot.declared;
   const auto make = [&] {
-    const auto schema = std::make_shared<const MergedSchema>(MergedSchema{.fields = fields,
-                                                                          .shared_columns = fields.size(),
-                                                                          .owner = snapshot.declared,
-                                                                          .index = std::make_shared<const FieldIndex>(fields)});
+    const auto schema =
+        std::make_shared<const MergedSchema>(MergedSchema{.fields = fields,
+                                                          .shared_columns = fields.size(),
+                                                          .owner = snapshot.declared,
+                                                          .index = std::make_shared<const FieldIndex>(fields)});
     return Cached<MergedSchema>{schema, fields.size() * sizeof(Field)};
   };
   // Only a wide table's index is worth keeping. It holds the fields, so their address can mean no others.
