@@ -8,6 +8,7 @@
 #include "core/json/reader.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/read/file_rows.h"
+#include "core/table/packing.h"
 #include "core/value/parse/ddl.h"
 #include "core/value/parse/text_cursor.h"
 
@@ -117,9 +118,9 @@ class ActionBatch {
       return {};
     }
     std::string packed;
-    append_text(vector.storage, packed);
-    append_text(vector.text, packed);
-    for (const auto& number : {vector.offset, vector.size, vector.cardinality}) append_optional(number, packed);
+    pack_text(vector.storage, packed);
+    pack_text(vector.text, packed);
+    for (const auto& number : {vector.offset, vector.size, vector.cardinality}) pack_optional(number, packed);
     return keep(packed);
   }
 
@@ -270,10 +271,10 @@ class ActionParser {
     partition_.clear();
     json::Token whole;
     const auto read_value = [&](std::string_view name) {
-      append_text(name, partition_);
+      pack_text(name, partition_);
       json::Token value;
       if (!read_scalar(value)) return false;
-      append_text(value.text, partition_);
+      pack_text(value.text, partition_);
       return true;
     };
     if (!read_object(whole, read_value)) return false;
@@ -355,7 +356,7 @@ void collect_adds(const Column& add, uint64_t first_position, ActionBatch& out) 
     partition.clear();
     if (!partitions.is_null(row)) {
       for (size_t i = partitions.offsets[row]; i < partitions.offsets[row + 1]; ++i) {
-        for (const Column& name_or_value : partitions.children) append_text(text_at(name_or_value, i), partition);
+        for (const Column& name_or_value : partitions.children) pack_text(text_at(name_or_value, i), partition);
       }
     }
     out.add({.position = first_position + row,

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/bytes.h"
 #include "core/base/runtime.h"
 #include "core/io/store.h"
 #include "core/json/json.h"
@@ -36,30 +35,6 @@ using Sections = std::vector<std::shared_ptr<const Section>>;
 /// Reads the footer of a Parquet file, and nothing of JSON.
 Sections sections_of(const IoContext& io, io::Store& store, const io::FileInfo& file, int64_t version,
                      std::optional<uint32_t> part);
-
-inline void append_text(std::string_view text, std::string& out) {
-  append_varint(text.size(), out);
-  out += text;
-}
-
-inline void append_optional(std::optional<uint64_t> number, std::string& out) {
-  append_varint(number ? *number + 1 : 0, out);
-}
-
-/// Reads what those two and append_varint() packed in this process, and so checks nothing.
-struct Unpacker {
-  std::string_view rest;
-
-  std::string_view take(size_t size) { return std::exchange(rest, rest.substr(size)).substr(0, size); }
-  uint64_t number() {
-    return read_varint([this] { return take(1).front(); }).value_or(0);
-  }
-  std::string_view text() { return take(number()); }
-  std::optional<uint64_t> optional_number() {
-    const uint64_t packed = number();
-    return packed > 0 ? std::optional(packed - 1) : std::nullopt;
-  }
-};
 
 /// The `deletionVector` of an action.
 struct VectorDescriptor {

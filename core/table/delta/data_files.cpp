@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/table/packing.h"
 #include "core/value/parse/parse.h"
 #include "core/value/print/print.h"
 

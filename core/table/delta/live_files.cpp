@@ -9,6 +9,7 @@
 
 #include "core/base/error.h"
 #include "core/table/delta/data_files.h"
+#include "core/table/packing.h"
 
 namespace parquetfs::table::delta {
 
@@ -93,8 +94,8 @@ constexpr uint64_t kMayHaveStats = 2;
 constexpr int kFlagBits = 2;
 
 void pack_origin(const Section& section, const FileAction& action, std::string& out) {
-  out.resize(sizeof(const void*));
-  store<const void*>(out.data(), &section);
+  out.clear();
+  pack_fixed<const void*>(&section, out);
   append_varint(
       action.position << kFlagBits | (action.is_remove ? kIsRemove : 0) | (action.may_have_stats ? kMayHaveStats : 0),
       out);
@@ -103,7 +104,7 @@ void pack_origin(const Section& section, const FileAction& action, std::string& 
 
 Origin unpack_origin(std::string_view extra) {
   Unpacker from{extra};
-  const auto* section = static_cast<const Section*>(load<const void*>(from.take(sizeof(const void*)).data()));
+  const auto* section = static_cast<const Section*>(from.fixed<const void*>());
   const uint64_t number = from.number();
   return {section, number >> kFlagBits, (number & kIsRemove) != 0, (number & kMayHaveStats) != 0, from.rest};
 }
@@ -327,8 +328,8 @@ void LiveFiles::describe(MemoryBudget& budget, const TableSchema& schema, const 
                          const Locator& locator) {
   std::string layout = stamp;
   for (const Field& field : schema.partition_fields) {
-    append_text(schema.stored_name(field), layout);
-    append_text(type_name(field.type), layout);
+    pack_text(schema.stored_name(field), layout);
+    pack_text(type_name(field.type), layout);
   }
   if (!layout_.empty() && layout != layout_) repack(budget, 0);
   layout_ = std::move(layout);

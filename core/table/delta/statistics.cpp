@@ -15,6 +15,7 @@
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/read/file_rows.h"
 #include "core/table/delta/live_files.h"
+#include "core/table/packing.h"
 #include "core/value/parse/parse.h"
 #include "core/value/print/print.h"
 
@@ -216,39 +217,6 @@ struct DecodedColumn {
   Buffer bytes;
 };
 
-enum class PackedAs : char { kNull, kInt64, kInt128, kDouble, kText };
-
-template <typename T>
-void append_raw(T value, std::string& out) {
-  out.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
-void pack_value(const Value& value, std::string& out) {
-  if (const auto* integer = std::get_if<Int128>(&value)) {
-    const bool is_small = *integer == static_cast<int64_t>(*integer);
-    append_raw(is_small ? PackedAs::kInt64 : PackedAs::kInt128, out);
-    is_small ? append_varint(to_zigzag(static_cast<int64_t>(*integer)), out) : append_raw(*integer, out);
-  } else if (const auto* number = std::get_if<double>(&value)) {
-    append_raw(PackedAs::kDouble, out);
-    append_raw(*number, out);
-  } else if (const auto* text = std::get_if<std::string>(&value)) {
-    append_raw(PackedAs::kText, out);
-    append_text(*text, out);
-  } else {
-    append_raw(PackedAs::kNull, out);
-  }
-}
-
-Value unpack_value(Unpacker& from) {
-  switch (static_cast<PackedAs>(from.take(1).front())) {
-    case PackedAs::kInt64: return Int128{from_zigzag(from.number())};
-    case PackedAs::kInt128: return load<Int128>(from.take(sizeof(Int128)).data());
-    case PackedAs::kDouble: return load<double>(from.take(sizeof(double)).data());
-    case PackedAs::kText: return std::string(from.text());
-    default: return {};
-  }
-}
-
 constexpr uint64_t kMayHaveNull = 1;
 constexpr uint64_t kMayHaveValue = 2;
 
@@ -340,7 +308,7 @@ class SectionDecoder {
     for (const Output& output : outputs_) {
       packed_.clear();
       if (output.type == nullptr) {
-        append_optional(rows, packed_);
+        pack_optional(rows, packed_);
       } else {
         const std::optional<uint64_t> nulls = output.nulls->count();
         const bool may_have_value = !nulls || nulls != rows_.count();
@@ -376,7 +344,7 @@ class DecodedFacts final : public FileFacts {
     Unpacker from{found == wanted_.end() ? "" : decoded_[found - wanted_.begin()]->at(position_)};
     if (from.rest.empty()) return {};
     const uint64_t flags = from.number();
-    return {unpack_value(from), unpack_value(from), (flags & kMayHaveNull) != 0, (flags & kMayHaveValue) != 0};
+    return {from.value(), from.value(), (flags & kMayHaveNull) != 0, (flags & kMayHaveValue) != 0};
   }
 
  private:
@@ -426,7 +394,7 @@ class LogStatistics final : public Statistics {
       if (std::ranges::any_of(wanted, [&](const WantedColumn& other) { return other.is(path); })) continue;
       WantedColumn& column = wanted.emplace_back(WantedColumn{path});
       for (const Field* field : path) {
-        append_text(column.stored_names.emplace_back(schema_->stored_name(*field)), column.key);
+        pack_text(column.stored_names.emplace_back(schema_->stored_name(*field)), column.key);
       }
       column.key += fmt::format("{} {}", type_name(path.back()->type), schema_->may_be_widened);
     }

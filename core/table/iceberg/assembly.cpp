@@ -10,8 +10,8 @@
 #include "core/base/error.h"
 #include "core/table/iceberg/delete_matching.h"
 #include "core/table/iceberg/facts.h"
-#include "core/table/iceberg/packing.h"
 #include "core/table/iceberg/single_value.h"
+#include "core/table/packing.h"
 #include "core/value/parse/ddl.h"
 
 namespace parquetfs::table::iceberg {

@@ -11,7 +11,7 @@
 #include "core/base/error.h"
 #include "core/table/deletes/equality_deletes.h"
 #include "core/table/deletes/position_deletes.h"
-#include "core/table/iceberg/packing.h"
+#include "core/table/packing.h"
 
 // A delete that names its data files, or nearly does, goes to those files. Every other one joins a series: one for each
 // partition and each set of equality columns, and one for each partition's positions. A data file then needs only the

@@ -1,7 +1,6 @@
 #include "core/table/iceberg/manifest.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -10,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/table/deletes/position_deletes.h"
 #include "core/table/iceberg/avro.h"
-#include "core/table/iceberg/packing.h"
+#include "core/table/packing.h"
 
 namespace parquetfs::table::iceberg {
 namespace {
@@ -46,26 +45,6 @@ void find_metrics(const AvroValue& file, std::span<const int32_t> ids, std::span
   });
   for_each_wanted("nan_value_counts",
                   [](ColumnMetrics& column, const AvroValue& value) { column.has_no_nans = value.integer() == 0; });
-}
-
-enum class Packed : char { kNull, kSmallInteger, kInteger, kFloat, kBytes };
-
-void pack_value(const Value& value, std::string& out) {
-  if (const auto* bytes = std::get_if<std::string>(&value)) {
-    pack_fixed(Packed::kBytes, out);
-    pack_text(*bytes, out);
-  } else if (const auto* number = std::get_if<double>(&value)) {
-    pack_fixed(Packed::kFloat, out);
-    pack_fixed(is_nan(value) ? std::numeric_limits<double>::quiet_NaN() : *number, out);
-  } else if (is_null(value)) {
-    pack_fixed(Packed::kNull, out);
-  } else if (const Int128 integer = std::get<Int128>(value); integer == static_cast<int64_t>(integer)) {
-    pack_fixed(Packed::kSmallInteger, out);
-    append_varint(to_zigzag(static_cast<int64_t>(integer)), out);
-  } else {
-    pack_fixed(Packed::kInteger, out);
-    pack_fixed(integer, out);
-  }
 }
 
 void pack_partition(const AvroValue& record, const PartitionSpec& spec, std::string& out) {
@@ -270,15 +249,7 @@ std::vector<Value> values_of(PartitionKey key) {
   Unpacker packed{key};
   packed.number();
   std::vector<Value> values;
-  while (!packed.rest.empty()) {
-    switch (packed.fixed<Packed>()) {
-      case Packed::kNull: values.emplace_back(); break;
-      case Packed::kSmallInteger: values.emplace_back(Int128{from_zigzag(packed.number())}); break;
-      case Packed::kInteger: values.emplace_back(packed.fixed<Int128>()); break;
-      case Packed::kFloat: values.emplace_back(packed.fixed<double>()); break;
-      case Packed::kBytes: values.emplace_back(std::string(packed.text())); break;
-    }
-  }
+  while (!packed.rest.empty()) values.push_back(packed.value());
   return values;
 }
 

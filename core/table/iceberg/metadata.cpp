@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/json/json.h"
 #include "core/table/catalog/logged_table.h"
-#include "core/table/iceberg/packing.h"
+#include "core/table/packing.h"
 #include "core/value/print/print.h"
 
 namespace parquetfs::table::iceberg {

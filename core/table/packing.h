@@ -1,19 +1,25 @@
+// What is kept of each file or snapshot of a table lies in one string, as numbers and texts one after another.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "core/base/bytes.h"
+#include "core/value/value.h"
 
-// What is kept of every file or snapshot lies in one string, as numbers and texts one after another.
-
-namespace parquetfs::table::iceberg {
+namespace parquetfs::table {
 
 inline void pack_text(std::string_view text, std::string& out) {
   append_varint(text.size(), out);
   out += text;
+}
+
+/// The number is below UINT64_MAX.
+inline void pack_optional(std::optional<uint64_t> number, std::string& out) {
+  append_varint(number ? *number + 1 : 0, out);
 }
 
 template <typename T>
@@ -21,19 +27,28 @@ void pack_fixed(const T& value, std::string& out) {
   out.append(reinterpret_cast<const char*>(&value), sizeof(T));
 }
 
+/// All NaNs give the same bytes, so that packed values can be keys.
+void pack_value(const Value& value, std::string& out);
+
 /// Reads what this process packed, and so checks nothing.
 struct Unpacker {
   std::string_view rest;
 
   std::string_view bytes(size_t size) { return std::exchange(rest, rest.substr(size)).substr(0, size); }
+  /// Of append_varint().
   uint64_t number() {
     return read_varint([this] { return bytes(1).front(); }).value_or(0);
   }
   std::string_view text() { return bytes(number()); }
+  std::optional<uint64_t> optional_number() {
+    const uint64_t packed = number();
+    return packed > 0 ? std::optional(packed - 1) : std::nullopt;
+  }
   template <typename T>
   T fixed() {
     return load<T>(bytes(sizeof(T)).data());
   }
+  Value value();
 };
 
-}  // namespace parquetfs::table::iceberg
+}  // namespace parquetfs::table
