@@ -487,7 +487,9 @@ def test_statistics_are_found_in_any_row_group_of_a_checkpoint(parquetfs, table,
 
 
 def test_damaged_statistics_in_a_checkpoint_prove_nothing(parquetfs, table):
-    path = table.checkpoint(0, "parquet", [protocol(), metadata(LONG_ID), *(with_bounds(table, n) for n in range(3))])
+    # Sizing the view of a tiny table would ask for its number of rows.
+    adds = [table.add("large.parquet", {"id": range(3, 50_000)}), *(with_bounds(table, n) for n in range(3))]
+    path = table.checkpoint(0, "parquet", [protocol(), metadata(LONG_ID), *adds])
     group = pq.read_metadata(path).row_group(0)
     chunk = next(c for c in map(group.column, range(group.num_columns)) if c.path_in_schema == "add.stats")
     with path.open("r+b") as file:
@@ -497,7 +499,7 @@ def test_damaged_statistics_in_a_checkpoint_prove_nothing(parquetfs, table):
     done = parquetfs.run("cat", table, "id=1/id.csv")
     assert (done.returncode, done.stdout) == (0, b"id\n1\n")
     assert f"without the statistics in {path}" in done.stderr.decode()
-    assert parquetfs.json(table, ".meta/count") == 3
+    assert parquetfs.json(table, ".meta/count") == 50_000
 
 
 def test_mount_outlasts_the_commits_that_it_read(table, mount):

@@ -154,8 +154,9 @@ class DeltaLog final : public TableLog {
     const LogFiles& before = *previous.listing_;
     listing_ = list_log(io, *store_, before.table, std::min(previous.first_watched(), state->version));
     const auto is_there = [&](const io::FileInfo& file) { return listing_->still_has(io, *store_, file); };
+    // Those after the state count too, since an old version may have been made from them.
     for (auto commit = before.commits.lower_bound(listing_->from); commit != before.commits.end(); ++commit) {
-      if (commit->first <= state->version && !is_there(commit->second)) return nullptr;
+      if (!is_there(commit->second)) return nullptr;
     }
     // Statistics are read from the files that were replayed, and cleaning up takes the oldest first.
     if (!is_there(state->last_file) || (state->first_commit && !is_there(*state->first_commit)) ||

@@ -391,6 +391,20 @@ TEST_F(DeltaTest, AMendedCommitIsNoticed) {
   EXPECT_EQ(lines_of(current_), expected(60));
 }
 
+TEST_F(DeltaTest, AnOldVersionIsForgottenWithItsCommits) {
+  append(2);
+  refresh();
+  append(3);
+  log_ = open(log_.get());
+  const Snapshot undone = read_version(4);
+  versions_.resize(3);
+  table_ = versions_.back();
+  append(3);
+  EXPECT_TRUE(refresh());
+  EXPECT_EQ(lines_of(current_), expected(5));
+  EXPECT_EQ(lines_of(read_version(4)), expected(4));
+}
+
 TEST_F(DeltaTest, MemoryIsFlatWhileFilesComeAndGo) {
   constexpr int kFiles = 50;
   std::array<size_t, 2> most{};
