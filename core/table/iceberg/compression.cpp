@@ -84,6 +84,13 @@ std::string_view expand_snappy(std::string_view in, size_t limit, Buffer& room) 
 
 std::string expand_if_gzip(std::string bytes) {
   if (!bytes.starts_with("\x1f\x8b")) return bytes;
+  // The last four bytes give the size, which spares expanding a gigabyte to learn it. A file that was cut may end with
+  // any number, but deflate has a best ratio.
+  constexpr size_t kBestRatio = 1032;
+  if (bytes.size() > kMaxMetadataBytes / kBestRatio &&
+      load<uint32_t>(&bytes[bytes.size() - sizeof(uint32_t)]) > kMaxMetadataBytes) {
+    past_limit("it expands past the limit of {} MiB, or its gzip data is cut short", kMaxMetadataBytes >> 20);
+  }
   Buffer room;
   return std::string(inflate(*new_inflater(), bytes, kMaxMetadataBytes, room, "gzip", libdeflate_gzip_decompress));
 }

@@ -50,6 +50,23 @@ Metadata read_metadata(const IoContext& io, io::Store& store, const io::FileInfo
   });
 }
 
+io::FileInfo current_metadata_file(const IoContext& io, io::Store& store, std::string_view table) {
+  const std::string folder = fmt::format("{}{}metadata", table, table.ends_with('/') ? "" : "/");
+  std::set<std::string> compared;
+  io::FileInfo file = choose_metadata_file(io, store, folder, [&](const io::FileInfo& candidate) {
+    return io.cached<UpdateTimes>(*compared.insert(candidate.identity()).first, [&] {
+      const auto times = std::make_shared<const UpdateTimes>(read_metadata(io, store, candidate, nullptr).times);
+      return Cached<UpdateTimes>{times, times->earlier_ms.size() * sizeof(int64_t)};
+    });
+  });
+  // One file that a failed commit left behind has the times of every later commit compared.
+  if (!compared.empty()) {
+    io.runtime().cache<UpdateTimes>().erase_if(
+        [&](const std::string& key) { return key.starts_with(folder) && !compared.contains(key); });
+  }
+  return file;
+}
+
 std::string table_folder_of(std::string_view metadata_file) {
   std::string_view path = parent_of(metadata_file);
   if (path == kMetadataFolder || path.ends_with(fmt::format("/{}", kMetadataFolder))) {
@@ -407,17 +424,7 @@ class IcebergLog final : public TableLog {
 
 std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                  const io::FileInfo& source, const TableLog* previous) {
-  io::FileInfo file = source;
-  if (source.is_folder) {
-    const std::string folder = fmt::format("{}{}metadata", source.path, source.path.ends_with('/') ? "" : "/");
-    file = iceberg::choose_metadata_file(io, *store, folder, [&](const io::FileInfo& candidate) {
-      return io.cached<iceberg::UpdateTimes>(candidate.identity(), [&] {
-        const auto times =
-            std::make_shared<const iceberg::UpdateTimes>(iceberg::read_metadata(io, *store, candidate, nullptr).times);
-        return Cached<iceberg::UpdateTimes>{times, times->earlier_ms.size() * sizeof(int64_t)};
-      });
-    });
-  }
+  io::FileInfo file = source.is_folder ? iceberg::current_metadata_file(io, *store, source.path) : source;
   return std::make_shared<const iceberg::IcebergLog>(std::move(store), std::move(file),
                                                      dynamic_cast<const iceberg::IcebergLog*>(previous));
 }
