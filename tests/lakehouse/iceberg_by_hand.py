@@ -27,11 +27,14 @@ def encode(kind, value):
         while number > 127:
             number, out = number >> 7, out + bytes([number & 127 | 128])
         return out + bytes([number])
+    if kind in ("boolean", "double"):
+        return struct.pack("?" if kind == "boolean" else "<d", value)
     if kind in ("string", "bytes"):
         data = value.encode() if isinstance(value, str) else value
         return encode("long", len(data)) + data
     if kind["type"] == "array":
-        return encode("long", len(value)) + b"".join(encode(kind["items"], item) for item in value) + b"\0"
+        items = b"".join(encode(kind["items"], item) for item in value)
+        return (encode("long", len(value)) + items if value else b"") + b"\0"
     return b"".join(encode(field["type"], value.get(field["name"])) for field in kind["fields"])
 
 
@@ -109,6 +112,12 @@ def parquet_file(rows, footer_keys=None, **options):
     return sink.getvalue().to_pybytes()
 
 
+def vector_blob(rows):
+    bitmap = struct.pack(f"<QIIIHHI{len(rows)}H", 1, 0, 12346, 1, 0, len(rows) - 1, 16, *rows)
+    body = b"\xd1\xd3\x39\x64" + bitmap
+    return struct.pack(">I", len(body)) + body + struct.pack(">I", zlib.crc32(body))
+
+
 class Table:
     """Starts with the columns `id` and `part`. Spec 0 is unpartitioned, and specs 1 and 2 are both by `part`."""
 
@@ -172,9 +181,7 @@ class Table:
         return self.data({"file_path": paths, "pos": [row for _, row in targets]}, content=1, **more)
 
     def vector(self, target, rows, **more):
-        bitmap = struct.pack(f"<QIIIHHI{len(rows)}H", 1, 0, 12346, 1, 0, len(rows) - 1, 16, *rows)
-        body = b"\xd1\xd3\x39\x64" + bitmap
-        blob = struct.pack(">I", len(body)) + body + struct.pack(">I", zlib.crc32(body))
+        blob = vector_blob(rows)
         more |= {"referenced_data_file": target["data_file"]["file_path"], "content_size_in_bytes": len(blob)}
         return self.entry(b"PFA1" + blob, len(rows), content=1, file_format="PUFFIN", content_offset=4, **more)
 
