@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "views/output/formats.h"
@@ -11,7 +12,7 @@ class RowsWriter final : public SegmentWriter {
   /// `batches` is null for a segment without rows.
   RowsWriter(std::string_view header, std::unique_ptr<exec::BatchReader> batches, TextFormat format,
              std::span<const std::string> labels, const NullText& null_text)
-      : header_(header), batches_(std::move(batches)), printer_(format, labels, null_text) {}
+      : header_(header), batches_(std::move(batches)), format_(format), labels_(labels), null_text_(null_text) {}
 
   bool write(Buffer& out, size_t limit) override {
     out.append(std::exchange(header_, {}));
@@ -21,7 +22,7 @@ class RowsWriter final : public SegmentWriter {
         row_ = 0;
         if (batch_ == nullptr) return false;
       }
-      row_ = printer_.print(*batch_, row_, out, limit);
+      row_ = printer().print(*batch_, row_, out, limit);
     } while (out.size() < limit);
     return true;
   }
@@ -29,14 +30,20 @@ class RowsWriter final : public SegmentWriter {
   uint64_t measure() {
     uint64_t size = header_.size();
     if (!batches_) return size;
-    while (const Batch* batch = batches_->next()) size += printer_.measure(*batch);
+    while (const Batch* batch = batches_->next()) size += printer().measure(*batch);
     return size;
   }
 
  private:
+  /// Made late, since it is large for wide rows, and a writer may be opened long before its turn.
+  RowPrinter& printer() { return printer_ ? *printer_ : printer_.emplace(format_, labels_, null_text_); }
+
   std::string_view header_;
   std::unique_ptr<exec::BatchReader> batches_;
-  RowPrinter printer_;
+  TextFormat format_;
+  std::span<const std::string> labels_;
+  const NullText& null_text_;
+  std::optional<RowPrinter> printer_;
   const Batch* batch_ = nullptr;
   size_t row_ = 0;
 };

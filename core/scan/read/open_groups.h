@@ -52,7 +52,10 @@ class OpenGroups final : public Reclaimer {
                                         parquet::RangeReader& reader);
 
   /// From now on, also find out how many pages each row group has, even if that takes reading.
-  void count_all_pages() { counts_all_pages_ = true; }
+  void count_all_pages() {
+    counts_all_pages_ = true;
+    transposer_.be_counted();
+  }
   /// Notes that a slice has been read, with `decoded` of its rows looked at, if somebody counts.
   void finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded);
   /// The plan's counters, and what reading has added since. The context's tally has the bytes.
@@ -94,7 +97,7 @@ class OpenGroups final : public Reclaimer {
   std::vector<Usage> usage_ GUARDED_BY(counted_mutex_);  ///< Empty unless somebody counts.
 
   table::DeletedRows deleted_rows_{snapshot_};
-  Transposer transposer_;
+  Transposer transposer_{query_};
   bool counts_all_pages_ = false;
 
   Mutex kept_mutex_;

@@ -171,6 +171,9 @@ void RowFilter::narrow(std::vector<Test>& any_of, ChosenRows& chosen) {
 
 namespace {
 
+/// What a reader, its batch and whoever prints that hold for each column, apart from Arrays.
+constexpr size_t kBytesBesideColumn = 1024;
+
 double share_of(uint64_t part, uint64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
 }  // namespace
@@ -180,7 +183,9 @@ SliceReader::SliceReader(const IoContext& io, OpenGroups& groups, const Slice& s
       slice_(slice),
       planned_(groups.plan().groups[slice.group]),
       footer_(groups.footer(io, slice.group)),
-      reader_(groups.reader(io, slice.group, *footer_)) {
+      reader_(groups.reader(io, slice.group, *footer_)),
+      keeps_to_stripes_(Transposer::considers(io, planned_)),
+      held_(io.budget(), keeps_to_stripes_ ? planned_.breadth() * kBytesBesideColumn : 0) {
   try {
     open();
   } catch (Error& error) {
@@ -206,7 +211,6 @@ void SliceReader::open() {
     group_->pages.prefetch(reader_, planned_.rules->bound->filter_leaves);
   }
   filter_.emplace(groups_.query(), *planned_.rules->bound, planned_.rules->undecided, *source_);
-  transposed_ = groups_.transposer().find(reader_.io(), groups_.query(), planned_, *footer_);
 }
 
 parquet::RowSelection SliceReader::live_rows(parquet::RowRange run) {
@@ -220,7 +224,7 @@ std::optional<ChosenRows> SliceReader::next_matches() {
   reader_.io().check_stop();
   parquet::RowRange& rest = runs_.back();
   const uint64_t batch_rows = planned_.batch_rows();
-  const uint64_t most_rows = transposed_ ? batch_rows - rest.begin % batch_rows : batch_rows;
+  const uint64_t most_rows = keeps_to_stripes_ ? batch_rows - rest.begin % batch_rows : batch_rows;
   const parquet::RowRange run{rest.begin, rest.begin + std::min(rest.size(), most_rows)};
   rest.begin = run.end;
   if (rest.empty()) runs_.pop_back();
@@ -259,8 +263,8 @@ void SliceReader::read_columns(const ChosenRows& chosen, Batch& batch) {
   batch.rows = chosen.rows.count;
   batch.density = candidate_share_ * share_of(rows_kept_, rows_seen_);
   batch.columns.resize(groups_.query().columns.size());
-  if (transposed_ && !transposed_->read({group_->pages, reader_}, chosen.rows, batch.columns)) {
-    transposed_.reset();
+  if (is_transposed_ && !groups_.transposer().read(planned_, {group_->pages, reader_}, chosen.rows, batch.columns)) {
+    is_transposed_ = false;
     has_opened_columns_ = false;
   }
   if (!std::exchange(has_opened_columns_, true)) open_columns(chosen);
@@ -271,7 +275,7 @@ void SliceReader::open_columns(const ChosenRows& chosen) {
   const std::vector<ColumnRef>& refs = groups_.query().columns;
   const BoundQuery& bound = *planned_.rules->bound;
   columns_.clear();
-  if (!transposed_) {
+  if (!is_transposed_) {
     fetch(bound.output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
     if (!planned_.is_sliced && candidate_share_ == 1) group_->pages.prefetch(reader_, bound.output_leaves);
     if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
@@ -280,7 +284,8 @@ void SliceReader::open_columns(const ChosenRows& chosen) {
     columns_.reserve(refs.size());
   }
   for (size_t i = 0; i < refs.size(); ++i) {
-    if (!transposed_ || !transposed_->has(i)) columns_.emplace_back(i, RefReader(refs[i], bound.columns[i], *source_));
+    if (is_transposed_ && Bands::take(refs[i], bound.columns[i])) continue;
+    columns_.emplace_back(i, RefReader(refs[i], bound.columns[i], *source_));
   }
 }
 

@@ -116,11 +116,13 @@ class SliceReader {
   const PlannedGroup& planned_;
   const std::shared_ptr<const parquet::Footer> footer_;
   parquet::RangeReader reader_;
+  const bool keeps_to_stripes_;
+  Reservation held_;
 
   std::shared_ptr<const OpenGroup> group_;
   std::optional<SliceSource> source_;
   std::optional<RowFilter> filter_;
-  std::shared_ptr<TransposedGroup> transposed_;
+  bool is_transposed_ = keeps_to_stripes_;             ///< Until the transposer declines.
   std::vector<std::pair<size_t, RefReader>> columns_;  ///< Those that are not transposed, by their place.
   bool has_opened_columns_ = false;
   std::shared_ptr<const table::RowMask> deleted_;

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <array>
+#include <atomic>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "core/base/mutex.h"
-#include "core/base/runtime.h"
-#include "core/parquet/read/chunk_pages.h"
-#include "core/scan/plan/plan.h"
-#include "core/value/column.h"
+#include "core/scan/read/bands.h"
 
 // Reading columns side by side holds a page and a dictionary of each, which thousands of columns cannot all have. A row
-// group like that is transposed instead. Its columns are cut into bands, and one band at a time is decoded, packed and
+// group like that is transposed instead. Its columns are cut into Bands, and one band at a time is decoded, packed and
 // let go. Each band's values are packed in stripes of one batch's rows, so a batch is one stripe of every band.
 //
 //                band 0   band 1   band 2
@@ -21,41 +19,40 @@
 // So a page is decoded once however many batches it is in. A window of some 20,000 rows is transposed at a time. Where
 // only a batch or two may be wanted, just their rows are decoded, and nothing is written.
 //
-// This only saves memory. After any failure the row group is read side by side, which reports what is wrong with the
-// rows that the query wants, and nothing else.
+// This only saves memory. If a window cannot be decoded or spilled, its rows are read side by side, which reports what
+// is wrong with the rows that the query wants, and nothing else.
 
 namespace parquetfs::scan {
 
-/// Where a TransposedGroup reads. All of it is that of the caller's slice.
-struct GroupSource {
-  const parquet::RowGroupPages& pages;
-  const parquet::RangeReader& reader;
-};
-
-/// The transposed columns of one row group. Safe from any thread.
-class TransposedGroup {
- public:
-  virtual ~TransposedGroup() = default;
-
-  /// Whether read() fills that column of the query. It leaves out those that are not simply stored.
-  virtual bool has(size_t column) const = 0;
-
-  /// Replaces its columns by a slot for each of the rows, which lie in one stripe of PlannedGroup::batch_rows().
-  /// Returns false if they must be read side by side after all.
-  virtual bool read(const GroupSource& source, const parquet::RowSelection& rows, std::span<Column> columns) = 0;
-};
-
-/// Chooses the row groups of a scan to transpose, and keeps the latest for their other slices. Safe from any thread.
+/// Reads the row groups of a scan that are too wide for the budget. Safe from any thread.
 class Transposer {
  public:
-  /// Null if the pages of its columns fit the budget. The query and the group must outlive the result.
-  std::shared_ptr<TransposedGroup> find(const IoContext& io, const Query& query, const PlannedGroup& group,
-                                        const parquet::Footer& footer);
+  /// Whether read() may be asked for the group. If so, no batch may cross a multiple of its batch_rows().
+  static bool considers(const IoContext& io, const PlannedGroup& group);
+
+  /// The query must outlive it.
+  explicit Transposer(const Query& query) : query_(query) {}
+
+  /// Makes what is read the same in every run. Before any read().
+  void be_counted() { is_counted_ = true; }
+
+  /// Replaces the columns that Bands::take() by a slot for each of the rows, which are not none. Returns false if they
+  /// are to be read side by side. The group must outlive the transposer.
+  bool read(const PlannedGroup& group, const GroupSource& source, const parquet::RowSelection& rows,
+            std::span<Column> columns);
 
  private:
+  class Window;
+
+  std::shared_ptr<Window> window_of(const PlannedGroup& group, const GroupSource& source, uint64_t row);
+  /// Makes the row's window the last used, if it has one.
+  bool bring_forward(const PlannedGroup& group, uint64_t row) REQUIRES(mutex_);
+
+  const Query& query_;
+  bool is_counted_ = false;
+  std::atomic<bool> can_spill_ = true;
   Mutex mutex_;
-  std::array<std::pair<const PlannedGroup*, std::shared_ptr<TransposedGroup>>, 3> latest_ GUARDED_BY(mutex_);
-  size_t added_ GUARDED_BY(mutex_) = 0;
+  std::vector<std::shared_ptr<Window>> windows_ GUARDED_BY(mutex_);  ///< The last used comes last.
 };
 
 }  // namespace parquetfs::scan

@@ -39,6 +39,7 @@ void RecordPrinter::add_json_object(std::span<const std::string> names, std::str
     if (i == names.size()) return opening + "}" + std::string(following);
     return (i == 0 ? opening : ",") + escaped(Escaping::kJson, names[i]) + ":";
   };
+  reserve(names.size());
   add_text(text_before(0));
   for (size_t i = 0; i < names.size(); ++i) add_column({Dialect::kJson}, text_before(i + 1));
 }

@@ -11,6 +11,7 @@ namespace parquetfs::views::format {
 /// Prints the same slot of several columns, with fixed text around them: a row, a struct or a map's entry.
 class RecordPrinter final : public Printer {
  public:
+  void reserve(size_t columns) { members_.reserve(columns); }
   /// Adds text after all that was added so far.
   void add_text(std::string_view text);
   /// Adds the next column, with all the text that follows it. The style's ending is not used.

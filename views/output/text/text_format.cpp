@@ -80,6 +80,7 @@ RowPrinter::RowPrinter(TextFormat format, std::span<const std::string> labels, c
   const format::Style style{.dialect = delimiting.dialect,
                             .quotes_nulls = labels.size() == 1 && delimiting.dialect != Dialect::kTsv,
                             .null_text = null_text ? &*state_->null_text : nullptr};
+  rows.reserve(labels.size());
   for (size_t i = 0; i < labels.size(); ++i) rows.add_column(style, delimiting.after(i, labels.size()));
   if (labels.empty()) rows.add_text(delimiting.line_end);
 }
