@@ -107,7 +107,9 @@ def test_the_top_of_a_folder_of_tables_is_listed_alone(parquetfs, tables, proxy)
         ("month=09/id.csv", ["month=09/", "month=09/day="]),
         ("month=9/id,month,day.csv", ["month=09/", "month=09/day="]),
         ("day=3/month=10/id,day.csv", ["month=10/", "month=10/day=3/"]),
-        ("month~ge~10/id~gt~1105/id.jsonl", ["month=1"]),
+        ("month~ge~10/id.jsonl", ["month=1"]),
+        # One way down shows that `id` is no further key.
+        ("month~ge~10/id~gt~1105/id.jsonl", ["month=1", "month=10/", "month=10/day=1/"]),
         ("month~in~2,4/id,month.jsonl", ["month=02/", "month=04/"]),
     ],
 )

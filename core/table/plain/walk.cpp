@@ -286,12 +286,16 @@ class Walker {
     std::vector<std::string> prefixes;
     while (!branches.empty()) {
       const WalkedFolder& parent = *branches.front().parent;
+      // The known ones are listed along with the rest, since going round them would take more requests.
       std::unordered_set<std::string_view> wanted;
+      bool are_known = true;
       for (; !branches.empty() && branches.front().parent == &parent; branches = branches.subspan(1)) {
         const Branch& branch = branches.front();
-        if (branch.info && !reader_.knows(*branch.info)) wanted.insert(branch.name);
+        if (!branch.info) continue;
+        wanted.insert(branch.name);
+        are_known = are_known && reader_.knows(*branch.info);
       }
-      if (wanted.empty() || !parent.holds->partitions) continue;
+      if (are_known || !parent.holds->partitions) continue;
       std::vector<Candidate> folders;
       for (const std::string& name : parent.holds->partitions->names())
         folders.push_back({path_in(parent.info, name) + '/', wanted.contains(name)});
