@@ -30,6 +30,7 @@ struct Format {
   Output output = Output::kText;
   /// In place of `make`, for a file that tells how the rows are read.
   std::string (*explain)(const IoContext&, const Selection&, std::span<const std::string> columns) = nullptr;
+  bool may_be_empty = false;  ///< It has nothing but its rows.
 };
 
 std::vector<std::string> view_suffixes();

@@ -236,7 +236,7 @@ uint64_t Content::size(const std::stop_token& stop) {
 }
 
 bool Content::has_bytes(const std::stop_token& stop) {
-  return state_->index->has_seen_bytes() || !open(stop)->read(0, 1, stop).empty();
+  return state_->index->has_seen_bytes() || !require_spec(stop)->may_be_empty || !open(stop)->read(0, 1, stop).empty();
 }
 
 }  // namespace parquetfs::views

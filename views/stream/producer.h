@@ -52,6 +52,7 @@ struct FileSpec {
   ProducerFactory factory;
   FileCheck check;    ///< If null, the path is right and the size is dear.
   bool fixed = true;  ///< Its bytes follow from its path and its table's version.
+  bool may_be_empty = true;
 };
 
 /// Holds the version of the table that the file shows.

@@ -112,16 +112,19 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
   }
   if (name == kHelpFile) {
     if (selection.needs_footers()) selection.check_names(io);
-    return text_file(
+    FileSpec help = text_file(
         [selection](const IoContext& reader) { return help_text(reader, selection); },
         [selection](const IoContext& opener) { return selection.check(opener) && selection.is_small(opener); });
+    help.may_be_empty = false;
+    return help;
   }
   const ViewName view = parse_view_name(name);
   selection.check_names(io, view.columns, view.output(selection.steps));
   const auto check = [selection, view](const IoContext& opener) {
     return selection.check(opener, view.columns, view.output(selection.steps)) && is_cheap_to_size(opener, selection);
   };
-  return {view.factory(selection, key), check};
+  // A shell's `*/` asks after every view in the folder, and must not plan a scan for each.
+  return {.factory = view.factory(selection, key), .check = check, .may_be_empty = view.format->may_be_empty};
 }
 
 std::vector<ListedName> list_location(const IoContext& io, const Location& location) {

@@ -74,6 +74,13 @@ std::optional<io::FileInfo> look_at_subfolder(const IoContext& io, io::Store& st
   return info && info->is_folder ? std::move(info) : std::nullopt;
 }
 
+/// For work of one `stat` each, a few of which cost less than waking a thread.
+void for_each_stat(const IoContext& io, size_t count, const std::function<void(size_t)>& work) {
+  constexpr size_t kFew = 16;
+  if (count > kFew) return parallel_for(io, count, work);
+  for (size_t i = 0; i < count; ++i) work(i);
+}
+
 bool loops_back(const WalkedFolder& parent, const io::FileInfo& below) {
   return std::ranges::count(parent.lineage, below.version) > 0;
 }
@@ -244,7 +251,7 @@ class Walker {
   /// Also moves `surveyed_` down a level.
   std::vector<WalkedFolder> level_below(const std::vector<WalkedFolder>& level) {
     std::vector<Branch> branches = branches_of(level);
-    parallel_for(io_, branches.size(), [&](size_t i) {
+    for_each_stat(io_, branches.size(), [&](size_t i) {
       branches[i].info = look_at_subfolder(io_, store_, branches[i].parent->info, branches[i].name);
     });
     for (Branch& branch : branches) {
@@ -356,7 +363,7 @@ class Walker {
 bool are_unchanged(const IoContext& io, io::Store& store, const std::vector<WalkedFolder>& folders,
                    size_t first_level) {
   std::atomic<bool> is_same = true;
-  parallel_for(io, folders.size(), [&](size_t i) {
+  for_each_stat(io, folders.size(), [&](size_t i) {
     if (!is_same || folders[i].holds->log_format) return;
     const std::optional<io::FileInfo> now = store.stat(io, folders[i].info.path);
     // One that the walk began with and that has gone would be no different next time.
