@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 import samples
 from lakehouse import iceberg_by_hand
-from mount.mounts import opened
+from mount.mounts import opened, shell
 from text_model import assert_same, render
 
 TIGHT = ("--memory", "2M", "--threads", "3")
@@ -185,3 +185,12 @@ def test_a_long_row_group_is_transposed_a_window_at_a_time(parquetfs, tmp_path):
     text, windows = read(parquetfs, tmp_path, "c0~lt~3/@all.csv")
     assert windows == [20_480, rows]
     assert_same(text, as_csv(table.filter(pc.field("c0") < 3)))
+
+
+def test_twenty_thousand_columns_stay_within_twice_the_budget(parquetfs, serve, tmp_path):
+    parquetfs.skip_if_sanitized("freed memory stays resident")
+    table = numbers(300, 20_000)
+    pq.write_table(table, tmp_path / "t.parquet", store_schema=False)
+    daemon = serve(tmp_path / "t.parquet", "--memory", "64M", "--threads", "2")
+    assert_same(shell('cat "$1"', daemon.folder / "@all.csv"), as_csv(table))
+    assert daemon.peak_megabytes() < 128

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "core/base/text.h"
 #include "core/value/parse/parse.h"
@@ -71,11 +74,17 @@ struct FilesPath {
 };
 
 FilesPath follow_files_path(const Selection& selection, std::span<const std::string_view> names) {
-  const std::vector<size_t> selected = selection.files();
+  // `ls -l` looks up every file, so a lookup must not visit them all.
+  const std::span<const table::DataFile> all = selection.snapshot->files;
+  const bool takes_all = selection.steps.filters.empty();
+  const std::vector<size_t> selected = takes_all ? std::vector<size_t>() : selection.files();
   const auto first_from = [&](const std::string& name) -> const table::DataFile* {
-    const auto name_of = [&](size_t file) { return selection.snapshot->files[file].name(); };
-    const auto found = std::ranges::lower_bound(selected, name, std::less<>(), name_of);
-    return found == selected.end() ? nullptr : &selection.snapshot->files[*found];
+    auto place = static_cast<size_t>(std::ranges::lower_bound(all, name, {}, &table::DataFile::name) - all.begin());
+    if (!takes_all) {
+      const auto found = std::ranges::lower_bound(selected, place);
+      place = found == selected.end() ? all.size() : *found;
+    }
+    return place == all.size() ? nullptr : &all[place];
   };
   std::string path;
   for (size_t i = 0; i < names.size(); ++i) {
@@ -110,11 +119,22 @@ void require_column_folder(std::string_view name) {
   if (name != kBloomFolder && name != kDictionaryFolder) not_found("no folder '{}' in a file's metadata", name);
 }
 
-size_t find_leaf(const parquet::Footer& footer, std::string_view escaped) {
+/// Cached, since `ls -l` looks up every leaf. It holds the schema, whose address is its key.
+struct LeavesByLabel {
+  std::shared_ptr<const parquet::FileSchema> schema;
+  std::unordered_map<std::string, size_t> leaves;
+};
+
+size_t find_leaf(const IoContext& io, const parquet::Footer& footer, std::string_view escaped) {
+  const auto index = io.cached<LeavesByLabel>(fmt::format("{}", fmt::ptr(footer.schema.get())), [&] {
+    constexpr size_t kBytesForLeaf = 128;
+    const auto made = std::make_shared<LeavesByLabel>(LeavesByLabel{footer.schema});
+    for (std::string& label : leaf_labels(footer)) made->leaves.emplace(std::move(label), made->leaves.size());
+    return Cached<LeavesByLabel>{made, made->leaves.size() * kBytesForLeaf};
+  });
   const std::string name = percent_decoded(escaped);
+  if (const auto found = index->leaves.find(name); found != index->leaves.end()) return found->second;
   const std::vector<std::string> labels = leaf_labels(footer);
-  const auto found = std::ranges::find(labels, name);
-  if (found != labels.end()) return static_cast<size_t>(found - labels.begin());
   const std::vector<std::string_view> known(labels.begin(), labels.end());
   not_found("the file stores no column '{}'{}", name, suggestion(name, known));
 }
@@ -124,7 +144,7 @@ FileSpec find_bloom_probe(const IoContext& io, const InspectedFile& file, const 
   const size_t equals = stem.find('=');
   if (equals == std::string_view::npos) not_found("'{}' is not of the form COLUMN=VALUE", stem);
   const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
-  const size_t leaf = find_leaf(*footer, stem.substr(0, equals));
+  const size_t leaf = find_leaf(io, *footer, stem.substr(0, equals));
   const Type& type = footer->schema->leaves[leaf].type;
   const std::string text = percent_decoded(stem.substr(equals + 1));
   const std::optional<Value> value = parse_value(type, text);
@@ -141,7 +161,7 @@ FileSpec find_about_a_column(const IoContext& io, const Selection& selection, co
   const auto table = parse_report_name(name, selection.steps);
   if (!table) not_found("'{}' does not end in a format, such as .csv", name);
   if (folder == kBloomFolder) return find_bloom_probe(io, file, *table);
-  const size_t leaf = find_leaf(*file.footer(io), table->stem);
+  const size_t leaf = find_leaf(io, *file.footer(io), table->stem);
   return {table->factory([file, leaf](const IoContext& reader) { return dictionary_report(reader, file, leaf); })};
 }
 
