@@ -2,11 +2,16 @@
 
 import os
 import random
+import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from mounts import opened, outcome, read_to_end
+from mounts import opened, outcome, read_to_end, shell
+
+sys.path.append(str(Path(__file__).parents[1] / "bench"))
+import make_lake
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 # In each, the values that a path does not name decide how the others print or compare.
@@ -81,3 +86,12 @@ def test_other_partitions_change_no_row_type_or_error(parquetfs, mount, tmp_path
             done = parquetfs.run("cat", table, path)
             assert done.stdout == expected if isinstance(expected, bytes) else done.returncode == 1, path
     assert answers > 20
+
+
+def test_a_glob_of_folders_opens_no_data_file(mount, tmp_path):
+    table = make_lake.made(tmp_path / "table", lambda folder: make_lake.make_delta(folder, 300))
+    for file in table.glob("day=*/*.parquet"):
+        file.unlink()
+    folder = mount(table)
+    assert shell('cd "$1" && echo */', folder).split() == [f"day={make_lake.day(n)}/".encode() for n in range(3)]
+    assert (folder / ".meta/errors.log").read_text() == ""

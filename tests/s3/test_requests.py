@@ -5,6 +5,8 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from mount.mounts import wait_until
+from s3_tables import parquet_of
 
 KIB = 1024
 MIB = KIB * KIB
@@ -214,3 +216,18 @@ def test_requests_are_under_way_together(cat, proxy):
 def test_the_report_counts_what_the_server_sent(parquetfs, tables, proxy, table, view):
     report = parquetfs.json(f"{tables[1]}/{table}", f"{view}.meta.json")
     assert (report["requests"], report["bytes_read"]) == (len(reads(proxy)), bytes_read(proxy))
+
+
+def test_a_mount_lists_and_refreshes_only_the_partitions_that_are_read(mount, proxy, bucket):
+    for day in range(1, 40):
+        bucket.put(f"t/day={day}/part-0.parquet", parquet_of([day]))
+    folder = mount(f"{bucket.url}/t", "--refresh", "0.2")
+    assert len(listings(proxy)) <= 3
+    proxy.reset_counts()
+    view = folder / "day=25/id.txt"
+    assert view.read_text() == "25\n"
+    bucket.put("t/day=25/part-1.parquet", parquet_of([0]))
+    wait_until(lambda: view.read_text() == "25\n0\n")
+    assert {request.target.partition("prefix=t/")[2] for request in listings(proxy)} == {"", "day=25/"}
+    assert all("delimiter" in request.target or "max-keys" in request.target for request in listings(proxy))
+    assert all("/day=25/" in request.target for request in reads(proxy))
