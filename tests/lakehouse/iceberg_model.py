@@ -179,7 +179,8 @@ class ModelTable:
             gone = {row["pos"] for one in vectors or applying for row in one.rows if row["file_path"] == file.path}
             left = [row for number, row in enumerate(file.rows) if number not in gone]
             for one in equalities:
-                if one.sequence > file.sequence and (one.place == file.place or not self.specs[one.spec]):
+                is_global = all(transform == "void" for transform, _ in self.specs[one.spec])
+                if one.sequence > file.sequence and (one.place == file.place or is_global):
                     keys = {key_of(row.values()) for row in one.rows}
                     left = [row for row in left if key_of(row[name] for name in one.rows[0]) not in keys]
             rows += left

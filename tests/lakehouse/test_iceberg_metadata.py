@@ -66,6 +66,17 @@ def test_the_current_metadata_file(parquetfs, table, older, newer, hint):
     assert parquetfs.lines(folder / older, "id.txt") == ["1"]
 
 
+def test_metadata_past_the_limit_is_refused_unread(parquetfs, table):
+    table.commit(table.data({"id": [1]}))
+    file = table.folder / "metadata/v1.metadata.json"
+    with file.open("r+b") as sparse:
+        sparse.truncate(2**30 + 1)
+    assert f"{file}: its {2**30 + 1} bytes are past the limit" in parquetfs.error("cat", table.folder, "id.txt")
+    # Expanding this would find it damaged.
+    file.write_bytes(gzip.compress(bytes(2**21), 0)[:-4] + struct.pack("<I", 2**30 + 1))
+    assert f"{file}: it expands past the limit of 1024 MiB" in parquetfs.error("cat", table.folder, "id.txt")
+
+
 def test_a_tie_is_refused(parquetfs, table):
     table.commit(table.data({"id": [1]}))
     table.put("metadata/00001-a.metadata.json", json.dumps(table.metadata).encode())
