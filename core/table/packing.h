@@ -1,13 +1,17 @@
 // What is kept of each file or snapshot of a table lies in one string, as numbers and texts one after another.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "core/base/bytes.h"
+#include "core/table/data_file.h"
 #include "core/value/value.h"
 
 namespace parquetfs::table {
@@ -50,5 +54,15 @@ struct Unpacker {
   }
   Value value();
 };
+
+/// For a loop that unpacks the record of each file, and is at `index`. Records lie in the order of their log and not of
+/// their names, so it would spend most of its time waiting for memory.
+inline void prefetch_ahead(std::span<const DataFile* const> files, size_t index) {
+  constexpr size_t kAhead = 16;
+  constexpr size_t kCacheLine = 64;
+  const auto* record = std::bit_cast<const char*>(files[std::min(index + kAhead, files.size() - 1)]->record());
+  __builtin_prefetch(record);
+  __builtin_prefetch(record + kCacheLine);
+}
 
 }  // namespace parquetfs::table

@@ -36,12 +36,12 @@ std::string decode_z85(std::string_view text) {
 }
 
 /// From a folder's name, which may be empty, and a UUID in Z85.
-std::string vector_file_name(std::string_view text) {
+std::string vector_path(std::string_view table, std::string_view text) {
   constexpr size_t kEncodedUuid = 20;
   if (text.size() < kEncodedUuid) corrupt("its 'pathOrInlineDv' is too short to hold a UUID");
   const std::string_view folder = text.substr(0, text.size() - kEncodedUuid);
   const std::string uuid = value_text(Type::of(Kind::kUuid), decode_z85(text.substr(folder.size())));
-  return fmt::format("{}{}deletion_vector_{}.bin", folder, folder.empty() ? "" : "/", uuid);
+  return fmt::format("{}{}{}deletion_vector_{}.bin", table, folder, folder.empty() ? "" : "/", uuid);
 }
 
 /// A timestamp that names no zone is taken as UTC: the log does not record its writer's.
@@ -93,7 +93,7 @@ DeletionVector vector_described_by(const VectorDescriptor& descriptor, const Loc
       return vector;
     }
     if (storage != "u" && storage != "p") unsupported("the storage type '{}' is not supported", storage);
-    vector.path = storage == "u" ? locator.base + vector_file_name(text) : locator.path_of(text);
+    vector.path = storage == "u" ? vector_path(locator.base, text) : locator.path_of(text);
     // The file's first byte is its format version.
     vector.offset = offset.value_or(1);
     return vector;

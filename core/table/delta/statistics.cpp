@@ -195,7 +195,7 @@ class StatisticPicker {
   json::Reader reader_;
 };
 
-/// What the files of a section state of one column, or their numbers of rows, in a few bytes each.
+/// What the files of a section state of their numbers of rows and of one column, in a few bytes each.
 struct DecodedColumn {
   /// Empty for a file that was not decoded.
   std::string_view at(uint64_t position) const {
@@ -220,7 +220,7 @@ struct DecodedColumn {
 constexpr uint64_t kMayHaveNull = 1;
 constexpr uint64_t kMayHaveValue = 2;
 
-/// A column that a query names or, with no path, the number of rows.
+/// A column that a query names or, with no path, only the number of rows.
 struct WantedColumn {
   FieldPath path;
   std::vector<std::string> stored_names;
@@ -265,7 +265,7 @@ class SectionDecoder {
  private:
   struct Output {
     std::shared_ptr<DecodedColumn> decoded;
-    const Type* type = nullptr;  ///< Null for the number of rows.
+    const Type* type = nullptr;  ///< Null if there is no column.
     const Statistic *min = nullptr, *max = nullptr, *nulls = nullptr;
   };
 
@@ -307,9 +307,8 @@ class SectionDecoder {
   void take_picked(uint64_t position, std::optional<uint64_t> rows) {
     for (const Output& output : outputs_) {
       packed_.clear();
-      if (output.type == nullptr) {
-        pack_optional(rows, packed_);
-      } else {
+      pack_optional(rows, packed_);
+      if (output.type != nullptr) {
         const std::optional<uint64_t> nulls = output.nulls->count();
         const bool may_have_value = !nulls || nulls != rows_.count();
         append_varint((nulls != 0U ? kMayHaveNull : 0) | (may_have_value ? kMayHaveValue : 0), packed_);
@@ -328,7 +327,7 @@ class SectionDecoder {
   std::string packed_;
 };
 
-/// One file among decoded columns, of which the first is the number of rows.
+/// One file among decoded columns, of which there is one at least.
 class DecodedFacts final : public FileFacts {
  public:
   DecodedFacts(std::span<const WantedColumn> wanted, const DecodedColumns& decoded, uint64_t position)
@@ -343,6 +342,7 @@ class DecodedFacts final : public FileFacts {
     const auto found = std::ranges::find_if(wanted_, [&](const WantedColumn& one) { return one.is(column); });
     Unpacker from{found == wanted_.end() ? "" : decoded_[found - wanted_.begin()]->at(position_)};
     if (from.rest.empty()) return {};
+    from.optional_number();  // The rows.
     const uint64_t flags = from.number();
     return {from.value(), from.value(), (flags & kMayHaveNull) != 0, (flags & kMayHaveValue) != 0};
   }
@@ -389,7 +389,7 @@ class LogStatistics final : public Statistics {
   }
 
   std::vector<WantedColumn> wanted_for(std::span<const FieldPath> columns) const {
-    std::vector<WantedColumn> wanted(1);
+    std::vector<WantedColumn> wanted;
     for (const FieldPath path : columns) {
       if (std::ranges::any_of(wanted, [&](const WantedColumn& other) { return other.is(path); })) continue;
       WantedColumn& column = wanted.emplace_back(WantedColumn{path});
@@ -398,6 +398,7 @@ class LogStatistics final : public Statistics {
       }
       column.key += fmt::format("{} {}", type_name(path.back()->type), schema_->may_be_widened);
     }
+    if (wanted.empty()) wanted.emplace_back();
     return wanted;
   }
 
@@ -405,6 +406,7 @@ class LogStatistics final : public Statistics {
     std::vector<Request> requests;
     std::unordered_map<const Section*, size_t> places;
     for (size_t i = 0; i < files.size(); ++i) {
+      prefetch_ahead(files, i);
       const Origin origin = origin_of(*files[i]);
       if (!origin.may_have_stats) continue;
       const auto [place, is_new] = places.try_emplace(origin.section, requests.size());

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/table/iceberg/single_value.h"
+#include "core/table/packing.h"
 
 namespace parquetfs::table::iceberg {
 namespace {
@@ -82,6 +83,7 @@ std::vector<WantedStretch> by_stretch(std::span<const DataFile* const> files) {
   std::vector<WantedStretch> wanted;
   std::unordered_map<const Manifest::Stretch*, size_t> places;
   for (size_t i = 0; i < files.size(); ++i) {
+    prefetch_ahead(files, i);
     const auto [manifest, entry] = Manifest::origin_of(*files[i]);
     const size_t number = manifest->stretch_of(entry);
     const auto [place, is_new] = places.try_emplace(&manifest->stretches[number], wanted.size());
