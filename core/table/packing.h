@@ -55,14 +55,15 @@ struct Unpacker {
   Value value();
 };
 
+/// How many files ahead a loop asks for memory.
+inline constexpr size_t kFilesAhead = 16;
+
 /// For a loop that unpacks the record of each file, and is at `index`. Records lie in the order of their log and not of
 /// their names, so it would spend most of its time waiting for memory.
 inline void prefetch_ahead(std::span<const DataFile* const> files, size_t index) {
-  constexpr size_t kAhead = 16;
   constexpr size_t kCacheLine = 64;
-  const auto* record = std::bit_cast<const char*>(files[std::min(index + kAhead, files.size() - 1)]->record());
-  __builtin_prefetch(record);
-  __builtin_prefetch(record + kCacheLine);
+  const auto* record = std::bit_cast<const char*>(files[std::min(index + kFilesAhead, files.size() - 1)]->record());
+  for (size_t line = 0; line < 3; ++line) __builtin_prefetch(record + line * kCacheLine);
 }
 
 }  // namespace parquetfs::table

@@ -234,3 +234,16 @@ def test_a_mount_merges_commits_into_a_large_table_in_order_of_name(mount, tmp_p
         change()
         table.commit()
     assert len((folder / "@version~2/@file.txt").read_text().split()) == 4209
+
+
+def test_a_mount_moves_on_when_manifests_that_it_has_yet_to_read_are_expired(mount, tmp_path):
+    table = ModelTable(tmp_path, ("identity", "n"))
+    for number in range(3):
+        table.append([row(number, n=number)])
+    table.commit()
+    folder = mount(tmp_path, "--refresh", "1000")
+    for path, expected in [("n=0/id.txt", "0\n"), ("n=1/id.txt", "1\n"), ("id=2/id.txt", "2\n")]:
+        assert (folder / path).read_text() == expected
+        table.merge_manifests()
+        table.commit()
+        table.expire()

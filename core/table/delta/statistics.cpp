@@ -367,7 +367,13 @@ class LogStatistics final : public Statistics {
     parallel_for(io, requests.size(), [&](size_t i) {
       const DecodedColumns decoded = columns_for(io, requests[i], wanted, has_read);
       if (decoded.empty()) return;
-      for (const AskedFile& file : requests[i].files) take(file.index, DecodedFacts(wanted, decoded, file.position));
+      const std::vector<AskedFile>& asked = requests[i].files;
+      for (size_t next = 0; next < asked.size(); ++next) {
+        // Spark's checkpoints are in no order.
+        const uint64_t ahead = asked[std::min(next + kFilesAhead, asked.size() - 1)].position;
+        for (const auto& column : decoded) __builtin_prefetch(column->at(ahead).data());
+        take(asked[next].index, DecodedFacts(wanted, decoded, asked[next].position));
+      }
     });
     // Or a table that keeps changing would fill the cache with the sections of files that it has removed.
     if (has_read) cache(io).erase_if([](const StatisticsKey& key) { return key.owner.expired(); });

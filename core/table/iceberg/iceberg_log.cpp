@@ -340,9 +340,11 @@ size_t known_groups_of(const ManifestList& list) {
 class IcebergLog final : public TableLog {
  public:
   /// `previous` may be null.
-  IcebergLog(std::shared_ptr<io::Store> store, io::FileInfo file, const IcebergLog* previous)
+  IcebergLog(const IoContext& io, std::shared_ptr<io::Store> store, const io::FileInfo& source,
+             const IcebergLog* previous)
       : store_(std::move(store)),
-        file_(std::move(file)),
+        source_(source),
+        file_(source.is_folder ? current_metadata_file(io, *store_, source.path) : source),
         assembler_(previous != nullptr ? previous->assembler_ : std::make_shared<Assembler>()),
         kept_(previous != nullptr ? previous->kept() : Kept()) {}
 
@@ -351,6 +353,30 @@ class IcebergLog final : public TableLog {
   bool takes_choice() const override { return true; }
 
   Snapshot read(const IoContext& io, const VersionChoice& choice, const FileChoice& choose) const override {
+    try {
+      return snapshot_at(io, choice, choose);
+    } catch (const Error& error) {
+      // Manifests are read when a path needs them, and by then a later commit may have expired them.
+      if (error.fault() != Fault::kCorrupt || !source_.is_folder) throw;
+      if (current_metadata_file(io, *store_, source_.path) == file_) throw;
+      fail(Fault::kStale, "the table has changed since it was listed: {}", error.what());
+    }
+  }
+
+  CurrentVersion current(const IoContext& io) const override {
+    return {own_table(io)->metadata().current_version_id, file_.path};
+  }
+
+  std::vector<Commit> history(const IoContext& io) const override { return commits_of(own_table(io)->metadata()); }
+
+ private:
+  /// Each part is an earlier log's, until this one has read its own.
+  struct Kept {
+    std::shared_ptr<const LoadedTable> table;
+    std::shared_ptr<const ManifestList> list;  ///< Of the current version.
+  };
+
+  Snapshot snapshot_at(const IoContext& io, const VersionChoice& choice, const FileChoice& choose) const {
     const std::shared_ptr<const LoadedTable> table = own_table(io);
     const Metadata& metadata = table->metadata();
     const ChosenVersion chosen = naming_file(file_.path, [&] { return choose_version(metadata, choice); });
@@ -371,19 +397,6 @@ class IcebergLog final : public TableLog {
     snapshot.storage.push_back(list);  // For other choices among the files of an older version.
     return snapshot;
   }
-
-  CurrentVersion current(const IoContext& io) const override {
-    return {own_table(io)->metadata().current_version_id, file_.path};
-  }
-
-  std::vector<Commit> history(const IoContext& io) const override { return commits_of(own_table(io)->metadata()); }
-
- private:
-  /// Each part is an earlier log's, until this one has read its own.
-  struct Kept {
-    std::shared_ptr<const LoadedTable> table;
-    std::shared_ptr<const ManifestList> list;  ///< Of the current version.
-  };
 
   Kept kept() const {
     const Lock lock(mutex_);
@@ -413,6 +426,7 @@ class IcebergLog final : public TableLog {
   }
 
   std::shared_ptr<io::Store> store_;
+  io::FileInfo source_;
   io::FileInfo file_;
   std::shared_ptr<Assembler> assembler_;
   mutable Mutex mutex_;
@@ -424,8 +438,7 @@ class IcebergLog final : public TableLog {
 
 std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                  const io::FileInfo& source, const TableLog* previous) {
-  io::FileInfo file = source.is_folder ? iceberg::current_metadata_file(io, *store, source.path) : source;
-  return std::make_shared<const iceberg::IcebergLog>(std::move(store), std::move(file),
+  return std::make_shared<const iceberg::IcebergLog>(io, std::move(store), source,
                                                      dynamic_cast<const iceberg::IcebergLog*>(previous));
 }
 
