@@ -1,6 +1,7 @@
 """Which manifests a filter needs, and that leaving out the others changes no row, however the table changes."""
 
 import datetime as dt
+import errno
 import itertools
 import math
 import operator
@@ -11,6 +12,7 @@ from dataclasses import replace
 import pytest
 from iceberg_by_hand import LOCATION
 from iceberg_model import DATA, DAY, EPOCH, HOUR, IDS, POSITIONS, ModelTable, is_nan, murmur3
+from mount.mounts import outcome
 
 VALUES = {
     "n": [None, -11, -10, -1, 0, 3, 9, 10, 2**31 - 1],
@@ -242,8 +244,15 @@ def test_a_mount_moves_on_when_manifests_that_it_has_yet_to_read_are_expired(mou
         table.append([row(number, n=number)])
     table.commit()
     folder = mount(tmp_path, "--refresh", "1000")
-    for path, expected in [("n=0/id.txt", "0\n"), ("n=1/id.txt", "1\n"), ("id=2/id.txt", "2\n")]:
-        assert (folder / path).read_text() == expected
+
+    def rewrite():
         table.merge_manifests()
         table.commit()
         table.expire()
+
+    for number in range(2):
+        assert (folder / f"n={number}/id.txt").read_text() == f"{number}\n"
+        rewrite()
+    # Metrics are read once the view is open, which is too late to change its version.
+    assert outcome((folder / "id=2/id.txt").read_text) == errno.ESTALE
+    assert (folder / "id=2/id.txt").read_text() == "2\n"
