@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import signal
+import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -136,6 +138,22 @@ def test_a_new_column_is_checked_against_every_file(parquetfs, append, tmp_path)
         assert parquetfs.lines(table, f"zip{k}~notnull/zip{k}.jsonl") == [f'{{"zip{k}":"{z}"}}' for z in ("007", "8")]
 
 
+@pytest.mark.parametrize("text", ["id,ZIP{k},k\n1,8,5\n", '{{"id": 1, "ZIP{k}": 8, "k": 5}}'])
+def test_a_pipe_is_read_as_the_columns_that_the_sample_missed(parquetfs, tmp_path, text):
+    table = flat(tmp_path / "t")
+    for k in (1, 2):
+        put(table / f"k={k}/part-00000.parquet", id=[0], **{f"zip{k}": ["007"]})
+    for k in (1, 2):
+        command = [parquetfs, "write", "-", table, "--mode=append"]
+        subprocess.run(command, input=text.format(k=k), text=True, timeout=60, check=True)
+        assert pq.read_table(table / f"k=5/part-0000{k}.parquet")[f"zip{k}"].to_pylist() == ["8"]
+
+
+def test_a_partition_with_partitions_of_its_own_is_refused(parquetfs, adding, tmp_path):
+    table = make_table(tmp_path / "t", [f"k={k}/hour=0" if k == 1 else f"k={k}" for k in range(100)])
+    assert "partitioned by 'hour'" in parquetfs.error(*adding(table, "id,k\n1,1\n")[1:])
+
+
 def test_a_wider_type_is_checked_against_every_value(parquetfs, tmp_path):
     table = flat(tmp_path / "t")
     put(table / "k=1/part-00000.parquet", id=[2**53 + 1])
@@ -223,6 +241,38 @@ def test_a_signal_just_before_the_swap_leaves_one_table_and_no_litter(adding, tm
     done = traced(command, LAST_LOOK.pause(), when_paused=lambda process: process.terminate())
     assert (done.status, pq.read_table(table).num_rows) in {(-signal.SIGTERM, 20), (0, 22)}
     assert not list(tmp_path.glob(WORK))
+
+
+def test_a_signal_cuts_a_long_clearing_up_short(adding, append, tmp_path):
+    table = flat(tmp_path / "t", 2)
+    for number in range(2000):
+        (table / f"k=0/_{number}").touch()
+    command = adding(table, "id,k\n1,0\n1,1\n")
+    swap = Call("renameat2", 4)  # After the trial of a swap, and the naming of two files.
+    slow = "unlink:when=900:delay_exit=1100000"
+    done = traced(command, slow, swap.pause(), when_paused=lambda process: process.terminate())
+    assert "the next write" in done.said
+    assert (done.status, pq.read_table(table).num_rows) == (0, 4)
+    append(table, "id,k\n1,0\n")
+    assert (list(tmp_path.glob(".*")), len(os.listdir(table / "k=0"))) == ([], 2003)
+
+
+def test_what_a_killed_write_of_the_last_release_left_is_finished(parquetfs, adding, append, tmp_path):
+    """Its journal names no target, since it always swapped the whole table."""
+    table = flat(tmp_path / "t", 2)
+    traced(adding(table, "id,k\n1,0\n"), Call("link").kill())
+    (own,) = tmp_path.glob(f"{WORK}/writer-*")
+    shutil.rmtree(own)
+    old = shutil.copytree(table, own / "staged", copy_function=os.link)
+    lines = [f'{old.stat().st_ino} {table.stat().st_ino} ""']
+    for path in sorted(old.rglob("*")):
+        status = path.stat()
+        stamp = "1 0 0 0" if path.is_dir() else f"0 {status.st_ino} {status.st_size} {status.st_mtime_ns}"
+        lines.append(f'linked "{path.relative_to(old)}" {stamp}')
+    (own / "journal").write_text("\n".join([*lines, "end\n"]))
+    put(old / "k=1/late.parquet", id=[7])
+    append(table, "id,k\n2,0\n")
+    assert (parquetfs.lines(table, "id.txt"), list(tmp_path.glob(".*"))) == (["0", "2", "7", "0"], [])
 
 
 ROWS = 300_000  # Of each file. Together they are more than the kernel and the mount read ahead.

@@ -39,6 +39,8 @@ class TextTable {
   bool read_to_end() const;
   /// Whether some of it can be opened only once.
   bool has_pipe() const { return has_pipe_; }
+  /// See TextParser::expect().
+  void expect(std::vector<Field> columns) { text_->expect(std::move(columns)); }
 
  private:
   const IoContext io_;

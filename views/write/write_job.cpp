@@ -98,7 +98,11 @@ WriteTotals WriteJob::run() {
     work_.acquire();
     const bool replaces = options_.mode != write::WriteMode::kError && options_.mode != write::WriteMode::kAppend;
     if (replaces && write::is_taken(work_.destination())) work_.exclude_table_writers();
-    return options_.deleted ? delete_rows() : write();
+    const WriteTotals totals = options_.deleted ? delete_rows() : write();
+    // Removing an old table can take long, and abandon() can no longer shorten that once the job is being destroyed.
+    const Lock held(work_.mutex());
+    if (work_.is_published()) work_.remove();
+    return totals;
   } catch (const std::exception&) {
     work_.refuse_if_taken_over();
     throw;
@@ -158,21 +162,27 @@ void WriteJob::open_table() {
   table_ = source.rows;
 }
 
+std::vector<Field> WriteJob::expected_fields() const {
+  std::vector<Field> fields = old_fields_;
+  if (!destination_.keeps_rows()) return fields;
+  const table::Snapshot& table = *destination_.table;
+  for (size_t i = 0; i < table.partition_columns.size(); ++i) {
+    if (is_partitioned_by_text(table, i)) fields.push_back(table.partition_columns[i].field);
+  }
+  return fields;
+}
+
 void WriteJob::open_text() {
   import::TextOptions text = options_.text;
-  text.expected = old_fields_;
+  text.expected = expected_fields();
   text.progress = [this](double share) { progress_ = share; };
   // Folders add no column to a table unasked.
   std::optional<std::vector<std::string>> wanted;
-  if (!old_fields_.empty() && options_.select.empty()) wanted.emplace();
-  if (destination_.keeps_rows()) {
-    const table::Snapshot& table = *destination_.table;
-    for (size_t i = 0; i < table.partition_columns.size(); ++i) {
-      if (is_partitioned_by_text(table, i)) text.expected.push_back(table.partition_columns[i].field);
-      if (wanted) wanted->push_back(table.partition_columns[i].field.name);
-    }
+  if (!old_fields_.empty() && options_.select.empty()) {
+    std::ranges::transform(old_fields_, std::back_inserter(wanted.emplace()), &Field::name);
+    for (const table::PartitionColumn& column : destination_.table->partition_columns)
+      wanted->push_back(column.field.name);
   }
-  if (wanted) std::ranges::transform(old_fields_, std::back_inserter(*wanted), &Field::name);
   text_.emplace(io_, sources_, std::move(text), std::move(wanted), note_);
 }
 
@@ -187,7 +197,7 @@ std::optional<WriteTotals> WriteJob::attempt() {
     return std::nullopt;
   } catch (const SampleTooSmall&) {
     inspect_destination(write::Extent::kWhole);
-    if (text_ && !text_->has_pipe()) open_text();
+    if (text_) text_->has_pipe() ? text_->expect(expected_fields()) : open_text();
     return std::nullopt;
   } catch (const Error&) {
     // For --select or a function, a name or a type is a mistake only if the rest of the text does not make it right.

@@ -42,6 +42,8 @@ class WriteJob {
   WriteTotals delete_rows();
   void inspect_destination(write::Extent extent);
   void open_table();
+  /// What text is read as, where it fits.
+  std::vector<Field> expected_fields() const;
   void open_text();
   /// Empty if the write must start again.
   std::optional<WriteTotals> attempt();

@@ -27,10 +27,22 @@ inline constexpr size_t kMaxRowDepth = 64;
           is_encoding ? "; --encoding names another encoding" : "");
 }
 
+[[noreturn]] void refuse_deep_row() { past_limit("the row is nested past the limit of {} levels", kMaxRowDepth); }
+
+void parse_row(const JsonRow& row, const json::Dialect& dialect, json::Json& out) {
+  std::optional<json::JsonFlaw> flaw;
+  try {
+    flaw = json::try_parse_json(row.text, out, dialect);
+  } catch (const Error&) {
+    refuse_deep_row();  // No row is too long for the parser, and its limit of depth is not the one to tell of.
+  }
+  if (flaw) refuse_row(row, *flaw);
+}
+
 class RowChecker {
  public:
   void check(const json::Json& nested, size_t depth) {
-    if (depth > kMaxRowDepth) past_limit("the row is nested past the limit of {} levels", kMaxRowDepth);
+    if (depth > kMaxRowDepth) refuse_deep_row();
     if (nested.is_object()) check_keys(nested);
     for (const json::Json& item : nested.items) {
       if (item.is_nested()) check(item, depth + 1);
@@ -61,8 +73,7 @@ void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
   json::Json json;
   for (const JsonRow& row : block.rows) {
     try {
-      if (const std::optional<json::JsonFlaw> flaw = json::try_parse_json(row.text, json, dialect))
-        refuse_row(row, *flaw);
+      parse_row(row, dialect, json);
       checker.check(json, 1);
       if (!use(json, row)) return;
     } catch (Error& error) {
@@ -97,14 +108,13 @@ class JsonParser final : public TextParser {
         feed_(files),
         shape_(blank_shape()) {
     check_date_format(options_.date_format);
-    feed_.preview(pool_, can_start_again_ ? kJsonFileSample : kJsonPipeSample, [&](const JsonBlock& block) -> Delivery {
-      return [this, part = parse(block, false)] {
-        merge(*part);
-        return true;
-      };
-    });
-    choose_types();
-    if (fields().empty()) corrupt("{}: no row has a key, so there are no columns; --schema can name some", name_);
+    infer(can_start_again_ ? kJsonFileSample : kJsonPipeSample);
+  }
+
+  void expect(std::vector<Field> columns) override {
+    expected_ = row_type(std::move(columns));
+    shape_ = blank_shape();
+    infer(0);
   }
 
   std::span<const Field> fields() const override { return conversion_.type().children; }
@@ -179,6 +189,18 @@ class JsonParser final : public TextParser {
     Batch batch;
     std::optional<Error> failure;  ///< Of a conversion. It counts only if the shape calls for no other.
   };
+
+  /// Chooses the first types from the text that was read ahead, and `more_bytes` of it.
+  void infer(size_t more_bytes) {
+    feed_.preview(pool_, more_bytes, [&](const JsonBlock& block) -> Delivery {
+      return [this, part = parse(block, false)] {
+        merge(*part);
+        return true;
+      };
+    });
+    choose_types();
+    if (fields().empty()) corrupt("{}: no row has a key, so there are no columns; --schema can name some", name_);
+  }
 
   /// A key of the text takes the place of a folder's, and may first appear in the last row.
   ptrdiff_t folder_keys_in_text() const {
@@ -257,7 +279,8 @@ class JsonParser final : public TextParser {
   const std::string name_;
   const bool can_start_again_;
   const Spelling spelling_;
-  const Type declared_, expected_;
+  const Type declared_;
+  Type expected_;
   BlockFeed feed_;
   JsonShape shape_;  ///< Of every row that has been seen, in any pass.
   Conversion conversion_;

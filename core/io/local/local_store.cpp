@@ -270,6 +270,12 @@ class LocalFolder {
         prefix_(path.ends_with('/') ? path : path + '/'),
         stream_(open_folder(io, path), ::closedir) {}
 
+  /// When a name was last added or removed, or 0 if that cannot be told.
+  uint64_t modified_ns() const {
+    FileStatus own{};
+    return ::fstat(::dirfd(stream_.get()), &own) == 0 ? nanoseconds_of(own.st_mtim) : 0;
+  }
+
   /// The next entry that the query asks for, if there is one.
   std::optional<FileInfo> next(const ListQuery& query) {
     while (const dirent* entry = next_entry()) {
@@ -366,7 +372,9 @@ class LocalStore final : public Store {
  public:
   std::optional<FileInfo> stat(const IoContext& io, const std::string& path) override {
     FileStatus status{};
-    if (!look_at(io, AT_FDCWD, path, status)) {
+    const auto look = [&] { return look_at(io, AT_FDCWD, path, status); };
+    // Twice, for the reason that open_despite_swap() gives.
+    if (!look() && (errno != ENOENT || !look())) {
       if (leads_nowhere(errno) || errno == ENAMETOOLONG) return std::nullopt;
       fail_to("look at the file", path);
     }
@@ -383,10 +391,14 @@ class LocalStore final : public Store {
     // What was handed over cannot be taken back, so only a folder of up to so many entries is listed again.
     constexpr size_t kMostHeld = 10'000;
     FirstEntries first = list_first(io, folder, query, kMostHeld);
+    const uint64_t modified = first.rest ? first.rest->modified_ns() : 0;
+    const bool was_in_place = first.rest && !first.rest->was_replaced();
     for (FileInfo& entry : first.entries) take(std::move(entry));
     if (!first.rest) return;
     while (std::optional<FileInfo> entry = first.rest->next(query)) take(*std::move(entry));
-    if (first.rest->was_replaced()) fail_as_replaced(folder);
+    // One that was swapped out is still whole until its first name is removed.
+    const bool is_whole = was_in_place && modified != 0 && first.rest->modified_ns() == modified;
+    if (!is_whole && first.rest->was_replaced()) fail_as_replaced(folder);
   }
 
   std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <chrono>
 #include <cstdio>
 #include <ctime>
 #include <fstream>
@@ -69,15 +70,45 @@ void move_if_there(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) system_failure(from.native());
 }
 
+/// Limits the clearing up that follows a stop. Names are counted first, so that a few large files always go.
+class GracePeriod {
+ public:
+  explicit GracePeriod(std::stop_token stop) : stop_(std::move(stop)) {}
+
+  /// Call before each removal. Throws once the period is over.
+  void check() {
+    constexpr size_t kAlwaysRemoved = 1000;
+    constexpr std::chrono::seconds kLength(1);
+    if (!stop_.stop_requested()) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (removals_++ == 0) end_ = now + kLength;
+    if (removals_ > kAlwaysRemoved && now > end_) fail(Fault::kCancelled, "a signal cut the clearing up short");
+  }
+
+ private:
+  std::stop_token stop_;
+  size_t removals_ = 0;
+  std::chrono::steady_clock::time_point end_;
+};
+
+/// Leaves whatever gives trouble to remove_tree().
+void remove_within(GracePeriod& grace, const Path& path) {
+  grace.check();
+  if (std::remove(path.c_str()) == 0 || errno != ENOTEMPTY) return;
+  for (const std::string& name : names_in(path)) remove_within(grace, path / name);
+  rmdir(path.c_str());
+}
+
 /// The old table, or the part of it, that a swap has left in a writer's folder.
 class OldTable {
  public:
-  OldTable(Path path, const Path& destination, const Journal& journal, const TakeNote& note)
+  OldTable(Path path, const Path& destination, const Journal& journal, const TakeNote& note, GracePeriod& grace)
       : path_(std::move(path)),
         destination_(destination),
         target_(inside(destination, journal.target)),
         journal_(journal),
-        note_(note) {}
+        note_(note),
+        grace_(grace) {}
 
   void dispose() const {
     const Path& kept = journal_.kept.path;
@@ -131,7 +162,10 @@ class OldTable {
         if (!is_rescued || stamp.is_folder) spent.push_back(path_ / name);
       }
       if (!journal_.kept.path.empty()) return true;
-      for (const Path& path : std::views::reverse(spent)) remove_unless_full(path);
+      for (const Path& path : std::views::reverse(spent)) {
+        grace_.check();
+        remove_unless_full(path);
+      }
       if (!is_taken(path_)) return true;
     }
     return false;
@@ -169,6 +203,7 @@ class OldTable {
   Path target_;
   const Journal& journal_;
   const TakeNote& note_;
+  GracePeriod& grace_;
 };
 
 struct Times {
@@ -237,7 +272,7 @@ bool is_fenced(const Path& folder) {
   return (is_gone(kDraft) && is_gone(kJournal)) || is_taken(folder / kFenced);
 }
 
-void settle(const Path& folder, const Path& destination, const TakeNote& note) {
+void settle(const Path& folder, const Path& destination, const TakeNote& note, const std::stop_token& stop) {
   // Its writer may be about to make the draft.
   if (names_in(folder).empty()) {
     remove_unless_full(folder);
@@ -248,12 +283,14 @@ void settle(const Path& folder, const Path& destination, const TakeNote& note) {
   move_if_there(staged_in(folder), fenced);
   const Journal journal = read_journal(folder / kJournal, destination.parent_path());
   const std::optional<uint64_t> inode = inode_of(fenced);
+  GracePeriod grace(stop);
   if (journal.old_inode != 0 && inode != journal.new_inode) {
     // The swap must be on the disk before the old table leaves it.
     if (const Path parent = inside(destination, journal.target).parent_path(); is_taken(parent)) sync_path(parent);
-    OldTable(inode ? fenced : spare_in(folder), destination, journal, note).dispose();
+    OldTable(inode ? fenced : spare_in(folder), destination, journal, note, grace).dispose();
   }
   remove_unless_full(folder / kJournal);
+  if (stop.stop_requested()) remove_within(grace, folder);
   remove_tree(folder);
 }
 
@@ -273,7 +310,8 @@ void settle_without_journal(const Path& folder, const Path& destination, const T
       journal.new_inode = 0;  // It was moved in late, or else linked and since deleted: only the user knows.
     }
   }
-  OldTable(fenced, destination, journal, note).dispose();
+  GracePeriod endless({});
+  OldTable(fenced, destination, journal, note, endless).dispose();
 }
 
 }  // namespace parquetfs::write

@@ -57,7 +57,8 @@ bool is_fenced(const Path& folder);
 
 /// Removes a writer's folder. If the swap took place, files that other programs put in the old table first go to the
 /// destination, and a table that is to be kept gets its name. May be cut short, repeated, or run twice at once.
-void settle(const Path& folder, const Path& destination, const TakeNote& note);
+/// After a `stop` it still rescues files, but throws rather than spend more than a second on removing very many names.
+void settle(const Path& folder, const Path& destination, const TakeNote& note, const std::stop_token& stop = {});
 /// The same for `staged` in the work folder of the first release, which kept no journal.
 void settle_without_journal(const Path& folder, const Path& destination, const TakeNote& note);
 

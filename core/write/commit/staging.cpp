@@ -249,7 +249,7 @@ class StagedFolder final : public Staging {
 
   std::unique_ptr<OutputFile> create(const std::string& partition) override {
     const std::string folder = spellings_.respell(partition);
-    if (destination_.is_sampled()) refuse_logged_partition(folder);
+    if (destination_.is_sampled() && !new_files_.contains(folder)) inspect_partition(folder);
     const Lock held(work_.mutex());
     make_folder(folder);
     if (partition.find("=/") != std::string::npos) empty_partition_ = folder;
@@ -311,14 +311,23 @@ class StagedFolder final : public Staging {
     copy_permissions(old, made);
   }
 
-  /// A sample may have passed over it.
-  void refuse_logged_partition(std::string_view folder) const {
+  /// A sample may have passed over it, and it may be unlike the others.
+  void inspect_partition(std::string_view folder) const {
     for (const std::string_view above : folders_above(folder)) {
       const Path path = destination_.path / above;
-      if (folders_.contains(std::string(above))) return;
+      if (folders_.contains(std::string(above))) break;
       if (const auto format = table::log_format_at(io_, *destination_.table->store, path.native())) {
         refused("{}: is a {} table, and parquetfs writes only plain Parquet tables", path.native(), name_of(*format));
       }
+    }
+    const Path path = old_path(folder);
+    for (const std::string& name : names_in(path)) {
+      const std::optional<table::PartitionName> inner = table::parse_partition_name(name);
+      if (!inner || !std::filesystem::is_directory(path / name) || names_in(path / name).empty()) continue;
+      if (std::ranges::any_of(destination_.table->partition_columns,
+                              [&](const table::PartitionColumn& column) { return column.field.name == inner->key; }))
+        continue;
+      refused("{}: is partitioned by '{}', unlike the rest of its table; nothing was added", path.native(), inner->key);
     }
   }
 

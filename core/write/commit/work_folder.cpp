@@ -214,12 +214,13 @@ void WorkFolder::refuse_if_taken_over() const {
 }
 
 void WorkFolder::remove() noexcept {
+  if (std::exchange(is_removed_, true)) return;
   try {
     if (is_published()) {
       sync_path(changed_folder_);
       for (const Path& parent : made_parents_) sync_path(parent.parent_path());
     }
-    if (!path_.empty()) settle(path_, destination_, note_);
+    if (!path_.empty()) settle(path_, destination_, note_, stop());
   } catch (const std::exception& error) {
     note_(is_published() ? fmt::format("{} has the new rows, so do not repeat the write, but syncing or clearing up "
                                        "failed: {}; the next write to it finishes what is left in {}",

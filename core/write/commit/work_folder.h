@@ -41,7 +41,8 @@ class WorkFolder {
 
   /// To be held while adding names here, and while committing.
   Mutex& mutex() { return mutex_; }
-  /// Makes a commit give up, and so let go of the mutex, unless it has begun its swap. Safe from any thread.
+  /// Makes a commit give up, and so let go of the mutex, unless it has begun its swap, and makes remove() brief.
+  /// Safe from any thread.
   void request_stop() { stop_.request_stop(); }
   std::stop_token stop() const { return stop_.get_token(); }
 
@@ -54,7 +55,7 @@ class WorkFolder {
   void refuse_if_taken_over() const;
 
   /// Finishes or undoes the write, and removes the parents that it made if they are still empty. What fails
-  /// becomes a note, and is left to the next write. The caller holds mutex().
+  /// becomes a note, and is left to the next write. Only the first call counts. The caller holds mutex().
   void remove() noexcept;
 
  private:
@@ -66,6 +67,7 @@ class WorkFolder {
   std::vector<Path> made_parents_;  ///< The outermost first.
   FileDescriptor lock_{-1};         ///< Of `shared_`.
   Path changed_folder_;             ///< The one in which publish() put a name.
+  bool is_removed_ = false;
   std::stop_source stop_;
   Mutex mutex_;
   std::jthread heartbeat_;

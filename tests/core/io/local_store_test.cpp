@@ -219,5 +219,31 @@ TEST_F(LocalStoreTest, AFolderThatIsSwappedAndEmptiedIsNeverListedInPart) {
   }
 }
 
+TEST_F(LocalStoreTest, ALongListingOutlivesASwapButNotARemoval) {
+  constexpr size_t kFiles = 10'100;
+  write("t/0", "");
+  for (size_t i = 1; i < kFiles; ++i) files::create_hard_link(path("t/0"), path("t/" + std::to_string(i)));
+  files::create_directory(path("other"));
+  const auto swap = [&] {
+    EXPECT_EQ(renameat2(AT_FDCWD, path("other").c_str(), AT_FDCWD, path("t").c_str(), RENAME_EXCHANGE), 0);
+  };
+  size_t listed = 0;
+  const auto list_and = [&](const std::function<void()>& meanwhile) {
+    listed = 0;
+    files::last_write_time(path("t"), files::file_time_type::clock::now() - std::chrono::hours(1));
+    store_->list_each(io_, path("t"), {}, [&](const FileInfo&) {
+      if (listed++ == 0) meanwhile();
+    });
+  };
+  list_and(swap);
+  EXPECT_EQ(listed, kFiles);
+  swap();
+  const auto swap_and_remove = [&] {
+    swap();
+    files::remove(path("other/0"));
+  };
+  EXPECT_EQ(fault_of([&] { list_and(swap_and_remove); }), Fault::kStale);
+}
+
 }  // namespace
 }  // namespace parquetfs::io
