@@ -106,6 +106,14 @@ Json Json::nested(Is is, std::span<const Json> items) {
   return std::move(out).finish();
 }
 
+Json Json::borrowed() const {
+  Json view{is, key, text};
+  view.items.body_ = items.body_;
+  view.items.array_key_ = items.array_key_;
+  view.items.have_keys_ = items.have_keys_;
+  return view;
+}
+
 std::optional<int64_t> Json::count() const {
   const std::optional<int64_t> value = integer_in<int64_t>(*this);
   return value >= 0 ? value : std::nullopt;

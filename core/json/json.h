@@ -75,6 +75,9 @@ struct Json {
   /// An item or a member lasts only as long as its iterator or expression. Copy the Json, which is cheap.
   void operator&() const = delete;  // NOLINT(google-runtime-operator)
 
+  /// A handle that does not keep the document alive, nor do its items. Going through them then counts no references.
+  Json borrowed() const;
+
   bool is_null() const { return is == Is::kNull; }
   bool is_string() const { return is == Is::kString; }
   bool is_array() const { return is == Is::kArray; }

@@ -296,3 +296,14 @@ def test_a_note_names_the_string_that_keeps_a_column_as_text(writer):
     assert "'Total' among numbers" in writer.messages
     assert "'soon' among dates" in writer.messages
     assert "'name'" not in writer.messages
+
+
+def test_a_comma_after_the_last_row_is_named(writer):
+    assert "line 2: JSON allows no comma before ']'" in writer.refusal(b'[{"a": 1},\n]')
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_key_may_come_again_only_in_another_object(writer, count):
+    members = ",".join(f'"k{i}": {{"k{i}": 1, "k": 2}}' for i in range(count))
+    assert writer.rows(f"{{{members}}}".encode()) == [json.loads(f"{{{members}}}")]
+    assert "the key 'k1' twice" in writer.refusal(f'{{{members}, "k1": null}}'.encode())

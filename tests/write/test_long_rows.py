@@ -70,7 +70,7 @@ def many_keys():
 
 
 SHAPES = {
-    "numbers.jsonl": lambda: '{"a":[' + repeated("1234") + "]}",
+    "numbers.jsonl": lambda: '{"a":[' + repeated("123456") + "]}",
     "objects.json": lambda: '[{"a":[' + repeated('{"x":[],"y":"b"}') + "]}]",
     "string.jsonl": lambda: json.dumps({"a": repeated("a\nb")}),
     "keys.jsonl": lambda: '{"a":' + many_keys() + "}",

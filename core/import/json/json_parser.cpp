@@ -41,27 +41,46 @@ void parse_row(const JsonRow& row, const json::Dialect& dialect, json::Json& out
 
 class RowChecker {
  public:
-  void check(const json::Json& nested, size_t depth) {
-    if (depth > kMaxRowDepth) refuse_deep_row();
-    if (nested.is_object()) check_keys(nested);
-    for (const json::Json& item : nested.items) {
-      if (item.is_nested()) check(item, depth + 1);
-    }
+  void check(const json::Json& row) {
+    constexpr size_t kMostKeysKept = size_t{1} << 14;
+    most_keys_ = 0;
+    check(row, 1);
+    if (most_keys_ > kMostKeysKept) keys_ = {};
   }
 
  private:
-  void check_keys(const json::Json& object) {
-    keys_.clear();
-    keys_.reserve(object.items.size());
-    for (const json::Json& member : object.items) keys_.push_back(member.key);
-    // Their sizes settle most comparisons.
-    std::ranges::sort(keys_, {}, [](std::string_view key) { return std::pair(key.size(), key); });
-    if (const auto* repeated = std::ranges::adjacent_find(keys_); repeated != keys_.end()) {
-      corrupt("an object has the key '{}' twice", *repeated);
+  void check(const json::Json& nested, size_t depth) {
+    if (depth > kMaxRowDepth) refuse_deep_row();
+    const size_t first = keys_.size();
+    for (const json::Json& item : nested.items) {
+      if (nested.is_object()) keys_.push_back(item.key);
+      if (item.is_nested()) check(item, depth + 1);
     }
+    if (keys_.size() > first + 1) check_keys({keys_.data() + first, keys_.size() - first});
+    most_keys_ = std::max(most_keys_, keys_.size());
+    keys_.resize(first);
   }
 
-  Array<std::string_view> keys_;
+  static void check_keys(std::span<std::string_view> keys) {
+    constexpr size_t kFewKeys = 16;
+    const auto refuse = [](std::string_view key) { corrupt("an object has the key '{}' twice", key); };
+    if (keys.size() <= kFewKeys) {
+      for (size_t i = 1; i < keys.size(); ++i) {
+        for (const std::string_view earlier : keys.first(i)) {
+          if (earlier.size() == keys[i].size() && (earlier.empty() || earlier.back() == keys[i].back()) &&
+              earlier == keys[i])
+            refuse(earlier);
+        }
+      }
+      return;
+    }
+    // Their sizes settle most comparisons.
+    std::ranges::sort(keys, {}, [](std::string_view key) { return std::pair(key.size(), key); });
+    if (const auto repeated = std::ranges::adjacent_find(keys); repeated != keys.end()) refuse(*repeated);
+  }
+
+  Array<std::string_view> keys_;  ///< Of the objects that are open, the outermost first.
+  size_t most_keys_ = 0;
 };
 
 /// Parses each row and hands it on, with the strings among `nulls` as nulls. Throws at a row that is not valid JSON, is
@@ -70,11 +89,12 @@ void parse_rows(const JsonBlock& block, std::span<const std::string> nulls,
                 const std::function<bool(const json::Json&, const JsonRow&)>& use) {
   const json::Dialect dialect{.has_bare_floats = true, .nulls = nulls};
   RowChecker checker;
-  json::Json json;
+  json::Json parsed;
   for (const JsonRow& row : block.rows) {
     try {
-      parse_row(row, dialect, json);
-      checker.check(json, 1);
+      parse_row(row, dialect, parsed);
+      const json::Json json = parsed.borrowed();
+      checker.check(json);
       if (!use(json, row)) return;
     } catch (Error& error) {
       error.at(fmt::format("line {}", row.line)).in_file(block.file);

@@ -129,6 +129,7 @@ bool RowSplitter::pass_punctuation(char mark) {
 }
 
 void RowSplitter::refuse_between_rows(std::string_view text) const {
+  if (state_ == State::kAfterComma && text.starts_with(']')) refuse("JSON allows no comma before ']'");
   const std::string_view wanted =
       state_ == State::kAfterRow ? "a comma or ']' must follow a row in an array" : "a row must be a JSON object";
   refuse(fmt::format("{}, but there is '{}'", wanted, start_of_line(text)));

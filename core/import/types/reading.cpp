@@ -25,6 +25,20 @@ std::optional<Value> read_truth(std::string_view text) {
 
 }  // namespace
 
+std::optional<int64_t> short_integer(std::string_view text) {
+  constexpr size_t kMostDigits = 15;
+  if (text == "0") return 0;
+  const bool is_negative = text.starts_with('-');
+  if (is_negative) text.remove_prefix(1);
+  if (text.empty() || text.size() > kMostDigits || text.front() == '0') return std::nullopt;
+  int64_t number = 0;
+  for (const char digit : text) {
+    if (digit < '0' || digit > '9') return std::nullopt;
+    number = 10 * number + (digit - '0');
+  }
+  return is_negative ? -number : number;
+}
+
 std::optional<PlainNumber> plain_number(std::string_view text, char point) {
   const std::string_view other_mark = point == '.' ? "," : ".";
   TextCursor cursor(text);
@@ -57,6 +71,9 @@ std::optional<NumberShape> shape_of_number(std::string_view plain) {
 
 std::optional<Value> read_value(const Reading& reading, std::string_view text) {
   const Type& type = reading.type;
+  if (type.kind == Kind::kInt && type.bits == 64 && type.is_signed && !type.duration_scale) {
+    if (const std::optional<int64_t> number = short_integer(text)) return Int128{*number};
+  }
   if (type.kind != Kind::kString && type.kind != Kind::kBinary) text = without_spaces_around(text);
   switch (type.kind) {
     case Kind::kBool: return read_truth(text);

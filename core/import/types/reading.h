@@ -9,6 +9,9 @@
 
 namespace parquetfs::import {
 
+/// The commonest kind of number, which needs no more checks: spelt as it prints, and exact in a double.
+std::optional<int64_t> short_integer(std::string_view text);
+
 struct PlainNumber {
   std::string text;
   bool was_grouped = false;

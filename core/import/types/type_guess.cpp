@@ -33,6 +33,11 @@ bool looks_like_code(std::string_view number) {
 }  // namespace
 
 bool TypeGuess::Numbers::observe(std::string_view text, char point, bool may_be_code) {
+  if (const std::optional<int64_t> whole = short_integer(text)) {
+    has_digits = true;
+    whole_digits = std::max(whole_digits, static_cast<int>(text.size()) - (*whole > 0 ? 0 : 1));
+    return true;
+  }
   const std::optional<PlainNumber> plain = plain_number(text, point);
   const std::optional<NumberShape> shape = plain ? shape_of_number(plain->text) : std::nullopt;
   if (!shape) {
