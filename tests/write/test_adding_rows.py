@@ -83,7 +83,9 @@ def test_a_partition_for_empty_text_comes_with_a_note(write_csv):
 @pytest.mark.parametrize(
     ("calls", "error", "words"), [("renameat2", "EINVAL", "cannot swap"), ("?link,linkat", "EPERM", "needs hard links")]
 )
-def test_a_filesystem_that_lacks_a_call_takes_new_tables_and_single_files(parquetfs, dest, tmp_path, calls, error, words):
+def test_a_filesystem_that_lacks_a_call_takes_new_tables_and_single_files(
+    parquetfs, dest, tmp_path, calls, error, words
+):
     pq.write_table(pa.table({"id": [1, 2]}), tmp_path / "in.parquet")
     tracer = ["strace", "-f", "-o", tmp_path / "trace", f"-etrace={calls}", f"-einject={calls}:error={error}"]
     command = [*tracer, parquetfs, "write", tmp_path / "in.parquet", dest, "--mode", "append"]
