@@ -34,4 +34,11 @@ void CacheSet::evict_down_to(size_t bytes) {
   }
 }
 
+void CacheSet::evict_faded(CacheShard::Clock::time_point since, CacheShard::Clock::time_point now) {
+  Lock lock(mutex_);
+  const std::vector<CacheShard*> shards = shards_;
+  lock.unlock();
+  for (CacheShard* shard : shards) shard->evict_faded(since, now);
+}
+
 }  // namespace parquetfs::inline base

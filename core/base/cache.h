@@ -29,6 +29,13 @@ class alignas(64) CacheShard {
 
   virtual ~CacheShard() = default;
   virtual void evict_oldest() = 0;
+  virtual void evict_faded(Clock::time_point since, Clock::time_point now) = 0;
+
+  /// How long a value that fades may go unused. A larger one takes longer to make again.
+  static Clock::duration patience_for(size_t charge) {
+    constexpr size_t kBytesPerMillisecond = 16;
+    return std::chrono::seconds(2) + std::chrono::milliseconds(charge / kBytesPerMillisecond);
+  }
 
   /// When the least recent entry was used; the end of time if there is none.
   std::atomic<Clock::time_point> oldest{Clock::time_point::max()};
@@ -41,6 +48,8 @@ class CacheSet final : public Reclaimer {
 
   size_t charged() const { return charged_; }
   void evict_down_to(size_t bytes);
+  /// Evicts the values that fade, and have gone unused for too much of the time from `since` to `now`.
+  void evict_faded(CacheShard::Clock::time_point since, CacheShard::Clock::time_point now);
   void clear() { evict_down_to(0); }
   void reclaim(ReclaimLevel /*level*/) override { evict_down_to(allowance()); }
 
@@ -67,6 +76,8 @@ struct Cached {
 
   std::shared_ptr<const V> value;
   size_t charge = 0;
+  /// For a value that is quick to make again, and of which a changing table leaves ever more behind.
+  bool fades = false;
 };
 
 /// A key holds the identity of every file behind its value. Safe from any thread.
@@ -138,6 +149,7 @@ class Cache {
     std::weak_ptr<const V> shared;
     size_t charge = 0;
     bool is_loading = false;
+    bool fades = false;
     CacheShard::Clock::time_point used;
     typename std::list<Entry*>::iterator position;
   };
@@ -167,6 +179,8 @@ class Cache {
       entry.shared = cached.value;
       if (cached.value && cached.charge <= set->allowance()) {
         entry.kept = cached.value;
+        entry.fades = cached.fades;
+        fading += entry.fades;
         set->charged_ += entry.charge = cached.charge;
         entry.position = by_use.insert(by_use.end(), &entry);
         use(entry);
@@ -178,6 +192,19 @@ class Cache {
       Held destroyed_after_the_lock;
       const Lock lock(mutex);
       if (!by_use.empty()) destroyed_after_the_lock = drop(*by_use.front());
+      sweep_when_due();
+    }
+
+    void evict_faded(Clock::time_point since, Clock::time_point now) override {
+      std::vector<Held> destroyed_after_the_lock;
+      const Lock lock(mutex);
+      const auto has_lapsed = [&](const Entry& entry, size_t charge) {
+        return now - std::max(since, entry.used) > patience_for(charge);
+      };
+      for (auto next = by_use.begin(); fading > 0 && next != by_use.end() && has_lapsed(**next, 0);) {
+        Entry& entry = **next++;
+        if (entry.fades && has_lapsed(entry, entry.charge)) destroyed_after_the_lock.push_back(drop(entry));
+      }
       sweep_when_due();
     }
 
@@ -193,6 +220,7 @@ class Cache {
       if (!entry.kept) return nullptr;
       by_use.erase(entry.position);
       set->charged_ -= entry.charge;
+      fading -= entry.fades;
       publish_oldest();
       return std::move(entry.kept);
     }
@@ -216,6 +244,7 @@ class Cache {
     ConditionVariable load_ended;
     std::unordered_map<K, Entry> entries GUARDED_BY(mutex);
     std::list<Entry*> by_use GUARDED_BY(mutex);  ///< Least recent first.
+    size_t fading GUARDED_BY(mutex) = 0;         ///< How many of those fade.
     size_t unkept_after_sweep GUARDED_BY(mutex) = 0;
   };
 

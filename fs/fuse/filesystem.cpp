@@ -66,18 +66,24 @@ int Filesystem::report(std::string_view path, const std::exception_ptr& failure)
 }
 
 void Filesystem::run_maintenance(Runtime& runtime, const std::stop_token& stop) {
+  using Clock = std::chrono::steady_clock;
   bool can_prune = true;
+  Clock::time_point busy_since = Clock::now();
   while (!stop.stop_requested()) {
     sleep_for(kMaintenancePeriod, stop);
     recent_lookups.expire([this](NodeId node) { return requests.has_request_for(node); });
     runtime.shared<views::KeptResults>().drop_unused_since(views::KeptResults::Clock::now() - kIdleAfter);
     can_prune = can_prune && prune_old_nodes(*this);
     if (!can_prune) drop_names_of_old_files(*this);
-    if (requests.idle_for() < kIdleAfter) continue;
+    // Only busy time counts, so that what an idle mount has kept is there for its next reader.
+    const Clock::duration idle_for = requests.idle_for();
+    runtime.caches().evict_faded(busy_since, Clock::now() - idle_for);
+    if (idle_for < kIdleAfter) continue;
     tree.rest();
     rest_heap();
     if (requests.idle_for() >= kIdleAfter) requests.wait_for_work(stop);
     wake_heap();
+    busy_since = Clock::now();
   }
 }
 

@@ -270,7 +270,7 @@ class ArrowProducer final : public Producer {
 
  private:
   void remember_file(const IoContext& io) const {
-    io.runtime().cache<ArrowFile>().insert(key_, {file_, file_->charge()});
+    io.runtime().cache<ArrowFile>().insert(key_, {file_, file_->charge(), /*fades=*/rows_->segment_count() <= 1});
   }
 
   RecordBatches batches_of(const IoContext& io, size_t segment) const {

@@ -96,7 +96,8 @@ class ParquetProducer final : public Producer {
   void remember_groups(const IoContext& io) const {
     const size_t chunks = group_count() * plan_.leaves.size();
     io.runtime().cache<ViewGroups>().insert(
-        key_, {groups_, chunks * kChunkLayoutCharge + rows_->segment_count() * sizeof(size_t)});
+        key_,
+        {groups_, chunks * kChunkLayoutCharge + rows_->segment_count() * sizeof(size_t), /*fades=*/group_count() <= 1});
   }
 
   /// The caller holds the group's mutex.
@@ -133,7 +134,7 @@ class ParquetProducer final : public Producer {
       // Most readers ask for the size first, and then for these bytes.
       kept_bytes_ += bytes->capacity();
       if (kept_bytes_ <= io.budget().share(shares::kEncodedGroups)) {
-        io.runtime().cache<Buffer>().insert(key_of(group), {bytes, bytes->capacity()});
+        io.runtime().cache<Buffer>().insert(key_of(group), {bytes, bytes->capacity(), /*fades=*/true});
       }
     }
     return groups_->layouts[group];

@@ -264,7 +264,10 @@ bool Selection::is_small(const IoContext& io) const {
     if (bytes > kSmallBytes) return false;
     small.push_back(&file);
   }
-  if (!snapshot->log) return table::stored_schema(io, *snapshot, selected)->rows <= kSmallRows;
+  // A large log's statistics cost more than a few footers, which a path without filters on rows will need anyway.
+  constexpr size_t kFewFiles = 1000;
+  const bool asks_log = snapshot->log && (snapshot->files.size() <= kFewFiles || filters_rows());
+  if (!asks_log) return table::stored_schema(io, *snapshot, selected)->rows <= kSmallRows;
   uint64_t rows = 0;
   for (const std::optional<uint64_t> recorded : table::recorded_rows(io, *snapshot, small))
     rows += std::min(recorded.value_or(UINT64_MAX), kSmallRows + 1);

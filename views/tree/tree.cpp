@@ -147,8 +147,8 @@ struct Tree::State {
     const auto known = cache.find(listing.get());
     if (known && known->listing.lock() == listing) return known->access;
     const ReadAccess access = read_access_of(*listing);
-    cache.insert(listing.get(),
-                 {std::make_shared<const KnownAccess>(KnownAccess{listing, access}), sizeof(table::Listing)});
+    cache.insert(listing.get(), {std::make_shared<const KnownAccess>(KnownAccess{listing, access}),
+                                 sizeof(table::Listing), /*fades=*/true});
     return access;
   }
 
@@ -193,7 +193,7 @@ struct Tree::State {
         try {
           return check(opener);
         } catch (const Unlisted&) {
-          needy.insert(view, {std::make_shared<const NeedsWholeTable>()});
+          needy.insert(view, {.value = std::make_shared<const NeedsWholeTable>(), .fades = true});
           throw;
         }
       };

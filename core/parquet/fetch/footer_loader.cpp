@@ -148,7 +148,8 @@ std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store,
     std::shared_ptr<const Footer> footer = io.cached<Footer>(file.identity(), [&] {
       const std::shared_ptr<const Footer> fetched = fetch_footer_at_true_size(io, store, file);
       const size_t bytes = fetched->memory_size();
-      return Cached<Footer>{fetched, is_worth_caching(io, bytes, among) ? bytes : Cached<Footer>::kNotKept};
+      return Cached<Footer>{fetched, is_worth_caching(io, bytes, among) ? bytes : Cached<Footer>::kNotKept,
+                            /*fades=*/!store.costs().remote};
     });
     if (io.tally() != nullptr) io.tally()->add_once(file.path, footer->bytes_read, footer->requests);
     return footer;

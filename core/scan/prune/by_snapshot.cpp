@@ -48,6 +48,8 @@ std::optional<bool> decided_by_partition(std::span<const table::PartitionValue> 
 
 std::optional<bool> decided_in(const table::DataFile& file, const Condition& condition) {
   if (condition.column.origin == ColumnRef::Origin::kFileName) return decided_by(condition, file.name());
+  // Reaching the file's group may be a cache miss.
+  if (condition.column.origin != ColumnRef::Origin::kPartition) return std::nullopt;
   return decided_by_partition(file.partition(), condition);
 }
 

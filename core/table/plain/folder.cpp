@@ -226,7 +226,8 @@ std::shared_ptr<const Folder> FolderReader::read(const io::FileInfo& folder) {
     if (!trusted_since_ || (!store_.costs().remote && entry_count(*holds) < kEntriesWorthKeeping)) return holds;
     if (reading && hold_the_same(*reading->holds, *holds)) holds = reading->holds;
     reading = std::make_shared<const Reading>(Reading{holds, began_, folder.version, mtime_ns});
-    cache.insert(folder.path, {reading, size_beside_records(*holds) + holds->packed.memory_size()});
+    cache.insert(folder.path, {reading, size_beside_records(*holds) + holds->packed.memory_size(),
+                               /*fades=*/!store_.costs().remote});
   }
   note(reading->began);
   // Whoever holds the folder holds the reading, which the cache then finds even if it is too large to keep.

@@ -265,8 +265,9 @@ std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Sna
     group_by_schema(io, snapshot, files, *merged);
     if (snapshot.matching.by == parquet::Matching::By::kId && !snapshot.declared) require_field_ids(snapshot, *merged);
     merge_groups(snapshot, *merged);
-    return Cached<MergedSchema>{
-        merged, merged->failure ? Cached<MergedSchema>::kNotKept : schema_charge(*merged, files.size())};
+    return Cached<MergedSchema>{merged,
+                                merged->failure ? Cached<MergedSchema>::kNotKept : schema_charge(*merged, files.size()),
+                                /*fades=*/true};
   });
   // A tally counts as if nothing had been cached.
   if (was_cached && io.tally() != nullptr) digest_footers(io, snapshot, files, [](size_t, const FooterDigest&) {});

@@ -42,6 +42,23 @@ TEST_F(CacheTest, AllCachesEvictTheLeastRecentlyUsedAtHalfTheBudget) {
   for (int key = 0; key < 32; ++key) EXPECT_EQ(holds(key), key == 0 || key > 10) << key;
 }
 
+TEST_F(CacheTest, UnusedValuesFadeSoonerIfTheyAreSmall) {
+  const auto start = CacheShard::Clock::now();
+  const std::chrono::seconds minute(60);
+  cache_.insert(0, number(0));
+  cache_.insert(1, {std::make_shared<int>(1), 100, /*fades=*/true});
+  cache_.insert(2, {std::make_shared<int>(2), 10 * kMegabyte, /*fades=*/true});
+  const size_t all = charged();
+  runtime_.caches().evict_faded(start + minute, start + minute);
+  EXPECT_EQ(charged(), all) << "time before the first does not count";
+  runtime_.caches().evict_faded(start, start + minute);
+  EXPECT_FALSE(holds(1));
+  EXPECT_TRUE(holds(2));
+  runtime_.caches().evict_faded(start, start + 60 * minute);
+  EXPECT_FALSE(holds(2));
+  EXPECT_TRUE(holds(0));
+}
+
 TEST_F(CacheTest, AValueTooLargeIsFoundOnlyWhileItIsHeld) {
   cache_.insert(1, number(1));
   Cached<int> large = number(2, 33 * kMegabyte);
