@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "views/output/cell_view.h"
 #include "views/output/formats.h"
@@ -17,23 +18,30 @@ TerminalText shown_cell(const CellText& cell, size_t cut_at) {
   return TerminalText(cell.is_null ? "∅" : cell.text, cell.is_number ? SIZE_MAX : cut_at);
 }
 
-struct CellWidth {
+/// A cell that is wider than any above it in its segment. Numbers are held against numbers alone.
+struct Widening {
+  uint32_t row;
+  uint32_t lane;
   uint32_t cells;
   bool is_number;
 };
 
-/// The first rows of a segment, one after another.
+/// Of the first rows of a segment, only some of which may turn out to count.
 struct FirstWidths {
-  size_t rows = 0;
-  Array<CellWidth> widths;
+  uint32_t rows = 0;
+  Array<Widening> widenings;
 };
 
 std::shared_ptr<const FirstWidths> measure_first_rows(format::CellReader cells, size_t count) {
   auto first = std::make_shared<FirstWidths>();
+  std::vector<std::array<uint32_t, 2>> widest;
   for (; first->rows < count && cells.next(); ++first->rows) {
-    for (const CellText& cell : cells.row()) {
-      const size_t width = shown_cell(cell, TableLayout::kWidestText).cells();
-      first->widths.push_back({static_cast<uint32_t>(width), cell.is_number});
+    widest.resize(cells.row().size());
+    for (uint32_t lane = 0; lane < widest.size(); ++lane) {
+      const CellText& cell = cells.row()[lane];
+      const auto width = static_cast<uint32_t>(shown_cell(cell, TableLayout::kWidestText).cells());
+      uint32_t& so_far = widest[lane][cell.is_number ? 1 : 0];
+      if (width > so_far) first->widenings.push_back({first->rows, lane, so_far = width, cell.is_number});
     }
   }
   return first;
@@ -54,11 +62,12 @@ std::vector<bool> TableLayout::widen_for(const IoContext& io, const exec::Rows& 
   size_t rows_left = count;
   const auto widen = [&](const FirstWidths& first) {
     is_empty.push_back(first.rows == 0);
-    const size_t taken = std::min(first.rows, rows_left);
-    for (size_t i = 0; i < taken * lanes.size(); ++i) {
-      Lane& lane = lanes[i % lanes.size()];
-      lane.width = std::max<size_t>(lane.width, first.widths[i].cells);
-      if (first.widths[i].is_number) lane.widest_number = std::max<size_t>(lane.widest_number, first.widths[i].cells);
+    const size_t taken = std::min<size_t>(first.rows, rows_left);
+    for (const Widening& cell : first.widenings) {
+      if (cell.row >= taken) break;
+      Lane& lane = lanes[cell.lane];
+      lane.width = std::max<size_t>(lane.width, cell.cells);
+      if (cell.is_number) lane.widest_number = std::max<size_t>(lane.widest_number, cell.cells);
     }
     rows_left -= taken;
     return rows_left > 0;
