@@ -87,6 +87,10 @@ class Runtime {
 /// What some work has read from stores, and what it has spilled. Safe from any thread.
 class ReadTally {
  public:
+  /// Counting each footer once takes memory for every file, which a tally that is only asked for spilled() can spare.
+  explicit ReadTally(bool counts_reads) : counts_reads_(counts_reads) {}
+  ReadTally() = default;
+
   void add(uint64_t bytes, uint64_t requests = 1) {
     bytes_.fetch_add(bytes, std::memory_order_relaxed);
     requests_.fetch_add(requests, std::memory_order_relaxed);
@@ -96,11 +100,13 @@ class ReadTally {
 
   void add_spilled(uint64_t bytes) { spilled_.fetch_add(bytes, std::memory_order_relaxed); }
 
+  bool counts_reads() const { return counts_reads_; }
   uint64_t spilled() const { return spilled_; }
   uint64_t bytes() const { return bytes_; }
   uint64_t requests() const { return requests_; }
 
  private:
+  const bool counts_reads_ = true;
   std::atomic<uint64_t> bytes_ = 0, requests_ = 0, spilled_ = 0;
   Mutex mutex_;
   std::unordered_set<std::string> counted_ GUARDED_BY(mutex_);
@@ -127,6 +133,7 @@ class IoContext {
 
   /// Null unless somebody counts.
   ReadTally* tally() const { return tally_; }
+  bool counts_reads() const { return tally_ != nullptr && tally_->counts_reads(); }
   IoContext counting_in(ReadTally* tally) const { return IoContext(*runtime_, stop_, tally); }
 
   /// Cache::get_or_load() on the run's cache of V.

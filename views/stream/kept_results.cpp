@@ -12,7 +12,7 @@ constexpr Share kUseThatKeepsResults{8};
 
 std::shared_ptr<const Producer> KeptResults::make(const IoContext& io, const ProducerFactory& factory) {
   while (bytes_in_arrays() > io.budget().share(kUseThatKeepsResults) && drop_oldest()) continue;
-  ReadTally tally;
+  ReadTally tally(/*counts_reads=*/false);
   std::shared_ptr<const Producer> producer = factory(io.counting_in(&tally));
   const Lock lock(mutex_);
   std::erase_if(made_, [](const Made& made) { return made.producer.expired(); });

@@ -151,7 +151,7 @@ std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store,
       return Cached<Footer>{fetched, is_worth_caching(io, bytes, among) ? bytes : Cached<Footer>::kNotKept,
                             /*fades=*/!store.costs().remote};
     });
-    if (io.tally() != nullptr) io.tally()->add_once(file.path, footer->bytes_read, footer->requests);
+    if (io.counts_reads()) io.tally()->add_once(file.path, footer->bytes_read, footer->requests);
     return footer;
   } catch (Error& error) {
     error.in_file(file.path);

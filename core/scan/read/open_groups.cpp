@@ -147,7 +147,7 @@ void OpenGroups::reclaim(ReclaimLevel level) {
 }
 
 void OpenGroups::finish(const Slice& slice, const OpenGroup& open, parquet::RangeReader& reader, uint64_t decoded) {
-  if (!counts_all_pages_ && reader.io().tally() == nullptr) return;
+  if (!counts_all_pages_ && !reader.io().counts_reads()) return;
   // Slices take turns, so that the pages are counted once.
   const auto shared = shared_.find(slice.group);
   Mutex unshared;

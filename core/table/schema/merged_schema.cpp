@@ -270,7 +270,7 @@ std::shared_ptr<const MergedSchema> stored_schema(const IoContext& io, const Sna
                                 /*fades=*/true};
   });
   // A tally counts as if nothing had been cached.
-  if (was_cached && io.tally() != nullptr) digest_footers(io, snapshot, files, [](size_t, const FooterDigest&) {});
+  if (was_cached && io.counts_reads()) digest_footers(io, snapshot, files, [](size_t, const FooterDigest&) {});
   return schema;
 }
 
