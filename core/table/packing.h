@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/base/bytes.h"
 #include "core/table/data_file.h"
@@ -54,6 +55,13 @@ struct Unpacker {
   }
   Value value();
 };
+
+/// Reserves room for a version's files, in steps of an eighth. A table that grows by one file would otherwise never fit
+/// the memory that its last version has freed.
+inline void reserve_files(std::vector<DataFile>& files, size_t count) {
+  const size_t step = std::bit_floor(count) / 8 + 1;
+  files.reserve((count + step - 1) / step * step);
+}
 
 /// How many files ahead a loop asks for memory.
 inline constexpr size_t kFilesAhead = 16;

@@ -32,6 +32,7 @@ ONE_PARTITION = f"day={DAY}/id.csv"
 LOGGED_FILES, SOAK_FILES, SOAK_COMMITS, APPEND_PARTITIONS = 200_000, 20_000, 2000, 50_000
 DEFAULT_BUDGET = 512 << 20
 PAST_REFRESH = 1.1
+IDS = range(make_lake.ROWS_IN_FILE)
 
 
 @dataclass(frozen=True)
@@ -215,13 +216,13 @@ def after_commits(ours: Parquetfs, kind: str, engine: str) -> tuple[Run, Run]:
                 read_mounted(ours, mount)
                 own = []
                 for _ in range(ours.runs):
-                    commit(table, DAY_NUMBER)
+                    commit(table, DAY_NUMBER, IDS)
                     time.sleep(PAST_REFRESH)
                     own.append(read_mounted(ours, mount))
             # The peers catch up first, so that they too are timed over one commit.
             for peer, request in peers:
                 caught_up = peer.run(request)
-            commit(table, DAY_NUMBER)
+            commit(table, DAY_NUMBER, IDS)
             fastest = min((peer.run(request) for peer, request in peers), key=lambda run: run.milliseconds)
     rows = [(make_lake.FILES_IN_DAY + 1 + n) * make_lake.ROWS_IN_FILE for n in range(ours.runs)]
     if [len(run.answer) for run in own] != rows:

@@ -11,6 +11,7 @@ import datetime as dt
 import hashlib
 import json
 import os
+import pickle
 import shutil
 import struct
 import sys
@@ -401,6 +402,23 @@ def commit_to_iceberg(
     iceberg.add_manifest([new_file(table / "data", day_number, ids)])
     if deleted:
         iceberg.add_manifest([new_file(table / "data", day_number, deleted)], deletes_by_id=True)
+    iceberg.commit()
+
+
+def commit_to_tended_iceberg(table: Path, day_number: int, ids: range) -> None:
+    """Appends one file. Only the last 100 snapshots stay, and 100 small manifests are merged, as Iceberg's default is."""
+    iceberg, notes = Iceberg(table), table / "metadata/.unmerged"
+    files = pickle.loads(notes.read_bytes()) if notes.exists() else []
+    files.append(new_file(table / "data", day_number, ids))
+    iceberg.add_manifest(files[-1:])
+    if len(files) == 100:
+        added = dict(iceberg.added)
+        del iceberg.listed[-len(files) :]
+        iceberg.add_manifest(files)
+        iceberg.added, files = added, []
+    notes.write_bytes(pickle.dumps(files))
+    for history in ("snapshots", "snapshot-log"):
+        del iceberg.metadata[history][:-99]
     iceberg.commit()
 
 

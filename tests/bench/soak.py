@@ -15,9 +15,11 @@ from pathlib import Path
 import make_lake
 from make_lake import FILES_IN_DAY, ROWS_IN_FILE, day
 
+UNTENDED = "Iceberg, never expired or merged"
 KINDS = {
     "Delta": (make_lake.make_delta, make_lake.commit_to_delta),
-    "Iceberg": (make_lake.make_iceberg, make_lake.commit_to_iceberg),
+    "Iceberg": (make_lake.make_iceberg, make_lake.commit_to_tended_iceberg),
+    UNTENDED: (make_lake.make_iceberg, make_lake.commit_to_iceberg),
     "plain": (make_lake.make_hive, make_lake.new_file),
 }
 # Short enough to see most commits, and long enough for the kernel to keep some names past one.

@@ -15,7 +15,7 @@ import soak
 HUGE_PAGE = 2 << 20
 
 
-@pytest.mark.parametrize("kind", soak.KINDS)
+@pytest.mark.parametrize("kind", ["Delta", "Iceberg", "plain"])
 def test_a_soak(parquetfs, serve, tmp_path, kind):
     table = make_lake.made(tmp_path / "table", lambda folder: soak.KINDS[kind][0](folder, 1000))
     daemon = serve(table, *soak.MOUNT_OPTIONS)

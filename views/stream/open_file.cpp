@@ -149,7 +149,7 @@ SharedBytes OpenFile::write_piece(Cursor& cursor, const std::stop_token& stop) {
   const std::stop_callback pass_on(stop, [&] { cursor.stop.request_stop(); });
   const auto [segment, start] = cursor.position;
   if (!cursor.writer) cursor.writer = cursor.producer->open(segment, IoContext(runtime_, cursor.stop.get_token()));
-  Buffer out = buffers_->take();
+  Buffer out = buffers_->take_as_needed();
   bool more = cursor.writer->write(out, limits_.piece_at(segment, start));
   // Nobody will ask for bytes past the remembered length, so this is the moment to see that there are none.
   while (more && index_->length(segment) == start + out.size()) more = cursor.writer->write(out, out.size() + 1);

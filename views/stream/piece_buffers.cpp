@@ -13,6 +13,13 @@ Buffer PieceBuffers::take() {
   return buffer;
 }
 
+Buffer PieceBuffers::take_as_needed() {
+  if (has_large_pieces_) return take();
+  Buffer buffer;
+  buffer.reserve(kSmallPiece);
+  return buffer;
+}
+
 void PieceBuffers::give_back(Buffer buffer) {
   const bool swollen = buffer.capacity() > 4 * limits_.piece();
   if (swollen || !limits_.budget.has_room()) return;
@@ -22,10 +29,11 @@ void PieceBuffers::give_back(Buffer buffer) {
 }
 
 SharedBytes PieceBuffers::seal(Buffer buffer) {
-  if (buffer.size() < buffer.capacity() / 8) {
+  if (buffer.size() > kSmallPiece) has_large_pieces_ = true;
+  if (!has_large_pieces_ || buffer.size() < buffer.capacity() / 8) {
     Buffer snug;
     snug.append(view_of(buffer));
-    give_back(std::move(buffer));
+    if (has_large_pieces_) give_back(std::move(buffer));
     return share(std::move(snug));
   }
   const auto recycle = [home = weak_from_this()](Buffer* released) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -37,13 +38,19 @@ class PieceBuffers : public std::enable_shared_from_this<PieceBuffers> {
 
   /// An empty buffer with room for a piece.
   Buffer take();
+  /// The same, but small until seal() has seen a piece that is not. Most views of a mount are a few lines, and large
+  /// buffers that come and go would leave the heap full of holes.
+  Buffer take_as_needed();
   void give_back(Buffer buffer);
   /// The bytes of a buffer from take(), which comes back here when the last holder lets go.
   SharedBytes seal(Buffer buffer);
   void free_spares();
 
  private:
+  static constexpr size_t kSmallPiece = size_t{16} << 10;
+
   StreamLimits limits_;
+  std::atomic<bool> has_large_pieces_ = false;
   Mutex mutex_;
   std::vector<Buffer> spares_ GUARDED_BY(mutex_);
 };

@@ -4,6 +4,7 @@
 #include <deque>
 #include <numeric>
 
+#include "core/table/packing.h"
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/partitions.h"
 #include "core/table/plain/sources.h"
@@ -56,7 +57,7 @@ void add_files(const IoContext& io, const std::vector<WalkedFolder>& walked, Sna
   snapshot.storage = {storage};
   size_t count = 0;
   for (const WalkedFolder& folder : walked) count += folder.holds->files.size();
-  snapshot.files.reserve(count);
+  reserve_files(snapshot.files, count);
   std::vector<DataFile> firsts;
   for (const WalkedFolder& folder : walked) {
     std::optional<std::string_view> slashes;

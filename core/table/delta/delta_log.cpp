@@ -14,6 +14,7 @@
 #include "core/table/delta/log_files.h"
 #include "core/table/delta/replay.h"
 #include "core/table/delta/statistics.h"
+#include "core/table/packing.h"
 #include "core/table/table_log.h"
 #include "core/value/parse/text_cursor.h"
 #include "core/value/print/print.h"
@@ -235,6 +236,7 @@ class DeltaLog final : public TableLog {
     const SharedState state = state_at(io, version, is_current);
     const std::shared_ptr<const TableSchema>& schema = state->schema;
     Snapshot snapshot;
+    reserve_files(snapshot.files, state->live.files().size());
     snapshot.files = state->live.files();
     snapshot.storage = state->live.storage();
     if (!is_current) snapshot.storage.push_back(state);

@@ -243,7 +243,7 @@ LiveFiles LiveFiles::after(MemoryBudget& budget, Changes& changes) const {
   next.last_removal_ = last_removal_;
   next.pieces_ = pieces_;
   next.pieces_.push_back({piece});
-  next.files_.reserve(files_.size() + actions.size());
+  reserve_files(next.files_, files_.size() + actions.size());
   std::span<const DataFile> rest = files_;
   for (auto action = actions.begin(); action != actions.end();) {
     const DataFile& first = *action;

@@ -263,7 +263,7 @@ void Assembler::add_files(const IoContext& io, const TableContext& table, const 
     }
   }
 
-  snapshot.files.reserve(chosen.data.size());
+  reserve_files(snapshot.files, chosen.data.size());
   for (const EntryRef file : chosen.data) {
     const Manifest::Entry& entry = chosen.entry_of(file);
     snapshot.files.emplace_back(entry.record, of_manifests[file.manifest][entry.group]);
