@@ -11,9 +11,11 @@
 #include <cstdint>
 #include <cstdlib>
 #include <latch>
+#include <mutex>
 #include <semaphore>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace parquetfs::inline base {
@@ -28,6 +30,12 @@ size_t arena_count = 1;
 std::atomic<int> arenas_to_prepare{0};
 /// Never used or freed: each fills an arena up to its first huge page.
 std::array<void* volatile, kMostArenas> arena_fillers;
+
+std::atomic<bool> has_seen_large_block = false;
+std::mutex switching_pages;
+bool is_eased = false;
+
+void allow_huge_pages(bool allow) { prctl(PR_SET_THP_DISABLE, allow ? 0 : 1, 0, 0, 0); }
 
 size_t bytes_to_huge_page(const void* address) { return (0 - reinterpret_cast<uintptr_t>(address)) % kHugePage; }
 
@@ -104,15 +112,30 @@ void advise_huge_pages(const void* block, size_t size) {
   madvise(reinterpret_cast<void*>(start - into_page), into_page + size, MADV_HUGEPAGE);
 }
 
+void expect_block(size_t size) {
+  constexpr size_t kLargeBlock = size_t{256} << 10;
+  if (size < kLargeBlock || has_seen_large_block.load(std::memory_order_relaxed)) return;
+  const std::scoped_lock lock(switching_pages);
+  has_seen_large_block = true;
+  if (std::exchange(is_eased, false)) allow_huge_pages(true);
+}
+
+void ease_heap() {
+  const std::scoped_lock lock(switching_pages);
+  if (has_seen_large_block.exchange(false)) return;
+  is_eased = true;
+  allow_huge_pages(false);
+}
+
 void rest_heap() {
   // Or the kernel would fill the holes again, to make huge pages of what is left.
-  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  allow_huge_pages(false);
   malloc_trim(0);
   if (arena_count > 1) shrink_other_arenas();
 }
 
 void wake_heap() {
-  prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
+  allow_huge_pages(true);
   std::free(allocate_advised());
 }
 

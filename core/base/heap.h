@@ -19,6 +19,12 @@ void prepare_thread_heap();
 /// Asks for huge pages under a large block, which may lie past the part of the heap that has them anyway.
 void advise_huge_pages(const void* block, size_t size);
 
+/// Tells of a block that is about to be allocated. A large one brings huge pages back after ease_heap.
+void expect_block(size_t size);
+
+/// Lets the heap grow by small pages, unless a large block was expected since the last call.
+void ease_heap();
+
 /// Gives the kernel back all that is free.
 void rest_heap();
 

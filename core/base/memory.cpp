@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <new>
 
+#include "core/base/heap.h"
+
 namespace parquetfs::inline base {
 namespace {
 
@@ -35,6 +37,7 @@ size_t bytes_in_arrays() {
 }
 
 void* allocate_counted(size_t bytes) {
+  expect_block(bytes);
   void* memory = ::operator new(bytes + kPadding);
   tally.add(static_cast<int64_t>(bytes));
   return memory;

@@ -13,6 +13,7 @@ namespace {
 constexpr std::chrono::milliseconds kMaintenancePeriod{50};
 constexpr std::chrono::seconds kIdleAfter{5};
 constexpr size_t kNodesKept = 1024;
+constexpr size_t kBusyPeriodsToEase = 20;
 
 int errno_of(Fault fault) {
   switch (fault) {
@@ -68,6 +69,7 @@ int Filesystem::report(std::string_view path, const std::exception_ptr& failure)
 void Filesystem::run_maintenance(Runtime& runtime, const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
   bool can_prune = true;
+  size_t busy_periods = 0;
   Clock::time_point busy_since = Clock::now();
   while (!stop.stop_requested()) {
     sleep_for(kMaintenancePeriod, stop);
@@ -78,6 +80,8 @@ void Filesystem::run_maintenance(Runtime& runtime, const std::stop_token& stop) 
     // Only busy time counts, so that what an idle mount has kept is there for its next reader.
     const Clock::duration idle_for = requests.idle_for();
     runtime.caches().evict_faded(busy_since, Clock::now() - idle_for);
+    // Under a steady load of small reads, the mount should not grow by 2 MB at a time.
+    if (idle_for < kMaintenancePeriod && ++busy_periods % kBusyPeriodsToEase == 0) ease_heap();
     if (idle_for < kIdleAfter) continue;
     tree.rest();
     rest_heap();

@@ -389,8 +389,9 @@ class LocalStore final : public Store {
   void list_each(const IoContext& io, const std::string& folder, const ListQuery& query,
                  const std::function<void(FileInfo)>& take) override {
     // What was handed over cannot be taken back, so only a folder of up to so many entries is listed again.
-    constexpr size_t kMostHeld = 10'000;
-    FirstEntries first = list_first(io, folder, query, kMostHeld);
+    // Bare names are asked of a table's metadata, which no append swaps, and which grows with every commit.
+    const size_t most_held = query.details == ListQuery::Details::kOfNone ? 0 : 10'000;
+    FirstEntries first = list_first(io, folder, query, most_held);
     const uint64_t modified = first.rest ? first.rest->modified_ns() : 0;
     const bool was_in_place = first.rest && !first.rest->was_replaced();
     for (FileInfo& entry : first.entries) take(std::move(entry));
