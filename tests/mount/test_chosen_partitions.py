@@ -30,6 +30,7 @@ VALUES = [
 VIEWS = ["id.csv", "id,{}.csv", "{},id.jsonl", "id,{}.parquet", "{}.arrow", "@all.jsonl", "n.csv", "late.csv", "no.csv"]
 VIEWS += ["@count.csv", "n~sum,{}~max.jsonl", "@by~{}/{},@count.jsonl", "@sort~{}~desc/id.csv", "@file,id.csv"]
 VIEWS += [".meta/count", ".meta/values/{}.csv", ".meta/summary/{}.csv", "part-0.parquet/id.csv", "_SUCCESS", "", ""]
+VIEWS += ["{},id.table", "{}.md", "@excel/{}.csv"]
 STEPS = ["@head~2", "@tail~1", "@sample~2", "@shard~1~2", "id~gt~3", "late~null", "@unique~{}", "{}~null", "{}~notnull"]
 
 

@@ -122,6 +122,14 @@ def test_only_the_partitions_of_the_path_are_listed(cat, proxy, path, prefixes):
 
 
 @pytest.mark.parametrize(
+    "path", ["day~gt~3/id.csv", "day~ne~3/.meta/count", "day=3/id.csv", "month=10/day=3/day.jsonl"]
+)
+def test_small_partitions_are_listed_at_once_for_a_deep_key(cat, proxy, path):
+    assert cat("days", path)
+    assert len(listings(proxy)) <= 8
+
+
+@pytest.mark.parametrize(
     ("table", "path"),
     [
         ("days", "month=10/month,day.jsonl"),

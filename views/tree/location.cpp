@@ -34,11 +34,16 @@ void Location::start_at_top(table::ListingCache::Fresh top) {
   start_at(passes_through || top_.listing->is_whole() ? top_ : listings_.part(io_, top_, part_for_path()));
 }
 
-table::Part Location::part_for_path() {
+table::Part Location::part_for_path(const table::VersionChoice& version) {
   const auto meta = std::ranges::find(ahead_, kMetaFolder);
   PathChoice choice({ahead_.begin(), meta == ahead_.end() ? meta : meta + 1});
-  if (const auto& log = top_.listing->snapshot->log)
-    return log->takes_choice() ? choice.of_log(io_, need_.of_log) : table::Part();
+  if (const auto& log = top_.listing->snapshot->log) {
+    // A choice looks at every partition, whereas the whole table has an index of them.
+    const bool chooses = log->takes_choice() && !listings_.has_whole_version(top_, version);
+    table::Part part = chooses ? choice.of_log(io_, need_.of_log) : table::Part();
+    part.version = version;
+    return part;
+  }
   if (need_.of_folders == Coverage::kChosen && need_.shares_listings && !choice.is_empty()) {
     const auto glimpse = listings_.part(io_, top_, choice.of_folders(io_, Coverage::kGlimpse)).listing;
     choice.keep_only(glimpse->snapshot->partition_columns);
@@ -88,9 +93,7 @@ void Location::enter_version(const table::VersionChoice& choice) {
   if (listing_->of != table::Listing::Of::kLog)
     not_found("only Delta and Iceberg tables have @version, @asof and @back");
   if (!is_top()) not_found("@version, @asof or @back must be the first step");
-  table::Part part = part_for_path();
-  part.version = choice;
-  start_at(listings_.part(io_, top_, part));
+  start_at(listings_.part(io_, top_, part_for_path(choice)));
   all_real_ = false;
 }
 

@@ -56,7 +56,7 @@ class Location {
 
  private:
   void start_at_top(table::ListingCache::Fresh top);
-  table::Part part_for_path();
+  table::Part part_for_path(const table::VersionChoice& version = {});
   void start_at(const table::ListingCache::Fresh& answer);
   void enter_recursive();
   void enter_version(const table::VersionChoice& choice);

@@ -63,6 +63,7 @@ constexpr std::string_view kHelpFile = "@help.txt";
 constexpr std::string_view kSuccessFile = "_SUCCESS";
 constexpr uint64_t kMaxSuccessSize = uint64_t{16} << 20;
 constexpr uint64_t kCheapHeadRows = 1'000;
+constexpr size_t kFewReportedFiles = 256;
 
 FileSpec success_file(const std::shared_ptr<io::Store>& store, const io::FileInfo& file) {
   const auto read = [store, file](const IoContext& io) { return io::read_whole(io, *store, file, kMaxSuccessSize); };
@@ -121,7 +122,10 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
   const ViewName view = parse_view_name(name);
   selection.check_names(io, view.columns, view.output(selection.steps));
   const auto check = [selection, view](const IoContext& opener) {
-    return selection.check(opener, view.columns, view.output(selection.steps)) && is_cheap_to_size(opener, selection);
+    // A report on what was skipped goes through every file of the table.
+    const bool is_long_report = view.format->explain != nullptr && selection.snapshot->files.size() > kFewReportedFiles;
+    return selection.check(opener, view.columns, view.output(selection.steps)) && !is_long_report &&
+           is_cheap_to_size(opener, selection);
   };
   // A shell's `*/` asks after every view in the folder, and must not plan a scan for each.
   return {.factory = view.factory(selection, key), .check = check, .may_be_empty = view.format->may_be_empty};

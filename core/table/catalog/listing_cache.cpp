@@ -23,6 +23,12 @@ size_t weight_of(const Listing& listing) {
          (listing.folders.size() + listing.others.size()) * kBytesPerFolder;
 }
 
+std::string key_of(const Listing& top, const Part& part) {
+  // A slot's listing keeps its log alive, so no other log can have that address.
+  return fmt::format("part {} {} {}{}{}{}{}", fmt::ptr(top.snapshot->log.get()), part.is_recursive, top.own_folder.path,
+                     '\0', part.choice_name, '\0', part.version.text());
+}
+
 Part any_file() {
   const auto first = [](const PartitionNames&) { return std::vector<size_t>{0}; };
   return {.coverage = Coverage::kGlimpse, .choice_name = "any", .partitions = {PartitionChoice::Aim::kGlimpse, first}};
@@ -67,13 +73,19 @@ ListingCache::Fresh ListingCache::below(const IoContext& io, const Listing& pare
 ListingCache::Fresh ListingCache::part(const IoContext& io, const Fresh& top, const Part& wanted, Trust trust) {
   const Listing& table = *top.listing;
   if (table.is_whole() && !wanted.is_recursive) return top;
-  // A slot's listing keeps its log alive, so no other log can have that address.
-  const std::string key = fmt::format("part {} {} {}{}{}{}{}", fmt::ptr(table.snapshot->log.get()), wanted.is_recursive,
-                                      table.own_folder.path, '\0', wanted.choice_name, '\0', wanted.version.text());
-  Fresh part = read(io, key, /*is_top=*/false, trust,
+  Fresh part = read(io, key_of(table, wanted), /*is_top=*/false, trust,
                     [&](const Earlier& earlier) { return list_part(io, table, wanted, earlier); });
   part.fresh_for = std::min(part.fresh_for, top.fresh_for);
   return part;
+}
+
+bool ListingCache::has_whole_version(const Fresh& top, const VersionChoice& version) {
+  const std::string key = key_of(*top.listing, {.version = version});
+  const Lock lock(mutex_);
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) return false;
+  const Slot& slot = **found->second;
+  return slot.listing && !slot.listing->failure && slot.began >= expired_;
 }
 
 std::shared_ptr<ListingCache::Slot> ListingCache::use_slot(const std::string& key, bool is_top) {

@@ -26,7 +26,15 @@ struct Candidate {
   bool is_wanted = false;
 };
 
-/// Adds prefixes that cover the wanted folders and no other. They are sorted.
+/// Going round a few folders among many would take more requests than listing them too.
+bool are_worth_one_listing(std::span<const Candidate> folders) {
+  constexpr size_t kMany = 8;
+  const auto wanted = static_cast<size_t>(std::ranges::count_if(folders, &Candidate::is_wanted));
+  return folders.size() <= kMostFoldersInListing &&
+         (wanted == folders.size() || (wanted >= kMany && 4 * wanted >= 3 * folders.size()));
+}
+
+/// Adds prefixes that cover the wanted folders and few others. They are sorted.
 void add_prefixes(std::span<const Candidate> folders, std::vector<std::string>& prefixes) {
   if (std::ranges::none_of(folders, &Candidate::is_wanted)) return;
   if (folders.size() == 1) return prefixes.push_back(folders.front().path);
@@ -36,8 +44,7 @@ void add_prefixes(std::span<const Candidate> folders, std::vector<std::string>& 
   size_t whole = common;
   while (whole > name_start && continues_character(first[whole])) --whole;
   // Without the `=`, a prefix could reach into plain folders, which may be other tables.
-  if (first.find('=', name_start) < whole && folders.size() <= kMostFoldersInListing &&
-      std::ranges::all_of(folders, &Candidate::is_wanted)) {
+  if (first.find('=', name_start) < whole && are_worth_one_listing(folders)) {
     prefixes.push_back(first.substr(0, whole));
     return;
   }
@@ -276,20 +283,30 @@ class Walker {
     return next;
   }
 
-  /// Lists remote partitions at every depth, unless there is more to choose in them. One way down tells that.
-  void read_ahead(std::span<const Branch> branches) {
-    if (is_choosing() && choice_.aim == Aim::kRows && !std::exchange(has_peeked_, true)) {
-      std::vector<WalkedFolder> way;
-      size_t tries = kMostTries;
-      if (find_data(*branches.front().parent, branches.front().name, way, tries)) {
-        std::set<std::string> keys;
-        for (const std::string_view name : folder_names(way.front().name)) {
-          if (const auto partition = parse_partition_name(name)) keys.insert(partition->key);
-        }
-        std::erase_if(keys_ahead_, [&](const std::string& key) { return !keys.contains(key); });
-      }
+  /// One way down tells which keys are still to come, and about how large the folders at each depth are.
+  void peek_into(const Branch& branch) {
+    std::vector<WalkedFolder> way;
+    size_t tries = kMostTries;
+    if (!find_data(*branch.parent, branch.name, way, tries)) return;
+    std::set<std::string> keys;
+    for (const std::string_view name : folder_names(way.front().name)) {
+      if (const auto partition = parse_partition_name(name)) keys.insert(partition->key);
     }
-    if (is_choosing()) return;
+    std::erase_if(keys_ahead_, [&](const std::string& key) { return !keys.contains(key); });
+    // Folders of up to two pages are listed whole in fewer requests than a level at a time.
+    constexpr size_t kFewFiles = 2000;
+    size_t files = 0;
+    for (const WalkedFolder& folder : way) {
+      files = files * subfolders(folder).size() + folder.holds->files.size();
+      if (files > kFewFiles) break;
+      small_below_depth_ = folder.lineage.size() - 1;
+    }
+  }
+
+  /// Lists remote partitions at every depth, unless they are large and there is more to choose in them.
+  void read_ahead(std::span<const Branch> branches) {
+    if (is_choosing() && choice_.aim == Aim::kRows && !std::exchange(has_peeked_, true)) peek_into(branches.front());
+    if (is_choosing() && branches.front().parent->lineage.size() < small_below_depth_) return;
     std::vector<std::string> prefixes;
     while (!branches.empty()) {
       const WalkedFolder& parent = *branches.front().parent;
@@ -353,7 +370,8 @@ class Walker {
   std::vector<WalkedFolder> surveyed_;  ///< Of the present level: folders that are listed only for their names.
   Routes routes_;
   Walk walk_;
-  bool is_level_whole_ = true;  ///< With the surveyed folders.
+  size_t small_below_depth_ = SIZE_MAX;  ///< The subfolders of a folder with so long a lineage hold few files.
+  bool is_level_whole_ = true;           ///< With the surveyed folders.
   bool is_past_choosing_ = false;
   bool has_peeked_ = false;
   bool has_met_loop_ = false;

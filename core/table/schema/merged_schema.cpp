@@ -293,6 +293,13 @@ std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Sna
 }
 
 std::shared_ptr<const MergedSchema> merged_schema(const IoContext& io, const Snapshot& snapshot) {
+  // Every partition's listing asks for this, so finding it must not take time for each file.
+  if (!snapshot.declared && !snapshot.files.empty() && !io.counts_reads()) {
+    std::string key = schema_key(snapshot, {});
+    append_varint(0, key);
+    append_varint(snapshot.files.size() - 1, key);
+    if (auto known = io.runtime().cache<MergedSchema>().find(key)) return known;
+  }
   std::vector<size_t> files(snapshot.declared ? 0 : snapshot.files.size());
   std::iota(files.begin(), files.end(), size_t{0});
   return merged_schema(io, snapshot, files);
