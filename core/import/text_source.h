@@ -73,9 +73,6 @@ class TextParser {
 
   virtual std::span<const Field> fields() const = 0;
   virtual bool has_column(std::string_view name) const = 0;
-  /// Infers the fields again from the text that it holds, with these in place of TextOptions::expected. No pass has
-  /// started.
-  virtual void expect(std::vector<Field> columns) = 0;
   /// Starts a pass from the first row. Each delivery may leave rows in `batch`, and the number of their file in `file`.
   virtual std::unique_ptr<BlockPipeline> start(Batch& batch, size_t& file) = 0;
   /// Leaves rows in `batch` that the last delivery had no room for. False if there are none.
@@ -97,7 +94,6 @@ class TextSource final : public exec::Stream {
   std::unique_ptr<exec::StreamReader> read(const IoContext& io) const override;
   /// Whether the text read so far has the column itself, in any letter case. fields() may have others that were given.
   bool has_column(std::string_view name) const { return parser_->has_column(name); }
-  void expect(std::vector<Field> columns) { parser_->expect(std::move(columns)); }
 
  private:
   std::unique_ptr<TextFiles> files_;

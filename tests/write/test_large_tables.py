@@ -118,18 +118,38 @@ def test_a_deletion_takes_the_smallest_step(parquetfs, tmp_path, filters, change
 
 
 @pytest.mark.parametrize("key", [7, 1000])
-def test_the_calls_of_an_append_do_not_grow_with_the_table(adding, tmp_path, key):
+def test_the_calls_of_an_append_grow_no_faster_than_the_table(adding, tmp_path, key):
     def calls(count):
         done = traced(adding(flat(tmp_path / str(count), count), f"id,k\n1,{key}\n"))
-        assert done.status == 0
-        return sum(str(tmp_path) in call.line or "part-" in call.line for call in done.calls)
+        assert changes(done, tmp_path / str(count)).total() == 1
+        return len(done.calls)
 
-    assert calls(400) == calls(40)
+    assert calls(200) <= 10 * calls(20)
+
+
+@pytest.mark.parametrize("above", ["", "y=1/"])
+def test_one_folder_that_is_no_number_keeps_a_new_key_as_it_is(append, tmp_path, above):
+    table = make_table(tmp_path / "t", [f"{above}ver={ver}" for ver in ["11.2.3", *(f"{n}.1" for n in range(10, 90))]])
+    before = state(table)
+    append(table, "id,y,ver\n1,1,12.10\n" if above else "id,ver\n1,12.10\n")
+    assert state(table).keys() - before.keys() == {f"{above}ver=12.10/part-00000.parquet"}
+
+
+@pytest.mark.parametrize("key", [103, 150])
+@pytest.mark.parametrize(
+    ("usual", "odd", "text", "stored"),
+    [(pa.float32(), pa.float64(), "0.123456789012", 0.123456789012), (pa.int64(), pa.string(), "007", "007")],
+)
+def test_one_file_of_another_type_decides_how_text_is_read(append, tmp_path, usual, odd, text, stored, key):
+    for k in range(100, 200):
+        put(tmp_path / f"t/k={k}/part-00000.parquet", v=pa.array([1]).cast(odd if k == 103 else usual))
+    append(tmp_path / "t", f"k,v\n{key},{text}\n")
+    assert pq.ParquetFile(tmp_path / f"t/k={key}/part-00001.parquet").read()["v"].to_pylist() == [stored]
 
 
 def test_a_new_column_is_checked_against_every_file(parquetfs, append, tmp_path):
     table = flat(tmp_path / "t")
-    for k in (1, 2):  # No sample has both.
+    for k in (1, 2):
         put(table / f"k={k}/part-00000.parquet", id=[0], **{f"zip{k}": ["007"]})
     for k in (1, 2):
         clashing = put(tmp_path / "in.parquet", id=[1], k=[5], **{f"zip{k}": [8]})
@@ -139,7 +159,7 @@ def test_a_new_column_is_checked_against_every_file(parquetfs, append, tmp_path)
 
 
 @pytest.mark.parametrize("text", ["id,ZIP{k},k\n1,8,5\n", '{{"id": 1, "ZIP{k}": 8, "k": 5}}'])
-def test_a_pipe_is_read_as_the_columns_that_the_sample_missed(parquetfs, tmp_path, text):
+def test_a_pipe_is_read_as_the_columns_that_one_file_has(parquetfs, tmp_path, text):
     table = flat(tmp_path / "t")
     for k in (1, 2):
         put(table / f"k={k}/part-00000.parquet", id=[0], **{f"zip{k}": ["007"]})
@@ -161,7 +181,7 @@ def test_a_wider_type_is_checked_against_every_value(parquetfs, tmp_path):
     assert "nothing was added" in parquetfs.error("write", floats, table, "--mode", "append")
 
 
-def test_partitions_that_the_sample_missed_keep_their_spelling(parquetfs, tmp_path):
+def test_partitions_keep_their_spelling(parquetfs, tmp_path):
     table = make_table(tmp_path / "t", [f"y={y}/m={m:02}" for y in range(2000, 2040) for m in range(1, 4)])
     before = state(table)
     rows = put(tmp_path / "in.parquet", id=[1, 1], y=[2001, 2050], m=[2, 2])
@@ -297,6 +317,44 @@ def test_an_open_reader_outlives_every_kind_of_append(served, append):
             append(table, "id,k\n" + "".join(f"1,{key}\n" for key in keys), "--file-rows=1")
             seen += os.read(handle, 1 << 17)
         assert seen + read_to_end(handle) == text
+
+
+def can_mark(folder):
+    try:
+        os.setxattr(folder, "user.trial", b"")
+    except OSError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_an_open_reader_outlives_an_append_that_is_given_up(served, adding, append, number):
+    table, view, text = served
+    if not can_mark(table):
+        pytest.skip("no extended attributes")
+    with opened(view) as handle:
+        seen = os.read(handle, 4096)
+        command = adding(table, "id,k\n1,0\n1,1\n")
+        slow = "fsync:when=3+:delay_exit=100000"  # Leaves time for the thread that takes the signal.
+        done = traced(command, slow, Call("link", 3).pause(), when_paused=lambda process: process.send_signal(number))
+        assert done.status == -number
+        append(table, "id,k\n1,3\n")
+        assert (table / "k=2/part-00000.parquet").stat().st_nlink == 1
+        assert seen + read_to_end(handle) == text
+
+
+def test_an_open_reader_outlives_appends_that_it_sees_only_under_way(served, adding):
+    """At both reads the files have two names and are in the same folders."""
+    table, view, text = served
+    command = adding(table, "id,k\n1,0\n1,1\n")
+    if not can_mark(table):
+        pytest.skip("no extended attributes")
+    with opened(view) as handle:
+        seen = [os.read(handle, 4096)]
+        swap = Call("renameat2", 4)  # After the trial of a swap, and the naming of two files.
+        assert traced(command, swap.pause(), when_paused=lambda _: seen.append(os.read(handle, 5 << 20))).status == 0
+        assert traced(command, LAST_LOOK.pause(), when_paused=lambda _: seen.append(read_to_end(handle))).status == 0
+    assert b"".join(seen) == text
 
 
 def test_an_open_reader_goes_on_in_the_middle_of_a_commit(served, adding):

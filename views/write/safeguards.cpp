@@ -55,13 +55,6 @@ std::vector<Field> added_fields(std::span<const Field> fields, const table::Snap
   return added;
 }
 
-void make_nullable(std::vector<Field>& fields) {
-  for (Field& field : fields) {
-    field.nullable = true;
-    make_nullable(field.type.children);
-  }
-}
-
 /// The declared fields that read each stored field, as a scan matches them: by name, or else by its letters.
 std::multimap<const Field*, const Field*> readers_of(std::span<const Field> stored, std::span<const Field> declared) {
   std::multimap<std::string_view, const Field*> by_name;
@@ -267,20 +260,6 @@ std::vector<Field> stored_fields(const table::MergedSchema& schema, const table:
   std::vector<Field> fields(schema.fields.begin(), schema.fields.end());
   std::erase_if(fields, [&](const Field& field) { return is_partition_column(table, field); });
   return fields;
-}
-
-bool changes_schema(const table::MergedSchema& schema, std::span<const Field> fields, const table::Snapshot& table) {
-  const std::vector<Field> stored = stored_fields(schema, table);
-  const std::vector<Field> added = added_fields(fields, table);
-  table::FieldMerger merger;
-  const auto merged_with = [&](const std::vector<Field>& more) {
-    merger.add(more, "");
-    std::vector<Field> merged = merger.fields();
-    make_nullable(merged);
-    return merged;
-  };
-  const std::vector<Field> before = merged_with(stored);
-  return merged_with(added) != before;
 }
 
 void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fields,

@@ -34,10 +34,6 @@ write::KeptTable keep_for_lost_columns(const TableSource& source, const write::D
 /// The columns that the table's files store, less any that its folders give.
 std::vector<Field> stored_fields(const table::MergedSchema& schema, const table::Snapshot& table);
 
-/// Whether rows of `fields` would give the table a column or a field that it lacks, or change the type of one. If not,
-/// they go with every file that those of `schema` go with.
-bool changes_schema(const table::MergedSchema& schema, std::span<const Field> fields, const table::Snapshot& table);
-
 /// Throws if the table could no longer be read with rows of `fields` in it. Tells of columns that only one side has.
 void refuse_clash(const table::MergedSchema& schema, std::span<const Field> fields,
                   const write::Destination& destination, const TakeNote& note);

@@ -105,10 +105,7 @@ std::vector<Field> TableSource::table_columns() const {
 
 TextTable::TextTable(const IoContext& io, const std::vector<std::string>& sources, import::TextOptions options,
                      std::optional<std::vector<std::string>> wanted, TakeNote note)
-    : io_(io),
-      wanted_(std::move(wanted)),
-      note_(each_once(std::move(note))),
-      has_pipe_(std::ranges::any_of(sources, is_pipe)) {
+    : io_(io), wanted_(std::move(wanted)), note_(each_once(std::move(note))) {
   const std::vector<std::string> paths = import::text_paths(io, sources);
   listed_ = list_files(io, sources, paths);
   for (const table::PartitionColumn& column : listed_.partition_columns)

@@ -37,16 +37,11 @@ class TextTable {
                      const std::function<void()>& on_reading) const;
   /// Reads all the text, and returns whether that changed its fields.
   bool read_to_end() const;
-  /// Whether some of it can be opened only once.
-  bool has_pipe() const { return has_pipe_; }
-  /// See TextParser::expect().
-  void expect(std::vector<Field> columns) { text_->expect(std::move(columns)); }
 
  private:
   const IoContext io_;
   std::optional<std::vector<std::string>> wanted_;
   TakeNote note_;
-  bool has_pipe_;
   table::Snapshot listed_;  ///< The files, with a column for every key.
   std::optional<import::TextSource> text_;
 };

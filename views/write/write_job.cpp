@@ -66,9 +66,6 @@ bool derives_columns(const WriteOptions& options) {
   return lists.find('~') != std::string::npos;
 }
 
-/// The new rows are unlike the sample of the table, so its other files may clash with them.
-struct SampleTooSmall {};
-
 ReadOptions plain_options(const ReadOptions& given) {
   return {.threads = given.threads,
           .memory = given.memory / shares::kOldTable.parts,
@@ -109,17 +106,16 @@ WriteTotals WriteJob::run() {
   }
 }
 
-void WriteJob::inspect_destination(write::Extent extent) {
-  destination_ = write::inspect_destination(plain_io_, work_, is_one_file_, options_.mode, extent);
+/// Every footer is read: any one file or folder can decide the type that new text is read as.
+void WriteJob::inspect_destination() {
+  destination_ = write::inspect_destination(plain_io_, work_, is_one_file_, options_.mode);
   if (destination_.keeps_rows() && !options_.partition_by.value_or("").empty() &&
       is_flat_and_empty(plain_io_, *destination_.table)) {
-    if (destination_.is_sampled()) return inspect_destination(write::Extent::kWhole);
     write::Destination replaced =
-        write::inspect_destination(plain_io_, work_, is_one_file_, write::WriteMode::kOverwrite, extent);
+        write::inspect_destination(plain_io_, work_, is_one_file_, write::WriteMode::kOverwrite);
     // Another program may have added rows since the first look.
     if (replaced.table && is_flat_and_empty(plain_io_, *replaced.table)) destination_ = std::move(replaced);
   }
-  old_fields_.clear();
   if (destination_.keeps_rows()) {
     old_schema_ = table::merged_schema(plain_io_, *destination_.table);
     old_fields_ = stored_fields(*old_schema_, *destination_.table);
@@ -128,7 +124,7 @@ void WriteJob::inspect_destination(write::Extent extent) {
 }
 
 WriteTotals WriteJob::write() {
-  inspect_destination(write::Extent::kSample);
+  inspect_destination();
   is_text_ ? open_text() : open_table();
   for (;;) {
     if (const std::optional<WriteTotals> totals = attempt()) return *totals;
@@ -136,12 +132,12 @@ WriteTotals WriteJob::write() {
 }
 
 WriteTotals WriteJob::delete_rows() {
-  destination_ = write::inspect_destination(plain_io_, work_, is_one_file_, options_.mode, write::Extent::kWhole);
+  destination_ = write::inspect_destination(plain_io_, work_, is_one_file_, options_.mode);
   if (!destination_.stamp) not_found("{}: no such file or folder", sources_.front());
   if (!destination_.table) refused("{}: holds no Parquet files", sources_.front());
   plain_runtime_.caches().clear();
   const std::unique_ptr<write::Staging> staging =
-      is_one_file_ ? write::stage_file(work_, destination_) : write::stage_folder(plain_io_, work_, destination_, {});
+      is_one_file_ ? write::stage_file(work_, destination_) : write::stage_folder(work_, destination_, {});
   const Deletion deletion =
       stage_deletion(io_, options_, destination_, *staging, note_, [this](double share) { progress_ = share; });
   if (deletion.rows == 0) return {};
@@ -195,10 +191,6 @@ std::optional<WriteTotals> WriteJob::attempt() {
                             : table_);
   } catch (const exec::FieldsChanged&) {
     return std::nullopt;
-  } catch (const SampleTooSmall&) {
-    inspect_destination(write::Extent::kWhole);
-    if (text_) text_->has_pipe() ? text_->expect(expected_fields()) : open_text();
-    return std::nullopt;
   } catch (const Error&) {
     // For --select or a function, a name or a type is a mistake only if the rest of the text does not make it right.
     if (!text_ || (options_.select.empty() && !derives_columns(options_)) || is_reading_ || !text_->read_to_end())
@@ -211,7 +203,6 @@ std::optional<WriteTotals> WriteJob::write_rows(exec::RowsPtr source) {
   OptionColumns columns(std::move(source), !options_.select.empty());
   write::Layout layout = choose_layout(options_, columns, destination_, note_);
   const std::span<const Field> fields = columns.written_fields();
-  if (destination_.is_sampled() && changes_schema(*old_schema_, fields, *destination_.table)) throw SampleTooSmall();
   layout.file.found_binary = [this](const std::string& column) {
     if (!old_fields_.empty()) {
       throw Error(Fault::kRefused, "the new rows hold text that is not UTF-8; nothing was added")
@@ -228,7 +219,7 @@ std::optional<WriteTotals> WriteJob::write_rows(exec::RowsPtr source) {
 
   const std::unique_ptr<write::Staging> staging =
       is_one_file_ ? write::stage_file(work_, destination_)
-                   : write::stage_folder(plain_io_, work_, destination_, std::move(partition_columns));
+                   : write::stage_folder(work_, destination_, std::move(partition_columns));
   const exec::TakeBatch check_merged =
       old_fields_.empty() ? nullptr : check_merged_values(plain_io_, fields, old_fields_, destination_, note_);
   const auto check = [&, check_derived = columns.check()](const Batch& batch) {

@@ -40,7 +40,7 @@ class WriteJob {
  private:
   WriteTotals write();
   WriteTotals delete_rows();
-  void inspect_destination(write::Extent extent);
+  void inspect_destination();
   void open_table();
   /// What text is read as, where it fits.
   std::vector<Field> expected_fields() const;

@@ -121,7 +121,6 @@ class CsvParser final : public TextParser {
   CsvParser(const IoContext& io, TextFiles& files)
       : pool_(io.pool()),
         most_text_ahead_(most_text_ahead(io.budget())),
-        schema_(io.options().schema),
         options_(files.options),
         note_(files.note),
         can_be_read_again_(files.can_be_read_again()),
@@ -131,17 +130,11 @@ class CsvParser final : public TextParser {
                   .comma_may_be_point = blocks_.first_file().layout.dialect.delimiter == ';',
                   .has_codes = true},
         has_seen_all_(blocks_.sample_is_all()) {
-    CsvParser::expect(options_.expected);
-  }
-
-  void expect(std::vector<Field> columns) override {
-    expected_ = std::move(columns);
-    plans_.clear();
     for (const Heading& heading : blocks_.first_file().layout.headings) {
       plans_.push_back({heading, plans_.size(), no_evidence()});
     }
-    declare_types(plans_, schema_, options_);
-    expect_types(plans_, expected_);
+    declare_types(plans_, io.options().schema, options_);
+    expect_types(plans_, options_.expected);
     plan_from_sample();
     if (can_survey() && std::ranges::any_of(plans_, &ColumnPlan::is_undecided)) survey(/*all_columns=*/false);
     give_notes();
@@ -190,7 +183,7 @@ class CsvParser final : public TextParser {
       for (ColumnPlan& plan : plans_) plan.evidence.merge(evidence[plan.column]);
     }
     settle();
-    if (expected_.empty()) return;
+    if (options_.expected.empty()) return;
     for (const FileBlock& block : sample) {
       const Cells cells(block, options_);
       Column unused;
@@ -283,14 +276,12 @@ class CsvParser final : public TextParser {
 
   ThreadPool& pool_;
   const size_t most_text_ahead_;
-  const std::string schema_;
   const TextOptions& options_;
   const TakeNote& note_;
   const bool can_be_read_again_;
   CsvBlocks blocks_;
   Spelling spelling_;
   bool has_seen_all_;
-  std::vector<Field> expected_;
   std::vector<ColumnPlan> plans_;
   std::vector<Field> fields_;
   std::optional<Misfit> misfit_;  ///< That ended the current pass.

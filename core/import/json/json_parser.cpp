@@ -128,13 +128,7 @@ class JsonParser final : public TextParser {
         feed_(files),
         shape_(blank_shape()) {
     check_date_format(options_.date_format);
-    infer(can_start_again_ ? kJsonFileSample : kJsonPipeSample);
-  }
-
-  void expect(std::vector<Field> columns) override {
-    expected_ = row_type(std::move(columns));
-    shape_ = blank_shape();
-    infer(0);
+    infer();
   }
 
   std::span<const Field> fields() const override { return conversion_.type().children; }
@@ -210,9 +204,9 @@ class JsonParser final : public TextParser {
     std::optional<Error> failure;  ///< Of a conversion. It counts only if the shape calls for no other.
   };
 
-  /// Chooses the first types from the text that was read ahead, and `more_bytes` of it.
-  void infer(size_t more_bytes) {
-    feed_.preview(pool_, more_bytes, [&](const JsonBlock& block) -> Delivery {
+  /// Chooses the first types from the start of the text.
+  void infer() {
+    feed_.preview(pool_, can_start_again_ ? kJsonFileSample : kJsonPipeSample, [&](const JsonBlock& block) -> Delivery {
       return [this, part = parse(block, false)] {
         merge(*part);
         return true;
@@ -299,8 +293,7 @@ class JsonParser final : public TextParser {
   const std::string name_;
   const bool can_start_again_;
   const Spelling spelling_;
-  const Type declared_;
-  Type expected_;
+  const Type declared_, expected_;
   BlockFeed feed_;
   JsonShape shape_;  ///< Of every row that has been seen, in any pass.
   Conversion conversion_;

@@ -73,7 +73,7 @@ class BlockFeed {
 
   explicit BlockFeed(TextFiles& files) : files_(files) { start_file(); }
 
-  /// Reads about `bytes` more ahead, and works on all that is ahead. The first pass then gives that again.
+  /// Works on about the first `bytes` of text, which the first pass then gives again.
   void preview(ThreadPool& pool, size_t bytes, const Work& work);
   /// A pass over all the blocks, cut to `most_rows`. A block does not outlive the call of `work`.
   std::unique_ptr<BlockPipeline> start(ThreadPool& pool, size_t most_rows, size_t most_bytes, Work work);

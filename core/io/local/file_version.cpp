@@ -1,8 +1,10 @@
 #include "core/io/local/file_version.h"
 
 #include <fcntl.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <initializer_list>
 #include <new>
@@ -10,50 +12,59 @@
 namespace parquetfs::io {
 namespace {
 
-constexpr size_t kTailSlots = size_t{1} << 14;
+constexpr size_t kHistorySlots = size_t{1} << 14;
 
 constexpr size_t kChangeOffset = sizeof(FileVersion::content);
-constexpr size_t kFolderOffset = kChangeOffset + sizeof(FileVersion::change);
-constexpr size_t kEncodedVersionSize = kFolderOffset + sizeof(FileVersion::folder) + 1;
+constexpr size_t kLinksOffset = kChangeOffset + sizeof(FileVersion::change);
+constexpr size_t kLinksSize = 3;
+constexpr size_t kEncodedVersionSize = kLinksOffset + kLinksSize;
 
 uint64_t hash_numbers(std::initializer_list<uint64_t> numbers) {
   return std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(numbers.begin()), numbers.size() * sizeof(uint64_t)});
 }
 
-uint64_t tail_key(const FileVersion& version) { return version.content ^ version.change; }
+uint64_t history_key(const FileVersion& listed) { return hash_numbers({listed.content, listed.change, listed.links}); }
+
+VersionHistory first_history(const FileVersion& listed) { return {.change = listed.change, .links = listed.links}; }
 
 }  // namespace
 
-uint16_t folder_tag(int folder, const char* path) {
-  struct statx status {};
-  if (::statx(folder, path, AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0) return 0;
-  const statx_timestamp birth = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : statx_timestamp{};
-  return static_cast<uint16_t>(hash_numbers({status.stx_ino, static_cast<uint64_t>(birth.tv_sec), birth.tv_nsec}));
+void mark_as_linked(const char* folder) {
+  const int64_t mark = std::chrono::system_clock::now().time_since_epoch().count();
+  ::setxattr(folder, kLinkMark, &mark, sizeof mark, 0);
 }
 
-FileVersion FileVersion::of(const struct stat& status, uint16_t folder) {
+uint64_t folder_tag(int folder) {
+  struct statx status {};
+  if (::statx(folder, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0) return 0;
+  const statx_timestamp birth = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : statx_timestamp{};
+  uint64_t mark = 0;
+  ::fgetxattr(folder, kLinkMark, &mark, sizeof mark);
+  return hash_numbers({status.stx_ino, static_cast<uint64_t>(birth.tv_sec), birth.tv_nsec, mark});
+}
+
+FileVersion FileVersion::of(const struct stat& status, uint64_t folder_tag) {
   return {.content = hash_numbers(
               {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size), nanoseconds_of(status.st_mtim)}),
           .change = static_cast<uint32_t>(hash_numbers({nanoseconds_of(status.st_ctim)})),
-          .folder = folder,
-          .has_other_names = status.st_nlink > 1};
+          .links = static_cast<uint32_t>(hash_numbers({status.st_nlink, folder_tag}) >> (64 - 8 * kLinksSize))};
 }
 
 std::optional<FileVersion> FileVersion::decode(std::string_view bytes) {
   if (bytes.size() != kEncodedVersionSize) return std::nullopt;
-  FileVersion version{.has_other_names = bytes.back() != 0};
+  FileVersion version;
   std::memcpy(&version.content, bytes.data(), sizeof version.content);
   std::memcpy(&version.change, &bytes[kChangeOffset], sizeof version.change);
-  std::memcpy(&version.folder, &bytes[kFolderOffset], sizeof version.folder);
+  std::memcpy(&version.links, &bytes[kLinksOffset], kLinksSize);
   return version;
 }
 
 std::string FileVersion::encode() const {
-  std::string bytes(kEncodedVersionSize, static_cast<char>(has_other_names));
+  std::string bytes(kEncodedVersionSize, '\0');
   std::memcpy(bytes.data(), &content, sizeof content);
   std::memcpy(&bytes[kChangeOffset], &change, sizeof change);
-  std::memcpy(&bytes[kFolderOffset], &folder, sizeof folder);
+  std::memcpy(&bytes[kLinksOffset], &links, kLinksSize);
   return bytes;
 }
 
@@ -62,22 +73,39 @@ TailDigest TailDigest::of(std::string_view bytes) {
   return {static_cast<uint32_t>(bytes.size()), std::hash<std::string_view>()(bytes)};
 }
 
-KnownTails::KnownTails() : slots_(static_cast<Slot*>(std::calloc(kTailSlots, sizeof(Slot))), std::free) {
+VersionHistories::VersionHistories() : slots_(static_cast<Slot*>(std::calloc(kHistorySlots, sizeof(Slot))), std::free) {
   if (!slots_) throw std::bad_alloc();
 }
 
-void KnownTails::add(const FileVersion& version, TailDigest tail) {
-  const uint64_t key = tail_key(version);
+VersionHistory VersionHistories::find(const FileVersion& listed) const {
+  const uint64_t key = history_key(listed);
   const Lock lock(mutex_);
-  Slot& slot = slots_[key % kTailSlots];
-  if (slot.key != key || slot.tail.size < tail.size) slot = {key, tail};
+  const Slot& slot = slots_[key % kHistorySlots];
+  return slot.key == key ? slot.history : first_history(listed);
 }
 
-std::optional<TailDigest> KnownTails::find(const FileVersion& version) const {
-  const uint64_t key = tail_key(version);
+void VersionHistories::add_tail(const FileVersion& listed, TailDigest tail) {
   const Lock lock(mutex_);
-  const Slot& slot = slots_[key % kTailSlots];
-  return slot.key == key ? std::optional(slot.tail) : std::nullopt;
+  if (VersionHistory& history = claim(listed); history.tail.size < tail.size) history.tail = tail;
+}
+
+void VersionHistories::accept(const FileVersion& listed, const FileVersion& now) {
+  const Lock lock(mutex_);
+  VersionHistory& history = claim(listed);
+  history.change = now.change;
+  history.links = now.links;
+}
+
+void VersionHistories::reject(const FileVersion& listed) {
+  const Lock lock(mutex_);
+  claim(listed).was_rewritten = true;
+}
+
+VersionHistory& VersionHistories::claim(const FileVersion& listed) {
+  const uint64_t key = history_key(listed);
+  Slot& slot = slots_[key % kHistorySlots];
+  if (slot.key != key) slot = {key, first_history(listed)};
+  return slot.history;
 }
 
 }  // namespace parquetfs::io

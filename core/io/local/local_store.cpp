@@ -122,7 +122,7 @@ bool is_file_or_folder(const FileStatus& status) { return S_ISREG(status.st_mode
 std::string folder_version(const FileStatus& status) { return fmt::format("{:x}.{:x}", status.st_dev, status.st_ino); }
 
 /// `folder` is the tag of the folder that holds it.
-FileInfo info_of(std::string path, const FileStatus& status, uint16_t folder) {
+FileInfo info_of(std::string path, const FileStatus& status, uint64_t folder) {
   const bool is_folder = S_ISDIR(status.st_mode);
   return {.path = std::move(path),
           .is_folder = is_folder,
@@ -131,16 +131,18 @@ FileInfo info_of(std::string path, const FileStatus& status, uint16_t folder) {
           .version = is_folder ? folder_version(status) : FileVersion::of(status, folder).encode()};
 }
 
-/// For a file that was just reached, so that its folder is known to lie outside the run's own mount.
-uint16_t tag_of_parent(const std::string& path) {
-  return folder_tag(AT_FDCWD, path.substr(0, path.rfind('/') + 1).c_str());
-}
-
 /// A lookup can enter a folder just before a write swaps it out and empties it. The next one finds the new folder.
 FileDescriptor open_despite_swap(const IoContext& io, const std::string& path, int flags) {
   FileDescriptor found = open_outside_own_mount(io, AT_FDCWD, path, flags);
   if (found.is_open() || errno != ENOENT) return found;
   return open_outside_own_mount(io, AT_FDCWD, path, flags);
+}
+
+/// Empty if the folder that holds the file cannot be read.
+std::optional<uint64_t> tag_of_parent(const IoContext& io, const std::string& path) {
+  const FileDescriptor folder =
+      open_despite_swap(io, path.substr(0, path.rfind('/') + 1) + '.', O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  return folder.is_open() ? std::optional(folder_tag(folder.number())) : std::nullopt;
 }
 
 /// Follows links. Sets errno if it fails.
@@ -193,11 +195,11 @@ class LocalFile final : public ByteSource {
     const FileVersion now = FileVersion::of(found, 0);
     // Losing the last name moves the change time, and so could hide a write that came before it.
     if (now.content != listed_.content ||
-        (now.change != accepted_change_ && (found.st_nlink == 0 || !was_only_linked(now)))) {
+        (now.change != accepted_change_ && (found.st_nlink == 0 || !was_only_linked(found)))) {
       fail_on(path_, Fault::kStale, "the file changed after it was listed");
     }
     accepted_change_ = now.change;
-    if (tail) io_.runtime().shared<KnownTails>().add(listed_, *tail);
+    if (tail) io_.runtime().shared<VersionHistories>().add_tail(listed_, *tail);
   }
 
  private:
@@ -230,20 +232,24 @@ class LocalFile final : public ByteSource {
   }
 
   /// See file_version.h. A file that is all tail needs no links to speak for it.
-  bool was_only_linked(const FileVersion& now) const {
-    if (const std::optional<TailDigest> known = io_.runtime().shared<KnownTails>().find(listed_)) {
-      std::string bytes(std::min<uint64_t>(known->size, size_), '\0');
-      bytes.resize(read_some(size_ - bytes.size(), bytes));
-      if (TailDigest::of(bytes) != *known) return false;
-      if (known->size == size_) return true;
-    }
-    return listed_.has_other_names || now.has_other_names || (knows_folder_ && is_in_another_folder());
+  bool was_only_linked(const FileStatus& found) const {
+    VersionHistories& histories = io_.runtime().shared<VersionHistories>();
+    const std::optional<uint64_t> folder = knows_folder_ ? tag_of_parent(io_, path_) : 0;
+    const FileVersion now = FileVersion::of(found, folder.value_or(0));
+    const VersionHistory known = histories.find(listed_);
+    if (known.was_rewritten) return false;
+    if (now.change == known.change) return true;
+    const bool is_explained = known.tail.size == size_ || (folder && now.links != known.links);
+    const bool is_same = is_explained && ends_with(known.tail);
+    is_same ? histories.accept(listed_, now) : histories.reject(listed_);
+    return is_same;
   }
 
-  bool is_in_another_folder() const {
-    const FileDescriptor folder =
-        open_despite_swap(io_, path_.substr(0, path_.rfind('/') + 1) + '.', O_PATH | O_CLOEXEC);
-    return folder.is_open() && folder_tag(folder.number(), "") != listed_.folder;
+  bool ends_with(const TailDigest& tail) const {
+    if (tail.size == 0) return true;
+    std::string bytes(std::min<uint64_t>(tail.size, size_), '\0');
+    bytes.resize(read_some(size_ - bytes.size(), bytes));
+    return TailDigest::of(bytes) == tail;
   }
 
   std::optional<TailDigest> take_unchecked_tail() {
@@ -332,14 +338,14 @@ class LocalFolder {
       return std::nullopt;
     }
     if (!is_file_or_folder(status)) return std::nullopt;
-    if (!tag_ && S_ISREG(status.st_mode)) tag_ = folder_tag(folder, "");
+    if (!tag_ && S_ISREG(status.st_mode)) tag_ = folder_tag(folder);
     return info_of(std::move(path), status, tag_.value_or(0));
   }
 
   const IoContext& io_;
   std::string path_, prefix_;
   std::unique_ptr<DIR, int (*)(DIR*)> stream_;
-  std::optional<uint16_t> tag_;
+  std::optional<uint64_t> tag_;
 };
 
 [[noreturn]] void fail_as_replaced(const std::string& folder) {
@@ -379,7 +385,7 @@ class LocalStore final : public Store {
       fail_to("look at the file", path);
     }
     if (!is_file_or_folder(status)) return std::nullopt;
-    return info_of(path, status, S_ISREG(status.st_mode) ? tag_of_parent(path) : 0);
+    return info_of(path, status, S_ISREG(status.st_mode) ? tag_of_parent(io, path).value_or(0) : 0);
   }
 
   std::vector<FileInfo> list(const IoContext& io, const std::string& folder) override {

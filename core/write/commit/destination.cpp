@@ -68,8 +68,7 @@ bool names_one_file(const std::string& typed) {
   return typed.ends_with(".parquet") && !std::filesystem::is_directory(typed, missing);
 }
 
-Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode,
-                                Extent extent) {
+Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode) {
   const std::string& path = work.destination().native();
   const std::shared_ptr<io::Store> store = io::local_store();
   Destination found{path, mode, is_one_file, stamp_of(path)};
@@ -94,12 +93,6 @@ Destination inspect_destination(const IoContext& io, const WorkFolder& work, boo
     table::Snapshot alone{store};
     alone.add_file(io.budget(), info);
     found.table = std::make_shared<const table::Snapshot>(std::move(alone));
-    return found;
-  }
-  const bool may_sample = mode == WriteMode::kAppend && extent == Extent::kSample;
-  if (std::optional<TableSample> sample = may_sample ? sample_table(io, path) : std::nullopt) {
-    found.table = std::move(sample->files);
-    found.sampled_partitions = std::move(sample->partitions);
   } else {
     found.entries = take_inventory(path, work.note());
     inspect_table(io, work, info, found);

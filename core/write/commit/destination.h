@@ -7,7 +7,6 @@
 #include "core/base/runtime.h"
 #include "core/table/snapshot.h"
 #include "core/write/commit/disk.h"
-#include "core/write/commit/table_sample.h"
 #include "core/write/commit/work_folder.h"
 
 namespace parquetfs::write {
@@ -21,13 +20,11 @@ struct Destination {
   WriteMode mode = WriteMode::kError;
   bool is_one_file = false;
   std::optional<Stamp> stamp;  ///< Empty if nothing is there.
-  Inventory entries;           ///< None if it is sampled.
-  /// The data files that are there, or a sample of them. Null for an empty folder, as for nothing.
+  Inventory entries;
+  /// The data files that are there. Null for an empty folder, as for nothing.
   std::shared_ptr<const table::Snapshot> table;
-  PartitionNames sampled_partitions;  ///< See TableSample.
-  KeptTable kept;                     ///< Set by whoever wants that table to outlive the write.
+  KeptTable kept;  ///< Set by whoever wants that table to outlive the write.
 
-  bool is_sampled() const { return !sampled_partitions.empty(); }
   /// Whether the new rows join a table that is there.
   bool keeps_rows() const { return table && mode != WriteMode::kOverwrite; }
 };
@@ -35,12 +32,8 @@ struct Destination {
 /// Whether a DEST, as typed, is one file and not a table's folder.
 bool names_one_file(const std::string& typed);
 
-/// How much of a table an append looks at. The other modes look at all of it.
-enum class Extent { kSample, kWhole };
-
 /// Throws unless the mode may do its work there, with nothing lost that is not a part of a plain table.
-Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode,
-                                Extent extent);
+Destination inspect_destination(const IoContext& io, const WorkFolder& work, bool is_one_file, WriteMode mode);
 
 /// Throws unless the destination's filesystem can swap two folders.
 void require_exchange(const WorkFolder& work);

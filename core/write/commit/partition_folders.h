@@ -17,24 +17,17 @@ class PartitionFolders {
   /// `columns` are the table's partition columns, with the types of the rows that are being added.
   PartitionFolders(const Destination& destination, std::vector<Field> columns);
 
-  /// The path of a folder, ending in `/`, with every name that the table has a spelling for spelt that way. If the
-  /// table was listed whole, it is equal for two folders exactly when they have the same values.
-  std::string respell(std::string_view folder);
+  /// The path of a folder, ending in `/`, with every name that the table has a spelling for spelt that way. It is
+  /// equal for two folders exactly when they have the same values.
+  std::string respell(std::string_view folder) const;
 
  private:
   using Key = std::pair<std::string, std::string>;  ///< A column, and a value as it prints.
-  using Spellings = std::map<Key, std::string>;
 
   std::optional<Key> key_of(std::string_view name) const;
-  void learn(std::string_view name, Spellings& spellings) const;
-  std::optional<std::string> find(const Spellings& spellings, std::string_view name) const;
-  std::optional<std::string> find_in_sampled(const std::string& parent, std::string_view name);
-  const Spellings& spellings_in(const std::string& folder);
 
-  const Destination& destination_;
   std::vector<Field> columns_;
-  Spellings in_table_;                          ///< Of a table that was listed whole.
-  std::map<std::string, Spellings> in_folder_;  ///< Of a sampled one, as far as they were needed.
+  std::map<Key, std::string> spellings_;
 };
 
 }  // namespace parquetfs::write

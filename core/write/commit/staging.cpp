@@ -25,8 +25,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/system.h"
-#include "core/io/local/local_store.h"
-#include "core/table/catalog/logged_table.h"
+#include "core/io/local/file_version.h"
 #include "core/table/plain/hive_names.h"
 #include "core/table/plain/sources.h"
 #include "core/table/snapshot.h"
@@ -240,16 +239,14 @@ Inventory renamed(Inventory entries, std::string_view before, std::string_view a
 /// Names are paths inside the destination, and those of folders are empty or end in `/`.
 class StagedFolder final : public Staging {
  public:
-  StagedFolder(const IoContext& io, WorkFolder& work, const Destination& destination,
-               std::vector<Field> partition_columns)
-      : Staging(work, destination), io_(io), spellings_(destination, std::move(partition_columns)) {
+  StagedFolder(WorkFolder& work, const Destination& destination, std::vector<Field> partition_columns)
+      : Staging(work, destination), spellings_(destination, std::move(partition_columns)) {
     const Lock held(work_.mutex());
     make_folder("");
   }
 
   std::unique_ptr<OutputFile> create(const std::string& partition) override {
     const std::string folder = spellings_.respell(partition);
-    if (destination_.is_sampled() && !new_files_.contains(folder)) inspect_partition(folder);
     const Lock held(work_.mutex());
     make_folder(folder);
     if (partition.find("=/") != std::string::npos) empty_partition_ = folder;
@@ -309,26 +306,6 @@ class StagedFolder final : public Staging {
     if (!stamp) return;
     if (!stamp->is_folder) refused("{}: is a link or a file, so no rows can be put there", old.native());
     copy_permissions(old, made);
-  }
-
-  /// A sample may have passed over it, and it may be unlike the others.
-  void inspect_partition(std::string_view folder) const {
-    for (const std::string_view above : folders_above(folder)) {
-      const Path path = destination_.path / above;
-      if (folders_.contains(std::string(above))) break;
-      if (const auto format = table::log_format_at(io_, *destination_.table->store, path.native())) {
-        refused("{}: is a {} table, and parquetfs writes only plain Parquet tables", path.native(), name_of(*format));
-      }
-    }
-    const Path path = old_path(folder);
-    for (const std::string& name : names_in(path)) {
-      const std::optional<table::PartitionName> inner = table::parse_partition_name(name);
-      if (!inner || !std::filesystem::is_directory(path / name) || names_in(path / name).empty()) continue;
-      if (std::ranges::any_of(destination_.table->partition_columns,
-                              [&](const table::PartitionColumn& column) { return column.field.name == inner->key; }))
-        continue;
-      refused("{}: is partitioned by '{}', unlike the rest of its table; nothing was added", path.native(), inner->key);
-    }
   }
 
   /// The smallest folder that holds every change, and that stays or is new.
@@ -508,14 +485,14 @@ class StagedFolder final : public Staging {
     parallel_for(io, folders.size(), [&](size_t i) { sync_path(staged_path(folders[i])); });
   }
 
-  bool is_in_written_partition(std::string_view name) {
+  bool is_in_written_partition(std::string_view name) const {
     const std::string folder = spellings_.respell(name);
     return std::ranges::any_of(folders_above(folder),
                                [&](std::string_view above) { return new_files_.contains(std::string(above)); });
   }
 
   /// In a partition, what was known at the start to be neither data nor a marker stays.
-  bool is_replaced(const std::string& name, const Stamp& stamp) {
+  bool is_replaced(const std::string& name, const Stamp& stamp) const {
     if (destination_.keeps_rows() && is_kept(name)) return false;
     const std::string_view last = std::string_view(name).substr(table::parent_of(name).size());
     if (!stamp.is_folder && std::ranges::count(kSummaryFiles, last) > 0) return true;
@@ -526,7 +503,7 @@ class StagedFolder final : public Staging {
            std::ranges::binary_search(destination_.table->files, name, std::less<>(), &table::DataFile::name);
   }
 
-  Inventory replaced_among(const Inventory& entries) {
+  Inventory replaced_among(const Inventory& entries) const {
     Inventory replaced;
     for (const auto& [name, stamp] : entries) {
       if (is_replaced(name, stamp)) replaced.emplace(name, stamp);
@@ -535,11 +512,17 @@ class StagedFolder final : public Staging {
   }
 
   void link_all(const IoContext& io, const Inventory& staying) {
+    std::optional<std::string_view> marked;
     for (const auto& [name, stamp] : staying) {
       io.check_stop();
       if (stamp.is_folder) {
         make_folder(name + "/");
-      } else if (const Path file = destination_.path / name; link(file.c_str(), staged_path(name).c_str()) != 0) {
+        continue;
+      }
+      if (const std::string_view folder = table::parent_of(name); std::exchange(marked, folder) != folder) {
+        io::mark_as_linked(old_path(folder).c_str());
+      }
+      if (const Path file = destination_.path / name; link(file.c_str(), staged_path(name).c_str()) != 0) {
         const int code = errno;
         system_failure(
             fmt::format("{}: cannot link it into the new table{}", file.native(),
@@ -566,7 +549,6 @@ class StagedFolder final : public Staging {
     }
   }
 
-  const IoContext io_;
   PartitionFolders spellings_;
   Path root_ = tree_in(work_.path());  ///< Where the new `target_` is.
   std::string target_;                 ///< The folder that is staged.
@@ -578,9 +560,9 @@ class StagedFolder final : public Staging {
 
 }  // namespace
 
-std::unique_ptr<Staging> stage_folder(const IoContext& io, WorkFolder& work, const Destination& destination,
+std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination,
                                       std::vector<Field> partition_columns) {
-  return std::make_unique<StagedFolder>(io, work, destination, std::move(partition_columns));
+  return std::make_unique<StagedFolder>(work, destination, std::move(partition_columns));
 }
 
 }  // namespace parquetfs::write

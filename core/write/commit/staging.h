@@ -52,7 +52,7 @@ class Staging : public Output {
 std::unique_ptr<Staging> stage_file(WorkFolder& work, const Destination& destination);
 
 /// `partition_columns` have the types of the new rows.
-std::unique_ptr<Staging> stage_folder(const IoContext& io, WorkFolder& work, const Destination& destination,
+std::unique_ptr<Staging> stage_folder(WorkFolder& work, const Destination& destination,
                                       std::vector<Field> partition_columns);
 
 }  // namespace parquetfs::write

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -132,9 +133,15 @@ class LinkedFileTest : public LocalStoreTest {
     source_ = store_->open(io_, listed_);
     read_text(*source_, kSize - 100, 100);
     source_->check_unchanged();
-    // Until the kernel's clock ticks.
+    await_tick();
+  }
+
+  /// Until the kernel's clock has passed the file's last change.
+  void await_tick() {
+    write("clock", "tick");
+    const int64_t start = info("clock").mtime_ns;
     do write("clock", "tick");
-    while (info("clock").mtime_ns <= listed_.mtime_ns);
+    while (info("clock").mtime_ns <= start);
   }
 
   /// As an append does.
@@ -185,6 +192,44 @@ TEST_F(LinkedFileTest, ASwapDoesNotHideARewrittenTail) {
 }
 
 TEST_F(LinkedFileTest, ARewriteThatKeepsTheTailIsStale) {
+  rewrite_byte(0);
+  expect_fault(Fault::kStale);
+}
+
+TEST_F(LinkedFileTest, ALinkFromBeforeTheListingExcusesNothing) {
+  files::create_hard_link(path("t/file"), path("other"));
+  listed_ = info("t/file");
+  source_ = store_->open(io_, listed_);
+  await_tick();
+  rewrite_byte(0);
+  expect_fault(Fault::kStale);
+}
+
+TEST_F(LinkedFileTest, ALinkExcusesOneChange) {
+  files::create_hard_link(path("t/file"), path("other"));
+  expect_fault(std::nullopt);
+  await_tick();
+  rewrite_byte(0);
+  expect_fault(Fault::kStale);
+}
+
+TEST_F(LinkedFileTest, ASwapExcusesOneChangeAndNoneThatWasSeenBefore) {
+  swap_folder();
+  expect_fault(std::nullopt);
+  await_tick();
+  rewrite_byte(0);
+  expect_fault(Fault::kStale);
+  swap_folder();
+  expect_fault(Fault::kStale);
+}
+
+TEST_F(LinkedFileTest, AMarkSpeaksOnceForALinkThatCameAndWent) {
+  mark_as_linked(path("t").c_str());
+  if (getxattr(path("t").c_str(), kLinkMark, nullptr, 0) < 0) GTEST_SKIP() << "no extended attributes";
+  files::create_hard_link(path("t/file"), path("other"));
+  files::remove(path("other"));
+  expect_fault(std::nullopt);
+  await_tick();
   rewrite_byte(0);
   expect_fault(Fault::kStale);
 }
