@@ -76,6 +76,10 @@ SHAPES = {
     "keys.jsonl": lambda: '{"a":' + many_keys() + "}",
     "cell.csv": lambda: 'a,b\n1,"' + repeated('a""b') + '"\n',
 }
+COSTLY = {
+    "mixed.jsonl": lambda: '{"a":[' + repeated("1") + ',"x"]}',
+    "few_keys_each.jsonl": lambda: json.dumps({"a": {f"k{i}": {f"j{i % 20}": 1} for i in range(SIZE // 22)}}),
+}
 REFUSED = {
     "columns.jsonl": (many_keys, "more columns than the limit of 10000"),
     "deep.jsonl": (lambda: '{"a":' + "[" * SIZE + "]" * SIZE + "}", "nested past the limit of 64 levels"),
@@ -96,10 +100,10 @@ def measured(parquetfs, source, text):
     return done, int(peak.read_text().split()[-1]) << 10
 
 
-@pytest.mark.parametrize("name", SHAPES | REFUSED)
+@pytest.mark.parametrize("name", SHAPES | COSTLY | REFUSED)
 def test_memory_is_a_small_multiple_of_the_row(parquetfs, tmp_path, name):
-    make, cause = REFUSED.get(name) or (SHAPES[name], "wrote 1 row")
+    make, cause = REFUSED.get(name) or ((SHAPES | COSTLY)[name], "wrote 1 row")
     done, peak = measured(parquetfs, tmp_path / name, text := make())
     assert cause in done.stderr
     parquetfs.skip_if_sanitized("memory is no measure")
-    assert peak - measured(parquetfs, tmp_path / "short.csv", "a\n1\n")[1] < 12 * len(text)
+    assert peak - measured(parquetfs, tmp_path / "short.csv", "a\n1\n")[1] < (22 if name in COSTLY else 12) * len(text)
