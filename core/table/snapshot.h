@@ -60,6 +60,9 @@ class Statistics {
 
 // Where a table keeps the rows that it has deleted from a data file. Descriptions only: making one reads nothing.
 
+/// Expires once a part of a table is in no version that a mount still holds. What was cached for it can then go.
+using Lifetime = std::weak_ptr<const void>;
+
 /// A bitmap of row numbers, as Delta and Iceberg both store it.
 struct DeletionVector {
   /// The vector itself, from its magic number on, if it is stored in the log.
@@ -75,6 +78,7 @@ struct DeletionVector {
 /// data that is older than itself, so those of one data file are the series from some point on.
 struct DeleteSeries {
   std::vector<DataFile> files;
+  std::vector<Lifetime> lifetimes;  ///< One for each file.
   /// The columns whose values they list, with their ids and the table's types. A column inside a struct comes as that
   /// struct with only the listed fields. Empty if they list paths and row numbers.
   std::vector<Field> equal_on;
@@ -164,6 +168,7 @@ struct Snapshot {
   std::shared_ptr<const std::vector<Field>> declared;
   parquet::Matching matching;
   std::shared_ptr<const TableLog> log;  ///< Of a Delta or Iceberg table.
+  Lifetime lifetime;                    ///< Of that table's version, which may outlast the snapshot.
   LazyGroupIndex group_index;
 
   /// Once this has been called, the files may change only through the next two.

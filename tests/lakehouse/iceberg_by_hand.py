@@ -123,6 +123,7 @@ class Table:
 
     def __init__(self, folder, codec="deflate"):
         self.folder, self.codec, self.files, self.manifests = folder, codec, 0, []
+        self.dropped = 0  # How many of the first manifests the next snapshot lacks.
         (folder / "metadata").mkdir(parents=True)
         by_part = [{"source-id": 2, "field-id": 1000, "name": "part", "transform": "identity"}]
         self.ids = {"id": 1, "part": 2, "file_path": FILE_PATH_ID, "pos": POSITION_ID}
@@ -195,7 +196,8 @@ class Table:
                 | {"partition_spec_id": spec, "sequence_number": sequence}
                 | {"added_files_count": len(group), "existing_files_count": 0}
             )
-        listed = self.put(f"metadata/list{sequence}.avro", avro_file(LIST_SCHEMA, self.manifests, self.codec))
+        live = self.manifests[self.dropped :]
+        listed = self.put(f"metadata/list{sequence}.avro", avro_file(LIST_SCHEMA, live, self.codec))
         added = sum(entry["data_file"]["content"] == 0 for entry in entries)
         self.metadata["snapshots"].append(
             {"snapshot-id": sequence, "sequence-number": sequence, "timestamp-ms": sequence, "manifest-list": listed}

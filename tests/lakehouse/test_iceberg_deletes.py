@@ -1,8 +1,15 @@
 """Which delete files apply to which data files."""
 
+import os
+import subprocess
+
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from iceberg_by_hand import FILE_PATH_ID, LOCATION, Table, bounds, column
+
+# LeakSanitizer cannot run under a tracer.
+UNDER_STRACE = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
 
 
 @pytest.fixture
@@ -154,3 +161,51 @@ def test_equality_on_a_dropped_column_that_only_the_partition_holds(table, ids):
     table.set_schema(column(1, "id", "long"))
     table.save()
     assert ids() == [2, 1, 3]
+
+
+def commit_interleaved(table, commits, by_position=False):
+    """Four partitions take turns by name. Each commit deletes the second row of one file in each."""
+    files, deletes = [], []
+    filler = [f"{n:020000}" for n in range(10)]
+    for commit in range(commits):
+        for part in "abcd":
+            first = 2 * len(files)
+            files.append(table.data({"id": [first, first + 1], "key": ["stays", str(commit)]}, part=part, sequence=1))
+            if by_position:
+                others = [({"data_file": {"file_path": f"{commit}{path}"}}, 0) for path in filler]
+                deletes.append(table.position_deletes((files[-1], 1), *others, part=part, sequence=commit + 2))
+            else:
+                keys = [str(commit), *(f"{commit}{key}" for key in filler)]
+                deletes.append(table.equality_deletes({"key": keys}, part=part, sequence=commit + 2))
+    table.commit(*files, *deletes)
+    return files, deletes
+
+
+@pytest.fixture
+def keyed_table(table):
+    table.set_schema(column(1, "id", "long"), column(2, "part", "string"), column(3, "key", "string"))
+    return table
+
+
+@pytest.mark.parametrize("by_position", [False, True])
+def test_indexes_that_outgrow_the_cache_are_built_twice_at_most(parquetfs, keyed_table, tmp_path, by_position):
+    files, deletes = commit_interleaved(keyed_table, 16, by_position)
+    tracer = ["strace", "-f", "--seccomp-bpf", "-etrace=openat", "-o", tmp_path / "trace"]
+    command = [parquetfs, "cat", keyed_table.folder, "id.txt", "--memory", "16M", "--threads", "1"]
+    printed = subprocess.run([*tracer, *command], capture_output=True, text=True, check=True, env=UNDER_STRACE)
+    assert printed.stdout.split() == [str(2 * n) for n in range(len(files))]
+    trace = (tmp_path / "trace").read_text()
+    # Each reading opens a file for its footer and for its rows.
+    assert max(trace.count(entry["data_file"]["file_path"].removeprefix(LOCATION)) for entry in deletes) in (3, 4)
+
+
+def test_a_damaged_file_fails_only_the_reads_that_reach_it_though_it_is_marked_ahead(parquetfs, keyed_table):
+    files, _ = commit_interleaved(keyed_table, 16)
+    name = files[-1]["data_file"]["file_path"].removeprefix(f"{LOCATION}/")
+    damaged = keyed_table.folder / name
+    start = pq.read_metadata(damaged).row_group(0).column(1).data_page_offset
+    data = damaged.read_bytes()
+    damaged.write_bytes(data[:start] + b"\xff" * 8 + data[start + 8 :])
+    options = ("--memory", "16M", "--threads", "1")
+    assert parquetfs.lines(keyed_table.folder, "@head~20/id.txt", *options) == [str(2 * n) for n in range(20)]
+    assert name in parquetfs.error("cat", keyed_table.folder, ".meta/count", *options)

@@ -122,6 +122,13 @@ std::shared_ptr<const OpenGroup> OpenGroups::open_anew(size_t group,
   return opened;
 }
 
+std::vector<table::RowGroupRef> OpenGroups::planned_row_groups() const {
+  std::vector<table::RowGroupRef> groups;
+  groups.reserve(plan_.groups.size());
+  for (const PlannedGroup& planned : plan_.groups) groups.push_back({planned.file, planned.number});
+  return groups;
+}
+
 void OpenGroups::count_once(size_t group, const IndexPruning& pruning) {
   if (progress_[group].exchange(pruning.skip ? Progress::kSkipped : Progress::kOpened) != Progress::kUnopened) return;
   const Lock lock(counted_mutex_);

@@ -82,6 +82,7 @@ class OpenGroups final : public Reclaimer {
 
   std::shared_ptr<const OpenGroup> open_anew(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
                                              parquet::RangeReader& reader);
+  std::vector<table::RowGroupRef> planned_row_groups() const;
   void count_once(size_t group, const IndexPruning& pruning);
   /// Keeps the latest few alive, for the slice that comes next.
   void keep(std::shared_ptr<const OpenGroup> group);
@@ -96,7 +97,7 @@ class OpenGroups final : public Reclaimer {
   ScanCounters counted_ GUARDED_BY(counted_mutex_);
   std::vector<Usage> usage_ GUARDED_BY(counted_mutex_);  ///< Empty unless somebody counts.
 
-  table::DeletedRows deleted_rows_{snapshot_};
+  table::DeletedRows deleted_rows_{snapshot_, [this] { return planned_row_groups(); }};
   Transposer transposer_{query_};
   bool counts_all_pages_ = false;
 

@@ -10,7 +10,7 @@
 #include "core/base/error.h"
 #include "core/parquet/encoding/codec.h"
 #include "core/parquet/read/file_rows.h"
-#include "core/table/deletes/latest_version.h"
+#include "core/table/deletes/delete_cache.h"
 
 namespace parquetfs::table {
 namespace {
@@ -28,7 +28,7 @@ struct VectorFile {
 /// One file holds the vectors of many data files, and asking a remote store about it is a request.
 std::shared_ptr<const VectorFile> find_vector_file(const IoContext& io, const Snapshot& snapshot,
                                                    const std::string& path) {
-  return LatestVersion<VectorFile>(io, path).get_or_make(snapshot.version, [&] {
+  return LatestVersion<VectorFile>(io, snapshot.lifetime, "vectors " + path).get_or_make(snapshot.version, [&] {
     const std::optional<io::FileInfo> found = snapshot.store->stat(io, path);
     if (!found || found->is_folder) corrupt("the file of a deletion vector is missing");
     return VectorFile{io::recorded_file(path, found->size, found->mtime_ns, snapshot.version)};
@@ -140,6 +140,10 @@ std::string_view bare_path(std::string_view path) {
   if (slash == std::string_view::npos || !path.substr(0, slash).ends_with(':')) return path;
   path.remove_prefix(slash);
   return path.starts_with("//") ? path.substr(std::min(path.find('/', 2), path.size())) : path;
+}
+
+std::string recorded_path_of(const DataFile& file) {
+  return fmt::format("{}{}", file.deletes()->recorded_prefix, file.record().tail().substr(file.deletes()->skipped));
 }
 
 bool names_file(std::string_view spelled, std::string_view recorded, std::span<const std::string> namesakes) {

@@ -27,6 +27,9 @@ RowMask read_deletion_vector(const IoContext& io, const Snapshot& snapshot, cons
 /// its name service.
 std::string_view bare_path(std::string_view path);
 
+/// The path of a file with deletes, as its manifest spells it.
+std::string recorded_path_of(const DataFile& file);
+
 /// Whether deletes that spell a path so are for the data file at `recorded`, which has the same bare path. Throws if
 /// they could as well be for one of its namesakes.
 bool names_file(std::string_view spelled, std::string_view recorded, std::span<const std::string> namesakes);

@@ -240,6 +240,7 @@ class DeltaLog final : public TableLog {
     snapshot.files = state->live.files();
     snapshot.storage = state->live.storage();
     if (!is_current) snapshot.storage.push_back(state);
+    snapshot.lifetime = state;
     snapshot.statistics = log_statistics(store_, schema, [succession = succession_] { succession->is_broken = true; });
     for (const Field& field : schema->partition_fields) snapshot.partition_columns.push_back({field, field.type});
     snapshot.mtime_ns = state->last_file.mtime_ns;

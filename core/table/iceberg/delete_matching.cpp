@@ -141,7 +141,8 @@ struct MatchedDeletes {
                (one.vector ? one.vector->path.size() : 0);
     }
     for (const DeleteSeries& one : series) {
-      bytes += sizeof(one) + one.files.capacity() * sizeof(DataFile) + one.equal_on.size() * sizeof(Field);
+      bytes += sizeof(one) + one.files.capacity() * (sizeof(DataFile) + sizeof(Lifetime)) +
+               one.equal_on.size() * sizeof(Field);
     }
     return bytes;
   }
@@ -234,8 +235,9 @@ class DeleteMatcher {
     append_varint(record.size, numbers);
     append_varint(to_zigzag(record.mtime_ns), numbers);
     series.version.add(file.group()->path_prefix).add(record.tail).add(numbers);
-    if (is_new) series.files = &matched_.series.emplace_back(DeleteSeries{{}, columns, series.version.value()});
+    if (is_new) series.files = &matched_.series.emplace_back(DeleteSeries{{}, {}, columns, series.version.value()});
     series.files->files.push_back(file);
+    series.files->lifetimes.emplace_back(chosen_.manifests[deletes.manifest]);
     series.files->version = series.version.value();
     series.sequences.push_back(chosen_.entry_of(deletes).sequence);
   }

@@ -395,6 +395,7 @@ class IcebergLog final : public TableLog {
                             known_groups_of(*list), snapshot);
     });
     snapshot.storage.push_back(list);  // For other choices among the files of an older version.
+    snapshot.lifetime = list;
     return snapshot;
   }
 

@@ -69,7 +69,7 @@ class DeletingTable : public table::ScratchTables {
 
   std::shared_ptr<table::Snapshot> table(const std::vector<table::Deletes>& deletes_by_file) {
     auto snapshot = std::make_shared<table::Snapshot>(
-        table::Snapshot{.store = store_, .version = next_name(), .matching = matching_});
+        table::Snapshot{.store = store_, .version = next_name(), .matching = matching_, .lifetime = store_});
     for (const table::Deletes& deletes : deletes_by_file) {
       snapshot->add_file(io_.budget(), *store_->stat(io_, data_), "", {}, std::make_shared<table::Deletes>(deletes));
     }
@@ -90,6 +90,7 @@ class DeletingTable : public table::ScratchTables {
     for (const std::string& file : paths) {
       delete_files_.add_file(io_.budget(), *store_->stat(io_, file));
       series.files.push_back(delete_files_.files.back());
+      series.lifetimes.emplace_back(store_);
     }
     return {&series, first};
   }
