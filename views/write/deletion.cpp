@@ -1,6 +1,7 @@
 #include "views/write/deletion.h"
 
 #include <algorithm>
+#include <compare>
 #include <map>
 #include <set>
 
@@ -142,7 +143,7 @@ class Deleter {
   void add_matches(const Batch& batch) {
     for (size_t slot = 0; slot < batch.rows; ++slot) {
       const auto name = batch.columns[0].at<std::string_view>(slot);
-      if (current_.file == nullptr || current_.file->compare_name(name) != 0) {
+      if (current_.file == nullptr || std::is_neq(current_.file->compare_name(name))) {
         end_file();
         current_ = no_matches(file_named(name));
       }
