@@ -44,7 +44,7 @@ class OwnedValues {
     constexpr int64_t kBytesForEntry = 64;
     constexpr size_t kBookkeeping = 256;
     bytes += 2 * key.name.size() + kBookkeeping;
-    if ((bytes_until_sweep_ -= static_cast<int64_t>(bytes)) < 0) {
+    if (bytes_until_sweep_.fetch_sub(static_cast<int64_t>(bytes)) < static_cast<int64_t>(bytes)) {
       bytes_until_sweep_ = INT64_MAX;
       int64_t entries = 0;
       cache_.erase_if([&](const OwnedName& one) {

@@ -10,6 +10,7 @@
 #include "core/table/deletes/position_deletes.h"
 #include "core/table/iceberg/avro.h"
 #include "core/table/packing.h"
+#include "core/value/parse/ddl.h"
 
 namespace parquetfs::table::iceberg {
 namespace {
