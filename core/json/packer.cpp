@@ -27,8 +27,8 @@ uint32_t checked_body_size(size_t size) {
 }  // namespace
 
 Packer::Packer(std::string_view name, Json spent, size_t expected_size) {
-  const bool can_reuse = spent.items.document_.use_count() == 1 && name.empty();
-  out_ = can_reuse ? std::const_pointer_cast<Buffer>(spent.items.document_) : std::make_shared<Buffer>();
+  out_ = std::const_pointer_cast<Buffer>(std::move(spent.items.document_));
+  if (out_.use_count() != 1 || !name.empty()) out_ = std::make_shared<Buffer>();
   out_->clear();
   out_->reserve(kLongHead + name.size() + expected_size);
   add_scalar(Json::Is::kString, name);

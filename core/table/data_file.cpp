@@ -102,7 +102,7 @@ std::strong_ordering DataFile::compare_name(std::string_view name) const {
 
 const DataFile* first_named_from(std::span<const DataFile> files, std::string_view name) {
   const auto found =
-      std::ranges::partition_point(files, [&](const DataFile& file) { return file.compare_name(name) < 0; });
+      std::ranges::partition_point(files, [&](const DataFile& file) { return std::is_lt(file.compare_name(name)); });
   return found == files.end() ? nullptr : &*found;
 }
 

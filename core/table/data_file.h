@@ -6,6 +6,7 @@
 //   DataFile      is a handle: a record, its group, and its deletes in this version
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -113,7 +114,7 @@ class DataFile {
   const Deletes* deletes_;
 };
 
-inline bool is_named_before(const DataFile& a, const DataFile& b) { return a.compare_name(b) < 0; }
+inline bool is_named_before(const DataFile& a, const DataFile& b) { return std::is_lt(a.compare_name(b)); }
 
 /// The first of some files in order of name that is not named before `name`. Null if there is none.
 const DataFile* first_named_from(std::span<const DataFile> files, std::string_view name);

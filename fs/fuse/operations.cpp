@@ -273,8 +273,9 @@ void reply_with_folder_attributes(const Call& call) {
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* handle) {
   answer(request, id, [&](const Call& call) {
     if (call.node->is_folder()) return reply_with_folder_attributes(call);
-    views::HeldSpec version;
-    if (!call.node->entry.content->known_size() && !(version = hold_version(call))) return;
+    const bool is_sized = call.node->entry.content->known_size().has_value();
+    const views::HeldSpec version = is_sized ? nullptr : hold_version(call);
+    if (!is_sized && !version) return;
     const ReportedSize size = call.fs.size_policy.size_for(*call.node, call.caller, handle != nullptr, call.stop);
     if (!call.fs.kernel_checks_modes) call.fs.recent_lookups.end(call.caller, id);
     const struct stat status = attributes_of(*call.node, call.node->entry, size);

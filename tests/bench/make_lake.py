@@ -406,7 +406,7 @@ def commit_to_iceberg(
 
 
 def commit_to_tended_iceberg(table: Path, day_number: int, ids: range) -> None:
-    """Appends one file. Only the last 100 snapshots stay, and 100 small manifests are merged, as Iceberg's default is."""
+    """Appends one file. Keeps 100 snapshots, and merges every 100 manifests, as Iceberg does by default."""
     iceberg, notes = Iceberg(table), table / "metadata/.unmerged"
     files = pickle.loads(notes.read_bytes()) if notes.exists() else []
     files.append(new_file(table / "data", day_number, ids))

@@ -72,7 +72,7 @@ def read(folder, path):
         return read_to_end(file)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PARQUETFS_SEEDS", 12))))
+@pytest.mark.parametrize("seed", range(12))
 def test_other_partitions_change_no_row_type_or_error(parquetfs, mount, tmp_path, seed):
     draw, table = random.Random(seed), tmp_path / "table"
     keys = make_table(table, draw)

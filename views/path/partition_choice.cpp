@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/table/plain/hive_names.h"
+#include "core/value/parse/ddl.h"
 #include "views/path/conditions.h"
 #include "views/path/names.h"
 #include "views/path/selection.h"
@@ -58,9 +59,10 @@ PathChoice::PathChoice(std::span<const std::string_view> names) {
 }
 
 std::string PathChoice::Name::key() const {
-  if (const std::string key = filter ? percent_decoded(filter->front().subject.column) : "";
-      filter && is_about(*filter, key))
-    return key;
+  if (filter) {
+    std::string key = percent_decoded(filter->front().subject.column);
+    if (is_about(*filter, key)) return key;
+  }
   return table::parse_partition_name(text).value_or(table::PartitionName()).key;
 }
 

@@ -8,7 +8,8 @@ Entry EntryCache::entry(const IoContext& io, std::span<const std::string_view> p
   for (const std::string_view name : path) joined.append(joined.empty() ? "" : "/").append(name);
   const std::string key = version + "//" + joined;
   Entry entry{.content = known(key), .version = version};
-  if (entry.content && (entry.spec = entry.content->held_spec())) return entry;
+  if (entry.content) entry.spec = entry.content->held_spec();
+  if (entry.spec) return entry;
 
   std::optional<FileSpec> file = find(key);
   if (!file) return {};

@@ -157,7 +157,7 @@ Listing list_rest(const IoContext& io, Listing top, const Earlier& earlier) {
 
 const DataFile* Listing::find_file(std::string_view name) const {
   const DataFile* file = first_named_from(snapshot->files, name);
-  return file != nullptr && file->compare_name(name) == 0 ? file : nullptr;
+  return file != nullptr && std::is_eq(file->compare_name(name)) ? file : nullptr;
 }
 
 const TableFolder* Listing::find_folder(std::string_view name) const {

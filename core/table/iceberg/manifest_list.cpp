@@ -66,9 +66,8 @@ std::vector<ListedManifest> parse_manifest_list(AvroFile& file) {
 }
 
 FileCounts FileCounts::of(const ListedManifest& listed) {
-  FileCounts counts;
-  (listed.holds_deletes ? counts.deletes : counts.data) = {listed.live_files.value_or(0), listed.live_rows.value_or(0)};
-  return counts;
+  const Count count{listed.live_files.value_or(0), listed.live_rows.value_or(0)};
+  return listed.holds_deletes ? FileCounts{.deletes = count} : FileCounts{.data = count};
 }
 
 FileCounts& FileCounts::operator+=(const FileCounts& other) {

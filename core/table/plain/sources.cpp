@@ -205,16 +205,15 @@ class Gatherer {
   };
 
   /// Returns whether there is data in them, new or not.
-  bool add(std::vector<GlobMatch> matches) {
+  bool add(const std::vector<GlobMatch>& matches) {
     std::vector<WalkedFolder> roots;
     std::map<std::string, std::vector<io::FileInfo>> files_by_folder;
-    for (auto& [info, above] : matches) {
+    for (const auto& [info, above] : matches) {
       if (info.is_folder) {
         roots.push_back({(info.path + "/").substr(base_size_), info, above});
       } else {
         if (is_iceberg_metadata(info)) refuse_if_logged(info.path, LogFormat::kIceberg);
-        std::vector<io::FileInfo>& files = files_by_folder[std::string(parent_of(info.path))];
-        files.push_back(std::move(info));
+        files_by_folder[std::string(parent_of(info.path))].push_back(info);
       }
     }
     bool has_data = !files_by_folder.empty();
