@@ -4,6 +4,12 @@
 
 namespace parquetfs::inline base {
 
+CacheShard::Clock::duration CacheShard::patience_for(size_t charge) {
+  constexpr std::chrono::milliseconds kLeast{500};
+  constexpr size_t kBytesPerMillisecond = 16;
+  return kLeast + std::chrono::milliseconds(charge / kBytesPerMillisecond);
+}
+
 size_t CacheSet::allowance() const {
   const size_t free = budget_.limit() - std::min(budget_.limit(), budget_.used());
   return std::clamp(free, budget_.share(shares::kCachesAtLeast), budget_.share(shares::kCaches));

@@ -32,10 +32,7 @@ class alignas(64) CacheShard {
   virtual void evict_faded(Clock::time_point since, Clock::time_point now) = 0;
 
   /// How long a value that fades may go unused. A larger one takes longer to make again.
-  static Clock::duration patience_for(size_t charge) {
-    constexpr size_t kBytesPerMillisecond = 16;
-    return std::chrono::seconds(2) + std::chrono::milliseconds(charge / kBytesPerMillisecond);
-  }
+  static Clock::duration patience_for(size_t charge);
 
   /// When the least recent entry was used; the end of time if there is none.
   std::atomic<Clock::time_point> oldest{Clock::time_point::max()};

@@ -66,12 +66,17 @@ inline void reserve_files(std::vector<DataFile>& files, size_t count) {
 /// How many files ahead a loop asks for memory.
 inline constexpr size_t kFilesAhead = 16;
 
-/// For a loop that unpacks the record of each file, and is at `index`. Records lie in the order of their log and not of
-/// their names, so it would spend most of its time waiting for memory.
-inline void prefetch_ahead(std::span<const DataFile* const> files, size_t index) {
+/// Records lie in the order of their log and not of their names, so a loop over files would spend most of its time
+/// waiting for memory.
+inline void prefetch_record(const DataFile& file) {
   constexpr size_t kCacheLine = 64;
-  const auto* record = std::bit_cast<const char*>(files[std::min(index + kFilesAhead, files.size() - 1)]->record());
+  const auto* record = std::bit_cast<const char*>(file.record());
   for (size_t line = 0; line < 3; ++line) __builtin_prefetch(record + line * kCacheLine);
+}
+
+/// For a loop that unpacks the record of each file, and is at `index`.
+inline void prefetch_ahead(std::span<const DataFile* const> files, size_t index) {
+  prefetch_record(*files[std::min(index + kFilesAhead, files.size() - 1)]);
 }
 
 }  // namespace parquetfs::table

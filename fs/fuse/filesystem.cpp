@@ -13,7 +13,7 @@ namespace {
 constexpr std::chrono::milliseconds kMaintenancePeriod{50};
 constexpr std::chrono::seconds kIdleAfter{5};
 constexpr size_t kNodesKept = 1024;
-constexpr size_t kBusyPeriodsToEase = 20;
+constexpr size_t kBusyPeriodsToEase = 5;
 
 int errno_of(Fault fault) {
   switch (fault) {

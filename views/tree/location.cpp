@@ -14,6 +14,19 @@ namespace parquetfs::views {
 
 using table::Coverage;
 
+namespace {
+
+/// Whether the names lead to a real folder with no folder in it. That looks the same in any listing, its time too.
+bool ends_in_leaf(const table::Listing* listing, std::span<const std::string_view> names) {
+  if (listing == nullptr) return false;
+  std::string path;
+  for (const std::string_view name : names) path.append(name).append("/");
+  const table::TableFolder* folder = listing->find_folder(path);
+  return folder != nullptr && folder->holds && !folder->holds->partitions && folder->holds->others.empty();
+}
+
+}  // namespace
+
 Need Need::widened(const Unlisted& lack) const {
   if (of_folders == Coverage::kGlimpse) return {Coverage::kChosen, Coverage::kChosen, {}, shares_listings};
   if (lack.key.empty() || !surveyed_key.empty()) return {};
@@ -39,11 +52,12 @@ table::Part Location::part_for_path(const table::VersionChoice& version) {
   PathChoice choice({ahead_.begin(), meta == ahead_.end() ? meta : meta + 1});
   if (const auto& log = top_.listing->snapshot->log) {
     // A choice looks at every partition, whereas the whole table has an index of them.
-    const bool chooses = log->takes_choice() && !listings_.has_whole_version(top_, version);
+    const bool chooses = log->takes_choice() && !listings_.whole_at_hand(top_, version);
     table::Part part = chooses ? choice.of_log(io_, need_.of_log) : table::Part();
     part.version = version;
     return part;
   }
+  if (ends_in_leaf(listings_.whole_at_hand(top_).get(), ahead_)) return {};
   if (need_.of_folders == Coverage::kChosen && need_.shares_listings && !choice.is_empty()) {
     const auto glimpse = listings_.part(io_, top_, choice.of_folders(io_, Coverage::kGlimpse)).listing;
     choice.keep_only(glimpse->snapshot->partition_columns);

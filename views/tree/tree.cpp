@@ -193,7 +193,7 @@ struct Tree::State {
         try {
           return check(opener);
         } catch (const Unlisted&) {
-          needy.insert(view, {.value = std::make_shared<const NeedsWholeTable>(), .fades = true});
+          needy.insert(view, {std::make_shared<const NeedsWholeTable>()});
           throw;
         }
       };

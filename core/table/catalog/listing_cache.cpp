@@ -79,13 +79,14 @@ ListingCache::Fresh ListingCache::part(const IoContext& io, const Fresh& top, co
   return part;
 }
 
-bool ListingCache::has_whole_version(const Fresh& top, const VersionChoice& version) {
+std::shared_ptr<const Listing> ListingCache::whole_at_hand(const Fresh& top, const VersionChoice& version) {
   const std::string key = key_of(*top.listing, {.version = version});
   const Lock lock(mutex_);
   const auto found = by_key_.find(key);
-  if (found == by_key_.end()) return false;
+  if (found == by_key_.end()) return nullptr;
   const Slot& slot = **found->second;
-  return slot.listing && !slot.listing->failure && slot.began >= expired_;
+  const bool is_trusted = slot.listing && slot.began >= expired_ && Clock::now() < slot.trusted_until;
+  return is_trusted && !slot.listing->failure ? slot.listing : nullptr;
 }
 
 std::shared_ptr<ListingCache::Slot> ListingCache::use_slot(const std::string& key, bool is_top) {

@@ -39,8 +39,8 @@ class ListingCache {
   /// The top itself, where that is all that is asked for.
   Fresh part(const IoContext& io, const Fresh& top, const Part& wanted = {}, Trust trust = Trust::kRefresh);
 
-  /// Whether part() would need no work for all of that version of a log.
-  bool has_whole_version(const Fresh& top, const VersionChoice& version);
+  /// All of the table, if part() would need no work for that. Otherwise null.
+  std::shared_ptr<const Listing> whole_at_hand(const Fresh& top, const VersionChoice& version = {});
 
   /// Throws unless there is a data file or a table's log at some depth. The message calls the sources `name`.
   void require_data(const IoContext& io, std::string_view name);

@@ -155,11 +155,17 @@ void rank_groups(Piece& piece) {
 /// By path, then in the order that they apply.
 void sort_actions(Piece& piece, std::vector<DataFile>& actions) {
   rank_groups(piece);
-  std::ranges::sort(actions, [](const DataFile& a, const DataFile& b) {
-    if (group_of(a).rank != group_of(b).rank) return group_of(a).rank < group_of(b).rank;
-    const std::strong_ordering order = compare_paths(a, b);
-    return std::is_neq(order) ? std::is_lt(order) : is_applied_before(origin_of(a), origin_of(b));
-  });
+  const auto rank = [](const DataFile& action) { return group_of(action).rank; };
+  std::ranges::sort(actions, {}, rank);
+  for (auto first = actions.begin(); first != actions.end();) {
+    const auto last =
+        std::find_if(first, actions.end(), [&](const DataFile& one) { return rank(one) != rank(*first); });
+    std::for_each(first, last, prefetch_record);
+    std::sort(std::exchange(first, last), last, [](const DataFile& a, const DataFile& b) {
+      const std::strong_ordering order = compare_paths(a, b);
+      return std::is_neq(order) ? std::is_lt(order) : is_applied_before(origin_of(a), origin_of(b));
+    });
+  }
 }
 
 /// How many of the files come before `file`. The fewer they are, the sooner it knows.
@@ -247,6 +253,7 @@ LiveFiles LiveFiles::after(MemoryBudget& budget, Changes& changes) const {
   std::span<const DataFile> rest = files_;
   for (auto action = actions.begin(); action != actions.end();) {
     const DataFile& first = *action;
+    if (static_cast<size_t>(actions.end() - action) > kFilesAhead) prefetch_record(action[kFilesAhead]);
     const std::span<const DataFile> untouched = rest.first(count_before(rest, first));
     next.files_.insert(next.files_.end(), untouched.begin(), untouched.end());
     rest = rest.subspan(untouched.size());
