@@ -26,6 +26,7 @@ std::shared_ptr<Node> Nodes::look_up(NodeId parent, std::string path, views::Ent
   node->settled = node->is_folder() || node->entry.content->known_size().has_value();
   slots_.emplace(node->id, Slot{node});
   if (!node->is_folder()) files_.insert(node->id);
+  (node->entry.is_partition ? partitions_ : others_).insert(node->id);
   if (node->is_folder() || !node->entry.version.empty()) {
     shared_.erase(node->path);
     shared_.emplace(node->path, node->id);
@@ -59,26 +60,30 @@ void Nodes::forget(NodeId id, uint64_t lookups) {
   }
   released_after_the_lock = std::move(slot.node);
   slots_.erase(found);
-  files_.erase(id);
+  for (std::set<NodeId>* ids : {&files_, &partitions_, &others_}) ids->erase(id);
+}
+
+void Nodes::add_oldest(const std::set<NodeId>& ids, size_t kept, std::vector<std::shared_ptr<Node>>& nodes) const {
+  auto oldest = ids.begin();
+  for (size_t left = ids.size(); left > kept; --left, ++oldest) {
+    const std::shared_ptr<Node>& node = slots_.at(*oldest).node;
+    if (node->id != kRoot && node->open_handles == 0) nodes.push_back(node);
+  }
 }
 
 std::vector<std::shared_ptr<Node>> Nodes::surplus(size_t kept) const {
+  constexpr size_t kPartitionsForEachOther = 16;
   const Lock lock(mutex_);
   std::vector<std::shared_ptr<Node>> nodes;
-  auto oldest = slots_.begin();
-  for (size_t left = slots_.size(); left > kept; --left, ++oldest) {
-    if (oldest->first != kRoot && oldest->second.node->open_handles == 0) nodes.push_back(oldest->second.node);
-  }
+  add_oldest(others_, kept, nodes);
+  add_oldest(partitions_, kept * kPartitionsForEachOther, nodes);
   return nodes;
 }
 
 std::vector<std::shared_ptr<Node>> Nodes::surplus_files(size_t kept) const {
   const Lock lock(mutex_);
   std::vector<std::shared_ptr<Node>> nodes;
-  auto oldest = files_.begin();
-  for (size_t left = files_.size(); left > kept; --left, ++oldest) {
-    if (const std::shared_ptr<Node>& node = slots_.at(*oldest).node; node->open_handles == 0) nodes.push_back(node);
-  }
+  add_oldest(files_, kept, nodes);
   return nodes;
 }
 

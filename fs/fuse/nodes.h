@@ -70,7 +70,8 @@ class Nodes {
   bool has_shared(std::string_view path, const views::Entry& entry);
   void forget(NodeId id, uint64_t lookups);
 
-  /// The oldest nodes, beyond the newest `kept`, except for the root and open files.
+  /// The oldest nodes, beyond the newest `kept`, except for the root and open files. Partitions count apart, and more
+  /// of them are kept, since a glob goes through them all several times.
   std::vector<std::shared_ptr<Node>> surplus(size_t kept) const;
   /// The same, as if there were no folders.
   std::vector<std::shared_ptr<Node>> surplus_files(size_t kept) const;
@@ -83,10 +84,14 @@ class Nodes {
 
   Slot* find_shared(std::string_view path, const views::Entry& entry) REQUIRES(mutex_);
 
+  void add_oldest(const std::set<NodeId>& ids, size_t kept, std::vector<std::shared_ptr<Node>>& nodes) const
+      REQUIRES(mutex_);
+
   mutable Mutex mutex_;
   std::map<NodeId, Slot> slots_ GUARDED_BY(mutex_);
   std::unordered_map<std::string_view, NodeId> shared_ GUARDED_BY(mutex_);  ///< Each key is the path inside its node.
   std::set<NodeId> files_ GUARDED_BY(mutex_);
+  std::set<NodeId> partitions_ GUARDED_BY(mutex_), others_ GUARDED_BY(mutex_);  ///< Each node is in one.
   NodeId next_id_ GUARDED_BY(mutex_) = kRoot;
 };
 

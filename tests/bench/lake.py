@@ -277,8 +277,8 @@ def soaks(ours: Parquetfs, results: Results) -> None:
         results.row(kind, f"{run.reads:,}", *figures, results.verdict(is_level, target))
 
 
-def list_partitions(ours: Parquetfs, table: Path, *options: str) -> Run:
-    with ours.mounted(whole("ls", str(table), ""), *options) as mount:
+def list_partitions(ours: Parquetfs, table: Path) -> Run:
+    with ours.mounted(whole("ls", str(table), "")) as mount:
         elapsed = timed_into(output_of(ours), ["bash", "-c", 'cd "$0" && ls */', mount.view])
         peak = mount.memory("VmHWM")
     listed = output_of(ours).read_text().splitlines()
@@ -339,9 +339,8 @@ def growth(ours: Parquetfs, results: Results) -> None:
     for kind in ("Delta", "Iceberg"):
         names = f"{kind.lower()}_20k", f"{kind.lower()}_200k"
         row(f"one partition of 20,000 {kind} files", *cats(ONE_PARTITION, *names))
-    days = tables("hive_400_days", "hive_4k_days")
-    for work, options in {"`ls */` of 400 partitions": [], "the same with `--refresh 60`": ["--refresh=60"]}.items():
-        row(work, *(best(ours, partial(list_partitions, ours, table, *options)) for table in days))
+    listings = [best(ours, partial(list_partitions, ours, table)) for table in tables("hive_400_days", "hive_4k_days")]
+    row("`ls */` of 400 partitions", *listings)
     appends = append_row(ours, APPEND_PARTITIONS // 10, False) + append_row(ours, APPEND_PARTITIONS, True)
     row("appending a row to 5,000 partitions", *appends)
 

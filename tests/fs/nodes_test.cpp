@@ -68,6 +68,17 @@ TEST_F(NodesTest, OpenFilesAndTheRootAreNeverSurplus) {
   EXPECT_THAT(nodes.surplus_files(1), testing::ElementsAre(idle));
 }
 
+TEST(NodesOfPartitions, OutlastOtherNames) {
+  Nodes nodes;
+  const auto oldest = nodes.look_up(Nodes::kRoot, "k=0", {.is_partition = true});
+  const auto filter = nodes.look_up(Nodes::kRoot, "k~gt~0", {});
+  for (int k = 1; k < 16; ++k) nodes.look_up(Nodes::kRoot, "k=" + std::to_string(k), {.is_partition = true});
+  nodes.look_up(Nodes::kRoot, "k~gt~1", {});
+  EXPECT_THAT(nodes.surplus(1), testing::ElementsAre(filter));
+  nodes.look_up(Nodes::kRoot, "k=16", {.is_partition = true});
+  EXPECT_THAT(nodes.surplus(1), testing::ElementsAre(filter, oldest));
+}
+
 }  // namespace
 
 }  // namespace parquetfs::fs

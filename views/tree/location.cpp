@@ -69,6 +69,7 @@ void Location::start_at(const table::ListingCache::Fresh& answer) {
   listing_ = answer.listing;
   folder_ = &listing_->folders.front();
   selection_ = {listing_->snapshot};
+  all_partitions_ = true;
   fresh_for_ = std::min(fresh_for_, answer.fresh_for);
 }
 
@@ -78,6 +79,7 @@ const io::FileInfo* Location::find_other(std::string_view name) const {
 
 bool Location::enter(std::string_view name) {
   if (!ahead_.empty()) ahead_ = ahead_.subspan(1);
+  all_partitions_ = all_partitions_ && table::is_partition_name(name);
   if (enter_real(name)) return true;
   if (name == kRecursiveStep) {
     enter_recursive();
@@ -94,6 +96,11 @@ bool Location::enter(std::string_view name) {
   if (!selection_.side_tables.empty()) fresh_for_ = std::min(fresh_for_, io_.options().refresh.value_or(kSideRefresh));
   all_real_ = false;
   return true;
+}
+
+bool Location::is_partition() const {
+  if (!all_partitions_ || selection_.steps.filters.empty()) return false;
+  return all_real_ || (listing_->snapshot->log && !selection_.filters_rows() && !selection_.files().empty());
 }
 
 void Location::enter_recursive() {

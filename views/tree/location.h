@@ -52,6 +52,8 @@ class Location {
   const table::TableFolder& folder() const { return *folder_; }
   /// Whether the listing's `others` are here.
   bool is_top() const { return all_real_ && folder_->name.empty(); }
+  /// Whether only partitions with data lead here.
+  bool is_partition() const;
   std::chrono::milliseconds fresh_for() const { return fresh_for_; }
 
  private:
@@ -70,7 +72,8 @@ class Location {
   std::shared_ptr<const table::Listing> listing_;
   const table::TableFolder* folder_ = nullptr;
   Selection selection_;
-  bool all_real_ = true;  ///< No step has been taken but into real folders.
+  bool all_partitions_ = true;  ///< Every name in this table was spelt as `key=value`.
+  bool all_real_ = true;        ///< No step has been taken but into real folders.
   std::chrono::milliseconds fresh_for_ = std::chrono::milliseconds::max();
 };
 

@@ -122,6 +122,7 @@ struct Tree::State {
     }
     Entry entry = left.empty() ? Entry{} : find_cached(io, location, names, left);
     if (entry.content && is_for_one_path) entry.content->check(io.stop());
+    entry.is_partition = left.empty() && location.is_partition();
     entry.mtime_ns = location.folder().newest_ns;
     bool has_private_side = false;
     for (const auto& [name, side] : location.selection().side_tables) {

@@ -26,6 +26,8 @@ struct Entry {
   ReadAccess access;
   /// While it is held, `content` can be read even if the table changes. So whoever keeps an entry for long drops it.
   HeldSpec spec;
+  /// A `key=value` folder that holds data. Unlike other names, these are no more than the table has.
+  bool is_partition = false;
 };
 
 struct ListedName {
