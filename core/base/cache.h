@@ -193,16 +193,23 @@ class Cache {
     }
 
     void evict_faded(Clock::time_point since, Clock::time_point now) override {
-      std::vector<Held> destroyed_after_the_lock;
+      if (drop_faded(since, now).empty()) return;
+      // Only now have the values gone. An earlier sweep would take their entries for some that are still in use.
+      const Lock lock(mutex);
+      sweep_when_due();
+    }
+
+    std::vector<Held> drop_faded(Clock::time_point since, Clock::time_point now) {
+      std::vector<Held> dropped;
       const Lock lock(mutex);
       const auto has_lapsed = [&](const Entry& entry, size_t charge) {
         return now - std::max(since, entry.used) > patience_for(charge);
       };
       for (auto next = by_use.begin(); fading > 0 && next != by_use.end() && has_lapsed(**next, 0);) {
         Entry& entry = **next++;
-        if (entry.fades && has_lapsed(entry, entry.charge)) destroyed_after_the_lock.push_back(drop(entry));
+        if (entry.fades && has_lapsed(entry, entry.charge)) dropped.push_back(drop(entry));
       }
-      sweep_when_due();
+      return dropped;
     }
 
     Held use(Entry& entry) REQUIRES(mutex) {
