@@ -1,7 +1,5 @@
 // The commands that read the tree with no mount.
 
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -14,13 +12,11 @@
 #include "core/base/text.h"
 #include "core/table/catalog/source_names.h"
 #include "fs/cli/command.h"
+#include "fs/cli/output.h"
 #include "views/tree/tree.h"
 
 namespace parquetfs::fs {
 namespace {
-
-/// The most that an ordinary user may ask for. The default of 64 KiB costs a context switch for each.
-constexpr int kPipeBytes = 1 << 20;
 
 void prepare_heap(const ReadOptions& options) {
   constexpr size_t kBudgetPerArena = size_t{32} << 20;
@@ -42,24 +38,6 @@ std::string tree_path(std::string_view typed) {
     }
   }
   return path.erase(0, 1);
-}
-
-/// False once nobody reads the output.
-bool print_bytes(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(static_cast<size_t>(written));
-    } else if (errno == EPIPE) {
-      return false;
-    } else if (errno == EAGAIN) {
-      pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
-      poll(&output, 1, -1);
-    } else if (errno != EINTR) {
-      system_failure("cannot write the output");
-    }
-  }
-  return true;
 }
 
 /// Of the terminal at the standard output. One on a serial line does not know its own.
@@ -91,12 +69,12 @@ void run_cat(const Command& command) {
     not_found("'{}' is a folder; name a view in it, such as {}@all.csv", command.target,
               path.empty() ? "" : path + "/");
   }
+  Output output(STDOUT_FILENO);
   if (!command.has_target && isatty(STDOUT_FILENO) != 0) {
-    print_bytes(tree.preview(terminal_width()));
+    output.print(tree.preview(terminal_width()));
     finish_printing();
   }
-  fcntl(STDOUT_FILENO, F_SETPIPE_SZ, kPipeBytes);
-  entry.content->write_to(print_bytes);
+  entry.content->write_to([&](std::string_view bytes) { return output.print(bytes); });
   finish_printing();
 }
 
@@ -114,7 +92,7 @@ void run_ls(const Command& command) {
     for (const views::ListedName& listed : tree.list(path))
       lines.append(listed.name).append(listed.is_folder ? "/\n" : "\n");
   }
-  print_bytes(lines);
+  Output(STDOUT_FILENO).print(lines);
   finish_printing();
 }
 

@@ -96,16 +96,26 @@ uint64_t signal_set(std::string_view status, std::string_view label) {
   return set;
 }
 
+std::string program_of(pid_t caller) {
+  std::string name = read_proc_file(caller, "comm");
+  if (name.ends_with('\n')) name.pop_back();
+  return name;
+}
+
 }  // namespace
 
 SizeUse size_use_of(pid_t caller) {
-  std::string name = read_proc_file(caller, "comm");
-  if (name.ends_with('\n')) name.pop_back();
+  const std::string name = program_of(caller);
   const auto* known = std::ranges::find(kKnownPrograms, name, &KnownProgram::name);
   if (known == std::end(kKnownPrograms)) return SizeUse::kTrusts;
   if (name.ends_with("awk") && may_have_extensions(caller)) return SizeUse::kTrusts;
   if (name == "find" && may_choose_by_size(caller)) return SizeUse::kTrusts;
   return known->use;
+}
+
+bool reads_large_blocks(pid_t caller) {
+  const std::string name = program_of(caller);
+  return name == "cat" || name == "grep";
 }
 
 bool is_opening_to_read(pid_t caller) {

@@ -17,6 +17,9 @@ enum class SizeUse {
 
 SizeUse size_use_of(pid_t caller);
 
+/// Whether the program is known to go through a file once, in reads that are large enough to need no page cache.
+bool reads_large_blocks(pid_t caller);
+
 /// Whether the thread is seen to wait in an open() that cannot change the file.
 bool is_opening_to_read(pid_t caller);
 

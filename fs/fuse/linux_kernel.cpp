@@ -48,6 +48,8 @@ void LinuxKernel::set_protocol(unsigned minor_version) {
 
 SizeUse LinuxKernel::size_use_of(pid_t caller) { return fs::size_use_of(caller); }
 
+bool LinuxKernel::reads_large_blocks(pid_t caller) { return fs::reads_large_blocks(caller); }
+
 bool LinuxKernel::is_opening_to_read(pid_t caller) { return fs::is_opening_to_read(caller); }
 
 bool LinuxKernel::outdate_replies(NodeId node, uint64_t larger_size) {

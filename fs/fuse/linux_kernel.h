@@ -27,6 +27,7 @@ class LinuxKernel final : public Kernel {
   void set_protocol(unsigned minor_version);
 
   SizeUse size_use_of(pid_t caller) override;
+  bool reads_large_blocks(pid_t caller) override;
   bool is_opening_to_read(pid_t caller) override;
   bool heeds_short_reads() override { return heeds_short_reads_; }
   bool outdate_replies(NodeId node, uint64_t larger_size) override;

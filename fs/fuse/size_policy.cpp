@@ -32,6 +32,12 @@ void note_thread(std::set<pid_t>& threads, pid_t thread) {
                 [&](pid_t other) { return other != thread && other != 0 && kill(other, 0) != 0 && errno == ESRCH; });
 }
 
+/// Filling the page cache would take as long as making such a view, so that waits until somebody comes back to it.
+bool is_first_pass_of_quick_view(const Node& node) {
+  const views::HeldSpec spec = node.entry.content->held_spec();
+  return spec && spec->is_quick && !node.entry.content->known_size();
+}
+
 bool streams(SizeUse use) { return use == SizeUse::kStreams || use == SizeUse::kStreamsAndWrites; }
 
 /// Whether a program can do without the true size, given what it has done with the file so far.
@@ -129,6 +135,7 @@ SizePolicy::Opening SizePolicy::open(Node& node, pid_t caller, const std::stop_t
     node.entry.content->size(stop);
     return Opening::kAgain;
   }
+  if (is_first_pass_of_quick_view(node) && kernel_.reads_large_blocks(caller)) return Opening::kDirect;
   return node.settled || kernel_.can_install_size() ? Opening::kCached : Opening::kDirect;
 }
 

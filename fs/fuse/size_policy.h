@@ -39,6 +39,7 @@ class Kernel {
   virtual ~Kernel() = default;
 
   virtual SizeUse size_use_of(pid_t caller) = 0;
+  virtual bool reads_large_blocks(pid_t caller) = 0;
   /// Whether the caller is seen to wait in an open() that cannot change the file.
   virtual bool is_opening_to_read(pid_t caller) = 0;
   /// Whether a short READ sets its inode's size, whatever happens to other inodes.

@@ -20,10 +20,14 @@ std::shared_ptr<const Producer> as_text(const IoContext& /*io*/, FormatInput inp
 
 /// The first suffix that fits a name counts.
 constexpr auto kFormats = std::to_array<Format>({
-    {.suffix = ".csv", .make = as_text<TextFormat::kCsv, TextFormat::kExcelCsv>},
-    {.suffix = ".tsv", .make = as_text<TextFormat::kTsv>},
-    {.suffix = ".txt", .make = as_text<TextFormat::kTxt>, .may_be_empty = true},
-    {.suffix = ".jsonl", .make = as_text<TextFormat::kJsonl>, .output = Output::kTypedText, .may_be_empty = true},
+    {.suffix = ".csv", .make = as_text<TextFormat::kCsv, TextFormat::kExcelCsv>, .is_quick = true},
+    {.suffix = ".tsv", .make = as_text<TextFormat::kTsv>, .is_quick = true},
+    {.suffix = ".txt", .make = as_text<TextFormat::kTxt>, .may_be_empty = true, .is_quick = true},
+    {.suffix = ".jsonl",
+     .make = as_text<TextFormat::kJsonl>,
+     .output = Output::kTypedText,
+     .may_be_empty = true,
+     .is_quick = true},
     {.suffix = ".parquet", .make = parquet_view, .output = Output::kParquet},
     {.suffix = ".arrow", .make = arrow_view, .output = Output::kParquet},
     {.suffix = ".table", .make = table_view, .output = Output::kTypedText},

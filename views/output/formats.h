@@ -31,6 +31,7 @@ struct Format {
   /// In place of `make`, for a file that tells how the rows are read.
   std::string (*explain)(const IoContext&, const Selection&, std::span<const std::string> columns) = nullptr;
   bool may_be_empty = false;  ///< It has nothing but its rows.
+  bool is_quick = false;      ///< As in FileSpec, if its rows are.
 };
 
 std::vector<std::string> view_suffixes();

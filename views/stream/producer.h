@@ -53,6 +53,7 @@ struct FileSpec {
   FileCheck check;    ///< If null, the path is right and the size is dear.
   bool fixed = true;  ///< Its bytes follow from its path and its table's version.
   bool may_be_empty = true;
+  bool is_quick = false;  ///< Making a byte of it again costs about as much as caching that byte.
 };
 
 /// Holds the version of the table that the file shows.

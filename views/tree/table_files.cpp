@@ -127,8 +127,14 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
     return selection.check(opener, view.columns, view.output(selection.steps)) && !is_long_report &&
            is_cheap_to_size(opener, selection);
   };
+  const bool prints_all_it_reads =
+      !selection.filters_rows() && !selection.steps.has_limit() && !selection.has_pipeline(view.columns);
+  const bool is_quick = view.format->is_quick && prints_all_it_reads && !selection.snapshot->store->costs().remote;
   // A shell's `*/` asks after every view in the folder, and must not plan a scan for each.
-  return {.factory = view.factory(selection, key), .check = check, .may_be_empty = view.format->may_be_empty};
+  return {.factory = view.factory(selection, key),
+          .check = check,
+          .may_be_empty = view.format->may_be_empty,
+          .is_quick = is_quick};
 }
 
 std::vector<ListedName> list_location(const IoContext& io, const Location& location) {

@@ -3,7 +3,6 @@
 #include <brotli/decode.h>
 #include <libdeflate.h>
 #include <lz4.h>
-#include <snappy-sinksource.h>
 #include <snappy.h>
 #include <zstd.h>
 
@@ -15,7 +14,6 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
-#include "core/parquet/encoding/snappy_block.h"
 
 namespace parquetfs::parquet {
 namespace {
@@ -38,12 +36,21 @@ Expanded expand_uncompressed(std::string_view in, std::span<char> out) {
   return in.size();
 }
 
-Expanded expand_snappy(std::string_view in, std::span<char> out) {
-  size_t size = 0;
-  if (!snappy::GetUncompressedLength(in.data(), in.size(), &size)) return std::nullopt;
+/// What follows the length at the start of a Snappy stream. Nothing unless that length is `size`.
+std::optional<std::string_view> snappy_elements(std::string_view in, size_t size) {
+  if (size_t stated = 0; !snappy::GetUncompressedLength(in.data(), in.size(), &stated) || stated != size) {
+    return std::nullopt;
+  }
   const auto* last_of_length = std::ranges::find_if(in, [](char byte) { return static_cast<uint8_t>(byte) < 0x80; });
-  if (size == out.size() && !expand_snappy_elements({last_of_length + 1, in.end()}, out)) return std::nullopt;
-  return size;
+  return std::string_view(last_of_length + 1, in.end());
+}
+
+Expanded expand_snappy(std::string_view in, std::span<char> out) {
+  if (const auto elements = snappy_elements(in, out.size())) {
+    return SnappyExpander(*elements, out).finish() ? out.size() : Expanded();
+  }
+  size_t stated = 0;
+  return snappy::GetUncompressedLength(in.data(), in.size(), &stated) ? stated : Expanded();
 }
 
 Expanded expand_zstd(std::string_view in, std::span<char> out) {
@@ -133,22 +140,16 @@ Expander expander_for(Codec codec) {
   }
 }
 
-class BufferSink final : public snappy::Sink {
- public:
-  void Append(const char* bytes, size_t size) override { buffer.append({bytes, size}); }
-
-  Buffer buffer;
-};
+[[noreturn]] void refuse_stream(Codec codec, size_t size) {
+  corrupt("the {} data is damaged, or expands to more than {} bytes", name_of(codec), size);
+}
 
 Buffer expand_snappy_front(std::string_view in, size_t size, size_t wanted) {
-  BufferSink sink;
-  sink.buffer.reserve(wanted + wanted / 4);
-  if (size_t stated = 0; snappy::GetUncompressedLength(in.data(), in.size(), &stated) && stated == size) {
-    snappy::ByteArraySource source(in.data(), in.size());
-    const size_t sound = snappy::UncompressAsMuchAsPossible(&source, &sink);
-    sink.buffer.resize(std::min(sound, sink.buffer.size()));
-  }
-  return std::move(sink.buffer);
+  Buffer out(std::min(wanted, size));
+  SnappyExpander expander(snappy_elements(in, size).value_or(""), {out.data(), out.size()});
+  expander.expand_to(out.size());
+  out.resize(expander.written());
+  return out;
 }
 
 Buffer expand_zstd_front(std::string_view in, size_t wanted) {
@@ -180,10 +181,39 @@ void decompress(Codec codec, std::string_view compressed, std::span<char> out) {
   const Expander expand = expander_for(codec);
   // Writers may store no values as no bytes, which is not a stream of any codec.
   const Expanded size = compressed.empty() ? 0 : expand(compressed, out);
-  if (!size) corrupt("the {} data is damaged, or expands to more than {} bytes", name_of(codec), out.size());
+  if (!size) refuse_stream(codec, out.size());
   if (*size != out.size()) {
     corrupt("the {} data holds {} bytes, but the page header says {}", name_of(codec), *size, out.size());
   }
+}
+
+std::unique_ptr<LazyBytes> LazyBytes::make(Codec codec, const SharedBytes& compressed, size_t size) {
+  const auto elements = codec == Codec::kSnappy ? snappy_elements(compressed.view, size) : std::nullopt;
+  if (!elements || size < 2 * kStep) return nullptr;
+  return std::make_unique<LazyBytes>(SharedBytes{*elements, compressed.owner}, Buffer(size));
+}
+
+LazyBytes::LazyBytes(SharedBytes elements, Buffer room)
+    : compressed_(std::move(elements.owner)),
+      expander_(elements.view, {room.data(), room.size()}),
+      bytes_(share(std::move(room))) {}
+
+size_t LazyBytes::fill(std::string_view part, size_t wanted) const {
+  const auto start = static_cast<size_t>(part.data() - bytes_.view.data());
+  const size_t size = bytes_.view.size();
+  const size_t end = start + std::min(wanted, part.size());
+  if (ready_ < end) {
+    const Lock lock(mutex_);
+    if (ready_ < end) {
+      const bool finishes = end + 2 * kStep >= size;
+      is_damaged_ = is_damaged_ || !(finishes ? expander_.finish() : expander_.expand_to(end + kStep));
+      if (is_damaged_) refuse_stream(Codec::kSnappy, size);
+      if (finishes) compressed_.reset();
+      // Readers load past what they use, and must not meet the bytes that are being written.
+      ready_ = finishes ? size : expander_.written() - kPadding;
+    }
+  }
+  return std::min(ready_ - start, part.size());
 }
 
 uint32_t page_checksum(std::string_view page) { return libdeflate_crc32(0, page.data(), page.size()); }

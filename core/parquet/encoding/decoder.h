@@ -12,6 +12,8 @@
 
 namespace parquetfs::parquet {
 
+class LazyBytes;
+
 /// The values of one page, in any encoding but a dictionary's. Asking for more than the page holds throws.
 class ValueDecoder {
  public:
@@ -35,6 +37,7 @@ struct EncodedValues {
   size_t max_bytes = 0;    ///< What one read may expand to; past it the error names --memory.
   /// DELTA_BYTE_ARRAY: if set, holds the value before the page's first, and is kept at the latest one (PARQUET-246).
   std::string* previous = nullptr;
+  const LazyBytes* lazy = nullptr;  ///< PLAIN, but for booleans: if set, `data` is a part of these.
 };
 
 /// Throws, by name, for an encoding that is unknown or does not go with the physical type.
@@ -53,6 +56,9 @@ std::unique_ptr<ValueDecoder> make_delta_binary_packed_decoder(const EncodedValu
 std::unique_ptr<ValueDecoder> make_delta_length_byte_array_decoder(const EncodedValues& values);
 std::unique_ptr<ValueDecoder> make_delta_byte_array_decoder(const EncodedValues& values);
 std::unique_ptr<ValueDecoder> make_byte_stream_split_decoder(const EncodedValues& values);
+
+/// The offset in `data` that lies `count` PLAIN byte arrays past `offset`. Throws if it ends first.
+size_t pass_byte_arrays(std::string_view data, const LazyBytes* lazy, size_t offset, size_t count);
 
 /// The bytes in one value of a type other than BOOLEAN and BYTE_ARRAY. Never 0.
 size_t fixed_width_of(const EncodedValues& values);

@@ -40,10 +40,21 @@ uint64_t split_lanes(uint64_t lanes) {
   return (lanes & kFirstFields) | ((lanes >> kField & kFirstFields) << kHalf);
 }
 
+/// The eight bits of each byte, a byte apiece.
+constexpr auto kBitsAsBytes = [] {
+  std::array<uint64_t, 256> words{};
+  for (uint64_t byte = 0; byte < words.size(); ++byte) {
+    for (size_t bit = 0; bit < kGroup; ++bit) words[byte] |= (byte >> bit & 1) << 8 * bit;
+  }
+  return words;
+}();
+
 template <size_t kWidth, typename T>
 void unpack_groups(const char* __restrict packed, size_t groups, T* __restrict out) {
   for (; groups > 0; --groups, packed += kWidth, out += kGroup) {
-    if constexpr (sizeof(T) == 1) {
+    if constexpr (sizeof(T) == 1 && kWidth == 1) {
+      store(out, kBitsAsBytes[static_cast<uint8_t>(*packed)]);
+    } else if constexpr (sizeof(T) == 1) {
       const uint64_t quads = split_lanes<4 * kWidth, 32>(load<uint64_t>(packed));
       store(out, split_lanes<kWidth, 8>(split_lanes<2 * kWidth, 16>(quads)));
     } else {
@@ -137,10 +148,44 @@ void RleDecoder::start_run() {
   position_ = 0;
 }
 
+/// Scattered nulls make runs of a few levels each, whose kinds and lengths no branch predicts. So runs of either kind
+/// are added to one string of bits, which is then unpacked in one go.
+size_t RleDecoder::read_short_runs_of_bits(size_t count, uint8_t* out) {
+  constexpr size_t kLongestRun = 56;
+  constexpr size_t kMostBits = 4096;
+  std::array<char, kMostBits / 8 + 2 * sizeof(uint64_t)> bits;
+  const size_t most = std::min(count, kMostBits);
+  const char* in = data_.data();
+  const char* const end = in + data_.size();
+  uint64_t pending = 0;  // The bits of the last byte, while it is not full.
+  size_t done = 0;
+  while (end - in > static_cast<ptrdiff_t>(sizeof(uint64_t))) {
+    const size_t header = static_cast<uint8_t>(*in);
+    const auto body = load<uint64_t>(in + 1);
+    const uint64_t if_packed = 0 - header % 2;
+    const size_t length = header / 2 << (3 & if_packed);
+    const uint64_t repeated = body & 0xFF & ~if_packed;
+    if (length > kLongestRun || length > most - done || repeated > 1) break;
+    pending |= (((body & if_packed) | (0 - repeated)) & low_bits(length)) << done % 8;
+    store(&bits[done / 8], pending);
+    pending >>= (done % 8 + length) & ~size_t{7};
+    done += length;
+    in += 2 + ((header / 2 - 1) & if_packed);
+  }
+  data_ = {in, end};
+  if (done > 0) packed_ = nullptr;
+  unpack_bits(bits.data(), 1, 0, done, out);
+  return done;
+}
+
 template <typename T>
 void RleDecoder::read_as(size_t count, T* out, uint64_t limit) {
   bool any_packed = false;
   for (size_t done = 0; done < count;) {
+    if constexpr (sizeof(T) == 1) {
+      if (left_ == 0 && width_ == 1 && limit > 1) done += read_short_runs_of_bits(count - done, out + done);
+      if (done == count) break;
+    }
     while (left_ == 0) start_run();
     const size_t step = std::min(left_, count - done);
     if (packed_ != nullptr) {

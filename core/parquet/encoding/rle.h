@@ -36,6 +36,8 @@ class RleDecoder {
  private:
   template <typename T>
   void read_as(size_t count, T* out, uint64_t limit);
+  /// Between runs of width 1: reads whole ones, up to `count` values, and returns how many values that was.
+  size_t read_short_runs_of_bits(size_t count, uint8_t* out);
   void start_run();
 
   std::string_view data_;  ///< What follows the current run.

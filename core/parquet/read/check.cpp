@@ -381,6 +381,7 @@ class ChunkChecker {
   void check_page(std::string_view place, size_t number, IndexChecker& indexes) {
     const PageHeader& header = headers_[number];
     const auto page = unpack_data_page(pages_.format(), header, StoredPage{header}.body(reader_));
+    filled(page->lazy.get(), page->values.view, SIZE_MAX);
     if (number == 0 && !page->repetitions.empty() && page->repetitions[0] != 0) {
       corrupt("the column chunk starts in the middle of a row");
     }

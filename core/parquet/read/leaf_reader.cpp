@@ -6,6 +6,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/parquet/read/null_slots.h"
 #include "core/parquet/read/stored_values.h"
 
 namespace parquetfs::parquet {
@@ -21,18 +22,6 @@ T null_filler() {
     return {kPadded.data(), 0};
   } else {
     return T{};
-  }
-}
-
-/// Moves the `present` values at the front out to the slots that are valid.
-template <typename T>
-void spread_over_slots(T* values, const uint8_t* valid, size_t slots, size_t present, T filler) {
-  for (size_t slot = slots; slot > present;) {
-    --slot;
-    present -= valid[slot];
-    // Indexing, where a condition would become a branch that scattered nulls defeat.
-    const std::array<T, 2> choices{filler, values[present]};
-    values[slot] = choices[valid[slot]];
   }
 }
 
@@ -77,8 +66,9 @@ void PageValues::open(const DataPage& page) {
 }
 
 void PageValues::start_decoder(std::string_view data) {
-  decoder_ = make_decoder({page_->encoding, leaf_.physical, leaf_.type_length, data, page_->value_count,
-                           pages_.format().max_bytes, carries_prefixes_ ? &previous_value_ : nullptr});
+  decoder_ =
+      make_decoder({page_->encoding, leaf_.physical, leaf_.type_length, data, page_->value_count,
+                    pages_.format().max_bytes, carries_prefixes_ ? &previous_value_ : nullptr, page_->lazy.get()});
 }
 
 void PageValues::skip(size_t count) {
@@ -90,7 +80,7 @@ void PageValues::catch_up() {
   if (page_->encoding == Encoding::kPlain && leaf_.physical == Physical::kByteArray &&
       position_ - decoded_ > ByteArrayOffsets::kSpacing && pages_.is_shared()) {
     const size_t mark = position_ / ByteArrayOffsets::kSpacing;
-    start_decoder(page_->byte_array_offsets.from(page_->values.view, mark));
+    start_decoder(page_->byte_array_offsets.from(page_->values.view, page_->lazy.get(), mark));
     decoded_ = mark * ByteArrayOffsets::kSpacing;
   }
   if (decoder_) {

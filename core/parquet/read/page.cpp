@@ -5,31 +5,16 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
-#include "core/parquet/encoding/codec.h"
 #include "core/parquet/encoding/decoder.h"
 #include "core/parquet/encoding/rle.h"
 #include "core/parquet/read/stored_values.h"
 
 namespace parquetfs::parquet {
 
-std::string_view ByteArrayOffsets::from(std::string_view values, size_t mark) const {
-  // Each length is needed to find the next, so the processor cannot look ahead by itself.
-  constexpr size_t kLookAhead = 4096;
+std::string_view ByteArrayOffsets::from(std::string_view values, const LazyBytes* lazy, size_t mark) const {
   const Lock lock(mutex_);
   if (offsets_.empty()) offsets_.push_back(0);
-  while (offsets_.size() <= mark) {
-    size_t offset = offsets_.back();
-    size_t fetched = offset;
-    for (size_t i = 0; i < kSpacing; ++i) {
-      for (; fetched < std::min(offset + kLookAhead, values.size()); fetched += 64)
-        __builtin_prefetch(&values[fetched]);
-      if (values.size() - offset < sizeof(uint32_t)) values_end_early();
-      offset += sizeof(uint32_t) + load<uint32_t>(&values[offset]);
-      if (offset > values.size()) values_end_early();
-      fetched = std::max(fetched, offset);
-    }
-    offsets_.push_back(offset);
-  }
+  while (offsets_.size() <= mark) offsets_.push_back(pass_byte_arrays(values, lazy, offsets_.back(), kSpacing));
   return values.substr(offsets_[mark]);
 }
 
@@ -50,6 +35,15 @@ SharedBytes decompressed(const PageFormat& format, const SharedBytes& stored, si
   return share(std::move(out));
 }
 
+/// Leaves the values compressed for now where a reader may well stop early, at no risk of missing damage.
+void decompress_values(const PageFormat& format, const PageHeader& header, size_t size, DataPage& page) {
+  if (header.checksum && header.encoding == Encoding::kPlain && format.leaf.physical != Physical::kBoolean &&
+      size <= format.max_bytes) {
+    page.lazy = LazyBytes::make(format.codec, page.values, size);
+  }
+  page.values = page.lazy ? page.lazy->bytes() : decompressed(format, page.values, size);
+}
+
 /// Decompressing tests the size of any other page.
 void require_stated_size(const PageFormat& format, const PageHeader& header) {
   const bool is_stored_plain = format.codec == Codec::kUncompressed || !header.is_compressed;
@@ -68,12 +62,17 @@ SharedBytes take_front(SharedBytes& bytes, uint64_t size) {
 
 int level_width(uint8_t max_level) { return static_cast<int>(std::bit_width(max_level)); }
 
-SharedBytes take_v1_levels(SharedBytes& bytes, Encoding encoding, uint8_t max_level, size_t count) {
+SharedBytes take_v1_levels(DataPage& page, Encoding encoding, uint8_t max_level) {
   if (max_level == 0) return {};
-  if (encoding == Encoding::kBitPacked)
-    return share(bit_packed_levels_as_rle(bytes.view, level_width(max_level), count));
+  SharedBytes& bytes = page.values;
+  if (encoding == Encoding::kBitPacked) {
+    filled(page.lazy.get(), bytes.view, bytes.view.size());
+    return share(bit_packed_levels_as_rle(bytes.view, level_width(max_level), page.value_count));
+  }
   if (encoding != Encoding::kRle) corrupt("levels cannot have the encoding {}", name_of(encoding));
+  filled(page.lazy.get(), bytes.view, sizeof(uint32_t));
   const auto size = load<uint32_t>(take_front(bytes, sizeof(uint32_t)).view.data());
+  filled(page.lazy.get(), bytes.view, size);
   return take_front(bytes, size);
 }
 
@@ -84,11 +83,10 @@ void unpack_levels(const SharedBytes& packed, uint8_t max_level, size_t count, A
 
 /// Returns the packed repetition levels.
 SharedBytes split_v1_page(const PageFormat& format, const PageHeader& header, const SharedBytes& body, DataPage& page) {
-  page.values = decompressed(format, body, header.uncompressed_size);
-  SharedBytes repetitions =
-      take_v1_levels(page.values, header.repetition_encoding, format.leaf.max_repetition, header.value_count);
-  page.packed_definitions =
-      take_v1_levels(page.values, header.definition_encoding, format.leaf.max_definition, header.value_count);
+  page.values = body;
+  decompress_values(format, header, header.uncompressed_size, page);
+  SharedBytes repetitions = take_v1_levels(page, header.repetition_encoding, format.leaf.max_repetition);
+  page.packed_definitions = take_v1_levels(page, header.definition_encoding, format.leaf.max_definition);
   return repetitions;
 }
 
@@ -109,7 +107,7 @@ SharedBytes split_v2_page(const PageFormat& format, const PageHeader& header, co
   if (header.is_compressed || format.faults.unflagged_compression) {
     const size_t level_bytes = body.view.size() - page.values.view.size();
     if (level_bytes > header.uncompressed_size) corrupt("the levels are longer than the whole page");
-    page.values = decompressed(format, page.values, header.uncompressed_size - level_bytes);
+    decompress_values(format, header, header.uncompressed_size - level_bytes, page);
   }
   return repetitions;
 }

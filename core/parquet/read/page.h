@@ -8,6 +8,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/mutex.h"
+#include "core/parquet/encoding/codec.h"
 #include "core/parquet/read/page_header.h"
 #include "core/value/column.h"
 
@@ -19,8 +20,8 @@ class ByteArrayOffsets {
  public:
   static constexpr size_t kSpacing = 512;
 
-  /// The values from number `landmark * kSpacing` on. `values` are all of the page's. Throws if they end before it.
-  std::string_view from(std::string_view values, size_t mark) const;
+  /// The values from number `mark * kSpacing` on. `values` are all of the page's. Throws if they end before it.
+  std::string_view from(std::string_view values, const LazyBytes* lazy, size_t mark) const;
 
  private:
   mutable Mutex mutex_;
@@ -45,6 +46,7 @@ struct DataPage {
   uint32_t rows = 0;         ///< That start in it.
   Encoding encoding = Encoding::kPlain;
   SharedBytes values;
+  std::unique_ptr<const LazyBytes> lazy;  ///< If set, `values` are a part of these, and are PLAIN.
   ByteArrayOffsets byte_array_offsets;
 
   /// Outside lists: data for an RleDecoder, if the leaf has definition levels.

@@ -87,6 +87,13 @@ template <typename Cursor, typename Print>
   }
 }
 
+/// As print_each(), for a run that has no nulls.
+template <typename Cursor, typename Print>
+[[gnu::always_inline]] inline void print_each_present(size_t count, const Snippet ending, Cursor cursor, Print print) {
+#pragma GCC unroll 2
+  for (size_t i = 0; i < count; ++i) cursor.finish(i, ending.print(print(cursor.start(i), i)));
+}
+
 /// The bytes that print_each writes, given the `size(i)` of each value that is not null.
 template <typename Size>
 [[gnu::always_inline]] inline uint64_t measure_each(const Run& run, Size size) {

@@ -21,13 +21,18 @@ HWY_INLINE void put_head(Words whole, Words negative, Words fraction, Words take
 
 /// Turns heads into their digits, less leading zeros.
 void spell_heads(size_t count, DigitWords& words) {
+  constexpr uint64_t kPlainFields = 0xFF00FFFF;  // Of a Shape: head_size, negative and places.
+  Words oddities = all(0);
   for (size_t at = 0; at < count; at += kWordLanes) {
     const Words word = digits_of(load_words(words.head + at));
     const Words zeros = least(count_zero_bytes(word | (all(0) - word)), all(7));
     store_words(ascii(word) >> hn::ShiftLeft<3>(zeros), words.head + at);
-    store_words(as<uint64_t>(hn::SaturatedSub(as<uint8_t>(load_words(words.shape + at)), as<uint8_t>(zeros))),
-                words.shape + at);
+    const Words shape = load_words(words.shape + at);
+    store_words(as<uint64_t>(hn::SaturatedSub(as<uint8_t>(shape), as<uint8_t>(zeros))), words.shape + at);
+    const Words odd = shape ^ all(8);
+    oddities |= at + kWordLanes <= count ? odd : hn::IfThenElseZero(hn::FirstN(WordTag(), count - at), odd);
   }
+  words.are_plain = everywhere(where((oddities & all(kPlainFields)) == all(0)));
 }
 
 HWY_INLINE Words is_below(Words value, uint64_t bound) { return where(value < all(bound)); }

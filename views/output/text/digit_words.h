@@ -25,6 +25,7 @@ struct DigitWords {
   uint64_t middle[kMostSlots];
   uint64_t tail[kMostSlots];
   Shape shape[kMostSlots];
+  bool are_plain = false;  ///< Of numbers: none was declined, is negative or has `places`.
 };
 
 /// Gives the head.

@@ -34,8 +34,10 @@ class VectorScanner {
     for (size_t at = 0; at < text.size(); at += kLanes) {
       const Vector bytes =
           hn::IfThenElseZero(hn::FirstN(Bytes(), std::min(text.size() - at, kLanes)), load_bytes(&text[at]));
+      const uint64_t past_ascii = bits_of(above(bytes, 0x7F));
+      if ((past_ascii | called_for) == 0) continue;
       const uint64_t leads = bits_of(above(bytes, 0xBF));
-      const uint64_t continuations = bits_of(above(bytes, 0x7F)) & ~leads;
+      const uint64_t continuations = past_ascii & ~leads;
       called_for |= leads << 1 | bits_of(above(bytes, 0xDF)) << 2 | bits_of(above(bytes, 0xEF)) << 3;
       const uint64_t misplaced = (called_for ^ continuations) & ((uint64_t{1} << kLanes) - 1);
       if ((misplaced | bits_of(forbidden(bytes, load_bytes(&text[at] + 1)))) != 0) return false;

@@ -25,11 +25,14 @@ class Escaper {
       return print_escaping<Special::kTsv>(out, text);
     } else if constexpr (kEscaping == Escaping::kJson) {
       *out++ = '"';
-      if (copy_if_plain<Special::kJsonOrNotAscii>(out, text)) return close(out + text.size());
+      const size_t plain = copy_plain_front<Special::kJsonOrNotAscii>(out, text);
+      if (plain >= text.size()) return close(out + text.size());
+      out += plain;
+      text.remove_prefix(plain);
       return close(Scanner::is_utf8(text) ? print_escaping<Special::kJson>(out, text)
                                           : out + print_repaired_json(out, text));
     } else {
-      if (!text.empty() && copy_if_plain<Special::kCsv>(guard(out, text), text))
+      if (!text.empty() && copy_plain_front<Special::kCsv>(guard(out, text), text) >= text.size())
         return out + guard_size(text) + text.size();
       *out++ = '"';
       return close(print_escaping<Special::kQuote>(guard(out, text), text));
@@ -40,10 +43,13 @@ class Escaper {
     if constexpr (kEscaping == Escaping::kTsv) {
       return size_escaping<Special::kTsv>(text);
     } else if constexpr (kEscaping == Escaping::kJson) {
-      if (is_plain<Special::kJsonOrNotAscii>(text)) return 2 + text.size();
-      return 2 + (Scanner::is_utf8(text) ? size_escaping<Special::kJson>(text) : print_repaired_json(nullptr, text));
+      const size_t plain = plain_front<Special::kJsonOrNotAscii>(text);
+      if (plain >= text.size()) return 2 + text.size();
+      text.remove_prefix(plain);
+      return 2 + plain +
+             (Scanner::is_utf8(text) ? size_escaping<Special::kJson>(text) : print_repaired_json(nullptr, text));
     } else {
-      const bool bare = !text.empty() && is_plain<Special::kCsv>(text);
+      const bool bare = !text.empty() && plain_front<Special::kCsv>(text) >= text.size();
       return guard_size(text) + (bare ? text.size() : 2 + size_escaping<Special::kQuote>(text));
     }
   }
@@ -75,21 +81,21 @@ class Escaper {
     return out + guard_size(text);
   }
 
+  /// The bytes in the whole blocks at the front that have nothing of the set. They may reach past the text's end.
   template <Special kSet>
-  static bool is_plain(std::string_view text) {
-    for (size_t at = 0; at < text.size(); at += kBlock) {
-      if (Scanner::template find<kSet>(text.data() + at, text.size() - at) != 0) return false;
-    }
-    return true;
+  static size_t plain_front(std::string_view text) {
+    size_t at = 0;
+    while (at < text.size() && Scanner::template find<kSet>(text.data() + at, text.size() - at) == 0) at += kBlock;
+    return at;
   }
 
   template <Special kSet>
-  static bool copy_if_plain(char* out, std::string_view text) {
-    for (size_t at = 0; at < text.size(); at += kBlock) {
-      if (Scanner::template find<kSet>(text.data() + at, text.size() - at) != 0) return false;
+  static size_t copy_plain_front(char* out, std::string_view text) {
+    size_t at = 0;
+    for (; at < text.size() && Scanner::template find<kSet>(text.data() + at, text.size() - at) == 0; at += kBlock) {
       Scanner::copy(out + at, text.data() + at);
     }
-    return true;
+    return at;
   }
 
   template <Special kSet>

@@ -113,6 +113,41 @@ class ValuePrinter : public Printer {
   Snippet ending_;
 };
 
+/// Prints a run's nulls, and has `print(run, values, cursor)` print the rest as a run of their own. So no work is done
+/// for a null's value, and no branch has to guess where the nulls are.
+template <typename T, typename Print>
+void print_nulls_and_rest(const Run run, const T* values, Apart cursor, Print print) {
+  if (run.valid == nullptr) return print(run, values, cursor);
+  static_assert(kMostSlots <= UINT8_MAX + 1);
+  uint8_t slots[kMostSlots];
+  size_t present = 0;
+  const size_t null_size = run.null.size + run.ending.size;
+  for (size_t i = 0; i < run.count; ++i) {
+    const size_t is_valid = run.valid[i];
+    char* line = cursor.lines[i];
+    run.ending.print(run.null.print(line));
+    cursor.lines[i] = line + (null_size & (is_valid - 1));
+    slots[present] = static_cast<uint8_t>(i);
+    present += is_valid;
+  }
+  if (present == 0) return;
+  alignas(T) std::byte storage[kMostSlots * sizeof(T)];
+  T* kept = reinterpret_cast<T*>(storage);
+  char* lines[kMostSlots];
+  for (size_t i = 0; i < present; ++i) {
+    kept[i] = values[slots[i]];
+    lines[i] = cursor.lines[slots[i]];
+  }
+  print(Run{present, nullptr, run.null, run.ending}, kept, Apart{lines});
+  for (size_t i = 0; i < present; ++i) cursor.lines[slots[i]] = lines[i];
+}
+
+/// Values that follow each other must be printed in order.
+template <typename T, typename Print>
+void print_nulls_and_rest(const Run& run, const T* values, Joined cursor, Print print) {
+  print(run, values, cursor);
+}
+
 /// Gives both ways of printing to a class that has `print(Slots, Cursor)` for any cursor.
 template <typename Derived>
 class CursorPrinter : public ValuePrinter {

@@ -74,8 +74,10 @@ class ScalarPrinter final : public CursorPrinter<ScalarPrinter<Spelling>> {
 
   template <typename Cursor>
   void print(Slots slots, Cursor cursor) {
-    this->template with_values<Scalar>(
-        slots, [&](Slots part, const Scalar* values) { print_values(this->run_of(part), values, cursor); });
+    this->template with_values<Scalar>(slots, [&](Slots part, const Scalar* values) {
+      print_nulls_and_rest(this->run_of(part), values, cursor,
+                           [this](const auto&... run) { this->print_values(run...); });
+    });
   }
 
  private:
@@ -84,6 +86,12 @@ class ScalarPrinter final : public CursorPrinter<ScalarPrinter<Spelling>> {
     const Spelling spelling = spelling_;
     if constexpr (Preparable<Spelling>) {
       if (DigitWords words; vectors_supported() && spelling.prepare(values, run.count, words)) {
+        if constexpr (requires(char* out) { Spelling::print_plain(out, words, 0); }) {
+          if (words.are_plain && run.valid == nullptr) {
+            return print_each_present(run.count, run.ending, cursor,
+                                      [&](char* out, size_t i) { return Spelling::print_plain(out, words, i); });
+          }
+        }
         return print_each(run, cursor, [&](char* out, size_t i) {
           return words.shape[i].head_size != 0 ? spelling.print(out, words, i) : spelling.print(out, values[i]);
         });

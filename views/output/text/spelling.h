@@ -21,6 +21,7 @@ namespace parquetfs::views::format {
 //
 //   prepare(values, count, words)  false if it does nothing for this type
 //   print(out, words, i)           for a value that was not declined
+//   print_plain(out, words, i)     optional: the same with no tests, for words that are_plain
 
 template <typename Spelling>
 size_t size_by_printing(const Spelling& spelling, typename Spelling::Scalar value) {
@@ -60,6 +61,20 @@ inline char* print_with_fraction(char* out, const DigitWords& words, size_t i) {
   return out + shape.fraction_size;
 }
 
+inline char* print_plain_head(char* out, const DigitWords& words, size_t i) {
+  const size_t size = words.shape[i].head_size;
+  store(out, words.head[i]);
+  return out + size;
+}
+
+inline char* print_plain_fraction(char* out, const DigitWords& words, size_t i) {
+  const size_t size = words.shape[i].fraction_size;
+  out = print_plain_head(out, words, i);
+  *out = '.';
+  store(out + 1, words.tail[i]);
+  return out + 1 + size;
+}
+
 struct BoolSpelling {
   using Scalar = int64_t;
   static constexpr size_t kWidest = 5;
@@ -85,6 +100,7 @@ struct IntSpelling {
     return true;
   }
   static char* print(char* out, const DigitWords& words, size_t i) { return print_head(out, words, i); }
+  static char* print_plain(char* out, const DigitWords& words, size_t i) { return print_plain_head(out, words, i); }
 };
 
 struct UintSpelling {
@@ -116,6 +132,7 @@ struct FloatSpelling {
     return true;
   }
   static char* print(char* out, const DigitWords& words, size_t i) { return print_with_fraction(out, words, i); }
+  static char* print_plain(char* out, const DigitWords& words, size_t i) { return print_plain_fraction(out, words, i); }
 };
 
 /// The scale is 1 to 38.
@@ -153,6 +170,7 @@ struct DecimalSpelling {
     return true;
   }
   static char* print(char* out, const DigitWords& words, size_t i) { return print_with_fraction(out, words, i); }
+  static char* print_plain(char* out, const DigitWords& words, size_t i) { return print_plain_fraction(out, words, i); }
 };
 
 struct WholeDecimalSpelling {

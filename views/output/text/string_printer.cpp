@@ -42,8 +42,9 @@ class StringPrinter final : public CursorPrinter<StringPrinter> {
 
   template <typename Cursor>
   void print(Slots slots, Cursor cursor) {
-    with_values<std::string_view>(slots,
-                                  [&](Slots part, const auto* texts) { kernels_.print(run_of(part), texts, cursor); });
+    with_values<std::string_view>(slots, [&](Slots part, const auto* texts) {
+      print_nulls_and_rest(run_of(part), texts, cursor, [this](const auto&... run) { kernels_.print(run...); });
+    });
   }
 
  private:
