@@ -24,8 +24,9 @@ namespace shares {
 inline constexpr Share kCaches{2};
 inline constexpr Share kCachesAtLeast{16};  ///< Or a scan that is short of memory would parse footers again and again.
 inline constexpr Share kReserved{2};        ///< Reservations count no further, so that a scan has room beside them.
-inline constexpr Share kRowGroupBlocks{8};  ///< Of a remote file, for one row group.
-inline constexpr Share kChunkBlocks{4};     ///< Of a remote file, for all threads that each read a chunk of their own.
+inline constexpr Share kUseThatKeepsTails{8};  ///< Below it, a remote footer keeps all that came with it.
+inline constexpr Share kRowGroupBlocks{8};     ///< Of a remote file, for one row group.
+inline constexpr Share kChunkBlocks{4};  ///< Of a remote file, for all threads that each read a chunk of their own.
 inline constexpr Share kSample{2};
 inline constexpr Share kSteps{2};        ///< For all the groupings and sorts of paths, and their results.
 inline constexpr Share kSmallStep{128};  ///< For each of those, however many there are.

@@ -69,8 +69,9 @@ std::optional<size_t> quota_in_cores(std::string_view membership, const std::str
 }
 
 size_t usable_cores() {
+  static const std::optional<size_t> quota = quota_in_cores(read_kernel_file("/proc/self/cgroup"), "/sys/fs/cgroup");
   const size_t cores = std::max<size_t>(cores_in_affinity_mask(), 1);
-  return std::min(cores, quota_in_cores(read_kernel_file("/proc/self/cgroup"), "/sys/fs/cgroup").value_or(cores));
+  return std::min(cores, quota.value_or(cores));
 }
 
 size_t threads_for_remote(size_t memory) {

@@ -28,7 +28,11 @@ constexpr size_t kMostArenas = 64;
 
 size_t arena_count = 1;
 std::atomic<int> arenas_to_prepare{0};
-/// Never used or freed: each fills an arena up to its first huge page.
+/// An arena starts with up to this much in small pages, which lasts until warm_heap() has had its turn.
+constexpr size_t kSmallStart = size_t{256} << 10;
+char* main_huge_page = nullptr;
+thread_local char* first_huge_page = nullptr;
+/// Never used or freed: each fills an arena up to its small start.
 std::array<void* volatile, kMostArenas> arena_fillers;
 
 std::atomic<bool> has_seen_large_block = false;
@@ -92,6 +96,13 @@ void tune_heap(size_t arenas) {
 void use_huge_pages() {
   arenas_to_prepare = static_cast<int>(arena_count);
   prepare_thread_heap();
+  main_huge_page = first_huge_page;
+}
+
+void warm_heap() {
+  for (char* page : {main_huge_page, first_huge_page}) {
+    if (page != nullptr) madvise(page, 1, MADV_POPULATE_WRITE);
+  }
 }
 
 void prepare_thread_heap() {
@@ -101,8 +112,9 @@ void prepare_thread_heap() {
   char* first = allocate_advised();
   std::free(allocate_advised());
   const size_t gap = bytes_to_huge_page(first);
+  first_huge_page = first + gap;
   std::free(first);
-  arena_fillers[static_cast<size_t>(arena)] = std::malloc(gap);
+  arena_fillers[static_cast<size_t>(arena)] = std::malloc(gap - std::min(gap, kSmallStart));
 }
 
 void advise_huge_pages(const void* block, size_t size) {

@@ -13,6 +13,10 @@ void tune_heap(size_t arenas);
 /// Makes one fault bring 2 MB, not 4 KB. Call it right after tune_heap.
 void use_huge_pages();
 
+/// Faults in the first huge page of the main thread, and then that of the caller. Clearing one takes a tenth of a small
+/// query's time, so a thread that has no work yet may do it.
+void warm_heap();
+
 /// Extends use_huge_pages, if it was called, to a thread that has just started.
 void prepare_thread_heap();
 

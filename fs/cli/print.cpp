@@ -8,6 +8,7 @@
 
 #include "core/base/cores.h"
 #include "core/base/heap.h"
+#include "core/base/parallel.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/table/catalog/source_names.h"
@@ -18,10 +19,12 @@
 namespace parquetfs::fs {
 namespace {
 
-void prepare_heap(const ReadOptions& options) {
+void prepare_heap(Runtime& runtime) {
+  const ReadOptions& options = runtime.options();
   constexpr size_t kBudgetPerArena = size_t{32} << 20;
   tune_heap(std::min({options.threads, usable_cores(), options.memory / kBudgetPerArena}));
   use_huge_pages();
+  if (options.threads > 1) runtime.pool().submit(warm_heap);
 }
 
 /// Takes `/`, `.` and `..` as the kernel would on its way to a mount.
@@ -60,7 +63,7 @@ size_t terminal_width() {
 void run_cat(const Command& command) {
   configure_log(command.log);
   Runtime runtime(table::options_for(command.sources, command.read));
-  prepare_heap(runtime.options());
+  prepare_heap(runtime);
   const std::string path = command.has_target ? tree_path(command.target) : "@all.csv";
   views::Tree tree(runtime, command.sources, nullptr, path);
   const views::Entry entry = tree.resolve(path);
@@ -81,7 +84,7 @@ void run_cat(const Command& command) {
 void run_ls(const Command& command) {
   configure_log(command.log);
   Runtime runtime(table::options_for(command.sources, command.read));
-  prepare_heap(runtime.options());
+  prepare_heap(runtime);
   const std::string path = tree_path(command.target);
   views::Tree tree(runtime, command.sources, nullptr, path);
   std::string lines;

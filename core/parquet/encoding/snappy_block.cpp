@@ -41,7 +41,7 @@ constexpr auto kSnappyTags = [] {
     switch (tag & 3) {
       case kLiteral: tags[tag] = {0, 0, length, length <= kLongestInTag ? uint16_t{0} : kNever}; break;
       case kCopy1: tags[tag] = {0xFF, static_cast<uint16_t>(tag >> 5 << 8), length, length}; break;
-      case kCopy2: tags[tag] = {0xFFFF, 0, length, length}; break;
+      case kCopy2: tags[tag] = {0xFFFF, 0, length, std::min<uint16_t>(length, kMove)}; break;
       default: tags[tag] = {0, 0, length, kNever};
     }
   }
@@ -95,9 +95,10 @@ void parse_stretch(const char* stretch, size_t size, ParsedStretch& out) {
     const auto low = hn::IfThenZeroElse(is_literal, hn::LoadU(bytes, in + at + 1));
     const auto high =
         hn::IfThenZeroElse(is_literal, hn::IfThenElse(is_copy1, hn::ShiftRight<5>(tag), hn::LoadU(bytes, in + at + 2)));
-    const auto repeats_itself = hn::AndNot(is_literal, hn::And(high == none, low < length));
+    const auto overlaps_move =
+        hn::AndNot(is_literal, hn::And(high == none, low < hn::Min(length, hn::Set(bytes, kMove))));
     const auto is_long_literal = hn::And(is_literal, length > hn::Set(bytes, kLongestInTag));
-    const auto is_rare = hn::Or(hn::Or(repeats_itself, is_long_literal), kind == hn::Set(bytes, kCopy4));
+    const auto is_rare = hn::Or(hn::Or(overlaps_move, is_long_literal), kind == hn::Set(bytes, kCopy4));
     hn::StoreU(length | hn::VecFromMask(bytes, is_rare), bytes, &out.lengths[at]);
     hn::StoreInterleaved2(low, high, bytes, reinterpret_cast<uint8_t*>(&out.offsets[at]));
     hn::StoreU(kind + one + hn::IfThenElseZero(is_literal, length), bytes, &out.steps[at]);

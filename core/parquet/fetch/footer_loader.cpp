@@ -63,18 +63,24 @@ uint64_t metadata_guess(uint64_t file_size) {
 
 uint64_t tail_size(const io::Store::Costs& costs, uint64_t file_size) {
   const uint64_t guess = std::max<uint64_t>(costs.footer_guess, kTrailerSize);
-  if (file_size <= guess || !costs.remote) return std::min(file_size, guess);
+  if (file_size <= guess) return file_size;
+  // What comes before the footer is read again, and a second local read costs next to nothing.
+  constexpr uint64_t kFileBytesPerGuessedByte = 128;
+  if (!costs.remote) return std::clamp<uint64_t>(file_size / kFileBytesPerGuessedByte, kTrailerSize, guess);
   // A table may have thousands of files that are too large to take whole, and whose footers are small.
   constexpr uint64_t kUsualFooter = uint64_t{32} << 10;
   return std::max(std::min(guess, kUsualFooter), metadata_guess(file_size));
 }
 
-/// Keeps the end of what came before the footer, where writers put the page index and often the Bloom filters.
-void keep_indexes(Footer& footer, std::string_view tail) {
+/// Keeps what came before the footer, so that it is not fetched twice. If memory is short, it keeps only the end, where
+/// writers put the page index and often the Bloom filters.
+void keep_tail(const MemoryBudget& budget, Footer& footer, std::string_view tail) {
   const uint64_t footer_bytes = footer.thrift().size() + kTrailerSize;
   if (tail.size() <= footer_bytes) return;
   tail.remove_suffix(footer_bytes);
-  Buffer kept(std::min<uint64_t>(tail.size(), std::max(footer_bytes, metadata_guess(footer.file_size))));
+  const bool has_room = budget.used() < budget.share(shares::kUseThatKeepsTails);
+  const uint64_t indexes = std::max(footer_bytes, metadata_guess(footer.file_size));
+  Buffer kept(has_room ? tail.size() : std::min<uint64_t>(tail.size(), indexes));
   std::copy_n(tail.end() - kept.size(), kept.size(), kept.data());
   footer.kept_offset = footer.file_size - footer_bytes - kept.size();
   footer.kept = share(std::move(kept));
@@ -110,7 +116,7 @@ std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store
   if (is_whole) {
     footer->kept = tail;
   } else if (store.costs().remote) {
-    keep_indexes(*footer, tail.view);
+    keep_tail(io.budget(), *footer, tail.view);
   }
   return footer;
 }

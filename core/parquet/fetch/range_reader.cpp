@@ -18,11 +18,9 @@ io::FileInfo at_true_size(io::FileInfo file, const Footer& footer) {
 }
 
 /// One request.
-SharedBytes read_range(const IoContext& io, io::ByteSource& source, ByteRange range) {
-  Buffer bytes(range.size);
-  source.read(range.offset, {bytes.data(), bytes.size()});
-  if (io.tally() != nullptr) io.tally()->add(range.size);
-  return share(std::move(bytes));
+void read_into(const IoContext& io, io::ByteSource& source, uint64_t offset, std::span<char> out) {
+  source.read(offset, out);
+  if (io.tally() != nullptr) io.tally()->add(out.size());
 }
 
 /// In order, with those that overlap or lie at most `gap` bytes apart as one.
@@ -49,10 +47,11 @@ RangeReader::RangeReader(IoContext io, io::Store& store, const io::FileInfo& fil
 RangeReader RangeReader::twin() const {
   RangeReader other(io_, store_, file_, footer_);
   other.blocks_ = blocks_;
+  other.prefetched_ = prefetched_;
   return other;
 }
 
-SharedBytes RangeReader::read(ByteRange range) {
+SharedBytes RangeReader::read(ByteRange range, std::string_view known) {
   const uint64_t size = true_size(file_, footer_);
   if (range.offset > size || range.size > size - range.offset) {
     Error error(Fault::kCorrupt, fmt::format("{} bytes at offset {} are outside the file, which has {}", range.size,
@@ -60,13 +59,25 @@ SharedBytes RangeReader::read(ByteRange range) {
     error.in_file(file_.path);
     throw error;
   }
-  if (std::optional<SharedBytes> known = find_prefetched(range)) return std::move(*known);
-  if (std::optional<SharedBytes> expected = blocks_ ? blocks_->read(io_, range) : std::nullopt)
-    return std::move(*expected);
+  if (std::optional<SharedBytes> prefetched = find_prefetched(range)) return std::move(*prefetched);
+  const ByteRange front = before_kept(range);
+  const std::optional<SharedBytes> expected = blocks_ ? blocks_->read(io_, front) : std::nullopt;
+  if (expected && front.size == range.size) return *expected;
 
-  if (range.size == 0) return share(Buffer(0));
-  if (!source_) source_ = store_.open(io_, at_true_size(file_, footer_));
-  return read_range(io_, *source_, range);
+  Buffer bytes(range.size);
+  const size_t had = (expected ? expected->view : known).copy(bytes.data(), front.size);
+  if (had < front.size) {
+    if (!source_) source_ = store_.open(io_, at_true_size(file_, footer_));
+    read_into(io_, *source_, front.offset + had, {bytes.data() + had, front.size - had});
+  }
+  footer_.kept.view.copy(bytes.data() + front.size, range.size - front.size);
+  return share(std::move(bytes));
+}
+
+ByteRange RangeReader::before_kept(ByteRange range) const {
+  const uint64_t kept = footer_.kept_offset;
+  const bool ends_in_kept = range.offset < kept && range.end() > kept && range.end() <= kept + footer_.kept.view.size();
+  return ends_in_kept ? ByteRange{range.offset, kept - range.offset} : range;
 }
 
 void RangeReader::prefetch(std::vector<ByteRange> ranges) {
@@ -85,6 +96,7 @@ std::shared_ptr<Blocks> RangeReader::start_blocks(BlockLimits limits) {
 void RangeReader::expect(std::vector<ByteRange> ranges) {
   if (!blocks_) return;
   std::erase_if(ranges, [&](ByteRange range) { return range.size == 0 || find_prefetched(range).has_value(); });
+  for (ByteRange& range : ranges) range = before_kept(range);
   blocks_->expect(std::move(ranges));
 }
 
@@ -185,7 +197,7 @@ void Blocks::fetch(const IoContext& io, std::span<const ByteRange> ranges) {
     }
   }
   lock.unlock();
-  parallel_for(io, wanted.size(), [&](size_t i) { load(io, *wanted[i]); });
+  parallel_for(io, wanted.size(), [&](size_t i) { load(io, *wanted[i], 0); });
 }
 
 std::optional<SharedBytes> Blocks::read(const IoContext& io, ByteRange range) {
@@ -197,35 +209,39 @@ std::optional<SharedBytes> Blocks::read(const IoContext& io, ByteRange range) {
     if (block->range.offset <= reached) reached = block->range.end();
   }
   if (touched.empty() || reached < range.end()) return std::nullopt;
-  if (touched.size() == 1) return load(io, *touched[0]).slice(range.offset - touched[0]->range.offset, range.size);
+  if (touched.size() == 1)
+    return load(io, *touched[0], range.size).slice(range.offset - touched[0]->range.offset, range.size);
 
   Buffer joined(range.size);
   parallel_for(io, touched.size(), [&](size_t i) {
     const uint64_t from = std::max(range.offset, touched[i]->range.offset);
-    const SharedBytes part = load(io, *touched[i]).slice(from - touched[i]->range.offset, range.end() - from);
+    const uint64_t size = std::min(range.end(), touched[i]->range.end()) - from;
+    const SharedBytes part = load(io, *touched[i], size).slice(from - touched[i]->range.offset, size);
     std::ranges::copy(part.view, joined.data() + (from - range.offset));
   });
   return share(std::move(joined));
 }
 
-SharedBytes Blocks::load(const IoContext& io, Block& block) {
+SharedBytes Blocks::load(const IoContext& io, Block& block, uint64_t taken) {
   const Lock loading(block.loading);
   {
     const Lock lock(mutex_);
     block.was_begun = true;
     if (block.bytes.owner) {
-      held_.splice(held_.end(), held_, block.place);
+      note_use(block, taken);
       return block.bytes;
     }
   }
   const std::unique_ptr<io::ByteSource> source = store_.open(io, file_);
-  SharedBytes bytes = read_range(io, *source, block.range);
+  Buffer fetched(block.range.size);
+  read_into(io, *source, block.range.offset, {fetched.data(), fetched.size()});
   source->check_unchanged();
-  hold(block, bytes);
+  SharedBytes bytes = share(std::move(fetched));
+  hold(block, bytes, taken);
   return bytes;
 }
 
-void Blocks::hold(Block& block, SharedBytes bytes) {
+void Blocks::hold(Block& block, SharedBytes bytes, uint64_t taken) {
   const Lock lock(mutex_);
   block.bytes = std::move(bytes);
   block.place = held_.insert(held_.end(), &block);
@@ -234,6 +250,15 @@ void Blocks::hold(Block& block, SharedBytes bytes) {
     held_bytes_ -= held_.front()->range.size;
     held_.front()->bytes = {};
   }
+  note_use(block, taken);
+}
+
+void Blocks::note_use(Block& block, uint64_t taken) {
+  const bool was_read_through = block.served >= block.range.size;
+  block.served += taken;
+  // One that is wanted again after that is wanted by another pass, and counts as any other.
+  const bool is_spent = !was_read_through && block.served >= block.range.size;
+  held_.splice(is_spent ? held_.begin() : held_.end(), held_, block.place);
 }
 
 }  // namespace parquetfs::parquet

@@ -27,11 +27,11 @@ class RangeReader {
  public:
   RangeReader(IoContext io, io::Store& store, const io::FileInfo& file, const Footer& footer);
 
-  /// A reader of the same file and blocks, for another thread.
+  /// A reader of the same file, blocks and prefetched bytes, for another thread.
   RangeReader twin() const;
 
-  /// Throws if the range is not inside the file.
-  SharedBytes read(ByteRange range);
+  /// Throws if the range is not inside the file. `known` is its start, if the caller has that already.
+  SharedBytes read(ByteRange range, std::string_view known = {});
   /// Fetches the ranges now, those that lie close together in one request, and serves later reads inside them.
   void prefetch(std::vector<ByteRange> ranges);
   /// Throws Fault::kStale unless all that was read came from the version named.
@@ -56,6 +56,8 @@ class RangeReader {
  private:
   /// Empty unless all of the range was prefetched.
   std::optional<SharedBytes> find_prefetched(ByteRange range) const;
+  /// The range, less any end of it that came with the footer.
+  ByteRange before_kept(ByteRange range) const;
 
   const IoContext io_;
   io::Store& store_;
@@ -77,7 +79,8 @@ struct BlockLimits {
 };
 
 /// The parts of a remote file that readers expect to need, in blocks of one request each. A block is fetched when it is
-/// first wanted, and the least recently used are dropped. Safe from any thread.
+/// first wanted. Those that have been read through are dropped first, and then the least recently used. Safe from any
+/// thread.
 class Blocks {
  public:
   /// The store must outlive it.
@@ -95,14 +98,17 @@ class Blocks {
     ByteRange range;
     Mutex loading;  ///< Held during the request. The rest is under the Blocks' mutex.
     bool was_begun = false;
+    uint64_t served = 0;  ///< The bytes that readers have taken.
     SharedBytes bytes;
     std::list<Block*>::iterator place;  ///< In `held_`, while it has bytes.
   };
 
   std::vector<Block*> touched_by(ByteRange range) REQUIRES(mutex_);
   void add_blocks(ByteRange range) REQUIRES(mutex_);
-  SharedBytes load(const IoContext& io, Block& block);
-  void hold(Block& block, SharedBytes bytes);
+  /// `taken` is how many of its bytes the caller is going to use.
+  SharedBytes load(const IoContext& io, Block& block, uint64_t taken);
+  void hold(Block& block, SharedBytes bytes, uint64_t taken);
+  void note_use(Block& block, uint64_t taken) REQUIRES(mutex_);
 
   io::Store& store_;
   const io::FileInfo file_;
@@ -110,7 +116,7 @@ class Blocks {
 
   Mutex mutex_;
   std::map<uint64_t, Block> blocks_ GUARDED_BY(mutex_);  ///< By their ends. None overlap.
-  std::list<Block*> held_ GUARDED_BY(mutex_);            ///< The least recently used first.
+  std::list<Block*> held_ GUARDED_BY(mutex_);            ///< The next to be dropped first.
   uint64_t held_bytes_ GUARDED_BY(mutex_) = 0;
 };
 

@@ -92,10 +92,16 @@ std::shared_ptr<const Dictionary> ChunkPages::load_dictionary(RangeReader& reade
     const uint64_t before_data = dictionary_bytes().size;
     const bool size_is_known = before_data > 0 && before_data <= access_.budget.limit();
     const bool may_cut = count != SIZE_MAX && (!size_is_known || before_data >= kWorthCutting);
-    const StoredPage page =
-        read_page_header(reader, bytes_, size_is_known && !may_cut ? before_data : kPageHeaderGuess);
+    std::optional<StoredPage> begun = std::exchange(dictionary_page_, std::nullopt);
+    StoredPage page =
+        begun ? *std::move(begun)
+              : read_page_header(reader, bytes_, size_is_known && !may_cut ? before_data : kPageHeaderGuess);
     if (page.header.type != PageType::kDictionary) return dictionary_ = empty_dictionary(format_.leaf);
-    if (auto front = may_cut ? unpack_dictionary_front(format_, page, reader, count) : nullptr) return front;
+    if (auto front = may_cut ? unpack_dictionary_front(format_, page, reader, count) : nullptr) {
+      if (is_shared()) reader.check_unchanged();
+      dictionary_page_ = std::move(page);
+      return front;
+    }
     std::shared_ptr<Dictionary> whole = unpack_dictionary(format_, page.header, page.body(reader));
     whole->uses = expected_uses(chunk_, page.header);
     if (is_shared()) reader.check_unchanged();
@@ -105,19 +111,23 @@ std::shared_ptr<const Dictionary> ChunkPages::load_dictionary(RangeReader& reade
   }
 }
 
-void ChunkPages::preload(RangeReader& reader, uint64_t row) {
-  if (!directory_mutex_.try_lock()) return;
+bool ChunkPages::preload(RangeReader& reader, uint64_t row) {
+  constexpr UInt128 kHugePage = uint64_t{8} << 20;
+  if (!directory_mutex_.try_lock()) return true;
   Lock directory(directory_mutex_, std::adopt_lock);
   Entry& entry = entry_of_row(reader, row);
   directory.unlock();
-  if (!entry.mutex.try_lock()) return;
+  if (!entry.mutex.try_lock()) {
+    return UInt128{static_cast<uint64_t>(chunk_.uncompressed_size)} * entry.rows.size() < kHugePage * rows_;
+  }
   Lock loading(entry.mutex, std::adopt_lock);
-  if (!entry.data.expired()) return;
+  if (!entry.data.expired()) return true;
   const bool needs_dictionary = uses_dictionary(claim_locked(reader, entry, {}).data->encoding);
   loading.unlock();
-  if (!needs_dictionary || !dictionary_mutex_.try_lock()) return;
+  if (!needs_dictionary || !dictionary_mutex_.try_lock()) return true;
   const Lock lock(dictionary_mutex_, std::adopt_lock);
   load_dictionary(reader, SIZE_MAX);
+  return true;
 }
 
 std::span<const PageLocation> ChunkPages::locations(RangeReader& reader) {
@@ -195,11 +205,12 @@ bool ChunkPages::walk_one_page(RangeReader& reader) {
   const uint64_t offset = entries_.empty() ? bytes_.offset : entries_.back().bytes.end();
   Entry& entry = entries_.emplace_back();
   try {
-    const PageHeader header = next_data_header(reader, offset).header;
+    const PageHeader& header = entry.stored.emplace(next_data_header(reader, offset)).header;
+    // Holding a part of a remote block would keep all of it.
+    if (reader.blocks() != nullptr) entry.stored->fetched = {};
     // A reader that stops early would never come to the end, where a wrong count of values shows.
     if (number == 0 && access_.offset_index && format_.is_strict_about(header)) count_pages_from(reader, offset, 0);
     entry.number = number;
-    entry.header = header;
     entry.bytes = {header.offset, header.body().end() - header.offset};
     entry.rows = {first_row, first_row + header.value_count};
     if (format_.leaf.max_repetition > 0) {
@@ -274,7 +285,8 @@ std::shared_ptr<const DataPage> ChunkPages::load(RangeReader& reader, Entry& ent
   const ByteRange rest{entry.bytes.offset, bytes_.end() - std::min(bytes_.end(), entry.bytes.offset)};
   if (entry.bytes.size > access_.budget.limit())
     past_limit("a page takes {} MiB: raise --memory", (entry.bytes.size >> 20) + 1);
-  const StoredPage stored = entry.header ? StoredPage{*entry.header} : read_page_header(reader, rest, entry.bytes.size);
+  const StoredPage stored = entry.stored ? StoredPage{entry.stored->header, std::exchange(entry.stored->fetched, {})}
+                                         : read_page_header(reader, rest, entry.bytes.size);
   if (!stored.header.is_data()) corrupt("the offset index points at no data page; --no-skipping reads without it");
   if (format_.is_strict_about(stored.header)) require_listed_encodings(chunk_, format_.leaf, stored.header);
   auto page = unpack_data_page(format_, stored.header, stored.body(reader));
@@ -393,8 +405,21 @@ void RowGroupPages::prefetch(RangeReader& reader, std::span<const uint32_t> leav
   reader.prefetch(std::move(ranges));
 }
 
-void RowGroupPages::preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const {
-  for (const uint32_t leaf : leaves) in_leaf(*footer_, leaf, [&] { chunk(leaf).preload(reader, row); });
+void RowGroupPages::prefetch_offset_indexes(RangeReader& reader, std::span<const uint32_t> leaves) const {
+  if (!access_.offset_index || !footer_->faults.sound_offset_index || reader.costs().remote) return;
+  std::vector<ByteRange> ranges;
+  for (const ChunkPages* pages : readable_chunks(leaves)) {
+    const Chunk& its = pages->chunk();
+    if (its.data_page_count != 1 && pages->can_read_index(its.offset_index)) ranges.push_back(its.offset_index);
+  }
+  reader.prefetch(std::move(ranges));
+}
+
+bool RowGroupPages::preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const {
+  bool is_ready_soon = true;
+  for (const uint32_t leaf : leaves)
+    is_ready_soon &= in_leaf(*footer_, leaf, [&] { return chunk(leaf).preload(reader, row); });
+  return is_ready_soon;
 }
 
 uint64_t RowGroupPages::count_data_pages(RangeReader& reader) const {

@@ -60,8 +60,8 @@ class ChunkPages {
   /// first use, so a few early rows need few. Only the whole dictionary is shared.
   std::shared_ptr<const Dictionary> dictionary_front(RangeReader& reader, size_t count);
   /// Unpacks the page of a row and its dictionary, unless another thread is at them. Readers that would all wait for
-  /// the same large pages, one after the other, thus divide them.
-  void preload(RangeReader& reader, uint64_t row);
+  /// the same large pages, one after the other, thus divide them. False if another thread has a long wait ahead.
+  bool preload(RangeReader& reader, uint64_t row);
   /// Whether the place that the footer gives for an index is one that can be read.
   bool can_read_index(ByteRange index) const;
   /// The offset index, if it is there and sound. Once it has been asked for, pages are found by it.
@@ -84,7 +84,7 @@ class ChunkPages {
     size_t number = 0;
     ByteRange bytes;
     RowRange rows;
-    std::optional<PageHeader> header;
+    std::optional<StoredPage> stored;  ///< If its header was walked.
 
     Mutex mutex;  ///< Held while the page loads.
     std::weak_ptr<const DataPage> data;
@@ -117,6 +117,8 @@ class ChunkPages {
 
   Mutex dictionary_mutex_;
   std::shared_ptr<const Dictionary> dictionary_ GUARDED_BY(dictionary_mutex_);
+  /// What was read for a front of the dictionary, since more of it may be wanted later.
+  std::optional<StoredPage> dictionary_page_ GUARDED_BY(dictionary_mutex_);
 
   Mutex directory_mutex_;
   bool tried_locations_ GUARDED_BY(directory_mutex_) = false;
@@ -164,8 +166,11 @@ class RowGroupPages {
   /// Has the reader fetch the leaves' small chunks, neighbours together, in place of a request for each page.
   void prefetch(RangeReader& reader, std::span<const uint32_t> leaves) const;
 
+  /// Has the reader fetch the leaves' offset indexes, which lie together, in place of a request for each.
+  void prefetch_offset_indexes(RangeReader& reader, std::span<const uint32_t> leaves) const;
+
   /// See ChunkPages::preload().
-  void preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const;
+  bool preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const;
 
   uint64_t count_data_pages(RangeReader& reader) const;
   uint64_t pages_loaded() const;

@@ -171,8 +171,8 @@ std::shared_ptr<Dictionary> unpack_dictionary(const PageFormat& format, const Pa
                         format.is_strict_about(header));
 }
 
-std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, const StoredPage& page,
-                                                    RangeReader& reader, size_t count) {
+std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, StoredPage& page, RangeReader& reader,
+                                                    size_t count) {
   const PageHeader& header = page.header;
   const size_t size = header.uncompressed_size;
   if (!is_plain(header.encoding) || count >= header.value_count || size > format.max_bytes) return nullptr;

@@ -77,8 +77,8 @@ std::shared_ptr<Dictionary> unpack_dictionary(const PageFormat& format, const Pa
 
 /// The first `count` entries alone. Null if that would save little, or they were not where their share of the page
 /// ends.
-std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, const StoredPage& page,
-                                                    RangeReader& reader, size_t count);
+std::shared_ptr<Dictionary> unpack_dictionary_front(const PageFormat& format, StoredPage& page, RangeReader& reader,
+                                                    size_t count);
 
 /// For a chunk that has no dictionary page.
 std::shared_ptr<Dictionary> empty_dictionary(const Leaf& leaf);

@@ -103,8 +103,9 @@ std::optional<PageHeader> parse_page_header(std::string_view bytes) {
 }  // namespace
 
 SharedBytes StoredPage::body(RangeReader& reader) const {
-  SharedBytes bytes =
-      fetched.owner && fetched.view.size() == header.compressed_size ? fetched : reader.read(header.body());
+  SharedBytes bytes = fetched.owner && fetched.view.size() == header.compressed_size
+                          ? fetched
+                          : reader.read(header.body(), fetched.view);
   if (header.checksum) {
     const uint32_t actual = page_checksum(bytes.view);
     if (actual != *header.checksum) {
@@ -114,15 +115,19 @@ SharedBytes StoredPage::body(RangeReader& reader) const {
   return bytes;
 }
 
-SharedBytes StoredPage::front(RangeReader& reader, size_t size) const {
-  if (header.checksum) return body(reader).slice(0, size);
-  return fetched.owner && fetched.view.size() >= size ? fetched.slice(0, size)
-                                                      : reader.read({header.body().offset, size});
+SharedBytes StoredPage::front(RangeReader& reader, size_t size) {
+  if (header.checksum) {
+    fetched = body(reader);
+  } else if (!fetched.owner || fetched.view.size() < size) {
+    fetched = reader.read({header.body().offset, size}, fetched.view);
+  }
+  return fetched.slice(0, size);
 }
 
 StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess) {
+  SharedBytes bytes;
   for (guess = std::max<uint64_t>(guess, 1);; guess *= 16) {
-    const SharedBytes bytes = reader.read({space.offset, std::min(guess, space.size)});
+    bytes = reader.read({space.offset, std::min(guess, space.size)}, bytes.view);
     if (std::optional<PageHeader> header = parse_page_header(bytes.view)) {
       header->offset = space.offset;
       if (header->body().end() > space.end()) {

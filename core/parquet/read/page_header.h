@@ -37,12 +37,12 @@ struct PageHeader {
 /// A page as the file holds it.
 struct StoredPage {
   PageHeader header;
-  SharedBytes fetched;  ///< The start of its body, as far as that came with the header.
+  SharedBytes fetched;  ///< The start of its body, as far as that has been read.
 
   /// All of the body. Throws if its checksum is wrong.
   SharedBytes body(RangeReader& reader) const;
-  /// The first `size` bytes of the body. Reads no others, unless it has a checksum.
-  SharedBytes front(RangeReader& reader, size_t size) const;
+  /// The first `size` bytes of the body, which stay in `fetched`. Reads no others, unless it has a checksum.
+  SharedBytes front(RangeReader& reader, size_t size);
 };
 
 /// Enough for a header without long statistics.

@@ -239,7 +239,7 @@ bool SliceReader::read(const KeptMatches& kept, Batch& batch) {
   try {
     const bool has_rows = read_next(kept, batch);
     if (!has_rows) finish();
-    reader_.check_and_close();
+    check_and_close();
     return has_rows;
   } catch (Error& error) {
     rethrow(error);
@@ -267,8 +267,51 @@ void SliceReader::read_columns(const ChosenRows& chosen, Batch& batch) {
     is_transposed_ = false;
     has_opened_columns_ = false;
   }
-  if (!std::exchange(has_opened_columns_, true)) open_columns(chosen);
-  for (auto& [place, column] : columns_) column.read(chosen, batch.columns[place]);
+  const bool is_first = !std::exchange(has_opened_columns_, true);
+  if (is_first) open_columns(chosen);
+  const auto read_every = [&](size_t step, size_t first) {
+    for (size_t i = first; i < columns_.size(); i += step)
+      columns_[i].second.read(chosen, batch.columns[columns_[i].first]);
+  };
+  if (!is_first || lanes_.empty()) return read_every(1, 0);
+  parallel_for(reader_.io(), lanes_.size(), [&](size_t lane) { read_every(lanes_.size(), lane); });
+}
+
+/// A few rows cost whole pages and dictionaries in every column. They tend to lie in so few slices that other threads
+/// have nothing to do meanwhile.
+size_t SliceReader::lanes_for(const ChosenRows& chosen) const {
+  constexpr size_t kFewRows = 16;
+  constexpr size_t kMostLanes = 8;
+  constexpr uint64_t kWorthAThread = uint64_t{1} << 20;
+  const bool are_few = chosen.rows.count <= kFewRows || short_head(groups_.query());
+  if (!are_few || !source_->skipping || reader_.io().pool().width() == 1) return 0;
+  const size_t columns = groups_.query().columns.size();
+  return columns > 1 && planned_.rows >= kWorthAThread / planned_.row_bytes ? std::min(columns, kMostLanes) : 0;
+}
+
+/// For a reader that would otherwise wait while another unpacks a huge page. The next row group is likely to have one
+/// too.
+void SliceReader::preload_next_group() {
+  const size_t next = slice_.group + 1;
+  const IoContext& io = reader_.io();
+  const bool will_read_it = next < groups_.plan().groups.size() && groups_.query().limit.take == Limit::Take::kAll;
+  if (!will_read_it || slice_.rows.begin == 0 || reader_.costs().remote || !io.budget().is_half_free()) return;
+  const PlannedGroup& planned = groups_.plan().groups[next];
+  if (!planned.is_sliced || !planned.is_decided() || Transposer::considers(io, planned)) return;
+  try {
+    const std::shared_ptr<const parquet::Footer> footer = groups_.footer(io, next);
+    parquet::RangeReader reader = groups_.reader(io, next, *footer);
+    if (const auto group = groups_.open(next, footer, reader)) {
+      group->pages.preload(reader, planned.rules->bound->output_leaves, 0);
+    }
+  } catch (const Error&) {
+    return;  // Its own readers meet the failure in their turn.
+  }
+}
+
+void SliceReader::check_and_close() {
+  reader_.check_and_close();
+  for (Lane& lane : lanes_) lane.reader.check_and_close();
 }
 
 void SliceReader::open_columns(const ChosenRows& chosen) {
@@ -278,14 +321,19 @@ void SliceReader::open_columns(const ChosenRows& chosen) {
   if (!is_transposed_) {
     fetch(bound.output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
     if (!planned_.is_sliced && candidate_share_ == 1) group_->pages.prefetch(reader_, bound.output_leaves);
-    if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
-      group_->pages.preload(reader_, bound.output_leaves, chosen.run.begin);
+    if (const size_t lanes = lanes_for(chosen); lanes > 0) {
+      group_->pages.prefetch_offset_indexes(reader_, bound.output_leaves);
+      while (lanes_.size() < lanes) lanes_.emplace_back(*source_);
+    } else if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
+      if (!group_->pages.preload(reader_, bound.output_leaves, chosen.run.begin)) preload_next_group();
     }
     columns_.reserve(refs.size());
   }
   for (size_t i = 0; i < refs.size(); ++i) {
     if (is_transposed_ && Bands::take(refs[i], bound.columns[i])) continue;
-    columns_.emplace_back(i, RefReader(refs[i], bound.columns[i], *source_));
+    const SliceSource& source =
+        lanes_.empty() ? *source_ : std::next(lanes_.begin(), static_cast<ptrdiff_t>(i % lanes_.size()))->source;
+    columns_.emplace_back(i, RefReader(refs[i], bound.columns[i], source));
   }
 }
 
@@ -318,7 +366,7 @@ void SliceReader::finish() {
 void SliceReader::rethrow(Error& error) {
   if (!error.is_lasting()) throw error.in_file(planned_.file->path());
   // Bytes from another version of the file look like damage.
-  reader_.check_unchanged();
+  check_and_close();
   throw locate(error);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -101,12 +102,24 @@ class SliceReader {
   Error& locate(Error& error) const;
 
  private:
+  /// Lets some columns be read on a thread of their own.
+  struct Lane {
+    explicit Lane(const SliceSource& first)
+        : reader(first.reader.twin()), source{first.file, first.pages, reader, first.rows, first.skipping} {}
+
+    parquet::RangeReader reader;
+    SliceSource source;
+  };
+
   void open();
   parquet::RowSelection live_rows(parquet::RowRange run);
   std::optional<ChosenRows> next_matches();
   bool read_next(const KeptMatches& kept, Batch& batch);
   void read_columns(const ChosenRows& chosen, Batch& batch);
   void open_columns(const ChosenRows& chosen);
+  size_t lanes_for(const ChosenRows& chosen) const;
+  void preload_next_group();
+  void check_and_close();
   void fetch(std::span<const uint32_t> leaves, uint64_t first_row);
   void finish();
   [[noreturn]] void rethrow(Error& error);
@@ -123,6 +136,7 @@ class SliceReader {
   std::optional<SliceSource> source_;
   std::optional<RowFilter> filter_;
   bool is_transposed_ = keeps_to_stripes_;             ///< Until the transposer declines.
+  std::list<Lane> lanes_;                              ///< If any, the columns take them in turn.
   std::vector<std::pair<size_t, RefReader>> columns_;  ///< Those that are not transposed, by their place.
   bool has_opened_columns_ = false;
   std::shared_ptr<const table::RowMask> deleted_;

@@ -53,11 +53,18 @@ HWY_INLINE Words to_words(Reals whole) {
 }
 HWY_INLINE Reals to_reals(Words whole) { return as<double>(whole | as<uint64_t>(all_real(0x1p52))) - all_real(0x1p52); }
 
+/// Given a factor that it can see, g++ multiplies with up to five shifts and sums.
+template <typename Vector>
+HWY_INLINE Vector short_times(Vector shorts, uint16_t factor) {
+  asm("" : "+r"(factor));
+  return shorts * hn::Set(hn::Repartition<uint16_t, WordTag>(), factor);
+}
+
 /// As digits::of_pairs.
 HWY_INLINE Words digits_of_pairs(Words pairs) {
   const hn::Repartition<uint16_t, WordTag> tag;
   const auto tens = hn::MulHigh(as<uint16_t>(pairs), hn::Set(tag, 6554));
-  return as<uint64_t>(hn::ShiftLeft<8>(as<uint16_t>(pairs)) - tens * hn::Set(tag, (10 << 8) - 1));
+  return as<uint64_t>(hn::ShiftLeft<8>(as<uint16_t>(pairs)) - short_times(tens, (10 << 8) - 1));
 }
 
 /// The digits of two numbers below 10,000.
@@ -65,8 +72,7 @@ HWY_INLINE Words digits_of_halves(Words first, Words second) {
   const hn::Repartition<uint16_t, WordTag> tag;
   const auto halves = as<uint16_t>(first | hn::ShiftLeft<32>(second));
   const auto hundreds = hn::ShiftRight<3>(hn::MulHigh(halves, hn::Set(tag, 5243)));
-  return digits_of_pairs(as<uint64_t>(hundreds) |
-                         hn::ShiftLeft<16>(as<uint64_t>(halves - hundreds * hn::Set(tag, 100))));
+  return digits_of_pairs(as<uint64_t>(hundreds) | hn::ShiftLeft<16>(as<uint64_t>(halves - short_times(hundreds, 100))));
 }
 
 /// As digits::of.

@@ -64,6 +64,58 @@ HWY_INLINE void put_long_floats(Reals value, const Shortest& shortest, Words tak
   put_head(to_words(whole), sign_of(as<uint64_t>(value)), layout, taken, words, at);
 }
 
+/// Puts numbers of eight digits, of which the last `places` are the fraction: 1 to 7. They need no spell_heads().
+HWY_INLINE void put_narrow(Words digits, Words fraction_size, unsigned places, DigitWords& words, size_t at) {
+  const Words zeros = least(count_zero_bytes(digits | (all(0) - digits)), all(7 - places));
+  store_words(ascii(digits) >> hn::ShiftLeft<3>(zeros), words.head + at);
+  store_words(ascii(digits) >> all(64 - 8 * places), words.tail + at);
+  store_words((all(8 - places) - zeros) | hn::ShiftLeft<16>(fraction_size), words.shape + at);
+}
+
+/// The last value stands in for those past the end.
+HWY_INLINE Words load_up_to(const void* values, size_t at, size_t count) {
+  const auto* words = static_cast<const uint64_t*>(values);
+  const Words loaded = load_words(words + at);
+  if (at + kWordLanes <= count) return loaded;
+  return hn::IfThenElse(hn::FirstN(WordTag(), count - at), loaded, all(words[count - 1]));
+}
+
+/// Prices and most measurements have eight digits in all, and no sign. They take half the work of other doubles.
+bool find_narrow_float_digits(const double* values, size_t count, DigitWords& words) {
+  Reals most = all_real(0);
+  for (size_t at = 0; at < count; at += kWordLanes) most = hn::Max(most, as<double>(load_up_to(values, at, count)));
+  const double greatest_value = hn::GetLane(hn::MaxOfLanes(RealTag(), most));
+  // With more places, a small value would print with an exponent.
+  unsigned places = 6;
+  while (places > 1 && greatest_value >= static_cast<double>(digits::kPowers[8 - places])) --places;
+  const Reals unit = all_real(static_cast<double>(digits::kPowers[places]));
+  for (size_t at = 0; at < count; at += kWordLanes) {
+    const Words bits = load_up_to(values, at, count);
+    const Reals scaled = hn::Round(hn::Abs(as<double>(bits)) * unit);
+    if (!everywhere(where(as<uint64_t>(scaled / unit) == bits) & where(scaled < all_real(1e8)))) return false;
+    store_words(to_words(scaled), words.head + at);
+  }
+  for (size_t at = 0; at < count; at += kWordLanes)
+    store_words(digits_of(load_words(words.head + at)), words.head + at);
+  const Words first_place = all(uint64_t{1} << (64 - 8 * places));
+  for (size_t at = 0; at < count; at += kWordLanes) {
+    const Words digits = load_words(words.head + at);
+    put_narrow(digits, all(places) - trailing_zeros(digits | first_place), places, words, at);
+  }
+  return words.are_plain = true;
+}
+
+/// The same for decimals.
+bool find_narrow_decimal_digits(const int64_t* values, size_t count, unsigned scale, DigitWords& words) {
+  Words all_bits = all(0);
+  for (size_t at = 0; at < count; at += kWordLanes) all_bits |= load_up_to(values, at, count);
+  if (scale == 8 || !everywhere(is_below(all_bits, digits::kTenTo8))) return false;
+  for (size_t at = 0; at < count; at += kWordLanes) store_words(digits_of(load_words(values + at)), words.head + at);
+  for (size_t at = 0; at < count; at += kWordLanes)
+    put_narrow(load_words(words.head + at), all(scale), scale, words, at);
+  return words.are_plain = true;
+}
+
 /// As date_digits.
 HWY_INLINE Words digits_of_date(Words days) {
   const Words quarters = hn::ShiftLeft<2>(days + all(719'468 + 146'097)) | all(3);
@@ -99,6 +151,7 @@ void find_integer_digits(const int64_t* values, size_t count, DigitWords& words)
 }
 
 void find_decimal_digits(const int64_t* values, size_t count, unsigned scale, DigitWords& words) {
+  if (find_narrow_decimal_digits(values, count, scale, words)) return;
   const uint64_t bound = std::min(digits::kPowers[8 + scale], uint64_t{1} << 52);
   const Reals unit = all_real(static_cast<double>(digits::kPowers[scale]));
   const uint64_t filler = digits::kPowers[8 - scale];
@@ -137,6 +190,7 @@ void find_float32_digits(const double* values, size_t count, DigitWords& words) 
 }
 
 void find_float64_digits(const double* values, size_t count, DigitWords& words) {
+  if (find_narrow_float_digits(values, count, words)) return;
   const DoublesByLength doubles(values, count);
   for (const size_t at : doubles.short_ones()) {
     const Reals value = load_reals(values + at);
