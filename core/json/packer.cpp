@@ -1,23 +1,13 @@
 #include "core/json/packer.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "core/base/error.h"
-#include "core/value/parse/number.h"
 
 namespace parquetfs::json {
 namespace {
 
 constexpr size_t kLongHead = 1 + sizeof(uint32_t);
-
-bool is_past_any_double(std::string_view number) {
-  const bool may_be = number.size() > std::numeric_limits<double>::max_exponent10 ||
-                      std::ranges::any_of(number, [](char c) { return c > '9'; });
-  const bool is_name = number.back() > '9';
-  return may_be && !is_name && std::isinf(nearest_float(number, 64));
-}
 
 uint32_t checked_body_size(size_t size) {
   if (size > UINT32_MAX) past_limit("a JSON value is past the limit of 4 GiB");
@@ -64,9 +54,7 @@ bool Packer::add_read(Reader& reader, const Token& token, std::span<const std::s
     if (token.is == Json::Is::kNumber && is_past_any_double(token.text)) {
       return reader.refuse_number(token, "a number is too large for a double");
     }
-    const bool is_null = !nulls.empty() && (token.is == Json::Is::kString || token.text == "NaN") &&
-                         std::ranges::find(nulls, token.text) != nulls.end();
-    is_null ? add_scalar(Json::Is::kNull, {}) : add_scalar(token.is, token.text);
+    token.is_among(nulls) ? add_scalar(Json::Is::kNull, {}) : add_scalar(token.is, token.text);
     return true;
   }
   const size_t head = open(token.is);

@@ -1,5 +1,8 @@
 #include "core/json/reader.h"
 
+#include <cmath>
+#include <limits>
+
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/value/parse/number.h"
@@ -14,6 +17,13 @@ void append_utf8(uint32_t code_point, std::string& out) {
 }
 
 }  // namespace
+
+bool is_past_any_double(std::string_view number) {
+  const bool may_be = number.size() > std::numeric_limits<double>::max_exponent10 ||
+                      std::ranges::any_of(number, [](char c) { return c > '9'; });
+  const bool is_name = number.back() > '9';
+  return may_be && !is_name && std::isinf(nearest_float(number, 64));
+}
 
 bool Reader::skip_items(Json::Is is) {
   return items(is, [&](std::string_view /*key*/) { return skip(); });

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "core/base/bytes.h"
 #include "core/json/json.h"
+#include "core/value/parse/text_cursor.h"
 
 namespace parquetfs::json {
 
@@ -16,7 +19,15 @@ struct Token {
   std::string_view text;  ///< A boolean or number as it is written, or a string with its escapes undone.
 
   bool is_nested() const { return is >= Json::Is::kArray; }
+  /// Whether it is a string, or a bare NaN, that is one of the words.
+  bool is_among(std::span<const std::string> words) const {
+    return !words.empty() && (is == Json::Is::kString || text == "NaN") &&
+           std::ranges::find(words, text) != words.end();
+  }
 };
+
+/// For the text of a number token.
+bool is_past_any_double(std::string_view number);
 
 /// The one grammar of JSON, that of RFC 8259, read from left to right. A method returns false once it has set the flaw:
 /// text input meets one in each row that has a NaN, so an exception would be too slow. The text of a string or key is
@@ -148,9 +159,9 @@ class Reader {
   [[gnu::always_inline]] bool take_plain_number() {
     const char* at = at_;
     const auto take_digits = [&] {
-      const char* first = at;
-      while (at != end_ && *at >= '0' && *at <= '9') ++at;
-      return at - first;
+      const auto count = static_cast<ptrdiff_t>(count_digits({at, end_}));
+      at += count;
+      return count;
     };
     if (at != end_ && *at == '-') ++at;
     if (const ptrdiff_t whole = take_digits(); whole == 0 || (whole > 1 && at[-whole] == '0')) return false;

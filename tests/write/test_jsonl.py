@@ -307,3 +307,60 @@ def test_a_key_may_come_again_only_in_another_object(writer, count):
     members = ",".join(f'"k{i}": {{"k{i}": 1, "k": 2}}' for i in range(count))
     assert writer.rows(f"{{{members}}}".encode()) == [json.loads(f"{{{members}}}")]
     assert "the key 'k1' twice" in writer.refusal(f'{{{members}, "k1": null}}'.encode())
+
+
+# Types are chosen from a sample at the start of the text. The rows past it are read straight from their tokens.
+PAD = json_lines([{"pad": "p" * 4096}] * 1100)
+SCALARS = {
+    "integers": lambda r: str(r.randint(-(10 ** r.randint(0, 15)), 10 ** r.randint(0, 15))),
+    "long integers": lambda r: str(r.randint(-(2**63), 2**63 - 1)),
+    "short fractions": lambda r: f"{r.uniform(-1, 1) * 10 ** r.randint(0, 8):.{r.randint(1, 6)}f}",
+    "doubles": lambda r: repr(r.uniform(-1, 1) * 10.0 ** r.randint(-6, 18)),
+    "dates": lambda r: f'"{dt.date.fromordinal(r.randint(1, 3_000_000))}"',
+    "times": lambda r: f'"{dt.date.fromordinal(r.randint(700_000, 760_000))}T01:02:03.{r.randint(0, 999_999):06}"',
+    "booleans": lambda r: r.choice(["true", "false"]),
+    "strings": lambda r: json.dumps("".join(r.choices('a\\"{]é\n', k=r.randint(0, 90)))),
+    "lists": lambda r: json.dumps([{"a": r.random(), "b": None}] * r.randint(0, 3)),
+}
+ODD_VALUES = [
+    *["-0", "-0.0", "0.5", "1e3", "9007199254740993", "9223372036854775808", "-9223372036854775808", "NaN", "true"],
+    *["0.1234567890123456789", "0.30000000000000005", "18446744073709551617", "null", "[]", '{"k": 1}', '[{"c": 1}]'],
+    *['"NaN"', '""', '"x"', '"2026-02-30"', '"2026-01-01T00:00:00Z"', '"2026-01-01T00:00:00.123456789"'],
+]
+
+
+@pytest.mark.parametrize("kind", SCALARS)
+def test_a_late_row_gives_what_an_early_one_does(writer, kind):
+    r = random.Random(kind)
+    usual = [SCALARS[kind](r) for _ in range(300)]
+
+    def rows(values):
+        return "".join("{" + ", ".join(f'"v{n}": {v}' for n, v in enumerate(row)) + "}\n" for row in values).encode()
+
+    first, others = rows([[usual[0]] * len(ODD_VALUES)]), rows([value] * len(ODD_VALUES) for value in usual)
+    for last in (b"", rows([ODD_VALUES])):
+        early = writer.table(first + others + last + others + PAD).drop_columns("pad")
+        late = writer.table(first + PAD + others + last + others).drop_columns("pad")
+        count = early.num_rows - 1101
+        assert late.schema == early.schema
+        assert repr(late.slice(1101).to_pylist()) == repr(early.slice(1, count).to_pylist())
+        if not last and kind not in ("dates", "times"):
+            assert late["v0"].slice(1101, len(usual)).to_pylist() == [json.loads(value) for value in usual]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (b'{"n": 1, "n": 1}', "the key 'n' twice"),
+        (b'{"n": null, "t": "", "n": null}', "the key 'n' twice"),
+        (b'{"m": {"k": 1, "j": 1, "k": 2}}', "the key 'k' twice"),
+        (b'{"t": 1e999}', "too large"),
+        (b'{"t": "\xff"}', "UTF-8"),
+        (b'{"n": 01}', "not valid JSON"),
+        (b'{"n": "x"}', "'n' holds \"x\""),
+    ],
+)
+def test_a_bad_row_past_the_sample(writer, row, cause):
+    message = writer.refusal(PAD + row + b"\n", "--schema", "n bigint, t string, m map<string, int>")
+    assert "in.jsonl: line 1101: " in message
+    assert cause in message

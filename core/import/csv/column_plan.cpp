@@ -1,7 +1,6 @@
 #include "core/import/csv/column_plan.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/import/types/moment_text.h"
@@ -234,19 +233,9 @@ namespace {
 // Each type has a quick way to read the cells that plainly fit it.
 // Any other cell takes the general way, which has the last word.
 
-constexpr auto kPowersOfTen = [] {
-  std::array<int64_t, 19> powers{};
-  for (size_t i = 0; i < powers.size(); ++i) powers[i] = static_cast<int64_t>(ten_to_the(static_cast<int>(i)));
-  return powers;
-}();
-
 std::optional<double> read_double(std::string_view cell, char point) {
   const std::optional<ShortNumber> number = read_short_number(cell, point);
-  if (number && number->digits < kPowersOfTen[15]) {
-    // Both sides are exact, so the quotient is the nearest double.
-    const double size = static_cast<double>(number->digits) / static_cast<double>(kPowersOfTen[number->scale]);
-    return number->negative ? -size : size;
-  }
+  if (number && number->fits_double()) return number->as_double();
   return point == '.' && shape_of_number(cell) ? exact_double(cell) : std::nullopt;
 }
 

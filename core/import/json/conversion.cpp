@@ -14,16 +14,6 @@ namespace {
           is_date ? "; --date-format says how dates are spelled" : "");
 }
 
-void add_filled_slot(Column& column) {
-  if (!column.valid.empty()) column.valid.push_back(1);
-  ++column.size;
-}
-
-void append_string(std::string_view text, Column& column) {
-  add_filled_slot(column);
-  store(column.values.extend(width_of(Storage::kBytes)), column.arena.copy(text));
-}
-
 void append_members(const Conversion& conversion, const json::Json& object, Column& column) {
   add_filled_slot(column);
   size_t likely = 0;
@@ -70,6 +60,24 @@ void append_elements(const Conversion& conversion, const json::Json& json, Colum
 
 }  // namespace
 
+std::optional<std::string_view> repeated_key(std::span<std::string_view> keys) {
+  constexpr size_t kFewKeys = 16;
+  if (keys.size() <= kFewKeys) {
+    for (size_t i = 1; i < keys.size(); ++i) {
+      for (const std::string_view earlier : keys.first(i)) {
+        if (earlier.size() == keys[i].size() && (earlier.empty() || earlier.back() == keys[i].back()) &&
+            earlier == keys[i])
+          return earlier;
+      }
+    }
+    return std::nullopt;
+  }
+  // Their sizes settle most comparisons.
+  std::ranges::sort(keys, {}, [](std::string_view key) { return std::pair(key.size(), key); });
+  const auto repeated = std::ranges::adjacent_find(keys);
+  return repeated == keys.end() ? std::nullopt : std::optional(*repeated);
+}
+
 void Conversion::add_child(std::string name, Conversion child, bool nullable) {
   constexpr size_t kShortestElement = sizeof "0," - 1;
   children_bytes += child.slot_bytes();
@@ -110,7 +118,8 @@ void Conversion::append(const json::Json& json, Column& column) const {
   const Kind kind = type().kind;
   if (json.is_null()) return append_value(column, {});
   if (kind == Kind::kString) {
-    return json.is_nested() ? append_string(json::to_text(json), column) : append_string(json.text, column);
+    return append_filled(json.is_nested() ? column.arena.copy(json::to_text(json)) : column.arena.copy(json.text),
+                         column);
   }
   if (kind == Kind::kStruct && json.is_object()) return append_members(*this, json, column);
   if ((kind == Kind::kMap && json.is_object()) || (kind == Kind::kList && json.is_array())) {

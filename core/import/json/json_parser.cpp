@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/base/error.h"
+#include "core/import/json/one_pass.h"
 #include "core/import/json/row_splitter.h"
 #include "core/import/json/shape.h"
 #include "core/json/json.h"
@@ -13,9 +14,6 @@
 
 namespace parquetfs::import {
 namespace {
-
-/// Objects and arrays inside each other, the row included.
-inline constexpr size_t kMaxRowDepth = 64;
 
 [[noreturn]] void refuse_row(const JsonRow& row, const json::JsonFlaw& flaw) {
   const std::string_view before = row.text.substr(0, flaw.offset);
@@ -56,27 +54,11 @@ class RowChecker {
       if (nested.is_object()) keys_.push_back(item.key);
       if (item.is_nested()) check(item, depth + 1);
     }
-    if (keys_.size() > first + 1) check_keys({keys_.data() + first, keys_.size() - first});
+    if (const auto key = repeated_key({keys_.data() + first, keys_.size() - first})) {
+      corrupt("an object has the key '{}' twice", *key);
+    }
     most_keys_ = std::max(most_keys_, keys_.size());
     keys_.resize(first);
-  }
-
-  static void check_keys(std::span<std::string_view> keys) {
-    constexpr size_t kFewKeys = 16;
-    const auto refuse = [](std::string_view key) { corrupt("an object has the key '{}' twice", key); };
-    if (keys.size() <= kFewKeys) {
-      for (size_t i = 1; i < keys.size(); ++i) {
-        for (const std::string_view earlier : keys.first(i)) {
-          if (earlier.size() == keys[i].size() && (earlier.empty() || earlier.back() == keys[i].back()) &&
-              earlier == keys[i])
-            refuse(earlier);
-        }
-      }
-      return;
-    }
-    // Their sizes settle most comparisons.
-    std::ranges::sort(keys, {}, [](std::string_view key) { return std::pair(key.size(), key); });
-    if (const auto repeated = std::ranges::adjacent_find(keys); repeated != keys.end()) refuse(*repeated);
   }
 
   Array<std::string_view> keys_;  ///< Of the objects that are open, the outermost first.
@@ -108,8 +90,6 @@ constexpr size_t kJsonFileSample = size_t{4} << 20;
 constexpr size_t kJsonPipeSample = size_t{32} << 20;
 /// A row of few bytes still takes a slot in every column.
 constexpr size_t kSlotsInJsonBatch = size_t{1} << 18;
-/// So does each element of a list, in every column below it. A batch may take this for them, however short its text.
-constexpr size_t kLeastWideBytes = size_t{4} << 20;
 
 Type row_type(std::vector<Field> fields) { return {.kind = Kind::kStruct, .children = std::move(fields)}; }
 
@@ -226,7 +206,15 @@ class JsonParser final : public TextParser {
   std::shared_ptr<Part> parse(const JsonBlock& block, bool convert) const {
     auto part = std::make_shared<Part>(Part{block, blank_shape()});
     Column rows;
-    if (convert) rows.reset(conversion_.type());
+    if (convert) {
+      rows.reset(conversion_.type());
+      if (convert_in_one_pass(block.rows, options_.nulls, conversion_, part->shape, rows)) {
+        part->batch = {rows.size, std::move(rows.children)};
+        return part;
+      }
+      part->shape = blank_shape();
+      rows.reset(conversion_.type());
+    }
     size_t held = 0, allowed = kLeastWideBytes;
     parse_rows(block, options_.nulls, [&](const json::Json& json, const JsonRow& row) {
       part->shape.observe(json);

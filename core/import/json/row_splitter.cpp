@@ -1,19 +1,83 @@
 #include "core/import/json/row_splitter.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/base/error.h"
+#include "core/base/vector_target.h"
 
 namespace parquetfs::import {
 namespace {
 
 constexpr size_t kJsonBlockBytes = size_t{256} << 10;
 constexpr size_t kMaxJsonRowMebibytes = 256;
-constexpr std::string_view kJsonSpaces = " \t\r\n";
+
+bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 std::string_view less_last_spaces(std::string_view text) {
-  return text.substr(0, text.find_last_not_of(kJsonSpaces) + 1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
 }
+
+bool may_open_value(std::string_view before) {
+  const char last = less_last_spaces(before).back();
+  return last == ':' || last == ',' || last == '[';
+}
+
+constexpr size_t kMarkedBytes = 64;
+static_assert(kMarkedBytes <= kPadding);
+
+/// A bit for each of kMarkedBytes bytes.
+struct Marks {
+  uint64_t quotes = 0, backslashes = 0, brackets = 0, line_ends = 0;
+};
+
+Marks marks_by_bytes(const char* text) {
+  Marks marks;
+  for (size_t at = 0; at < kMarkedBytes; ++at) {
+    const uint64_t bit = uint64_t{1} << at;
+    switch (text[at]) {
+      case '"': marks.quotes |= bit; break;
+      case '\\': marks.backslashes |= bit; break;
+      case '\n': marks.line_ends |= bit; break;
+      case '[':
+      case ']':
+      case '{':
+      case '}': marks.brackets |= bit; break;
+      default: break;
+    }
+  }
+  return marks;
+}
+
+HWY_ATTR Marks marks_by_vectors(const char* text) {
+  const hn::CappedTag<uint8_t, 32> lanes;
+  Marks marks;
+  for (size_t at = 0; at < kMarkedBytes; at += hn::Lanes(lanes)) {
+    const auto bytes = hn::LoadU(lanes, reinterpret_cast<const uint8_t*>(text + at));
+    const auto find = [&](decltype(bytes) among, char byte) HWY_ATTR {
+      uint8_t bits[8] = {};
+      hn::StoreMaskBits(lanes, hn::Eq(among, hn::Set(lanes, static_cast<uint8_t>(byte))), bits);
+      return uint64_t{load<uint32_t>(bits)} << at;
+    };
+    // Square brackets and braces differ in one bit.
+    const auto braces = hn::Or(bytes, hn::Set(lanes, '[' ^ '{'));
+    marks.quotes |= find(bytes, '"');
+    marks.backslashes |= find(bytes, '\\');
+    marks.line_ends |= find(bytes, '\n');
+    marks.brackets |= find(braces, '{') | find(braces, '}');
+  }
+  return marks;
+}
+
+/// The bits that have an odd number of set bits at or below them.
+uint64_t after_odd_count(uint64_t bits) {
+  for (size_t step = 1; step < kMarkedBytes; step *= 2) bits ^= bits << step;
+  return bits;
+}
+
+/// Most rows have no line end in them, and the processor may have no instruction to count bits.
+uint64_t count_marks(uint64_t marks) { return marks == 0 ? 0 : static_cast<uint64_t>(std::popcount(marks)); }
 
 /// A little of the text, safe to print.
 std::string start_of_line(std::string_view text) {
@@ -51,38 +115,37 @@ void RowSplitter::read_more(Buffer& text) {
   input_ended_ = text.size() < held + wanted;
 }
 
-/// The size of the object that the text starts with, unless the text ends first: the next call, with more of it, goes
-/// on from there. A broken object ends where it shows itself to be broken, so that it does not swallow the rest of the
-/// file; the parser then says what is wrong.
-std::optional<size_t> RowSplitter::object_size(std::string_view text) {
-  auto [i, depth, is_in_string] = std::exchange(scan_, {});
-  for (; i < text.size(); ++i) {
-    if (is_in_string) {
-      for (; i < text.size() && text[i] != '"'; i += text[i] == '\\' ? 2 : 1) {
-        if (text[i] == '\n') return i;
+/// Moves the scan to the end of the object that the text starts with, unless the text ends first: the next call, with
+/// more of it, goes on from there. A broken object ends where it shows itself to be broken, so that it does not swallow
+/// the rest of the file; the parser then says what is wrong.
+bool RowSplitter::find_object_end(std::string_view text) {
+  static const auto marks_in = vectors_supported() ? marks_by_vectors : marks_by_bytes;
+  while (scan_.size < text.size()) {
+    const size_t start = scan_.size, size = std::min(kMarkedBytes, text.size() - start);
+    const uint64_t in_text = ~uint64_t{0} >> (kMarkedBytes - size);
+    const Marks marks = marks_in(&text[start]);
+    uint64_t escaped = 0;
+    for (uint64_t left = marks.backslashes & in_text; left != 0; left &= (left - 1) & ~escaped) {
+      escaped |= (left & -left) << 1;
+    }
+    const uint64_t in_string = after_odd_count(marks.quotes & ~escaped) ^ (scan_.is_in_string ? ~uint64_t{0} : 0);
+    uint64_t stops = ((marks.brackets & ~in_string) | (marks.line_ends & in_string)) & ~escaped & in_text;
+    for (; stops != 0; stops &= stops - 1) {
+      const size_t at = start + static_cast<size_t>(std::countr_zero(stops));
+      const bool closes = text[at] == '}' || text[at] == ']';
+      scan_.depth += closes ? -1 : 1;
+      if (scan_.depth == 0 || text[at] == '\n' || (text[at] == '{' && !may_open_value(text.substr(0, at)))) {
+        scan_.size = at + (closes ? 1 : 0);
+        scan_.line_ends += count_marks(marks.line_ends & ((stops & -stops) - 1));
+        return true;
       }
-      if (i >= text.size()) break;
-      is_in_string = false;
-      continue;
     }
-    switch (text[i]) {
-      case '"': is_in_string = true; break;
-      case '{':
-        if (const char before = less_last_spaces(text.substr(0, i)).back();
-            before != ':' && before != ',' && before != '[') {
-          return i;
-        }
-        [[fallthrough]];
-      case '[': ++depth; break;
-      case '}':
-      case ']':
-        if (--depth == 0) return i + 1;
-        break;
-      default: break;
-    }
+    const uint64_t last = uint64_t{1} << (size - 1);
+    scan_.size += size + ((marks.backslashes & ~escaped & last) != 0 ? 1 : 0);
+    scan_.is_in_string = (in_string & last) != 0;
+    scan_.line_ends += count_marks(marks.line_ends & in_text);
   }
-  if (!input_ended_) scan_ = {i, depth, is_in_string};
-  return std::nullopt;
+  return false;
 }
 
 size_t RowSplitter::split(std::string_view text, std::vector<JsonRow>& rows) {
@@ -92,14 +155,13 @@ size_t RowSplitter::split(std::string_view text, std::vector<JsonRow>& rows) {
     size_t size = 1;
     if (rest.front() == '\n') {
       ++line_;
-    } else if (line_ <= skip_lines_ || kJsonSpaces.find(rest.front()) != std::string_view::npos) {
+    } else if (line_ <= skip_lines_ || is_space(rest.front())) {
       // Nothing to keep.
     } else if (rest.front() == '{' && state_ != State::kAfterRow) {
-      const std::optional<size_t> found = object_size(rest);
-      if (!found && !input_ended_) break;
-      size = found.value_or(rest.size());
+      if (!find_object_end(rest) && !input_ended_) break;
+      size = std::min(scan_.size, rest.size());
       rows.push_back({less_last_spaces(rest.substr(0, size)), line_});
-      line_ += static_cast<uint64_t>(std::ranges::count(rest.substr(0, size), '\n'));
+      line_ += std::exchange(scan_, {}).line_ends;
       if (state_ != State::kOutside) state_ = State::kAfterRow;
     } else if (rest.starts_with(kMarkOfJoinedFile)) {
       size = kMarkOfJoinedFile.size();

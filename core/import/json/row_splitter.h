@@ -17,6 +17,9 @@
 
 namespace parquetfs::import {
 
+/// Objects and arrays inside each other, the row included.
+inline constexpr size_t kMaxRowDepth = 64;
+
 struct JsonRow {
   std::string_view text;  ///< Not yet known to be valid.
   uint64_t line;          ///< On which it starts.
@@ -46,11 +49,12 @@ class RowSplitter {
   /// How far the search for the end of an object has come.
   struct ObjectScan {
     size_t size = 1, depth = 1;
+    uint64_t line_ends = 0;
     bool is_in_string = false;
   };
 
   void read_more(Buffer& text);
-  std::optional<size_t> object_size(std::string_view text);
+  bool find_object_end(std::string_view text);
   /// Returns how many bytes it took.
   size_t split(std::string_view text, std::vector<JsonRow>& rows);
   bool pass_punctuation(char mark);

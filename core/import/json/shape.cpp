@@ -21,24 +21,36 @@ bool is_number_type(const Type& type) {
 
 }  // namespace
 
-void ScalarShape::observe(const json::Json& scalar) {
+Glimpse ScalarShape::observe(const json::Token& scalar) {
   if (scalar.is == json::Json::Is::kBool) {
     has_bool_ = true;
-  } else if (!scalar.is_string() || is_float_name(scalar.text)) {
-    (scalar.is_string() ? has_float_name_ : has_number_) = true;
-    has_digits_ |= !is_float_name(scalar.text);
+    return {};
+  }
+  const bool is_string = scalar.is == json::Json::Is::kString;
+  if (!is_string && scalar.text.back() <= '9') {
+    has_number_ = has_digits_ = true;
+    ++outliers_.others;
+    return numbers_.observe_numeral(scalar.text);
+  }
+  if (!is_string || is_float_name(scalar.text)) {
+    (is_string ? has_float_name_ : has_number_) = true;
     numbers_.observe(scalar.text);
     ++outliers_.others;
-  } else {
-    has_string_ = true;
-    has_blank_ |= without_spaces_around(scalar.text).empty();
-    strings_.observe(scalar.text);
-    if (!outliers_.are_many() && is_moment(scalar.text)) {
-      ++outliers_.others;
-    } else {
-      outliers_.add(scalar.text);
-    }
+    return {};
   }
+  has_string_ = true;
+  if (strings_.is_surely_text() && outliers_.are_many()) {
+    ++outliers_.count;
+    return {};
+  }
+  has_blank_ |= without_spaces_around(scalar.text).empty();
+  const Glimpse glimpse = strings_.observe_string(scalar.text);
+  if (!outliers_.are_many() && is_moment(scalar.text)) {
+    ++outliers_.others;
+  } else {
+    outliers_.add(scalar.text);
+  }
+  return glimpse;
 }
 
 bool ScalarShape::is_moment(std::string_view text) const {
@@ -93,7 +105,7 @@ std::string ScalarShape::outliers() const {
                      has_number_ ? "numbers" : "dates");
 }
 
-bool keeps(const Reading& reading, const json::Json& scalar) {
+bool keeps(const Reading& reading, const json::Token& scalar) {
   const Type& type = reading.type;
   if (type.kind == Kind::kString) return true;
   const bool is_number = scalar.is == json::Json::Is::kNumber;
@@ -216,26 +228,38 @@ JsonShape& JsonShape::member(std::string_view key, size_t& likely, PlaceCount& p
 }
 
 void JsonShape::observe(const json::Json& json, PlaceCount& places) {
-  const Type* expected = guide_.expected;
   if (json.is_null() || is_of(given_type(), Kind::kString)) return;
   if (json.is_array()) {
-    has_array_ = true;
-    misfits_expected_ |= !is_of(expected, Kind::kList);
-    JsonShape& shape = element(places);
+    JsonShape& shape = observe_array(places);
     for (const json::Json& item : json.items) shape.observe(item, places);
   } else if (json.is_object()) {
-    has_object_ = true;
-    misfits_expected_ |= !is_of(expected, Kind::kStruct) && !is_of(expected, Kind::kMap);
+    observe_object();
     if (may_become_map() && json.items.size() > kMaxStructKeys) become_map(places);
     size_t likely = 0;
     for (const json::Json& item : json.items) member(item.key, likely, places).observe(item, places);
   } else {
-    scalars_.observe(json);
-    if (expected != nullptr && !misfits_expected_) {
-      misfits_expected_ =
-          expected->is_nested() || !keeps({.type = *expected, .date_format = spelling_->date_format}, json);
-    }
+    observe_scalar({json.is, json.text});
   }
+}
+
+JsonShape& JsonShape::observe_array(PlaceCount& places) {
+  has_array_ = true;
+  misfits_expected_ |= !is_of(guide_.expected, Kind::kList);
+  return element(places);
+}
+
+void JsonShape::observe_object() {
+  has_object_ = true;
+  misfits_expected_ |= !is_of(guide_.expected, Kind::kStruct) && !is_of(guide_.expected, Kind::kMap);
+}
+
+Glimpse JsonShape::observe_scalar(const json::Token& scalar) {
+  if (is_of(given_type(), Kind::kString)) return {};
+  if (const Type* expected = guide_.expected; expected != nullptr && !misfits_expected_) {
+    misfits_expected_ =
+        expected->is_nested() || !keeps({.type = *expected, .date_format = spelling_->date_format}, scalar);
+  }
+  return scalars_.observe(scalar);
 }
 
 void JsonShape::merge(const JsonShape& later, PlaceCount& places) {

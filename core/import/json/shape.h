@@ -7,6 +7,7 @@
 #include "core/import/text_source.h"
 #include "core/import/types/type_guess.h"
 #include "core/json/json.h"
+#include "core/json/reader.h"
 
 namespace parquetfs::import {
 
@@ -16,7 +17,7 @@ class ScalarShape {
   /// `spelling` outlives the shape.
   explicit ScalarShape(const Spelling& spelling) : spelling_(&spelling), numbers_(spelling), strings_(spelling) {}
 
-  void observe(const json::Json& scalar);
+  Glimpse observe(const json::Token& scalar);
   void merge(const ScalarShape& other);
 
   bool empty() const { return !has_bool_ && !has_number_ && !has_float_name_ && !has_string_; }
@@ -43,7 +44,7 @@ class ScalarShape {
 };
 
 /// Whether a column of the type, which the user did not choose for it, would keep the scalar as it is.
-bool keeps(const Reading& reading, const json::Json& scalar);
+bool keeps(const Reading& reading, const json::Token& scalar);
 
 /// Objects with more distinct keys than this become maps, unless they are the rows themselves.
 inline constexpr size_t kMaxStructKeys = 500;
@@ -63,6 +64,15 @@ class JsonShape {
   static JsonShape of_rows(const Spelling& spelling, Guide guide, size_t memory);
 
   void observe(const json::Json& row) { observe(row, places_); }
+  /// The steps of observe(), for a reader that has no tree. `rows` is the shape of the whole rows, and
+  /// `likely` starts at 0 for each object.
+  Glimpse observe_scalar(const json::Token& scalar);
+  JsonShape& observe_array(JsonShape& rows) { return observe_array(rows.places_); }
+  void observe_object();
+  JsonShape& observe_key(std::string_view key, size_t& likely, JsonShape& rows) {
+    if (!keys_.is_at(key, likely) || !members_[likely].has_appeared_) return member(key, likely, rows.places_);
+    return members_[likely++];
+  }
   /// Takes in a shape, of the same guide, of values that came later.
   void merge(const JsonShape& later) { merge(later, places_); }
 
@@ -86,6 +96,7 @@ class JsonShape {
   JsonShape(const Spelling& spelling, Guide guide);
 
   void observe(const json::Json& json, PlaceCount& places);
+  JsonShape& observe_array(PlaceCount& places);
   void merge(const JsonShape& later, PlaceCount& places);
   JsonShape& member(std::string_view key, size_t& likely, PlaceCount& places);
   JsonShape& element(PlaceCount& places);

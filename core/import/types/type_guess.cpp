@@ -15,6 +15,7 @@ namespace {
 
 constexpr int kMostDecimalDigits = 38;
 constexpr int kDigitsOfAnyDouble = 15;
+constexpr int kDigitsOfInt64 = 19;
 constexpr auto kNullWords =
     std::to_array<std::string_view>({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N", "-", "?"});
 
@@ -30,12 +31,39 @@ bool looks_like_code(std::string_view number) {
   return mark > 1 || number[mark] == 'E';
 }
 
+/// The parts of a JSON numeral.
+struct Digits {
+  bool is_negative = false, has_exponent = false;
+  int before_point = 0, after_point = 0;  ///< A lone 0 before the point does not count.
+  uint64_t value = 0;                     ///< Of all the digits as one number, if an integer or any double holds it.
+};
+
+Digits digits_of(std::string_view numeral) {
+  const bool is_negative = numeral.starts_with('-');
+  const std::string_view size = numeral.substr(is_negative ? 1 : 0);
+  const std::string_view whole = size.substr(0, count_digits(size));
+  const bool has_point = whole.size() < size.size() && size[whole.size()] == '.';
+  const std::string_view rest = size.substr(whole.size() + (has_point ? 1 : 0));
+  const std::string_view fraction = rest.substr(0, count_digits(rest));
+  uint64_t value = 0;
+  if (!has_point || whole.size() + fraction.size() <= kDigitsOfAnyDouble + 1) {
+    for (const char digit : whole) value = 10 * value + static_cast<uint64_t>(digit - '0');
+    for (const char digit : fraction) value = 10 * value + static_cast<uint64_t>(digit - '0');
+  }
+  return {is_negative, fraction.size() < rest.size(), whole.front() == '0' ? 0 : static_cast<int>(whole.size()),
+          static_cast<int>(fraction.size()), value};
+}
+
+/// `-0` does not, since a double keeps its sign.
+bool fits_int64(const Digits& whole) {
+  return whole.before_point <= kDigitsOfInt64 && whole.value <= INT64_MAX && (whole.value != 0 || !whole.is_negative);
+}
+
 }  // namespace
 
 bool TypeGuess::Numbers::observe(std::string_view text, char point, bool may_be_code) {
   if (const std::optional<int64_t> whole = short_integer(text)) {
-    has_digits = true;
-    whole_digits = std::max(whole_digits, static_cast<int>(text.size()) - (*whole > 0 ? 0 : 1));
+    observe_digits(static_cast<int>(text.size()) - (*whole > 0 ? 0 : 1), 0);
     return true;
   }
   const std::optional<PlainNumber> plain = plain_number(text, point);
@@ -57,6 +85,13 @@ bool TypeGuess::Numbers::observe(std::string_view text, char point, bool may_be_
          .whole_digits = shape->whole_digits,
          .scale = shape->scale});
   return true;
+}
+
+void TypeGuess::Numbers::observe_digits(int before_point, int after_point) {
+  has_digits = true;
+  has_fraction |= after_point > 0;
+  whole_digits = std::max(whole_digits, before_point);
+  scale = std::max(scale, after_point);
 }
 
 void TypeGuess::Numbers::merge(const Numbers& other) {
@@ -82,11 +117,13 @@ Type TypeGuess::Numbers::type() const {
 
 void TypeGuess::Moments::observe(const Moment& moment) {
   static const Type kNanos = Type::timestamp(9, false), kMicros = Type::timestamp(6, false);
+  constexpr int64_t kSecondsInAnyType = INT64_MAX / 1'000'000'000;
+  const bool is_near = std::abs(moment.seconds) < kSecondsInAnyType;
   merge({.has_clock = moment.has_clock,
          .has_zone = moment.has_zone,
          .lacks_zone = !moment.has_zone,
-         .has_nanos = !ticks_of(moment, kMicros),
-         .exceeds_nanos = !ticks_of(moment, kNanos)});
+         .has_nanos = is_near ? moment.nanos % 1000 != 0 : !ticks_of(moment, kMicros),
+         .exceeds_nanos = !is_near && !ticks_of(moment, kNanos)});
 }
 
 void TypeGuess::Moments::merge(const Moments& other) {
@@ -123,6 +160,43 @@ void TypeGuess::observe(std::string_view text) {
     forms |= kTime;
   }
   forms_ &= forms;
+}
+
+Glimpse TypeGuess::observe_numeral(std::string_view text) {
+  constexpr size_t kLongestQuick = 32;
+  if (may_be(kPointNumber) && (forms_ & ~(kPointNumber | kCommaNumber)) == 0 && text.size() <= kLongestQuick) {
+    const Digits digits = digits_of(text);
+    if (!digits.has_exponent && digits.after_point == 0 && fits_int64(digits)) {
+      // A long one may be the first that no double holds.
+      if (digits.before_point <= kDigitsOfAnyDouble || (with_point_.exceeds_double && with_comma_.exceeds_double)) {
+        with_point_.observe_digits(digits.before_point, 0);
+        with_comma_.observe_digits(digits.before_point, 0);
+        return digits.is_negative ? -static_cast<int64_t>(digits.value) : static_cast<int64_t>(digits.value);
+      }
+    } else if (!digits.has_exponent && digits.after_point > 0 && !may_be(kCommaNumber)) {
+      if (digits.before_point + digits.after_point <= kDigitsOfAnyDouble) {
+        with_point_.observe_digits(digits.before_point, digits.after_point);
+        return ShortNumber{digits.is_negative, static_cast<int64_t>(digits.value), digits.after_point}.as_double();
+      }
+      if (const std::optional<double> value = exact_double(text)) {
+        with_point_.observe_digits(digits.before_point, digits.after_point);
+        return *value;
+      }
+    }
+  }
+  observe(text);
+  return {};
+}
+
+Glimpse TypeGuess::observe_string(std::string_view text) {
+  if (forms_ == (kDayFirst | kMonthFirst | kShortYear) && spelling_->date_format.empty()) {
+    if (const std::optional<Moment> moment = read_iso_moment(text)) {
+      moments_.observe(*moment);
+      return *moment;
+    }
+  }
+  observe(text);
+  return {};
 }
 
 unsigned TypeGuess::observe_moment(std::string_view text) {

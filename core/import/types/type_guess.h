@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include "core/import/types/reading.h"
 
@@ -42,6 +43,9 @@ struct Spelling {
   bool has_codes = false;           ///< Text that is no number may look like one, as it cannot in JSON.
 };
 
+/// The value of a text, where finding its type has shown that too.
+using Glimpse = std::variant<std::monostate, int64_t, double, Moment>;
+
 /// Finds the type that holds all the values of a column and changes none. Their order makes no difference.
 class TypeGuess {
  public:
@@ -50,6 +54,9 @@ class TypeGuess {
 
   /// Takes in a value that is not null. A value of nothing but spaces fits every type.
   void observe(std::string_view text);
+  /// observe(), quicker for a value that is like those before it. A numeral must be spelled as in JSON.
+  Glimpse observe_numeral(std::string_view text);
+  Glimpse observe_string(std::string_view text);
   void merge(const TypeGuess& other);
 
   /// Has Kind::kNull until a value is seen, and Kind::kString if nothing else fits.
@@ -76,6 +83,7 @@ class TypeGuess {
     int whole_digits = 0, scale = 0;
 
     bool observe(std::string_view text, char point, bool may_be_code);
+    void observe_digits(int before_point, int after_point);
     void merge(const Numbers& other);
     Type type() const;
   };

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
-#include <ranges>
 #include <tuple>
 
 namespace parquetfs::inline value {
@@ -90,9 +89,8 @@ std::optional<double> rounded_to(std::string_view numeral) {
   return value;
 }
 
-/// A numeral's digits from the first to the last that is not 0, with any point between them.
+/// The digits from the first to the last that is not 0, with any point between them, of a numeral with no exponent.
 std::string_view significant_part(std::string_view numeral) {
-  numeral = numeral.substr(0, std::min(numeral.find('e'), numeral.find('E')));
   const auto is_nothing = [](char c) { return c < '1'; };
   while (!numeral.empty() && is_nothing(numeral.front())) numeral.remove_prefix(1);
   while (!numeral.empty() && is_nothing(numeral.back())) numeral.remove_suffix(1);
@@ -157,10 +155,18 @@ std::optional<double> exact_double(std::string_view numeral) {
   const std::optional<double> value = rounded_to<double>(numeral);
   if (!value) return std::nullopt;
   std::array<char, 32> text{};
-  const char* end = std::to_chars(text.begin(), text.end(), *value, std::chars_format::scientific).ptr;
-  const auto no_point = std::views::filter([](char c) { return c != '.'; });
+  const char* end = std::to_chars(text.begin(), text.end(), std::abs(*value), std::chars_format::scientific).ptr;
+  while (*--end != 'e') continue;
+  // The first digit takes the place of the point, so that all of them stand together.
+  const bool has_point = text[1] == '.';
+  if (has_point) text[1] = text[0];
+  const std::string_view printed = significant_part({text.data() + (has_point ? 1 : 0), end});
+
+  const std::string_view written = significant_part(numeral.substr(0, std::min(numeral.find('e'), numeral.find('E'))));
+  const std::string_view before = written.substr(0, written.find('.'));
+  const std::string_view after = written.substr(std::min(before.size() + 1, written.size()));
   const bool is_exact =
-      std::ranges::equal(significant_part(numeral) | no_point, significant_part({text.data(), end}) | no_point);
+      printed.size() == before.size() + after.size() && printed.starts_with(before) && printed.ends_with(after);
   return is_exact ? value : std::nullopt;
 }
 

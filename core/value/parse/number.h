@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "core/value/parse/parse.h"
 #include "core/value/parse/text_cursor.h"
 
@@ -47,11 +49,25 @@ bool within_precision(const Type& type, std::string_view text);
 /// The Literal that would have `floor` and `ceiling`, if the type's storage had no limits.
 Literal integer_literal(const Type& type, Int128 floor, Int128 ceiling);
 
+inline constexpr auto kPowersOfTen = [] {
+  std::array<int64_t, 19> powers{};
+  for (size_t i = 0; i < powers.size(); ++i) powers[i] = static_cast<int64_t>(ten_to_the(static_cast<int>(i)));
+  return powers;
+}();
+
 /// `digits` over ten to the `scale`.
 struct ShortNumber {
   bool negative = false;
   int64_t digits = 0;
   int scale = 0;
+
+  /// Whether a double holds any number of so few digits.
+  bool fits_double() const { return digits < kPowersOfTen[15]; }
+  /// If it fits, both sides are exact, so the quotient is the nearest double.
+  double as_double() const {
+    const double size = static_cast<double>(digits) / static_cast<double>(kPowersOfTen[scale]);
+    return negative ? -size : size;
+  }
 };
 
 /// The fast path for cells of text: numerals of up to 18 characters, with no `+`, no zero in front and no exponent.

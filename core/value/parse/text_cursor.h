@@ -1,11 +1,28 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "core/base/bytes.h"
+
 namespace parquetfs::inline value {
+
+/// How many digits the text starts with. It looks at a word at a time, so that their number is no branch to guess.
+[[gnu::always_inline]] inline size_t count_digits(std::string_view text) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  size_t count = 0;
+  for (; count + sizeof(uint64_t) <= text.size(); count += sizeof(uint64_t)) {
+    // A carry may mark later bytes too, but the first mark is true.
+    const uint64_t values = load<uint64_t>(&text[count]) ^ kOnes * '0';
+    const uint64_t others = (values | (values + kOnes * (0x80 - 10))) & kOnes << 7;
+    if (others != 0) return count + static_cast<size_t>(std::countr_zero(others)) / 8;
+  }
+  while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
+  return count;
+}
 
 /// Reads a literal from left to right. What does not match is left unread.
 class TextCursor {
@@ -30,8 +47,7 @@ class TextCursor {
   int sign() { return skip("-") ? -1 : skip("+") ? 1 : 0; }
 
   std::string_view digits(size_t most = std::string_view::npos) {
-    size_t size = 0;
-    while (size < std::min(most, rest_.size()) && rest_[size] >= '0' && rest_[size] <= '9') ++size;
+    const size_t size = count_digits(rest_.substr(0, most));
     const std::string_view found = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return found;

@@ -55,6 +55,14 @@ Literal ticks_around(const Type& type, Nanos nanos) {
   return integer_literal(type, floor, rest != 0 || nanos.and_a_bit ? floor + 1 : floor);
 }
 
+template <int64_t kInSecond>
+std::optional<int64_t> in_units(const Moment& moment) {
+  constexpr int64_t kTick = kNanosInSecond / kInSecond;
+  const Int128 ticks = Int128{moment.seconds} * kInSecond + moment.nanos / kTick;
+  if (moment.nanos % kTick != 0 || ticks != static_cast<int64_t>(ticks)) return std::nullopt;
+  return ticks;
+}
+
 /// The count before `unit`, or 0 with nothing read if that is not what comes next.
 int64_t read_interval_part(TextCursor& cursor, std::string_view unit) {
   TextCursor ahead = cursor;
@@ -125,13 +133,8 @@ std::optional<int64_t> ticks_of(const Moment& moment, const Type& type) {
     if (moment.nanos != 0 || moment.seconds % kSecondsInDay != 0 || days != static_cast<int32_t>(days)) return {};
     return days;
   }
-  const auto in_units = [&](int64_t a_second) -> std::optional<int64_t> {
-    const int64_t tick = kNanosInSecond / a_second;
-    const Int128 ticks = Int128{moment.seconds} * a_second + moment.nanos / tick;
-    if (moment.nanos % tick != 0 || ticks != static_cast<int64_t>(ticks)) return std::nullopt;
-    return ticks;
-  };
-  return type.scale == 3 ? in_units(1000) : type.scale == 6 ? in_units(1'000'000) : in_units(kNanosInSecond);
+  if (type.scale == 3) return in_units<1000>(moment);
+  return type.scale == 6 ? in_units<1'000'000>(moment) : in_units<kNanosInSecond>(moment);
 }
 
 int64_t nanos_per_tick(const Type& type) {
