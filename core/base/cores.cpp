@@ -74,6 +74,16 @@ size_t usable_cores() {
   return std::min(cores, quota.value_or(cores));
 }
 
+void move_to_another_core(std::thread& thread) {
+  cpu_set_t allowed;
+  const int here = sched_getcpu();
+  if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(here, &others);
+  pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+}
+
 size_t threads_for_remote(size_t memory) {
   constexpr size_t kMemoryPerThread = size_t{16} << 20;
   constexpr size_t kMost = 64;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 
 namespace parquetfs::inline base {
 
@@ -16,5 +17,9 @@ size_t threads_for_remote(size_t memory);
 /// The tightest CPU quota, in cores rounded up, on the groups in `membership` (the text of /proc/self/cgroup) and on
 /// their ancestors. `root` is where control groups are mounted.
 std::optional<size_t> quota_in_cores(std::string_view membership, const std::string& root);
+
+/// The kernel often queues a new thread behind its maker, for longer than a small query takes. This starts it on
+/// another core, and leaves it free to go anywhere from there.
+void move_to_another_core(std::thread& thread);
 
 }  // namespace parquetfs::inline base

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/cores.h"
 #include "core/base/error.h"
 #include "core/base/heap.h"
 #include "core/base/mutex.h"
@@ -78,7 +79,9 @@ void ThreadPool::submit(std::function<void()> job, Priority priority) {
   state.job_came.notify_one();
   if (!needs_thread) return;
   try {
-    std::thread([shared = state_] { shared->serve(); }).detach();
+    std::thread thread([shared = state_] { shared->serve(); });
+    move_to_another_core(thread);
+    thread.detach();
   } catch (const std::system_error&) {
     // At the system's limit of threads the job stays queued. Whoever waits for it runs it, so only speed is lost.
     lock.lock();
