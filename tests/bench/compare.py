@@ -15,10 +15,11 @@ import questions
 import reads
 import remote
 import scaling
+import sinks
 import speed
 import writes
 from ours import Parquetfs
-from publish import publish
+from publish import publish_headline, publish_tables
 from results import Results
 from workloads import BY_NAME
 
@@ -27,6 +28,8 @@ RUNS = 5
 OF_WORKLOADS = [
     speed.speed,
     speed.shapes,
+    speed.selective,
+    sinks.sinks,
     questions.questions,
     questions.other_questions,
     reads.reread,
@@ -37,7 +40,7 @@ OF_WORKLOADS = [
 ]
 OTHERS = [scaling.scale, questions.spilling, scaling.idle, scaling.floor, remote.s3, writes.write]
 SECTIONS = {section.__name__: section for section in [*OF_WORKLOADS, *OTHERS, lake.lake]}
-# The parts of docs/performance.md. Each is published whole, from one run.
+# The parts of docs/benchmark-results.md. Each is published whole, from one run.
 PARTS = {"results": [name for name in SECTIONS if name != "lake"], "lake": ["lake"]}
 
 
@@ -49,6 +52,10 @@ def hardware() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {models[0]}, {memory:.0f} GiB, {system}, Linux {kernel}"
 
 
+def conditions(ours: Parquetfs) -> str:
+    return f"Hardware: {hardware()}. Best of {ours.runs}."
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
@@ -56,7 +63,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--workloads", nargs="+", choices=BY_NAME, help="in place of each section's own")
     parser.add_argument("--runs", type=int, default=RUNS)
-    parser.add_argument("--write-docs", action="store_true", help="update docs/performance.md and its chart")
+    parser.add_argument("--write-docs", action="store_true", help="update the figures and the chart in docs")
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be 1 or more")
@@ -70,7 +77,7 @@ def parse_options() -> argparse.Namespace:
 
 def measure(ours: Parquetfs, sections: list[str], workloads: list[str] | None) -> Results:
     results = Results()
-    results.line(f"Hardware: {hardware()}. Best of {ours.runs}.")
+    results.line(conditions(ours))
     for section in map(SECTIONS.__getitem__, sections):
         if workloads and section in OF_WORKLOADS:
             section(ours, results, [BY_NAME[name] for name in workloads])
@@ -79,6 +86,14 @@ def measure(ours: Parquetfs, sections: list[str], workloads: list[str] | None) -
     results.paragraph("### Missed targets")
     results.paragraph("\n".join(f"- {target}" for target in results.missed) or "None of those measured.")
     return results
+
+
+def headline_of(results: Results) -> list[str]:
+    summary = Results()
+    summary.table("", "figure", "speed-up", "target")
+    for row in results.headline:
+        summary.row(*row)
+    return summary.lines
 
 
 def main() -> int:
@@ -91,8 +106,11 @@ def main() -> int:
         ours = Parquetfs(options.program.resolve(), options.tables.resolve(), Path(scratch), options.runs)
         for part, sections in options.parts.items():
             results = measure(ours, sections, options.workloads)
+            headline = headline_of(results) if results.headline else []
             if options.write_docs:
-                publish(results, part, Path(__file__).parents[2] / "docs")
+                publish_tables(results.lines, part)
+                if headline:
+                    publish_headline([conditions(ours), *headline], results.speedups)
             has_missed |= bool(results.missed)
     return 1 if has_missed else 0
 

@@ -96,6 +96,7 @@ TABLES: dict[str, Callable[[Path], None]] = {
     "wide": wide,
     "small_files": small_files,
     "trips": partial(by_duckdb, TRIPS),
+    "trips_zstd": partial(by_pyarrow, TRIPS, compression="zstd"),
     "sensors": partial(by_polars, SENSORS),
     "documents": partial(by_duckdb, DOCUMENTS),
     "sparse": partial(by_polars, SPARSE),

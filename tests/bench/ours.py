@@ -13,6 +13,7 @@ from pathlib import Path
 from workloads import Report, Workload
 
 Command = list[Path | str]
+KERNEL_READ_AHEAD_KIB = 128
 
 
 def milliseconds_since(start: float) -> float:
@@ -68,7 +69,7 @@ class Parquetfs:
     @contextmanager
     def saved(self, workload: Workload) -> Iterator[Path]:
         """The view as a plain file. Making it warms the page cache."""
-        path = self.scratch / "plain"
+        path = self.scratch / f"plain{Path(workload.view).suffix}"
         with path.open("wb") as file:
             subprocess.run(self.cat(workload), stdout=file, check=True)
         yield path
@@ -102,13 +103,22 @@ class Parquetfs:
             finally:
                 self.unmount()
 
+    def narrow_read_ahead(self) -> None:
+        """Undoes the one thing that a mount does only as root."""
+        device = self.folder.stat().st_dev
+        if os.geteuid() == 0:
+            setting = Path(f"/sys/class/bdi/{os.major(device)}:{os.minor(device)}/read_ahead_kb")
+            setting.write_text(str(KERNEL_READ_AHEAD_KIB))
+
     def unmount(self) -> None:
         subprocess.run([self.program, "unmount", self.folder], check=True)
 
-    def cold(self, workload: Workload, *command: str) -> float:
+    def cold(self, workload: Workload, *command: str, as_user: bool = False) -> float:
         """The best time of a command that is the first to touch the view on a fresh mount."""
         times = []
         for _ in range(self.runs):
             with self.mounted(workload) as mount:
+                if as_user:
+                    self.narrow_read_ahead()
                 times.append(timed([*command, mount.view]))
         return min(times)

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,11 +61,11 @@ class Peer:
         print(json.dumps(request), file=self.worker.stdin, flush=True)
         return self.reply()
 
-    def fastest(self, workload: Workload, runs: int) -> tuple[float, str]:
+    def fastest(self, export: Callable[[str], float], runs: int) -> tuple[float, str]:
         """The best time and its form. Long runs are not repeated in a form that has already lost."""
-        best = {form: self.export(workload, form) for form in self.forms}
+        best = {form: export(form) for form in self.forms}
         for _ in range(runs - 1):
             leader = min(best, key=best.__getitem__)
             for form in self.forms if best[leader] < 200 else [leader]:
-                best[form] = min(best[form], self.export(workload, form))
+                best[form] = min(best[form], export(form))
         return min((time, form) for form, time in best.items())

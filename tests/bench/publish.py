@@ -1,11 +1,12 @@
-"""Puts a run's results in docs/performance.md, and draws docs/performance.svg."""
+"""Puts a run's results in the docs: a headline and a chart on one page, and all the tables on another."""
 
 import math
 from html import escape
 from pathlib import Path
 
-from results import Results, Speedup
+from results import Speedup
 
+DOCS = Path(__file__).parents[2] / "docs"
 WIDTH, LEFT, RIGHT, TOP, ROW = 760, 190, 700, 84, 34
 SERIES = {"parquetfs cat": "#0b62a4", "first read through a mount": "#e08a1e"}
 
@@ -49,12 +50,17 @@ def chart(groups: dict[str, list[Speedup]]) -> str:
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])
 
 
-def publish(results: Results, part: str, docs: Path) -> None:
-    """Replaces one marked part of the page, and leaves the rest."""
-    page, lines = docs / "performance.md", results.lines
+def replace_part(page: Path, part: str, lines: list[str]) -> None:
     begin, end = f"<!-- begin {part}: written by tests/bench/run.sh -->", f"<!-- end {part} -->"
     before, rest = page.read_text().split(begin)
-    if results.speedups:
-        lines = ["![Each workload's speed-up over the fastest peer](performance.svg)", "", *lines]
-        (docs / "performance.svg").write_text(chart(results.speedups))
     page.write_text("\n".join([before + begin, "", *lines, "", end + rest.split(end)[1]]))
+
+
+def publish_tables(lines: list[str], part: str) -> None:
+    replace_part(DOCS / "benchmark-results.md", part, lines)
+
+
+def publish_headline(lines: list[str], speedups: dict[str, list[Speedup]]) -> None:
+    (DOCS / "performance.svg").write_text(chart(speedups))
+    picture = "![Each workload's speed-up over the fastest peer](performance.svg)"
+    replace_part(DOCS / "performance.md", "headline", [*lines, "", picture])

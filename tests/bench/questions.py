@@ -17,17 +17,9 @@ SPILLING = {
 
 def questions(ours: Parquetfs, results: Results, workloads: list[Workload] = QUESTIONS) -> None:
     ratios = [speedup.cat for speedup in compare(ours, results, "Seven questions", workloads)]
-    if workloads != QUESTIONS:
-        results.paragraph("The targets for questions are judged only when all seven run.")
-        return
-    results.table("The fastest peer's time over ours, for questions", "figure", "measured", "at least", "target")
-    for name, figure, least in [
-        ("`parquetfs cat`, geometric mean", geometric_mean(ratios), 1.5),
-        ("`parquetfs cat`, worst question", min(ratios), 1),
-    ]:
-        results.row(
-            name, f"{figure:.2f}", least, results.verdict(figure >= least, f"questions, {name}: {least} or more")
-        )
+    if workloads == QUESTIONS:
+        results.sum_up("seven questions: `parquetfs cat`, mean", geometric_mean(ratios), 1.5)
+        results.sum_up("seven questions: `parquetfs cat`, worst", min(ratios), 1)
 
 
 def other_questions(ours: Parquetfs, results: Results, workloads: list[Workload] = OTHER_QUESTIONS) -> None:

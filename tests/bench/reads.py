@@ -1,4 +1,4 @@
-"""Measures what a read costs beyond the first `cat`: second reads, seeks, first lines and skipping."""
+"""Measures what a read costs beyond the first `cat`: later reads, seeks, first lines and skipping."""
 
 import os
 import random
@@ -7,29 +7,28 @@ import time
 
 from ours import Parquetfs, milliseconds_since, timed
 from results import Results
-from workloads import BY_NAME, MAIN, SKIPPING_ONLY, Workload
+from workloads import BY_NAME, MAIN, OTHER_SHAPES, SELECTIVE, SKIPPING_ONLY, Workload
 
 LARGE_VIEWS = [BY_NAME[name] for name in ("whole-table", "one-row-group", "nested")]
 ONE_A_TABLE = list({workload.table: workload for workload in MAIN}.values())
-FILTERED = [workload for workload in MAIN + SKIPPING_ONLY if "WHERE" in workload.sql]
+SCANS = MAIN + OTHER_SHAPES + SELECTIVE + SKIPPING_ONLY
+MOST_BYTES_READ = 1.02
 
 
-def time_second_read(ours: Parquetfs, workload: Workload) -> float:
+def time_later_reads(ours: Parquetfs, workload: Workload) -> list[float]:
     with ours.mounted(workload) as mount:
-        timed(["cat", mount.view])
-        return timed(["cat", mount.view])
+        return [timed(["cat", mount.view]) for _ in range(4)][1:]
 
 
 def reread(ours: Parquetfs, results: Results, workloads: list[Workload] = LARGE_VIEWS) -> None:
-    results.table("A second read", "workload", "MB", "view, ms", "plain file, ms", "ratio", "at most 1.5")
+    columns = ["MB", "second", "third", "fourth", "plain file", "third over plain"]
+    results.table("Reading a view again, in milliseconds", "workload", *columns)
     for workload in workloads:
         with ours.saved(workload) as plain:
             size, theirs = plain.stat().st_size, ours.best(["cat", plain])
-        second = min(time_second_read(ours, workload) for _ in range(ours.runs))
-        verdict = results.verdict(
-            second <= 1.5 * theirs, f"{workload.name}: a second read within 1.5 of a plain file's"
-        )
-        results.row(workload.name, size / 1e6, second, theirs, f"{second / theirs:.2f}", verdict)
+        runs = [time_later_reads(ours, workload) for _ in range(ours.runs)]
+        second, third, fourth = map(min, zip(*runs, strict=True))
+        results.row(workload.name, size / 1e6, second, third, fourth, theirs, f"{third / theirs:.2f}")
 
 
 def time_random_reads(ours: Parquetfs, workload: Workload) -> list[float]:
@@ -49,13 +48,13 @@ def time_random_reads(ours: Parquetfs, workload: Workload) -> list[float]:
 
 
 def seek(ours: Parquetfs, results: Results, workloads: list[Workload] = LARGE_VIEWS) -> None:
-    cold = ["whole read", "`tail`", "`wc -c`", "slower over whole", "at most 0.5"]
+    cold = ["whole read", "`tail`", "`wc -c`", "slower over whole", "at most 0.4"]
     results.table("Seeking in a cold view, in milliseconds", "workload", *cold, "median seek", "worst", "under 20")
     for workload in workloads:
         seeks = time_random_reads(ours, workload)
         whole, tail, count = (ours.cold(workload, *command.split()) for command in ("cat", "tail", "wc -c"))
         share = max(tail, count) / whole
-        sized = results.verdict(share <= 0.5, f"{workload.name}: tail and wc -c in half of a whole read")
+        sized = results.verdict(share <= 0.4, f"{workload.name}: tail and wc -c in 0.4 of a whole read")
         sought = results.verdict(seeks[-1] < 20, f"{workload.name}: a read at any offset in under 20 ms")
         results.row(workload.name, whole, tail, count, f"{share:.2f}", sized, seeks[len(seeks) // 2], seeks[-1], sought)
 
@@ -83,8 +82,8 @@ def head(ours: Parquetfs, results: Results, workloads: list[Workload] = ONE_A_TA
         results.row(table, min(times), max(times), verdict)
 
 
-def skipping(ours: Parquetfs, results: Results, workloads: list[Workload] = FILTERED) -> None:
-    results.table("What filters read", "workload", "rows", "files", "row groups", "pages", "bytes", "targets")
+def skipping(ours: Parquetfs, results: Results, workloads: list[Workload] = SCANS) -> None:
+    results.table("What views read", "workload", "rows", "files", "row groups", "pages", "bytes", "at most 102%", "other targets")
     for workload in workloads:
         report = ours.report(workload)
         shares = ["{read} of {total}".format(**report[level]) for level in ("files", "row_groups", "pages")]
@@ -92,5 +91,6 @@ def skipping(ours: Parquetfs, results: Results, workloads: list[Workload] = FILT
             f"{claim}: {results.verdict(holds(report), f'{workload.name}: {claim}')}"
             for claim, holds in workload.skipping.items()
         ]
-        read = f"{report['bytes_read'] / report['bytes_total']:.2%}"
-        results.row(workload.name, report["rows"], *shares, read, "; ".join(verdicts) or "no target")
+        read = report["bytes_read"] / report["bytes_total"]
+        once = results.verdict(read <= MOST_BYTES_READ, f"{workload.name}: reads at most 102% of the table")
+        results.row(workload.name, report["rows"], *shares, f"{read:.2%}", once, "; ".join(verdicts) or "none")

@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from ours import Parquetfs, timed
+from reads import MOST_BYTES_READ
 from results import Results
 
 sys.path.append(str(Path(__file__).parents[1] / "s3"))
@@ -24,6 +25,8 @@ VIEWS = [
     ("events_sorted", "user_id=u-4242/@all.csv"),
     ("events_unsorted", "@head~10/@all.csv"),
     ("events_unsorted", "@all.csv"),
+    ("events_unsorted", "amount~gt~990/device~in~ios,web/@all.csv"),
+    ("events_by_date", "@all.csv"),
     ("orders", "@head~10/@all.csv"),
     ("orders", "@all.csv"),
 ]
@@ -50,8 +53,8 @@ def measure(ours: Parquetfs, results: Results, proxy: Proxy, urls: dict[str, str
             SELECTIVE: ("at most 10 requests and 1%", requests <= 10 and share <= 0.01),
             MANY_FILES: ("under 2 s", max(cat, mount) < 2000),
         }
-        claim, holds = targets.get((table, view), ("", True))
-        verdict = f"{claim}: {results.verdict(holds, f'{table} from S3: {claim}')}" if claim else "no target"
+        claim, holds = targets.get((table, view), ("at most 102%", share <= MOST_BYTES_READ))
+        verdict = f"{claim}: {results.verdict(holds, f'{table} from S3, {view}: {claim}')}"
         results.row(table, f"`{view}`", requests, f"{share:.2%}", cat, mount, verdict)
 
 

@@ -10,6 +10,8 @@ class Speedup:
     workload: str
     cat: float
     mount: float
+    user_mount: float
+    """Through a mount that has the read-ahead of an ordinary user."""
 
 
 @dataclass
@@ -17,6 +19,8 @@ class Results:
     lines: list[str] = field(default_factory=list)
     missed: list[str] = field(default_factory=list)
     speedups: dict[str, list[Speedup]] = field(default_factory=dict)
+    headline: list[tuple[str, str, str]] = field(default_factory=list)
+    """A name, a speed-up and a verdict for each row of the table that sums the run up."""
 
     def line(self, text: str = "") -> None:
         self.lines.append(text)
@@ -30,7 +34,8 @@ class Results:
         self.line(f"| {' | '.join(f'{cell:.1f}' if isinstance(cell, float) else str(cell) for cell in cells)} |")
 
     def table(self, title: str, *columns: str) -> None:
-        self.paragraph(f"### {title}")
+        if title:
+            self.paragraph(f"### {title}")
         self.line()
         self.row(*columns)
         self.line("|---" * len(columns) + "|")
@@ -39,3 +44,7 @@ class Results:
         if not met:
             self.missed.append(target)
         return "met" if met else "**missed**"
+
+    def sum_up(self, name: str, speedup: float, least: float | None = None) -> None:
+        verdict = "none" if least is None else f"{least}: {self.verdict(speedup >= least, f'{name}: {least} or more')}"
+        self.headline.append((name, f"{speedup:.2f}", verdict))

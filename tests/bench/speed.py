@@ -2,13 +2,14 @@
 
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 from statistics import geometric_mean
 
 from judge import Judge, OrderJudge
 from ours import Parquetfs
 from peer import COMMANDS, Peer
 from results import Results, Speedup
-from workloads import MAIN, OTHER_SHAPES, Workload
+from workloads import MAIN, OTHER_SHAPES, SELECTIVE, Workload
 
 
 def start_peers(ours: Parquetfs, results: Results, stack: ExitStack) -> list[Peer]:
@@ -41,39 +42,45 @@ def wrong_rows(ours: Parquetfs, forms: dict[Peer, str], workload: Workload) -> l
 
 def race(ours: Parquetfs, peers: list[Peer], results: Results, workload: Workload) -> Speedup:
     ours.usage(workload)  # Warms the page cache.
-    cat, mount = ours.best(ours.cat(workload)), ours.cold(workload, "cat")
-    times, forms = zip(*(peer.fastest(workload, ours.runs) for peer in peers), strict=True)
+    our_times = ours.best(ours.cat(workload)), ours.cold(workload, "cat"), ours.cold(workload, "cat", as_user=True)
+    times, forms = zip(*(peer.fastest(partial(peer.export, workload), ours.runs) for peer in peers), strict=True)
     wrong = wrong_rows(ours, dict(zip(peers, forms, strict=True)), workload)
     results.missed += [f"{workload.name}: {name} gives the right rows" for name in wrong]
-    speedup = Speedup(workload.name, min(times) / cat, min(times) / mount)
+    speedup = Speedup(workload.name, *(min(times) / time for time in our_times))
     rows = f"**wrong: {', '.join(wrong)}**" if wrong else "same"
-    results.row(workload.name, cat, mount, *times, f"{speedup.cat:.2f}", f"{speedup.mount:.2f}", rows)
+    results.row(workload.name, *our_times, *times, f"{speedup.cat:.2f}", f"{speedup.mount:.2f}", rows)
     return speedup
 
 
 def compare(ours: Parquetfs, results: Results, title: str, workloads: list[Workload]) -> list[Speedup]:
     with ExitStack() as stack:
         peers = start_peers(ours, results, stack)
-        names = ["`parquetfs cat`", "mount", *(peer.name for peer in peers)]
+        names = ["`parquetfs cat`", "mount", "user's mount", *(peer.name for peer in peers)]
         results.table(f"{title}, in milliseconds", "workload", *names, "`cat` speed-up", "mount speed-up", "rows")
         results.speedups[title] = [race(ours, peers, results, workload) for workload in workloads]
     return results.speedups[title]
 
 
+def sum_up(results: Results, group: str, speedups: list[Speedup], cat_mean: float, mount_mean: float | None) -> None:
+    cats, mounts = [each.cat for each in speedups], [each.mount for each in speedups]
+    results.sum_up(f"{group}: `parquetfs cat`, mean", geometric_mean(cats), cat_mean)
+    results.sum_up(f"{group}: `parquetfs cat`, worst", min(cats), 1.2)
+    results.sum_up(f"{group}: a mount, mean", geometric_mean(mounts), mount_mean)
+    results.sum_up(f"{group}: a mount, worst", min(mounts), 1)
+    results.sum_up(f"{group}: an ordinary user's mount, mean", geometric_mean(each.user_mount for each in speedups))
+
+
 def speed(ours: Parquetfs, results: Results, workloads: list[Workload] = MAIN) -> None:
     speedups = compare(ours, results, "The ten workloads", workloads)
-    if workloads != MAIN:
-        results.paragraph("The targets for speed are judged only when all ten workloads run.")
-        return
-    mounts = [speedup.mount for speedup in speedups]
-    results.table("The fastest peer's time over ours", "figure", "measured", "at least", "target")
-    for name, figure, least in [
-        ("`parquetfs cat`, geometric mean", geometric_mean(speedup.cat for speedup in speedups), 3),
-        ("first read through a mount, geometric mean", geometric_mean(mounts), 2),
-        ("first read through a mount, worst workload", min(mounts), 1),
-    ]:
-        results.row(name, f"{figure:.2f}", least, results.verdict(figure >= least, f"{name}: {least} or more"))
+    if workloads == MAIN:
+        sum_up(results, "ten workloads", speedups, cat_mean=3, mount_mean=2.5)
 
 
 def shapes(ours: Parquetfs, results: Results, workloads: list[Workload] = OTHER_SHAPES) -> None:
-    compare(ours, results, "Other shapes and writers", workloads)
+    speedups = compare(ours, results, "Other shapes and writers", workloads)
+    if workloads == OTHER_SHAPES:
+        sum_up(results, "four other shapes", speedups, cat_mean=2.5, mount_mean=None)
+
+
+def selective(ours: Parquetfs, results: Results, workloads: list[Workload] = SELECTIVE) -> None:
+    compare(ours, results, "Filters that no statistics help", workloads)

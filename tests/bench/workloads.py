@@ -78,6 +78,15 @@ OTHER_SHAPES = [
     whole("documents", "documents", "@all.jsonl"),
     whole("sparse", "sparse"),
 ]
+SELECTIVE = [
+    Workload("few-trips", "trips_zstd", "fare~gt~199.9/@all.csv", "SELECT * FROM t WHERE fare > 199.9"),
+    Workload(
+        "one-trip",
+        "trips_zstd",
+        "fare=123.45/distance=12.34/@all.csv",
+        "SELECT * FROM t WHERE fare = 123.45 AND distance = 12.34",
+    ),
+]
 
 
 def grouped(name: str, table: str, view: str, keys: str, aggregates: str) -> Workload:
@@ -172,4 +181,7 @@ SKIPPING_ONLY = [
         skipping={"opens one file": lambda report: report["files"]["read"] == 1},
     ),
 ]
-BY_NAME = {workload.name: workload for workload in MAIN + OTHER_SHAPES + QUESTIONS + OTHER_QUESTIONS + SKIPPING_ONLY}
+BY_NAME = {
+    workload.name: workload
+    for workload in MAIN + OTHER_SHAPES + SELECTIVE + QUESTIONS + OTHER_QUESTIONS + SKIPPING_ONLY
+}

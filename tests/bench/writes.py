@@ -7,9 +7,16 @@ from pathlib import Path
 import duckdb
 from ours import Command, Parquetfs, milliseconds_since, timed
 from results import Results
-from workloads import BY_NAME
+from workloads import BY_NAME, whole
 
 EVENTS = BY_NAME["whole-table"]
+AS_JSON = [
+    whole("events", "events_unsorted", "@head~1000000/@all.jsonl"),
+    BY_NAME["nested"],
+    BY_NAME["documents"],
+    whole("orders", "orders", "@head~1500000/@all.jsonl"),
+    whole("sensors", "sensors", "@all.jsonl"),
+]
 SORT_KEYS = "event_date,country"
 
 
@@ -49,15 +56,23 @@ def sort_peak(ours: Parquetfs) -> tuple[float, float]:
     return elapsed, int(figures.read_text()) * 1024 / 1e6
 
 
+def convert(ours: Parquetfs, results: Results, workload: Workload, codecs: list[str]) -> None:
+    kind, reader = ("JSON Lines", "read_ndjson") if workload.is_jsonl else ("CSV", "read_csv")
+    with ours.saved(workload) as text:
+        for codec in codecs:
+            work = f"{workload.table}, {text.stat().st_size / 1e6:.0f} MB of {kind} to {codec}"
+            cells, slower, larger = race(ours, text, f"FROM {reader}('{text}')", codec)
+            claim = "as fast" if workload.is_jsonl else "as fast, and at most 5% larger"
+            holds = slower <= 1 and (workload.is_jsonl or larger <= 1.05)
+            results.row(work, *cells, f"{claim}: {results.verdict(holds, f'{work}, beside DuckDB: {claim}')}")
+
+
 def write(ours: Parquetfs, results: Results) -> None:
-    columns = ["ours, ms", "DuckDB, ms", "time ratio", "ours, MB", "DuckDB, MB", "size ratio", "at most 1 and 1.05"]
+    columns = ["ours, ms", "DuckDB, ms", "time ratio", "ours, MB", "DuckDB, MB", "size ratio", "target"]
     results.table("Writing", "work", *columns)
-    with ours.saved(EVENTS) as text:
-        for codec in ("zstd", "snappy"):
-            work = f"{text.stat().st_size / 1e6:.0f} MB of CSV to {codec}"
-            cells, slower, larger = race(ours, text, f"FROM read_csv('{text}')", codec)
-            target = f"{work}: as fast as DuckDB, and at most 5% larger"
-            results.row(work, *cells, results.verdict(slower <= 1 and larger <= 1.05, target))
+    convert(ours, results, EVENTS, ["zstd", "snappy"])
+    for workload in AS_JSON:
+        convert(ours, results, workload, ["zstd"])
     table = ours.tables / "events_unsorted"
     rows = f"FROM '{table}/*.parquet' ORDER BY {SORT_KEYS}"
     results.row("sorting 2,000,000 rows", *race(ours, table, rows, "zstd", f"--sort-by={SORT_KEYS}")[0], "no target")
