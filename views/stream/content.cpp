@@ -53,8 +53,9 @@ class OrderedWriter {
     try {
       start->writer = producer_.open(segment, io_);
       for (size_t held = 0; start->writer && held < share && turn_ < segment && limits_.budget.has_room();) {
-        Buffer piece = buffers_.take();
+        Buffer piece = buffers_.take_as_needed();
         if (!start->writer->write(piece, limits_.piece())) start->writer.reset();
+        buffers_.note_piece(piece);
         held += piece.capacity();
         start->pieces.push_back(std::move(piece));
       }
@@ -87,10 +88,11 @@ class OrderedWriter {
   }
 
   bool emit_rest(size_t segment, SegmentWriter& writer) {
-    Buffer piece = buffers_.take();
+    Buffer piece = buffers_.take_as_needed();
     uint64_t offset = 0;
     for (bool more = true; more; piece.clear()) {
       more = writer.write(piece, limits_.piece_at(segment, offset));
+      buffers_.note_piece(piece);
       if (!emit(piece)) return false;
       offset += piece.size();
     }

@@ -29,7 +29,7 @@ void PieceBuffers::give_back(Buffer buffer) {
 }
 
 SharedBytes PieceBuffers::seal(Buffer buffer) {
-  if (buffer.size() > kSmallPiece) has_large_pieces_ = true;
+  note_piece(buffer);
   if (!has_large_pieces_ || buffer.size() < buffer.capacity() / 8) {
     Buffer snug;
     snug.append(view_of(buffer));

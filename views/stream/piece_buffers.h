@@ -38,9 +38,12 @@ class PieceBuffers : public std::enable_shared_from_this<PieceBuffers> {
 
   /// An empty buffer with room for a piece.
   Buffer take();
-  /// The same, but small until seal() has seen a piece that is not. Most views of a mount are a few lines, and large
-  /// buffers that come and go would leave the heap full of holes.
+  /// The same, but small until note_piece() or seal() has seen a piece that is not. Most views are a few lines. Large
+  /// buffers would spread such a query over more pages, and leave the heap of a mount full of holes.
   Buffer take_as_needed();
+  void note_piece(const Buffer& piece) {
+    if (piece.size() > kSmallPiece) has_large_pieces_ = true;
+  }
   void give_back(Buffer buffer);
   /// The bytes of a buffer from take(), which comes back here when the last holder lets go.
   SharedBytes seal(Buffer buffer);

@@ -6,6 +6,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/parallel.h"
 #include "core/parquet/meta/calendar.h"
 #include "core/parquet/meta/key_types.h"
 
@@ -46,10 +47,19 @@ size_t footer_size(io::ByteSource& source, std::string_view tail, uint64_t file_
 }
 
 /// The `size` bytes before the trailer, in a buffer of their own. Reads only those that `tail` lacks.
-SharedBytes complete_footer(io::ByteSource& source, std::string_view tail, size_t size, uint64_t file_size) {
+SharedBytes complete_footer(const IoContext& io, io::ByteSource& source, std::string_view tail, size_t size,
+                            uint64_t file_size, bool is_remote) {
   const size_t known = std::min(size, tail.size() - kTrailerSize);
   Buffer thrift(size);
-  if (known < size) source.read(file_size - kTrailerSize - size, {thrift.data(), size - known});
+  // Copying the megabytes of a wide file's footer is a good part of a query on one of its columns.
+  constexpr size_t kWorthAThread = size_t{1} << 20;
+  const size_t lacking = size - known;
+  const size_t parts = is_remote ? 1 : std::clamp<size_t>(lacking / kWorthAThread, 1, io.pool().width());
+  const auto read_part = [&](size_t part) {
+    const size_t begin = lacking * part / parts, end = lacking * (part + 1) / parts;
+    if (begin < end) source.read(file_size - kTrailerSize - size + begin, {&thrift[begin], end - begin});
+  };
+  parts == 1 ? read_part(0) : parallel_for(io.pool(), parts, read_part);
   std::copy_n(tail.end() - kTrailerSize - known, known, thrift.end() - known);
   return share(std::move(thrift));
 }
@@ -105,7 +115,7 @@ std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store
 
   const size_t size = footer_size(*source, tail.view, file.size);
   SharedBytes thrift = is_whole ? tail.slice(file.size - kTrailerSize - size, size)
-                                : complete_footer(*source, tail.view, size, file.size);
+                                : complete_footer(io, *source, tail.view, size, file.size, store.costs().remote);
   source->check_unchanged();
 
   auto footer = std::make_shared<Footer>(io.runtime(), std::move(thrift), file.size);

@@ -51,6 +51,9 @@ class OpenGroups final : public Reclaimer {
   std::shared_ptr<const OpenGroup> open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
                                         parquet::RangeReader& reader);
 
+  /// Notes that a slice has rows to give, and returns how many did so before.
+  size_t note_fruitful_slice() { return fruitful_slices_++; }
+
   /// From now on, also find out how many pages each row group has, even if that takes reading.
   void count_all_pages() {
     counts_all_pages_ = true;
@@ -100,6 +103,7 @@ class OpenGroups final : public Reclaimer {
   table::DeletedRows deleted_rows_{snapshot_, [this] { return planned_row_groups(); }};
   Transposer transposer_{query_};
   bool counts_all_pages_ = false;
+  std::atomic<size_t> fruitful_slices_ = 0;
 
   Mutex kept_mutex_;
   std::array<std::shared_ptr<const OpenGroup>, 2> kept_ GUARDED_BY(kept_mutex_);

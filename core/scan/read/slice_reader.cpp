@@ -174,6 +174,8 @@ namespace {
 /// What a reader, its batch and whoever prints that hold for each column, apart from Arrays.
 constexpr size_t kBytesBesideColumn = 1024;
 
+constexpr size_t kFewSlices = 4;
+
 double share_of(uint64_t part, uint64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
 }  // namespace
@@ -319,13 +321,17 @@ void SliceReader::open_columns(const ChosenRows& chosen) {
   const BoundQuery& bound = *planned_.rules->bound;
   columns_.clear();
   if (!is_transposed_) {
-    fetch(bound.output_leaves, chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin);
+    const uint64_t first_row = chosen.rows.count > 0 ? chosen.rows.row(0) : chosen.run.begin;
+    fetch(bound.output_leaves, first_row);
     if (!planned_.is_sliced && candidate_share_ == 1) group_->pages.prefetch(reader_, bound.output_leaves);
-    if (const size_t lanes = lanes_for(chosen); lanes > 0) {
+    // Where many slices have rows, each thread has one of its own to work on.
+    const bool is_among_many =
+        groups_.note_fruitful_slice() >= std::max<size_t>(reader_.io().pool().width(), kFewSlices);
+    if (const size_t lanes = is_among_many ? 0 : lanes_for(chosen); lanes > 0) {
       group_->pages.prefetch_offset_indexes(reader_, bound.output_leaves);
       while (lanes_.size() < lanes) lanes_.emplace_back(*source_);
-    } else if (planned_.is_sliced && chosen.rows.count == live_in_run_) {
-      if (!group_->pages.preload(reader_, bound.output_leaves, chosen.run.begin)) preload_next_group();
+    } else if (planned_.is_sliced && (is_among_many || chosen.rows.count == live_in_run_)) {
+      if (!group_->pages.preload(reader_, bound.output_leaves, first_row)) preload_next_group();
     }
     columns_.reserve(refs.size());
   }
