@@ -40,7 +40,7 @@ OF_WORKLOADS = [
 ]
 OTHERS = [scaling.scale, questions.spilling, scaling.idle, scaling.floor, remote.s3, writes.write]
 SECTIONS = {section.__name__: section for section in [*OF_WORKLOADS, *OTHERS, lake.lake]}
-# The parts of docs/benchmark-results.md. Each is published whole, from one run.
+# The parts of docs/benchmark.md. Each is published whole, from one run.
 PARTS = {"results": [name for name in SECTIONS if name != "lake"], "lake": ["lake"]}
 
 

@@ -57,7 +57,7 @@ def replace_part(page: Path, part: str, lines: list[str]) -> None:
 
 
 def publish_tables(lines: list[str], part: str) -> None:
-    replace_part(DOCS / "benchmark-results.md", part, lines)
+    replace_part(DOCS / "benchmark.md", part, lines)
 
 
 def publish_headline(lines: list[str], speedups: dict[str, list[Speedup]]) -> None:

@@ -63,7 +63,9 @@ class KernelModel final : public Kernel {
   KernelModel(const Scenario& scenario, unsigned seed, const MountFactory& make_mount)
       : scenario_(scenario), random_(seed), true_size_(3 * kPage + random_() % (6 * kPage)) {
     const auto producer = [size = true_size_](const IoContext&) { return std::make_shared<TwoSegments>(size); };
-    entry_ = {.content = std::make_shared<views::Content>(runtime_, producer), .version = "1"};
+    const auto find_spec = [this](const IoContext&, const views::Content&) { return spec_; };
+    entry_ = {.content = std::make_shared<views::Content>(runtime_, views::Content::Finder(find_spec)), .version = "1"};
+    spec_ = entry_.content->adopt({.factory = producer, .is_quick = scenario.quick_view});
     mount_ = make_mount(*this, entry_, scenario.checks_modes);
   }
 
@@ -99,6 +101,7 @@ class KernelModel final : public Kernel {
       default: return SizeUse::kTrusts;
     }
   }
+  bool reads_large_blocks(pid_t caller) override { return caller != 0 && processes_.at(caller).program == Program::kCat; }
   bool is_opening_to_read(pid_t caller) override {
     return caller != 0 && !scenario_.hidden_syscalls && processes_.at(caller).is_opening_to_read;
   }
@@ -401,6 +404,7 @@ class KernelModel final : public Kernel {
   const uint64_t true_size_;
   Runtime runtime_{{.threads = 1}};
   views::Entry entry_;
+  views::HeldSpec spec_;
   std::unique_ptr<ModelledMount> mount_;
   Scheduler steps_{random_};
   Outcome outcome_;

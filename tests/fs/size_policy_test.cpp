@@ -127,11 +127,11 @@ class EveryKernel : public testing::TestWithParam<unsigned> {
  protected:
   static Scenario scenario() {
     const auto has = [](unsigned bit) { return (GetParam() >> bit & 1) != 0; };
-    return {kEveryProgram, has(0), has(1), has(2), has(3), has(4)};
+    return {kEveryProgram, has(0), has(1), has(2), has(3), has(4), has(5)};
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(SizePolicy, EveryKernel, testing::Range(0U, 32U));
+INSTANTIATE_TEST_SUITE_P(SizePolicy, EveryKernel, testing::Range(0U, 64U));
 
 TEST_P(EveryKernel, EveryProgramGetsItsBytes) { EXPECT_THAT(faults_of<PolicyMount>(scenario(), 300), IsEmpty()); }
 
@@ -180,6 +180,7 @@ class LapsingKernel : public Kernel {
   explicit LapsingKernel(Kernel& real) : real_(real) {}
 
   SizeUse size_use_of(pid_t caller) override { return real_.size_use_of(caller); }
+  bool reads_large_blocks(pid_t caller) override { return real_.reads_large_blocks(caller); }
   bool is_opening_to_read(pid_t caller) override { return real_.is_opening_to_read(caller); }
   bool heeds_short_reads() override { return kLapse == Lapse::kClaimsToHeedShortReads || real_.heeds_short_reads(); }
   bool outdate_replies(NodeId node, uint64_t larger_size) override {

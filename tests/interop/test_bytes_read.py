@@ -69,6 +69,14 @@ def test_agrees_with_strace(parquetfs, sources, tmp_path, source, query):
     assert reported == pytest.approx(traced, rel=0.01)
 
 
+@pytest.mark.parametrize("source", ["pyarrow", "duckdb", "polars", "one_group", "long_footer", "by_day"])
+@pytest.mark.parametrize("query", ["@all", "key~gt~1990000/kind~in~k2,k4/@all", "key~lt~900/@all", "word~ne~x/@all"])
+def test_no_byte_is_read_twice(parquetfs, sources, source, query):
+    report = parquetfs.json(sources / source, f"{query}.meta.json")
+    assert report["rows"] > 0
+    assert report["bytes_read"] <= 1.02 * report["bytes_total"]
+
+
 def test_agrees_without_skipping(parquetfs, sources, tmp_path):
     reported, traced = reported_and_traced(
         parquetfs, sources / "by_day", "day=2/id.meta.json", tmp_path, "--no-skipping"

@@ -1,6 +1,7 @@
 """Every encoding, codec and page version gives the same text."""
 
 import hashlib
+import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -116,6 +117,25 @@ def test_truncated_file_is_an_error(parquetfs, tmp_path, kept):
     file = by_pyarrow(columns(MIXED), tmp_path / "t.parquet")
     file.write_bytes(file.read_bytes()[:kept])
     assert "t.parquet" in parquetfs.error("cat", file, "@all.csv")
+
+
+@pytest.mark.parametrize("version", PAGE_VERSIONS)
+def test_a_few_rows_of_pages_that_are_decompressed_only_as_far_as_needed(parquetfs, tmp_path, version):
+    rows = 40_000
+    words = [None if i % 7 == 0 else hashlib.md5(str(i).encode()).hexdigest()[: i % 33] for i in range(rows)]
+    table = pa.table(
+        {
+            "id": range(rows),
+            "word": words,
+            "long": ["x" * 70_000 if i % 9000 == 1 else "y" for i in range(rows)],
+            "list": [[i] * (i % 3) for i in range(rows)],
+        }
+    )
+    options = {"compression": "snappy", "use_dictionary": False, "data_page_version": version}
+    pq.write_table(table, path := tmp_path / "t.parquet", write_page_checksum=True, **options)
+    for picks in [[0], [1, 2], [1023, 1024], [9001], [5, 19_999, 20_000], list(range(3, rows, 997)), [rows - 1]]:
+        found = parquetfs.lines(path, f"@row~in~{','.join(map(str, picks))}/@all.jsonl")
+        assert list(map(json.loads, found)) == table.take(picks).to_pylist()
 
 
 @pytest.mark.parametrize("codec", ["snappy", "zstd", "gzip"])

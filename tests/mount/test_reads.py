@@ -66,10 +66,24 @@ def test_a_duplicate_reads_on_after_a_close(mount, numbers):
     assert b"".join(pieces) == numbers.text
 
 
-def test_a_second_read_comes_from_the_kernel(mount, numbers):
+def cached_bytes(view):
+    return int(shell('fincore --bytes --noheadings --output RES "$1"', view))
+
+
+@pytest.mark.parametrize(("path", "reader"), [("id~ge~0/n~gt~0/n.txt", "cat"), ("n.txt", "sed '' <")])
+def test_a_second_read_comes_from_the_kernel(mount, numbers, path, reader):
+    view = mount(numbers.source, "--refresh", "60") / path
+    assert shell(f'{reader} "$1"', view) == numbers.text
+    assert cached_bytes(view) >= len(numbers.text)
+
+
+@pytest.mark.parametrize("reader", ["cat", "grep ''"])
+def test_a_view_that_is_quick_to_make_is_cached_only_when_cat_or_grep_comes_back(mount, numbers, reader):
     view = mount(numbers.source, "--refresh", "60") / "n.txt"
-    assert shell('cat "$1"', view) == numbers.text
-    assert int(shell('fincore --bytes --noheadings --output RES "$1"', view)) >= len(numbers.text)
+    assert shell(f'{reader} "$1"', view) == numbers.text
+    assert cached_bytes(view) == 0
+    assert shell(f'{reader} "$1"', view) == numbers.text
+    assert cached_bytes(view) >= len(numbers.text)
 
 
 def test_a_changed_table_is_new_to_the_next_open_only(mount, tmp_path):

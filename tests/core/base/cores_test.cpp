@@ -1,6 +1,7 @@
 
 #include <sched.h>
 
+#include <semaphore>
 #include <thread>
 
 #include "core/base/cores.h"
@@ -37,6 +38,19 @@ TEST(Runtime, ThreadsFollowTheAffinityMaskUnlessGiven) {
     EXPECT_EQ(Runtime().options().threads, 1);
     EXPECT_EQ(Runtime({.threads = 5}).pool().width(), 5);
   });
+}
+
+TEST(Cores, AThreadThatWasMovedMayStillRunOnEveryCore) {
+  std::binary_semaphore moved(0);
+  size_t cores = 0;
+  std::thread thread([&] {
+    moved.acquire();
+    cores = usable_cores();
+  });
+  move_to_another_core(thread);
+  moved.release();
+  thread.join();
+  EXPECT_EQ(cores, usable_cores());
 }
 
 }  // namespace

@@ -131,13 +131,16 @@ TEST(Codec, DamageDoesNotOutlastItsPage) {
 }
 
 /// Every kind of element, with offsets both shorter and longer than their copies, as no one compressor would write.
-std::string random_snappy_stream(Random& random) {
+/// Most are short in some streams, as in a page of numbers.
+std::string random_snappy_stream(Random& random, size_t count) {
   std::string elements;
   size_t size = 0;
-  for (size_t count = random() % 200; count > 0; --count) {
-    const size_t kind = size == 0 ? 0 : random() % 4;
+  const size_t rarity_of_long = random() % 2 == 0 ? 1 : 50;
+  for (; count > 0; --count) {
+    const bool is_short = random() % rarity_of_long != 0;
+    const size_t kind = size == 0 ? 0 : random() % (is_short ? 3 : 4);
     const size_t offset = 1 + random() % std::clamp<size_t>(size, 1, random() % 2 == 0 ? 20 : 2047);
-    const size_t length = kind == 1 ? 4 + random() % 8 : 1 + random() % (kind == 0 ? 90 : 64);
+    const size_t length = kind == 1 ? 4 + random() % 8 : 1 + random() % (is_short ? 9 : kind == 0 ? 90 : 64);
     size += length;
     if (kind == 1) {
       elements += little_endian(1 | (length - 4) << 2 | (offset >> 8) << 5 | (offset & 0xFF) << 8, 2);
@@ -158,7 +161,7 @@ TEST(Codec, SnappyIsExpandedOrRefusedAsByTheLibrary) {
   Random random(2);
   int sound = 0;
   for (int round = 0; round < 3000; ++round) {
-    std::string stream = random_snappy_stream(random);
+    std::string stream = random_snappy_stream(random, random() % (round % 10 < 2 ? 3000 : 200));
     if (round % 2 == 1 && stream.size() > 3) stream[3 + random() % (stream.size() - 3)] = static_cast<char>(random());
     std::string theirs;
     const bool is_sound = snappy::Uncompress(stream.data(), stream.size(), &theirs);
@@ -176,6 +179,36 @@ TEST(Codec, SnappyIsExpandedOrRefusedAsByTheLibrary) {
   }
   EXPECT_GT(sound, 1500);
   EXPECT_LT(sound, 2900);
+}
+
+TEST(Codec, ALazySnappyPageIsRightAsFarAsItIsFilled) {
+  Random random(3);
+  for (int round = 0; round < 40; ++round) {
+    const SharedBytes stream = share(padded(random_snappy_stream(random, 12'000)));
+    std::string theirs;
+    ASSERT_TRUE(snappy::Uncompress(stream.view.data(), stream.view.size(), &theirs));
+    const std::unique_ptr<LazyBytes> lazy = LazyBytes::make(Codec::kSnappy, stream, theirs.size());
+    ASSERT_NE(lazy, nullptr);
+    const std::string_view page = lazy->bytes().view;
+    EXPECT_LT(lazy->fill(page, 1), page.size() / 2);
+    for (size_t start = 0; start < page.size(); start += random() % 30'000) {
+      const size_t wanted = random() % 5000;
+      const size_t ready = lazy->fill(page.substr(start), wanted);
+      ASSERT_GE(ready, std::min(wanted, page.size() - start));
+      ASSERT_EQ(page.substr(0, start + ready), theirs.substr(0, start + ready)) << round;
+    }
+  }
+}
+
+TEST(Codec, ALazySnappyPageRefusesDamageEveryTime) {
+  Random random(4);
+  std::string stream = random_snappy_stream(random, 12'000);
+  size_t size = 0;
+  ASSERT_TRUE(snappy::GetUncompressedLength(stream.data(), stream.size(), &size));
+  stream.pop_back();
+  const std::unique_ptr<LazyBytes> lazy = LazyBytes::make(Codec::kSnappy, share(padded(stream)), size);
+  EXPECT_THROW(lazy->fill(lazy->bytes().view, size), Error);
+  EXPECT_THROW(lazy->fill(lazy->bytes().view, size), Error);
 }
 
 TEST(Codec, RefusesLzoAndUnknownCodecsByName) {

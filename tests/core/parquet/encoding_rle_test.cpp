@@ -24,10 +24,10 @@ struct Hybrid {
   std::string bytes;
 };
 
-Hybrid random_hybrid(Random& random, size_t width, size_t runs) {
+Hybrid random_hybrid(Random& random, size_t width, size_t runs, size_t longest_run = 600) {
   Hybrid hybrid;
   for (size_t run = 0; run < runs; ++run) {
-    Numbers values(random_step(random, 600), random_bits(random, width));
+    Numbers values(random_step(random, longest_run), random_bits(random, width));
     if (random() % 2 == 0) {
       hybrid.bytes += repeated_run(values.front(), values.size(), width);
     } else {
@@ -41,9 +41,9 @@ Hybrid random_hybrid(Random& random, size_t width, size_t runs) {
 }
 
 template <typename T>
-void check_hybrid_round_trip(int width) {
+void check_hybrid_round_trip(int width, size_t runs = 60, size_t longest_run = 600) {
   Random random(width);
-  const Hybrid hybrid = random_hybrid(random, width, 60);
+  const Hybrid hybrid = random_hybrid(random, width, runs, longest_run);
   const Buffer data = padded(hybrid.bytes);
   const uint64_t limit = *std::max_element(hybrid.values.begin(), hybrid.values.end()) + 1;
   RleDecoder decoder(view_of(data), width);
@@ -69,6 +69,10 @@ TEST(Rle, IndicesOfEveryWidthSurviveAnyReadsAndSkips) {
 
 TEST(Rle, LevelsOfEveryWidthSurviveAnyReadsAndSkips) {
   for (int width = 0; width <= 8; ++width) check_hybrid_round_trip<uint8_t>(width);
+}
+
+TEST(Rle, TheShortRunsOfScatteredNullsSurviveAnyReadsAndSkips) {
+  for (const size_t longest_run : {8, 40, 70}) check_hybrid_round_trip<uint8_t>(1, 3000, longest_run);
 }
 
 TEST(Rle, WidthZeroNeedsNoDataButStillHasALimit) {

@@ -19,9 +19,9 @@ class DigitWordsTest : public testing::Test {
   /// Holds the text of each value that the kernel takes against that of its scalar twin. Set PARQUETFS_DRAWS to try
   /// millions.
   template <typename Spelling, typename Draw>
-  void expect_like_twin(const Spelling& spelling, Draw draw) {
+  void expect_like_twin(const Spelling& spelling, Draw draw, size_t usual_draws = 20'000) {
     const char* wanted = std::getenv("PARQUETFS_DRAWS");
-    const size_t draws = wanted != nullptr ? std::stoul(wanted) : 20'000;
+    const size_t draws = wanted != nullptr ? std::stoul(wanted) : usual_draws;
     size_t taken = 0;
     for (size_t drawn = 0; drawn < draws; drawn += kMostSlots) {
       typename Spelling::Scalar values[kMostSlots];
@@ -104,6 +104,18 @@ TEST_F(DigitWordsTest, Doubles) {
   expect_like_twin(spelling, [&] { return decimal_fraction(18); });
   expect_like_twin(spelling, [&] { return beside(decimal_fraction(9)); });
   expect_like_twin(spelling, [&] { return std::array<double, 5>{0.0, -0.0, NAN, INFINITY, 1e-7}[below(5)]; });
+}
+
+/// A whole batch of such values takes a kernel of its own, and one value of another kind must keep it from that.
+TEST_F(DigitWordsTest, NumbersOfUpToEightDigits) {
+  for (unsigned scale = 0; scale <= 8; ++scale) {
+    for (const uint64_t bound : {10U, 100'000U, 1U << 26, 100'000'000U, 100'100'000U}) {
+      const auto draw = [&] { return below(1000) == 0 ? integer() : static_cast<int64_t>(below(bound)); };
+      const auto unit = static_cast<double>(digits::kPowers[scale]);
+      if (scale > 0) expect_like_twin(DecimalSpelling<int64_t>{scale}, draw, 2000);
+      if (bound > 10 || scale < 7) expect_like_twin(FloatSpelling{.bits = 64}, [&] { return static_cast<double>(draw()) / unit; }, 2000);
+    }
+  }
 }
 
 TEST_F(DigitWordsTest, Floats) {
