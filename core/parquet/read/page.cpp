@@ -5,6 +5,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/heap.h"
 #include "core/parquet/encoding/decoder.h"
 #include "core/parquet/encoding/rle.h"
 #include "core/parquet/read/stored_values.h"
@@ -31,6 +32,7 @@ SharedBytes decompressed(const PageFormat& format, const SharedBytes& stored, si
   if (format.codec == Codec::kUncompressed) return stored;
   check_page_fits(format, size);
   Buffer out(size);
+  advise_huge_pages(out.data(), size);
   if (size > 0) decompress(format.codec, stored.view, {out.data(), size});
   return share(std::move(out));
 }
