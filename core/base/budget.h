@@ -90,6 +90,8 @@ class MemoryBudget {
   bool is_half_free() const { return used() < limit_ / 2; }
   /// Whether there is memory for bytes that nobody waits for yet.
   bool has_room() const { return used() < limit_ / 4 * 3; }
+  /// Whether even bytes that would have to be read again must go. What is made ahead has given way by then.
+  bool is_nearly_full() const { return used() >= limit_ / 8 * 7; }
 
   /// Shares a value that holds a reservation of `bytes`.
   template <typename T>

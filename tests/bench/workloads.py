@@ -83,8 +83,8 @@ SELECTIVE = [
     Workload(
         "one-trip",
         "trips_zstd",
-        "fare=123.45/distance=12.34/@all.csv",
-        "SELECT * FROM t WHERE fare = 123.45 AND distance = 12.34",
+        "fare=196.26/distance=13.35/@all.csv",
+        "SELECT * FROM t WHERE fare = 196.26 AND distance = 13.35",
     ),
 ]
 

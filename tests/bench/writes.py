@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 from ours import Command, Parquetfs, milliseconds_since, timed
 from results import Results
-from workloads import BY_NAME, whole
+from workloads import BY_NAME, Workload, whole
 
 EVENTS = BY_NAME["whole-table"]
 AS_JSON = [

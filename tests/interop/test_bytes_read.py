@@ -77,6 +77,15 @@ def test_no_byte_is_read_twice(parquetfs, sources, source, query):
     assert report["bytes_read"] <= 1.02 * report["bytes_total"]
 
 
+@pytest.mark.parametrize("threads", [2, 8])
+def test_threads_that_share_a_row_group_read_its_pages_once(parquetfs, tmp_path, threads):
+    """With no page index, only the next page tells whether a list goes on. A full dictionary shifts the other pages."""
+    rows = duckdb.sql("SELECT hash(i) AS key, [i % 1000, i % 7] AS list FROM range(1000000) t(i)")
+    pq.write_table(pa.table(rows), file := tmp_path / "t.parquet")
+    report = parquetfs.json(file, "@all.meta.json", "--threads", threads)
+    assert report["bytes_read"] <= 1.005 * report["bytes_total"]
+
+
 def test_agrees_without_skipping(parquetfs, sources, tmp_path):
     reported, traced = reported_and_traced(
         parquetfs, sources / "by_day", "day=2/id.meta.json", tmp_path, "--no-skipping"

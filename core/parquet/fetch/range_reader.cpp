@@ -237,28 +237,36 @@ SharedBytes Blocks::load(const IoContext& io, Block& block, uint64_t taken) {
   read_into(io, *source, block.range.offset, {fetched.data(), fetched.size()});
   source->check_unchanged();
   SharedBytes bytes = share(std::move(fetched));
-  hold(block, bytes, taken);
+  hold(io.budget(), block, bytes, taken);
   return bytes;
 }
 
-void Blocks::hold(Block& block, SharedBytes bytes, uint64_t taken) {
+void Blocks::hold(const MemoryBudget& budget, Block& block, SharedBytes bytes, uint64_t taken) {
+  // A page's header is served twice, so the latest blocks to seem spent may have a page still to give.
+  constexpr size_t kSpentInDoubt = 4;
+  // Many threads spread over more of a large row group than the limit holds.
+  const uint64_t most = limits_.held * (budget.is_nearly_full() ? 1 : 2);
   const Lock lock(mutex_);
-  block.bytes = std::move(bytes);
-  block.place = held_.insert(held_.end(), &block);
   held_bytes_ += block.range.size;
-  for (; held_bytes_ > limits_.held && held_.size() > 1; held_.pop_front()) {
-    held_bytes_ -= held_.front()->range.size;
-    held_.front()->bytes = {};
+  while (held_bytes_ > (spent_.size() > kSpentInDoubt ? limits_.held : most) && !(spent_.empty() && held_.empty())) {
+    std::list<Block*>& victims = spent_.empty() ? held_ : spent_;
+    held_bytes_ -= victims.front()->range.size;
+    victims.front()->bytes = {};
+    victims.pop_front();
   }
+  block.bytes = std::move(bytes);
+  block.is_spent = false;
+  block.place = held_.insert(held_.end(), &block);
   note_use(block, taken);
 }
 
 void Blocks::note_use(Block& block, uint64_t taken) {
-  const bool was_read_through = block.served >= block.range.size;
+  std::list<Block*>& from = block.is_spent ? spent_ : held_;
   block.served += taken;
-  // One that is wanted again after that is wanted by another pass, and counts as any other.
-  const bool is_spent = !was_read_through && block.served >= block.range.size;
-  held_.splice(is_spent ? held_.begin() : held_.end(), held_, block.place);
+  // Well past its size, another pass is reading it.
+  block.is_spent = block.served >= block.range.size && block.served % block.range.size <= block.range.size / 8;
+  std::list<Block*>& to = block.is_spent ? spent_ : held_;
+  to.splice(to.end(), from, block.place);
 }
 
 }  // namespace parquetfs::parquet

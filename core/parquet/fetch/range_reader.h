@@ -70,7 +70,7 @@ class RangeReader {
 
 struct BlockLimits {
   uint64_t size = 0;  ///< Of one block.
-  uint64_t held = 0;  ///< Of all that are kept.
+  uint64_t held = 0;  ///< Of all that are kept. Those still to be read may take twice that, if there is room.
 
   /// Blocks as large as let that many columns be read side by side, with none dropping the blocks of another.
   static BlockLimits for_columns(const IoContext& io, size_t columns);
@@ -98,16 +98,17 @@ class Blocks {
     ByteRange range;
     Mutex loading;  ///< Held during the request. The rest is under the Blocks' mutex.
     bool was_begun = false;
+    bool is_spent = false;
     uint64_t served = 0;  ///< The bytes that readers have taken.
     SharedBytes bytes;
-    std::list<Block*>::iterator place;  ///< In `held_`, while it has bytes.
+    std::list<Block*>::iterator place;  ///< In `held_` or `spent_`, while it has bytes.
   };
 
   std::vector<Block*> touched_by(ByteRange range) REQUIRES(mutex_);
   void add_blocks(ByteRange range) REQUIRES(mutex_);
   /// `taken` is how many of its bytes the caller is going to use.
   SharedBytes load(const IoContext& io, Block& block, uint64_t taken);
-  void hold(Block& block, SharedBytes bytes, uint64_t taken);
+  void hold(const MemoryBudget& budget, Block& block, SharedBytes bytes, uint64_t taken);
   void note_use(Block& block, uint64_t taken) REQUIRES(mutex_);
 
   io::Store& store_;
@@ -116,7 +117,8 @@ class Blocks {
 
   Mutex mutex_;
   std::map<uint64_t, Block> blocks_ GUARDED_BY(mutex_);  ///< By their ends. None overlap.
-  std::list<Block*> held_ GUARDED_BY(mutex_);            ///< The next to be dropped first.
+  std::list<Block*> held_ GUARDED_BY(mutex_);            ///< The least recently used first.
+  std::list<Block*> spent_ GUARDED_BY(mutex_);           ///< The same, for those that have been read through.
   uint64_t held_bytes_ GUARDED_BY(mutex_) = 0;
 };
 

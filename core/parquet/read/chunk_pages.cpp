@@ -111,7 +111,7 @@ std::shared_ptr<const Dictionary> ChunkPages::load_dictionary(RangeReader& reade
   }
 }
 
-bool ChunkPages::preload(RangeReader& reader, uint64_t row) {
+bool ChunkPages::preload(RangeReader& reader, uint64_t row, HeldPages& held) {
   constexpr UInt128 kHugePage = uint64_t{8} << 20;
   if (!directory_mutex_.try_lock()) return true;
   Lock directory(directory_mutex_, std::adopt_lock);
@@ -122,7 +122,7 @@ bool ChunkPages::preload(RangeReader& reader, uint64_t row) {
   }
   Lock loading(entry.mutex, std::adopt_lock);
   if (!entry.data.expired()) return true;
-  const bool needs_dictionary = uses_dictionary(claim_locked(reader, entry, {}).data->encoding);
+  const bool needs_dictionary = uses_dictionary(held.emplace_back(claim_locked(reader, entry, {}).data)->encoding);
   loading.unlock();
   if (!needs_dictionary || !dictionary_mutex_.try_lock()) return true;
   const Lock lock(dictionary_mutex_, std::adopt_lock);
@@ -215,7 +215,8 @@ bool ChunkPages::walk_one_page(RangeReader& reader) {
     entry.rows = {first_row, first_row + header.value_count};
     if (format_.leaf.max_repetition > 0) {
       const auto page = load(reader, entry);
-      if (values_walked_ == 0 && page->value_count > 0 && page->repetitions[0] != 0) {
+      entry.starts_with_row = page->value_count > 0 && page->repetitions[0] == 0;
+      if (values_walked_ == 0 && page->value_count > 0 && !entry.starts_with_row) {
         corrupt("the column chunk starts in the middle of a row");
       }
       entry.rows.end = first_row + page->rows;
@@ -260,6 +261,14 @@ std::optional<ChunkPages::Page> ChunkPages::page(RangeReader& reader, size_t num
   return claim(reader, entry, wanted);
 }
 
+/// The next page may be another reader's, and one that has finished with it. So what it starts with is remembered.
+bool ChunkPages::ends_with_row(RangeReader& reader, size_t number) {
+  if (!locations_.empty()) return true;
+  const Lock lock(directory_mutex_);
+  const bool has_next = number + 1 < entries_.size() || walk_one_page(reader);
+  return !has_next || entries_[number + 1].starts_with_row;
+}
+
 ChunkPages::Page ChunkPages::claim(RangeReader& reader, Entry& entry, RowRange wanted) {
   const Lock lock(entry.mutex);
   return claim_locked(reader, entry, wanted);
@@ -269,7 +278,7 @@ ChunkPages::Page ChunkPages::claim_locked(RangeReader& reader, Entry& entry, Row
   try {
     auto page = load(reader, entry);
     if (page->rows != entry.rows.size() ||
-        (pages_end_with_rows() && !page->repetitions.empty() && page->repetitions[0] != 0)) {
+        (!locations_.empty() && !page->repetitions.empty() && page->repetitions[0] != 0)) {
       corrupt("the offset index is wrong about the page's rows; --no-skipping reads without it");
     }
     entry.rows_claimed += entry.rows.overlap(wanted).size();
@@ -303,7 +312,7 @@ void ChunkPages::set_kept(const std::shared_ptr<const DataPage>& page, bool kept
   std::erase(kept_, page);
   if (!kept) return;
   kept_.push_back(page);
-  const size_t most = access_.budget.is_half_free() ? access_.readers + 2 : 1;
+  const size_t most = access_.budget.is_nearly_full() ? 1 : 2 * access_.readers + 2;
   if (kept_.size() > most) kept_.erase(kept_.begin(), kept_.end() - static_cast<ptrdiff_t>(most));
 }
 
@@ -415,10 +424,11 @@ void RowGroupPages::prefetch_offset_indexes(RangeReader& reader, std::span<const
   reader.prefetch(std::move(ranges));
 }
 
-bool RowGroupPages::preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const {
+bool RowGroupPages::preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row,
+                            HeldPages& held) const {
   bool is_ready_soon = true;
   for (const uint32_t leaf : leaves)
-    is_ready_soon &= in_leaf(*footer_, leaf, [&] { return chunk(leaf).preload(reader, row); });
+    is_ready_soon &= in_leaf(*footer_, leaf, [&] { return chunk(leaf).preload(reader, row, held); });
   return is_ready_soon;
 }
 

@@ -22,6 +22,8 @@ struct PageAccess {
   bool offset_index = false;  ///< Find pages by it, where there is one, and not by walking their headers.
 };
 
+using HeldPages = std::vector<std::shared_ptr<const DataPage>>;
+
 /// The pages of one column chunk, found and unpacked on demand. Safe from any thread: readers of neighbouring rows
 /// share the dictionary and the pages between them. Each call reads through the caller's own RangeReader.
 class ChunkPages {
@@ -61,13 +63,14 @@ class ChunkPages {
   std::shared_ptr<const Dictionary> dictionary_front(RangeReader& reader, size_t count);
   /// Unpacks the page of a row and its dictionary, unless another thread is at them. Readers that would all wait for
   /// the same large pages, one after the other, thus divide them. False if another thread has a long wait ahead.
-  bool preload(RangeReader& reader, uint64_t row);
+  /// Few pages are kept when memory is short, so the caller gets the page to hold until it has read it.
+  bool preload(RangeReader& reader, uint64_t row, HeldPages& held);
   /// Whether the place that the footer gives for an index is one that can be read.
   bool can_read_index(ByteRange index) const;
   /// The offset index, if it is there and sound. Once it has been asked for, pages are found by it.
   std::span<const PageLocation> locations(RangeReader& reader);
-  /// Whether no row goes on from one page to the next. Valid once a page has been loaded.
-  bool pages_end_with_rows() const { return !locations_.empty(); }
+  /// Whether the last row of a page that has been loaded surely ends in it.
+  bool ends_with_row(RangeReader& reader, size_t number);
 
   /// The page in which a row starts. `wanted` is all that the caller may ever read, so that a page can be kept for
   /// others.
@@ -84,6 +87,7 @@ class ChunkPages {
     size_t number = 0;
     ByteRange bytes;
     RowRange rows;
+    bool starts_with_row = true;
     std::optional<StoredPage> stored;  ///< If its header was walked.
 
     Mutex mutex;  ///< Held while the page loads.
@@ -170,7 +174,7 @@ class RowGroupPages {
   void prefetch_offset_indexes(RangeReader& reader, std::span<const uint32_t> leaves) const;
 
   /// See ChunkPages::preload().
-  bool preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row) const;
+  bool preload(RangeReader& reader, std::span<const uint32_t> leaves, uint64_t row, HeldPages& held) const;
 
   uint64_t count_data_pages(RangeReader& reader) const;
   uint64_t pages_loaded() const;

@@ -312,7 +312,7 @@ void LeafReader::advance_repeated(uint64_t rows, Column* out) {
       }
     }
     consume_values(page.definitions.data() + begin, count, out);
-    if (level_ < page.value_count || (rows == 0 && pages_.pages_end_with_rows())) return;
+    if (level_ < page.value_count || (rows == 0 && pages_.ends_with_row(reader_, page_.number))) return;
   } while (enter_next_page());
   if (rows > 0) corrupt("row {} is missing", row_);
 }

@@ -270,7 +270,8 @@ void SliceReader::read_columns(const ChosenRows& chosen, Batch& batch) {
     has_opened_columns_ = false;
   }
   const bool is_first = !std::exchange(has_opened_columns_, true);
-  if (is_first) open_columns(chosen);
+  parquet::HeldPages preloaded;
+  if (is_first) open_columns(chosen, preloaded);
   const auto read_every = [&](size_t step, size_t first) {
     for (size_t i = first; i < columns_.size(); i += step)
       columns_[i].second.read(chosen, batch.columns[columns_[i].first]);
@@ -304,7 +305,8 @@ void SliceReader::preload_next_group() {
     const std::shared_ptr<const parquet::Footer> footer = groups_.footer(io, next);
     parquet::RangeReader reader = groups_.reader(io, next, *footer);
     if (const auto group = groups_.open(next, footer, reader)) {
-      group->pages.preload(reader, planned.rules->bound->output_leaves, 0);
+      parquet::HeldPages kept_by_their_chunks;
+      group->pages.preload(reader, planned.rules->bound->output_leaves, 0, kept_by_their_chunks);
     }
   } catch (const Error&) {
     return;  // Its own readers meet the failure in their turn.
@@ -316,7 +318,7 @@ void SliceReader::check_and_close() {
   for (Lane& lane : lanes_) lane.reader.check_and_close();
 }
 
-void SliceReader::open_columns(const ChosenRows& chosen) {
+void SliceReader::open_columns(const ChosenRows& chosen, parquet::HeldPages& preloaded) {
   const std::vector<ColumnRef>& refs = groups_.query().columns;
   const BoundQuery& bound = *planned_.rules->bound;
   columns_.clear();
@@ -331,7 +333,7 @@ void SliceReader::open_columns(const ChosenRows& chosen) {
       group_->pages.prefetch_offset_indexes(reader_, bound.output_leaves);
       while (lanes_.size() < lanes) lanes_.emplace_back(*source_);
     } else if (planned_.is_sliced && (is_among_many || chosen.rows.count == live_in_run_)) {
-      if (!group_->pages.preload(reader_, bound.output_leaves, first_row)) preload_next_group();
+      if (!group_->pages.preload(reader_, bound.output_leaves, first_row, preloaded)) preload_next_group();
     }
     columns_.reserve(refs.size());
   }

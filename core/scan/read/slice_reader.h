@@ -116,7 +116,7 @@ class SliceReader {
   std::optional<ChosenRows> next_matches();
   bool read_next(const KeptMatches& kept, Batch& batch);
   void read_columns(const ChosenRows& chosen, Batch& batch);
-  void open_columns(const ChosenRows& chosen);
+  void open_columns(const ChosenRows& chosen, parquet::HeldPages& preloaded);
   size_t lanes_for(const ChosenRows& chosen) const;
   void preload_next_group();
   void check_and_close();
