@@ -1,6 +1,7 @@
 #include "core/base/cores.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -75,9 +76,10 @@ size_t usable_cores() {
 }
 
 void move_to_another_core(std::thread& thread) {
+  // The first thread's, since the caller may itself be on its way to another core, and pass a narrow mask on.
   cpu_set_t allowed;
   const int here = sched_getcpu();
-  if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
+  if (here < 0 || sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
   cpu_set_t others = allowed;
   CPU_CLR(here, &others);
   pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);

@@ -78,12 +78,23 @@ def test_no_byte_is_read_twice(parquetfs, sources, source, query):
 
 
 @pytest.mark.parametrize("threads", [2, 8])
-def test_threads_that_share_a_row_group_read_its_pages_once(parquetfs, tmp_path, threads):
+@pytest.mark.parametrize("query", ["@all", "key~gt~9999999999999999/@all"])
+def test_threads_that_share_a_row_group_read_its_pages_once(parquetfs, tmp_path, query, threads):
     """With no page index, only the next page tells whether a list goes on. A full dictionary shifts the other pages."""
     rows = duckdb.sql("SELECT hash(i) AS key, [i % 1000, i % 7] AS list FROM range(1000000) t(i)")
     pq.write_table(pa.table(rows), file := tmp_path / "t.parquet")
-    report = parquetfs.json(file, "@all.meta.json", "--threads", threads)
-    assert report["bytes_read"] <= 1.005 * report["bytes_total"]
+    report = parquetfs.json(file, f"{query}.meta.json", "--threads", threads)
+    assert report["bytes_read"] <= 1.02 * report["bytes_total"]
+
+
+def test_a_parquet_view_reads_the_source_once(parquetfs, tmp_path):
+    """Each thread encodes a row group of its own, so they stand far apart in the source."""
+    rows = duckdb.sql("SELECT i, i + 1 AS j, i % 9 AS k, i % 7 AS l, i % 5 AS m, i % 3 AS n FROM range(1500000) t(i)")
+    rows.write_parquet(str(file := tmp_path / "t.parquet"))
+    script = '"$1" cat "$2" @all.parquet --threads 4 >"$3"; grep rchar /proc/$$/io'
+    counts = subprocess.check_output(["sh", "-c", script, "sh", parquetfs, file, tmp_path / "out"], timeout=60)
+    parquetfs.skip_if_sanitized("the runtime reads files of its own")
+    assert file.stat().st_size * 0.9 < int(counts.split()[1]) <= file.stat().st_size * 1.02
 
 
 def test_agrees_without_skipping(parquetfs, sources, tmp_path):

@@ -121,7 +121,7 @@ bool ChunkPages::preload(RangeReader& reader, uint64_t row, HeldPages& held) {
     return UInt128{static_cast<uint64_t>(chunk_.uncompressed_size)} * entry.rows.size() < kHugePage * rows_;
   }
   Lock loading(entry.mutex, std::adopt_lock);
-  if (!entry.data.expired()) return true;
+  if (entry.was_loaded) return true;
   const bool needs_dictionary = uses_dictionary(held.emplace_back(claim_locked(reader, entry, {}).data)->encoding);
   loading.unlock();
   if (!needs_dictionary || !dictionary_mutex_.try_lock()) return true;
@@ -281,8 +281,8 @@ ChunkPages::Page ChunkPages::claim_locked(RangeReader& reader, Entry& entry, Row
         (!locations_.empty() && !page->repetitions.empty() && page->repetitions[0] != 0)) {
       corrupt("the offset index is wrong about the page's rows; --no-skipping reads without it");
     }
-    entry.rows_claimed += entry.rows.overlap(wanted).size();
-    set_kept(page, entry.rows_claimed < entry.rows.size());
+    entry.claimed = entry.claimed.united(RowRanges(entry.rows.overlap(wanted)));
+    set_kept(page, entry.claimed.rows() < entry.rows.size());
     return {entry.number, entry.rows, std::move(page)};
   } catch (Error& error) {
     throw error.at(page_position(entry.number));
@@ -302,7 +302,7 @@ std::shared_ptr<const DataPage> ChunkPages::load(RangeReader& reader, Entry& ent
   // Other readers take the page on trust.
   if (is_shared()) reader.check_unchanged();
   entry.data = page;
-  entry.rows_claimed = 0;
+  entry.claimed = {};
   if (!std::exchange(entry.was_loaded, true)) ++pages_loaded_;
   return page;
 }
@@ -312,7 +312,10 @@ void ChunkPages::set_kept(const std::shared_ptr<const DataPage>& page, bool kept
   std::erase(kept_, page);
   if (!kept) return;
   kept_.push_back(page);
-  const size_t most = access_.budget.is_nearly_full() ? 1 : 2 * access_.readers + 2;
+  // Without an offset index, the way to a row of lists leads through all the pages before it, which others will want.
+  const bool is_walked = format_.leaf.max_repetition > 0 && locations_.empty();
+  const size_t pages_of_reader = 1 + (is_walked ? access_.rows_of_reader / std::max<size_t>(page->rows, 1) : 0);
+  const size_t most = access_.budget.is_nearly_full() ? 1 : 2 * access_.readers * pages_of_reader + 2;
   if (kept_.size() > most) kept_.erase(kept_.begin(), kept_.end() - static_cast<ptrdiff_t>(most));
 }
 

@@ -18,8 +18,9 @@ namespace parquetfs::parquet {
 
 struct PageAccess {
   const MemoryBudget& budget;
-  size_t readers = 1;         ///< How many threads may be in one chunk at once.
-  bool offset_index = false;  ///< Find pages by it, where there is one, and not by walking their headers.
+  size_t readers = 1;           ///< How many threads may be in one chunk at once.
+  bool offset_index = false;    ///< Find pages by it, where there is one, and not by walking their headers.
+  uint64_t rows_of_reader = 0;  ///< How many each of several readers takes.
 };
 
 using HeldPages = std::vector<std::shared_ptr<const DataPage>>;
@@ -92,7 +93,7 @@ class ChunkPages {
 
     Mutex mutex;  ///< Held while the page loads.
     std::weak_ptr<const DataPage> data;
-    uint64_t rows_claimed = 0;
+    RowRanges claimed;  ///< A filter and the output may both claim the same rows.
     bool was_loaded = false;
   };
 

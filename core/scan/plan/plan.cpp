@@ -40,19 +40,6 @@ uint32_t estimate_row_bytes(const GroupUnderQuery& group) {
   return static_cast<uint32_t>(std::min(std::max(bytes / rows, least), kMostRowBytes));
 }
 
-uint64_t rows_in_slice(const PlannedGroup& group) {
-  // Opening a slice costs something for each column, so a slice must not shrink as they multiply.
-  constexpr size_t kManyColumns = 256;
-  if (group.breadth() >= kManyColumns) {
-    const uint64_t batches = std::max<uint64_t>(group.breadth() < 4096 ? 2 : 4, group.rows / kMostSlicesInGroup);
-    return std::min(group.rows, batches * group.batch_rows());
-  }
-  if (group.rows <= kLargestUnsliced / group.row_bytes) return group.rows;
-  const uint64_t rows = std::max({uint64_t{1}, kSliceBytes / group.row_bytes, group.rows / kMostSlicesInGroup});
-  if (rows < kUsualPageRows / 2) return rows;
-  return (rows + kUsualPageRows / 2) / kUsualPageRows * kUsualPageRows;
-}
-
 void check_types_are_readable(const Query& query) {
   std::ranges::for_each(query.columns, &ColumnRef::require_readable);
   for (const Filter& filter : query.filters) {
@@ -236,7 +223,7 @@ void ScanPlan::add(GroupToPlan planned) {
   PlannedGroup& group = planned.group;
   const bool is_as_before = !groups.empty() && *groups.back().rules == planned.rules;
   group.rules = is_as_before ? groups.back().rules : &*rules_.insert(std::move(planned.rules)).first;
-  group.is_sliced = rows_in_slice(group) < group.rows;
+  group.is_sliced = group.rows_in_slice() < group.rows;
   groups.push_back(group);
   held_.grow(sizeof(PlannedGroup));
 }
@@ -249,14 +236,27 @@ uint64_t PlannedGroup::batch_rows() const {
   return std::clamp<uint64_t>(std::max(kBatchBytes, breadth() * kLeastColumnBytes) / row_bytes, 1, kMostRows);
 }
 
+uint64_t PlannedGroup::rows_in_slice() const {
+  // Opening a slice costs something for each column, so a slice must not shrink as they multiply.
+  constexpr size_t kManyColumns = 256;
+  if (breadth() >= kManyColumns) {
+    const uint64_t batches = std::max<uint64_t>(breadth() < 4096 ? 2 : 4, rows / kMostSlicesInGroup);
+    return std::min(rows, batches * batch_rows());
+  }
+  if (rows <= kLargestUnsliced / row_bytes) return rows;
+  const uint64_t fitting = std::max({uint64_t{1}, kSliceBytes / row_bytes, rows / kMostSlicesInGroup});
+  if (fitting < kUsualPageRows / 2) return fitting;
+  return (fitting + kUsualPageRows / 2) / kUsualPageRows * kUsualPageRows;
+}
+
 void ScanPlan::cut_slices() {
   size_t count = 0;
-  for (const PlannedGroup& group : groups) count += (group.rows - 1) / rows_in_slice(group) + 1;
+  for (const PlannedGroup& group : groups) count += (group.rows - 1) / group.rows_in_slice() + 1;
   slices.reserve(count);
   held_.grow(count * sizeof(Slice));
   for (size_t i = 0; i < groups.size(); ++i) {
     const uint64_t rows = groups[i].rows;
-    const uint64_t step = rows_in_slice(groups[i]);
+    const uint64_t step = groups[i].rows_in_slice();
     for (uint64_t row = 0; row < rows; row += step) slices.push_back({i, {row, std::min(rows, row + step)}});
   }
 }

@@ -48,6 +48,7 @@ struct PlannedGroup {
 
   /// Whether every row is known to match.
   bool is_decided() const { return rules->undecided.empty() && !file->deletes(); }
+  uint64_t rows_in_slice() const;
 };
 
 /// The unit of work: rows of one row group.

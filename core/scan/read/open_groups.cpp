@@ -104,7 +104,7 @@ std::shared_ptr<const OpenGroup> OpenGroups::open_anew(size_t group,
   const IoContext& io = reader.io();
   const bool jumps = planned.is_sliced || !rules.undecided.empty() || query_.limit.take != Limit::Take::kAll;
   const parquet::PageAccess access{io.budget(), planned.is_sliced ? io.pool().width() + 1 : 1,
-                                   io.options().skipping && jumps};
+                                   io.options().skipping && jumps, planned.is_sliced ? planned.rows_in_slice() : 0};
   auto opened = std::make_shared<OpenGroup>(footer, planned, access);
   opened->blocks = start_blocks(query_, *rules.bound, reader);
   if (opened->blocks && access.offset_index) expect_indexes(*rules.bound, opened->pages, reader);
@@ -145,10 +145,27 @@ void OpenGroups::keep(std::shared_ptr<const OpenGroup> group) {
   last_kept_ = std::chrono::steady_clock::now();
 }
 
+void OpenGroups::note_begun(const IoContext& io, const Slice& slice, const std::shared_ptr<const OpenGroup>& open) {
+  const PlannedGroup& planned = plan_.groups[slice.group];
+  if (!planned.is_sliced) return;
+  const size_t most = io.budget().has_room() ? 2 * io.pool().width() : 0;
+  std::list<Unfinished> destroyed_after_the_lock;
+  const Lock lock(kept_mutex_);
+  const auto drop = [&](auto one) REQUIRES(kept_mutex_) {
+    destroyed_after_the_lock.splice(destroyed_after_the_lock.end(), unfinished_, one);
+  };
+  auto own = std::ranges::find(unfinished_, slice.group, &Unfinished::group);
+  if (own == unfinished_.end()) own = unfinished_.insert(own, {.group = slice.group, .open = open});
+  if ((own->rows_begun += slice.rows.size()) >= planned.rows) drop(own);
+  while (unfinished_.size() > most) drop(unfinished_.begin());
+}
+
 void OpenGroups::reclaim(ReclaimLevel level) {
   if (level < ReclaimLevel::kPausedReaders) return;
   decltype(kept_) destroyed_after_the_lock;
+  std::list<Unfinished> unfinished;
   const Lock lock(kept_mutex_);
+  unfinished.swap(unfinished_);
   const bool is_paused = std::chrono::steady_clock::now() - last_kept_ > kPause;
   if (is_paused || level == ReclaimLevel::kAllReaders) destroyed_after_the_lock.swap(kept_);
 }

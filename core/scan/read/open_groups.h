@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -51,6 +52,9 @@ class OpenGroups final : public Reclaimer {
   std::shared_ptr<const OpenGroup> open(size_t group, const std::shared_ptr<const parquet::Footer>& footer,
                                         parquet::RangeReader& reader);
 
+  bool was_opened(size_t group) const { return progress_[group] != Progress::kUnopened; }
+  /// Keeps a row group open until all its slices have begun, though threads may come to them far apart in time.
+  void note_begun(const IoContext& io, const Slice& slice, const std::shared_ptr<const OpenGroup>& open);
   /// Notes that a slice has rows to give, and returns how many did so before.
   size_t note_fruitful_slice() { return fruitful_slices_++; }
 
@@ -74,6 +78,12 @@ class OpenGroups final : public Reclaimer {
   struct Shared {
     Mutex mutex;
     std::weak_ptr<const OpenGroup> open GUARDED_BY(mutex);
+  };
+
+  struct Unfinished {
+    size_t group = 0;
+    uint64_t rows_begun = 0;
+    std::shared_ptr<const OpenGroup> open;
   };
 
   /// What a row group's slices have read, however often they were read.
@@ -107,6 +117,7 @@ class OpenGroups final : public Reclaimer {
 
   Mutex kept_mutex_;
   std::array<std::shared_ptr<const OpenGroup>, 2> kept_ GUARDED_BY(kept_mutex_);
+  std::list<Unfinished> unfinished_ GUARDED_BY(kept_mutex_);  ///< The oldest first.
   size_t next_kept_ GUARDED_BY(kept_mutex_) = 0;
   std::chrono::steady_clock::time_point last_kept_ GUARDED_BY(kept_mutex_);
   const table::DataFile* latest_file_ GUARDED_BY(kept_mutex_) = nullptr;

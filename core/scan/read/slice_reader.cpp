@@ -198,6 +198,7 @@ SliceReader::SliceReader(const IoContext& io, OpenGroups& groups, const Slice& s
 void SliceReader::open() {
   group_ = groups_.open(slice_.group, footer_, reader_);
   if (!group_) return;
+  groups_.note_begun(reader_.io(), slice_, group_);
   const bool skipping = reader_.io().options().skipping;
   // Such a file had no say in the table's types, so its pages may not convert to them.
   if (!skipping && filter_that_excludes(*planned_.file, groups_.query().filters)) return;
@@ -300,7 +301,8 @@ void SliceReader::preload_next_group() {
   const bool will_read_it = next < groups_.plan().groups.size() && groups_.query().limit.take == Limit::Take::kAll;
   if (!will_read_it || slice_.rows.begin == 0 || reader_.costs().remote || !io.budget().is_half_free()) return;
   const PlannedGroup& planned = groups_.plan().groups[next];
-  if (!planned.is_sliced || !planned.is_decided() || Transposer::considers(io, planned)) return;
+  if (groups_.was_opened(next) || !planned.is_sliced || !planned.is_decided() || Transposer::considers(io, planned))
+    return;
   try {
     const std::shared_ptr<const parquet::Footer> footer = groups_.footer(io, next);
     parquet::RangeReader reader = groups_.reader(io, next, *footer);

@@ -153,7 +153,7 @@ double nearest_float(std::string_view numeral, int bits) {
 
 std::optional<double> exact_double(std::string_view numeral) {
   const std::optional<double> value = rounded_to<double>(numeral);
-  if (!value) return std::nullopt;
+  if (!value || !std::isfinite(*value)) return std::nullopt;
   std::array<char, 32> text{};
   const char* end = std::to_chars(text.begin(), text.end(), std::abs(*value), std::chars_format::scientific).ptr;
   while (*--end != 'e') continue;
