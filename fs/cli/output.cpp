@@ -31,7 +31,8 @@ Output::~Output() {
 bool Output::print(std::string_view bytes) {
   const bool is_long = (printed_ += bytes.size()) > kLentPage;
   while (is_long && can_lend_ && !bytes.empty()) {
-    if (room_ == 0 && !(can_lend_ = renew_page())) break;
+    if (room_ == 0) can_lend_ = renew_page();
+    if (!can_lend_) break;
     const std::string_view copy(next_, bytes.copy(next_, room_));
     next_ += copy.size();
     room_ -= copy.size();

@@ -83,7 +83,9 @@ def head(ours: Parquetfs, results: Results, workloads: list[Workload] = ONE_A_TA
 
 
 def skipping(ours: Parquetfs, results: Results, workloads: list[Workload] = SCANS) -> None:
-    results.table("What views read", "workload", "rows", "files", "row groups", "pages", "bytes", "at most 102%", "other targets")
+    results.table(
+        "What views read", "workload", "rows", "files", "row groups", "pages", "bytes", "at most 102%", "other targets"
+    )
     for workload in workloads:
         report = ours.report(workload)
         shares = ["{read} of {total}".format(**report[level]) for level in ("files", "row_groups", "pages")]

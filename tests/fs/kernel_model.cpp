@@ -101,7 +101,9 @@ class KernelModel final : public Kernel {
       default: return SizeUse::kTrusts;
     }
   }
-  bool reads_large_blocks(pid_t caller) override { return caller != 0 && processes_.at(caller).program == Program::kCat; }
+  bool reads_large_blocks(pid_t caller) override {
+    return caller != 0 && processes_.at(caller).program == Program::kCat;
+  }
   bool is_opening_to_read(pid_t caller) override {
     return caller != 0 && !scenario_.hidden_syscalls && processes_.at(caller).is_opening_to_read;
   }

@@ -41,7 +41,7 @@ struct Scenario {
   bool checks_modes = false;
   bool hidden_callers = false;   ///< Some have a pid of 0.
   bool hidden_syscalls = false;  ///< The mount may not read /proc/PID/syscall.
-  bool quick_view = false;  ///< `cat` reads it past the page cache while its size is not known.
+  bool quick_view = false;       ///< `cat` reads it past the page cache while its size is not known.
   bool unmounted = false;        ///< The mount's folder is gone, and only a bind mount is left.
 };
 

@@ -156,7 +156,8 @@ void OpenGroups::note_begun(const IoContext& io, const Slice& slice, const std::
   };
   auto own = std::ranges::find(unfinished_, slice.group, &Unfinished::group);
   if (own == unfinished_.end()) own = unfinished_.insert(own, {.group = slice.group, .open = open});
-  if ((own->rows_begun += slice.rows.size()) >= planned.rows) drop(own);
+  own->rows_begun += slice.rows.size();
+  if (own->rows_begun >= planned.rows) drop(own);
   while (unfinished_.size() > most) drop(unfinished_.begin());
 }
 

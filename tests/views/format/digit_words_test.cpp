@@ -113,7 +113,9 @@ TEST_F(DigitWordsTest, NumbersOfUpToEightDigits) {
       const auto draw = [&] { return below(1000) == 0 ? integer() : static_cast<int64_t>(below(bound)); };
       const auto unit = static_cast<double>(digits::kPowers[scale]);
       if (scale > 0) expect_like_twin(DecimalSpelling<int64_t>{scale}, draw, 2000);
-      if (bound > 10 || scale < 7) expect_like_twin(FloatSpelling{.bits = 64}, [&] { return static_cast<double>(draw()) / unit; }, 2000);
+      if (bound > 10 || scale < 7)
+        expect_like_twin(
+            FloatSpelling{.bits = 64}, [&] { return static_cast<double>(draw()) / unit; }, 2000);
     }
   }
 }
