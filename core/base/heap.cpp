@@ -29,7 +29,7 @@ constexpr size_t kMostArenas = 64;
 size_t arena_count = 1;
 std::atomic<int> arenas_to_prepare{0};
 /// An arena starts with up to this much in small pages, which lasts until warm_heap() has had its turn.
-constexpr size_t kSmallStart = size_t{256} << 10;
+constexpr size_t kSmallStart = size_t{64} << 10;
 char* main_huge_page = nullptr;
 thread_local char* first_huge_page = nullptr;
 /// Never used or freed: each fills an arena up to its small start.
