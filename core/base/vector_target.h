@@ -6,6 +6,8 @@
 // Highway's own dispatch is not used: it needs libhwy.so, which takes longer to load than a small query to run.
 
 #define HWY_COMPILE_ONLY_STATIC
+// Its assertions need that library too.
+#define HWY_IS_DEBUG_BUILD 0
 #ifdef __x86_64__
 #define HWY_BASELINE_TARGETS (HWY_SCALAR | HWY_AVX2)
 #endif
