@@ -68,8 +68,8 @@ add_room(core_json core/json USES core_value)
 set(time_zones absl_time absl_time_zone absl_strings absl_strings_internal absl_throw_delegate absl_int128
     absl_raw_logging_internal)
 add_room(core_exec core/exec USES core_json STATIC utf8proc xxhash ${time_zones})
-add_room(core_io core/io USES core_value STATIC pugixml xxhash)
-add_room(core_parquet core/parquet USES core_io core_json
+add_room(core_io core/io USES core_json STATIC pugixml xxhash ${time_zones})
+add_room(core_parquet core/parquet USES core_io
          STATIC zstd snappy lz4 brotlienc brotlidec brotlicommon deflate xxhash ${time_zones})
 target_compile_definitions(core_parquet PRIVATE PARQUETFS_VERSION="${PROJECT_VERSION}")
 

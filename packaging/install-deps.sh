@@ -9,7 +9,7 @@ packages=(
   libzstd-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev zlib1g-dev libxxhash-dev libroaring-dev libabsl-dev tzdata
   libfmt-dev libspdlog-dev libre2-dev libhwy-dev libcli11-dev libcsv-dev nlohmann-json3-dev
   libmurmurhash-dev libutf8proc-dev libflatbuffers-dev flatbuffers-compiler
-  libcurl4-openssl-dev libpugixml-dev ca-certificates
+  libcurl4-openssl-dev libssl-dev libpugixml-dev ca-certificates
 )
 test_libraries=(ninja-build libgtest-dev libgmock-dev librapidcheck-dev)
 programs_tried_on_mounts=(busybox gawk git jq less mawk miller perl ripgrep rsync strace time tree)

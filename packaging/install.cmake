@@ -43,7 +43,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are run, read or loaded only when needed, so the linker's list lacks them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "fuse3, tzdata, libcurl4 (>= 7.88), ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "fuse3, tzdata, libcurl4 (>= 7.88), libssl3, ca-certificates")
 
 # For the copyright file: every archive that add_room found.
 get_cmake_property(CPACK_PARQUETFS_ARCHIVES CACHE_VARIABLES)

@@ -13,10 +13,10 @@ BELOW = {
     "core/import": ["core/table", "core/exec"],
     "core/scan": ["core/table", "core/exec"],
     "core/table": ["core/parquet"],
-    "core/parquet": ["core/io", "core/json"],
+    "core/parquet": ["core/io"],
     "core/exec": ["core/json"],
     "core/json": ["core/value"],
-    "core/io": ["core/value"],
+    "core/io": ["core/json"],
     "core/value": ["core/base"],
     "core/base": [],
 }

@@ -22,6 +22,25 @@ enum class Calendar { kAuto, kLegacy, kCorrected, kException };
 struct S3Options {
   std::string endpoint_url, region, profile;
   bool signing = true;
+  bool instance_credentials = false;  ///< Whether the instance metadata service may be asked.
+  bool requester_pays = false;
+};
+
+/// How to reach any server.
+struct RemoteOptions {
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);  ///< For an answer.
+  std::string token_command;  ///< Prints a bearer token for the service that the sources name, and for no other.
+  std::string warehouse;      ///< Of an Iceberg REST catalog.
+  std::string sigv4_service;  ///< The name to sign that catalog's requests for. Empty: they are not signed.
+  std::string cache_dir;      ///< Absolute. Empty: no disk cache.
+  uint64_t cache_size = uint64_t{10} << 30;
+};
+
+/// Where the keys of encrypted Parquet files come from.
+struct DecryptionOptions {
+  std::string keys_file;  ///< Absolute.
+  std::string key_command;
+  std::optional<std::string> aad_prefix;
 };
 
 /// What the options that every reading command shares have asked for.
@@ -38,6 +57,8 @@ struct ReadOptions {
   std::string temp_dir;                              ///< Empty: the system's.
   std::vector<std::string> with;                     ///< Side tables: each is NAME=FILE or a folder.
   S3Options s3;
+  RemoteOptions remote;
+  DecryptionOptions decryption;
 };
 
 /// All that the threads of one mount or command share. Outlives everything that is given it. Safe from any thread.

@@ -89,6 +89,10 @@ class Store {
   /// Throws Fault::kStale if the file is gone or is no longer that version.
   virtual std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) = 0;
   virtual Costs costs() const { return {}; }
+  /// Where a store has commits: a store that stays at the one that is current now. Otherwise null.
+  virtual std::shared_ptr<Store> pinned(const IoContext& /*io*/) { return nullptr; }
+  /// The commit that a pinned store is at. Otherwise empty.
+  virtual std::string revision() const { return {}; }
   /// The path here of an absolute location that a table's metadata gives, such as `file:/a/b` or `s3a://bucket/a`, with
   /// no `%` decoded. Empty if it lies elsewhere: a table must not lead to another kind of store.
   virtual std::optional<std::string> locate(std::string_view location) const;

@@ -68,6 +68,7 @@ constexpr size_t kMostThreads = 1024;
 constexpr size_t kLeastMemory = size_t{1} << 20;
 constexpr size_t kMostRows = INT64_MAX;
 constexpr double kLongestRefresh = 1e9;
+constexpr double kShortestTimeout = 0.1;
 
 constexpr const char* kExamples = R"(Examples:
   parquetfs mount events /table
@@ -121,20 +122,54 @@ void add_seconds(CLI::App& app, const char* name, std::optional<std::chrono::mil
   app.add_option_function<double>(name, set, help)->type_name("SECONDS");
 }
 
+/// A mount leaves the current folder, so the path is made absolute.
+CLI::Option* add_path(CLI::App& app, const char* name, std::string& path, const char* help) {
+  const auto set = [&path](const std::string& typed) { path = typed.empty() ? "" : std::filesystem::absolute(typed); };
+  return app.add_option_function<std::string>(name, set, help);
+}
+
 void add_s3_options(CLI::App& app, S3Options& s3) {
   app.add_option("--endpoint-url", s3.endpoint_url, "The S3 server, if it is not AWS")->type_name("URL");
-  app.add_option("--region", s3.region, "The S3 region (default: us-east-1)")->type_name("NAME");
-  app.add_option("--profile", s3.profile, "The profile in ~/.aws to reach S3 with")->type_name("NAME");
-  add_negative_flag(app, "--no-sign-request", s3.signing, "Use no credentials, for a public S3 bucket");
+  app.add_option("--region", s3.region, "The AWS region (default: us-east-1)")->type_name("NAME");
+  app.add_option("--profile", s3.profile, "The profile in ~/.aws to reach AWS with")->type_name("NAME");
+  add_negative_flag(app, "--no-sign-request", s3.signing, "Use no credentials, for a public bucket or container");
+  app.add_flag("--instance-credentials", s3.instance_credentials, "Ask the EC2 instance metadata service for keys");
+  add_choice(app, "--request-payer", s3.requester_pays, {{"requester", true}}, "Pay for reading another's S3 bucket");
+}
+
+void add_remote_options(CLI::App& app, RemoteOptions& remote) {
+  const auto set_timeout = [&remote](double seconds) {
+    const bool in_range = seconds >= kShortestTimeout && seconds <= kLongestRefresh;
+    if (!in_range) throw CLI::ValidationError("--timeout", "needs a number of seconds, from 0.1 to a billion");
+    remote.timeout = std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+  };
+  app.add_option_function<double>("--timeout", set_timeout, "How long a server may take to answer (default: 60)")
+      ->type_name("SECONDS");
+  app.add_option("--token-command", remote.token_command, "Prints a bearer token for the source's service")
+      ->type_name("COMMAND");
+  app.add_option("--warehouse", remote.warehouse, "The warehouse in an Iceberg REST catalog")->type_name("NAME");
+  app.add_option("--sigv4", remote.sigv4_service, "Sign that catalog's requests with AWS credentials")
+      ->type_name("SERVICE");
+  add_path(app, "--cache-dir", remote.cache_dir, "Keep what is read from servers here, across runs")
+      ->type_name("FOLDER");
+  add_size(app, "--cache-size", remote.cache_size, kLeastMemory, "The most that it may hold (default: 10G)");
+}
+
+void add_decryption_options(CLI::App& app, DecryptionOptions& decryption) {
+  add_path(app, "--keys", decryption.keys_file, "The keys of encrypted files, a line NAME BASE64 for each")
+      ->type_name("FILE");
+  app.add_option("--key-command", decryption.key_command, "Unwraps a key that Spark's or pyarrow's key tools wrapped")
+      ->type_name("COMMAND");
+  app.add_option("--aad-prefix", decryption.aad_prefix, "For encrypted files that do not store theirs")
+      ->type_name("TEXT");
 }
 
 void add_read_options(CLI::App& app, Command& command) {
   ReadOptions& read = command.read;
-  add_count(app, "--threads", read.threads, kMostThreads, "Decode threads (default: the cores available, on S3 more)");
+  add_count(app, "--threads", read.threads, kMostThreads,
+            "Decode threads (default: the cores available; remote, more)");
   add_size(app, "--memory", read.memory, kLeastMemory, "Budget for caches and buffers (default: 512M)");
-  const auto set_temp_dir = [&read](const std::string& folder) { read.temp_dir = std::filesystem::absolute(folder); };
-  app.add_option_function<std::string>("--temp-dir", set_temp_dir,
-                                       "Where to spill past --memory (default: $TMPDIR, or /var/tmp)")
+  add_path(app, "--temp-dir", read.temp_dir, "Where to spill past --memory (default: $TMPDIR, or /var/tmp)")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("FOLDER");
   const auto set_side_tables = [&read](const std::vector<std::string>& typed) {
@@ -161,8 +196,10 @@ void add_read_options(CLI::App& app, Command& command) {
               {"exception", Calendar::kException}},
              "How to read old dates where Spark recorded no calendar (default: auto)");
   add_negative_flag(app, "--no-skipping", read.skipping, "Read every page and filter row by row");
-  add_seconds(app, "--refresh", read.refresh, "How long a table's listing is trusted (default: 1, on S3 30)");
+  add_seconds(app, "--refresh", read.refresh, "How long a table's listing is trusted (default: 1; remote, 30)");
   add_s3_options(app, read.s3);
+  add_remote_options(app, read.remote);
+  add_decryption_options(app, read.decryption);
   add_choice(app, "--sizes", command.sizes, {{"lazy", Sizes::kLazy}, {"exact", Sizes::kExact}},
              "Size a mounted view when a program needs it (default), or when it is named");
   add_choice(app, "--log-level", command.log.level,

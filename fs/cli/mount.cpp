@@ -14,6 +14,7 @@
 
 #include "core/base/cores.h"
 #include "core/base/heap.h"
+#include "core/base/process.h"
 #include "core/base/system.h"
 #include "core/table/catalog/source_names.h"
 #include "fs/cli/command.h"
@@ -127,6 +128,7 @@ size_t arenas_for(const ReadOptions& options) {
 void run_mount(const Command& command) {
   const std::string folder = real_path(command.target);
   check_mount_point(folder, command.sources);
+  starting_folder();
   std::optional<Daemon> daemon;
   if (!command.foreground) daemon.emplace();
   configure_log({.level = command.log.level, .file = command.log.file, .syslog = daemon.has_value()});
