@@ -168,7 +168,7 @@ bool is_view_name(std::string_view name) { return name.ends_with(".csv") || name
 std::vector<Completion> complete_path(const IoContext& io, const std::vector<std::string>& sources,
                                       std::string_view typed) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
-  table::ListingCache listings(io.options(), table::store_of(paths.front(), io.options()), paths);
+  table::ListingCache listings(io.options(), table::store_of(sources, io.options()), paths);
   Location location(io, listings);
   const std::string folder = through_last(typed, "/");
   const std::vector<std::string_view> names = split_path(folder);

@@ -40,7 +40,7 @@ Names below_meta(const Location& location, Names left) {
 table::ListingCache listings_of(Runtime& runtime, const std::vector<std::string>& sources,
                                 std::shared_ptr<io::Store> store) {
   std::vector<std::string> paths = table::absolute_sources(sources);
-  if (!store) store = table::store_of(paths.front(), runtime.options());
+  if (!store) store = table::store_of(sources, runtime.options());
   return {runtime.options(), std::move(store), std::move(paths)};
 }
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/io/s3/settings.h"
+#include "core/io/http/url.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/write/file_writer.h"
 #include "core/parquet/write/kept_keys.h"

@@ -82,7 +82,7 @@ const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& f
 TableSource::TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select)
     : io(context) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
-  table::ListingCache listings(io.options(), table::store_of(paths.front(), io.options()), paths);
+  table::ListingCache listings(io.options(), table::store_of(sources, io.options()), paths);
   listings.require_data(io, sources.front());
   Location location(io, listings);
   const std::vector<std::string> columns =

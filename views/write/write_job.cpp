@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/io/s3/settings.h"
+#include "core/io/http/url.h"
 #include "core/parquet/write/kept_keys.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/write/layout/table_writer.h"

@@ -1,191 +1,209 @@
 #include "core/io/http/connections.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <exception>
 #include <new>
 
 #include "core/base/error.h"
+#include "core/base/process.h"
+#include "core/base/shared_library.h"
+#include "core/base/text.h"
+
+#define LIBCURL(function) LIBRARY_FUNCTION(libcurl(), function)
 
 namespace parquetfs::io {
 namespace {
 
-/// The functions of libcurl. It is loaded on first use, since linking it would slow the start of every local query.
-struct CurlLibrary {
-  decltype(&curl_easy_init) easy_init;
-  decltype(&curl_easy_cleanup) easy_cleanup;
-  decltype(&curl_easy_reset) easy_reset;
-  CURLcode (*easy_setopt)(CURL*, CURLoption, ...);
-  CURLcode (*easy_getinfo)(CURL*, CURLINFO, ...);
-  decltype(&curl_easy_perform) easy_perform;
-  decltype(&curl_easy_header) easy_header;
-  decltype(&curl_easy_strerror) easy_strerror;
-  decltype(&curl_slist_append) slist_append;
-  decltype(&curl_slist_free_all) slist_free_all;
-};
-
-void* loaded(void* found) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
-  if (found == nullptr) unsupported("S3 needs libcurl 7.88 or later (the package libcurl4): {}", dlerror());
-  return found;
+const SharedLibrary& libcurl() {
+  static const SharedLibrary library("libcurl.so.4",
+                                     "remote sources need libcurl 7.88 or later (the package libcurl4)");
+  return library;
 }
 
-CurlLibrary load_curl() {
-  void* library = loaded(dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL));
-  const auto bind = [library]<typename Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(loaded(dlsym(library, name)));
-  };
-  CurlLibrary functions{};
-  bind(functions.easy_init, "curl_easy_init");
-  bind(functions.easy_cleanup, "curl_easy_cleanup");
-  bind(functions.easy_reset, "curl_easy_reset");
-  bind(functions.easy_setopt, "curl_easy_setopt");
-  bind(functions.easy_getinfo, "curl_easy_getinfo");
-  bind(functions.easy_perform, "curl_easy_perform");
-  bind(functions.easy_header, "curl_easy_header");
-  bind(functions.easy_strerror, "curl_easy_strerror");
-  bind(functions.slist_append, "curl_slist_append");
-  bind(functions.slist_free_all, "curl_slist_free_all");
-  decltype(&curl_global_init) global_init = nullptr;
-  bind(global_init, "curl_global_init");
-  if (const CURLcode code = global_init(CURL_GLOBAL_DEFAULT); code != CURLE_OK) {
-    fail(Fault::kIo, "cannot start libcurl: {}", functions.easy_strerror(code));
-  }
-  return functions;
+CURL* new_handle() {
+  static const CURLcode started = LIBCURL(curl_global_init)(CURL_GLOBAL_DEFAULT);
+  if (started != CURLE_OK) fail(Fault::kIo, "cannot start libcurl: {}", LIBCURL(curl_easy_strerror)(started));
+  CURL* handle = LIBCURL(curl_easy_init)();
+  if (handle == nullptr) throw std::bad_alloc();
+  return handle;
 }
 
-/// Throws if the library is not installed.
-const CurlLibrary& curl() {
-  static const CurlLibrary functions = load_curl();
-  return functions;
-}
-
-/// A page of 1,000 of the longest keys, every byte escaped, is a fifth of this.
-constexpr size_t kLongestBody = size_t{16} << 20;
 constexpr long kReceiveBuffer = 128L * 1024;
 /// A server that only drips is never silent, and must not hold a reader for ever.
 constexpr long kLeastBytesPerSecond = 100;
-constexpr long kLongestDripSeconds = 30;
+constexpr std::chrono::seconds kLongestDrip{30};
+constexpr size_t kMostHeaders = 1'000;
 
 /// One request and its answer, on a handle that is free again afterwards.
 class Transfer {
  public:
-  Transfer(CURL* handle, const HttpRequest& request, const std::stop_token& stop)
-      : handle_(handle), request_(request), stop_(stop) {
-    set(CURLOPT_URL, request.url.c_str());
-    // Later versions of libcurl will not sign with this option, so only the keys that need it get it.
-    if (request.url.find("/./") != std::string::npos || request.url.find("/../") != std::string::npos) {
-      set(CURLOPT_PATH_AS_IS, 1L);
-    }
-    set(CURLOPT_NOBODY, request.is_head ? 1L : 0L);
-    set(CURLOPT_USERAGENT, "parquetfs");
-    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_FILETIME, 1L);
-    set(CURLOPT_BUFFERSIZE, kReceiveBuffer);
-    set(CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
-    set(CURLOPT_LOW_SPEED_TIME, kLongestDripSeconds);
-    set(CURLOPT_ERRORBUFFER, message_.data());
-    set(CURLOPT_WRITEFUNCTION, &Transfer::on_body);
-    set(CURLOPT_WRITEDATA, this);
-    set(CURLOPT_XFERINFOFUNCTION, &Transfer::on_progress);
-    set(CURLOPT_XFERINFODATA, this);
-    set(CURLOPT_NOPROGRESS, 0L);
-    for (const std::string& header : request.headers) add_header(header);
-    trust(request.ca_bundle);
-    if (request.signature) sign(*request.signature);
-  }
+  Transfer(CURL* handle, const HttpRequest& request, Patience patience, const std::stop_token& stop)
+      : handle_(handle), request_(request), patience_(patience), stop_(stop) {}
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() { curl().easy_reset(handle_); }
-
-  /// With no bundle, the system's folder of certificates serves alone: parsing its bundle would slow each connection.
-  void trust(const std::string& bundle) {
-    set(CURLOPT_CAINFO, bundle.empty() ? nullptr : bundle.c_str());
-    if (!bundle.empty()) set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
-  }
-
-  void sign(const HttpSignature& signature) {
-    set(CURLOPT_AWS_SIGV4, signature.scope.c_str());
-    set(CURLOPT_USERNAME, signature.key_id.c_str());
-    set(CURLOPT_PASSWORD, signature.secret.c_str());
-  }
+  ~Transfer() { LIBCURL(curl_easy_reset)(handle_); }
 
   HttpResponse run() {
-    set(CURLOPT_HTTPHEADER, headers_.get());
-    const CURLcode code = curl().easy_perform(handle_);
+    set_request();
+    set_limits();
+    trust(request_.ca_bundle);
+    set(CURLOPT_ERRORBUFFER, message_.data());
+    set_callback(CURLOPT_PREREQFUNCTION, CURLOPT_PREREQDATA, &Transfer::on_connected);
+    set_callback(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA, &Transfer::on_bytes<&Transfer::keep_header>);
+    set_callback(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA, &Transfer::on_bytes<&Transfer::keep_body>);
+    set_callback(CURLOPT_XFERINFOFUNCTION, CURLOPT_XFERINFODATA, &Transfer::on_progress);
+    set(CURLOPT_NOPROGRESS, 0L);
+
+    const CURLcode code = LIBCURL(curl_easy_perform)(handle_);
+    if (thrown_) std::rethrow_exception(thrown_);
     response_.end = end_for(code);
     if (response_.end == HttpResponse::End::kStalled) {
-      response_.failure = fmt::format("timed out: it sent nothing for {} s", request_.patience.count());
+      response_.failure = fmt::format("timed out: it sent nothing for {:g} s",
+                                      std::chrono::duration<double>(patience_.with_silence).count());
     } else if (!response_.arrived()) {
-      response_.failure = message_.front() != '\0' ? message_.data() : curl().easy_strerror(code);
+      response_.failure = message_.front() != '\0' ? message_.data() : LIBCURL(curl_easy_strerror)(code);
     }
+    response_.url = request_.url;
     response_.status = info<long>(CURLINFO_RESPONSE_CODE);
     response_.content_length = info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
     response_.modified_s = std::max<curl_off_t>(info<curl_off_t>(CURLINFO_FILETIME_T), 0);
-    response_.etag = header("ETag");
-    response_.content_range = header("Content-Range");
-    response_.bucket_region = header("x-amz-bucket-region");
+    if (const auto* elsewhere = info<char*>(CURLINFO_REDIRECT_URL)) response_.redirect_to = elsewhere;
     return std::move(response_);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  void set_request() {
+    set(CURLOPT_URL, request_.url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PATH_AS_IS, 1L);  // In an object's key, `..` is a name like any other.
+    set(CURLOPT_NOBODY, request_.method == "HEAD" ? 1L : 0L);
+    if (request_.method != "GET" && request_.method != "HEAD") {
+      set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      set(CURLOPT_POSTFIELDS, request_.body.c_str());
+      add_header("Expect", "");
+    }
+    if (request_.skips_proxy) set(CURLOPT_PROXY, "");
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set(CURLOPT_USERAGENT, "parquetfs");
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_FILETIME, 1L);
+    for (const auto& [name, value] : request_.headers) add_header(name, value);
+    for (const auto& [name, value] : request_.credentials) add_header(name, value);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+  }
+
+  void set_limits() {
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_BUFFERSIZE, kReceiveBuffer);
+    set(CURLOPT_CONNECTTIMEOUT_MS, long{patience_.to_connect.count()});
+    set(CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
+    // The wait for the first byte counts as a drip too.
+    set(CURLOPT_LOW_SPEED_TIME,
+        long{(kLongestDrip + std::chrono::ceil<std::chrono::seconds>(patience_.with_silence)).count()});
+  }
+
+  void trust(const std::string& bundle) {
+    const std::string added =
+        first_given({environment_variable("CURL_CA_BUNDLE"), environment_variable("SSL_CERT_FILE"),
+                     environment_variable("REQUESTS_CA_BUNDLE")});
+    if (!bundle.empty()) {
+      set(CURLOPT_CAINFO, bundle.c_str());
+      set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    } else if (!added.empty()) {
+      set(CURLOPT_CAINFO, user_path(added).c_str());
+    } else if (info<char*>(CURLINFO_CAPATH) != nullptr) {
+      // The system's folder holds what its bundle does, and parsing the bundle would slow each connection.
+      set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+    }
+  }
+
   template <typename Value>
   void set(CURLoption option, Value value) {
-    const CURLcode code = curl().easy_setopt(handle_, option, value);
-    if (code != CURLE_OK) fail(Fault::kIo, "libcurl refused option {}: {}", int{option}, curl().easy_strerror(code));
+    const CURLcode code = LIBCURL(curl_easy_setopt)(handle_, option, value);
+    if (code == CURLE_OK) return;
+    fail(Fault::kIo, "libcurl refused option {}: {}", int{option}, LIBCURL(curl_easy_strerror)(code));
+  }
+
+  template <typename Function>
+  void set_callback(CURLoption function_option, CURLoption data_option, Function* function) {
+    set(function_option, function);
+    set(data_option, this);
   }
 
   template <typename Value>
   Value info(CURLINFO which) const {
     Value value{};
-    curl().easy_getinfo(handle_, which, &value);
+    LIBCURL(curl_easy_getinfo)(handle_, which, &value);
     return value;
   }
 
-  std::string header(const char* name) const {
-    curl_header* found = nullptr;
-    return curl().easy_header(handle_, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value : "";
-  }
-
-  void add_header(const std::string& line) {
-    curl_slist* first = curl().slist_append(headers_.get(), line.c_str());
+  /// With no value, it takes away a header of libcurl's own.
+  void add_header(const std::string& name, const std::string& value) {
+    if (has_control_character(value))
+      refused("the header {} would hold a line break or another control character", name);
+    curl_slist* first = LIBCURL(curl_slist_append)(headers_.get(), fmt::format("{}: {}", name, value).c_str());
     if (first == nullptr) throw std::bad_alloc();
     if (!headers_) headers_.reset(first);
   }
 
-  static HttpResponse::End end_for(CURLcode code) {
+  HttpResponse::End end_for(CURLcode code) const {
     switch (code) {
       case CURLE_OK: return HttpResponse::End::kComplete;
       case CURLE_WRITE_ERROR: return HttpResponse::End::kTooLong;
       case CURLE_ABORTED_BY_CALLBACK: return HttpResponse::End::kStalled;
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE: return HttpResponse::End::kUntrusted;
-      default: return HttpResponse::End::kBroken;
+      default: return last_heard_ ? HttpResponse::End::kBroken : HttpResponse::End::kUnreachable;
     }
   }
 
-  bool keep(std::string_view bytes) {
-    last_heard_ = Clock::now();
-    if (request_.into.empty() || info<long>(CURLINFO_RESPONSE_CODE) / 100 != 2) {
-      if (response_.body.size() + bytes.size() > kLongestBody) return false;
-      response_.body += bytes;
-    } else {
-      if (response_.filled + bytes.size() > request_.into.size()) return false;
-      std::ranges::copy(bytes, request_.into.data() + response_.filled);
-      response_.filled += bytes.size();
-    }
+  bool keep_header(std::string_view line) {
+    if (line.starts_with("HTTP/")) response_.headers.clear();
+    const size_t colon = line.find(':');
+    if (colon == std::string_view::npos || response_.headers.size() == kMostHeaders) return true;
+    auto& [name, value] = response_.headers.emplace_back(line.substr(0, colon), trimmed(line.substr(colon + 1)));
+    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     return true;
   }
 
-  static size_t on_body(const char* bytes, size_t /*one*/, size_t size, void* self) noexcept {
+  bool keep_body(std::string_view bytes) {
+    const auto status = info<long>(CURLINFO_RESPONSE_CODE);
+    if (status == 200 && request_.take_whole) {
+      request_.take_whole(response_.filled, bytes);
+    } else if (status / 100 == 2 && !request_.into.empty()) {
+      if (response_.filled + bytes.size() > request_.into.size()) return false;
+      std::ranges::copy(bytes, request_.into.data() + response_.filled);
+    } else {
+      if (response_.body.size() + bytes.size() > request_.longest_body) return false;
+      response_.body += bytes;
+      return true;
+    }
+    response_.filled += bytes.size();
+    return true;
+  }
+
+  static int on_connected(void* self, char* /*server*/, char* /*own*/, int /*server_port*/, int /*own_port*/) noexcept {
+    static_cast<Transfer*>(self)->last_heard_ = Clock::now();
+    return CURL_PREREQFUNC_OK;
+  }
+
+  /// Any other result than `size` ends the transfer.
+  template <bool (Transfer::*Keep)(std::string_view)>
+  static size_t on_bytes(const char* bytes, size_t /*one*/, size_t size, void* self) noexcept {
+    auto& transfer = *static_cast<Transfer*>(self);
     try {
-      return static_cast<Transfer*>(self)->keep({bytes, size}) ? size : 0;
-    } catch (const std::bad_alloc&) {
+      const bool is_kept = (transfer.*Keep)({bytes, size});
+      transfer.last_heard_ = Clock::now();
+      return is_kept ? size : 0;
+    } catch (...) {
+      transfer.thrown_ = std::current_exception();
       return 0;
     }
   }
@@ -194,24 +212,27 @@ class Transfer {
   static int on_progress(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
                          curl_off_t /*sent*/) noexcept {
     const auto& transfer = *static_cast<const Transfer*>(self);
-    const bool has_stalled = Clock::now() - transfer.last_heard_ >= transfer.request_.patience;
+    const bool has_stalled =
+        transfer.last_heard_ && Clock::now() - *transfer.last_heard_ >= transfer.patience_.with_silence;
     return has_stalled || transfer.stop_.stop_requested() ? 1 : 0;
   }
 
   CURL* handle_;
   const HttpRequest& request_;
+  const Patience patience_;
   const std::stop_token& stop_;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl().slist_free_all};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, LIBCURL(curl_slist_free_all)};
   std::array<char, CURL_ERROR_SIZE> message_{};
-  Clock::time_point last_heard_ = Clock::now();
+  std::optional<Clock::time_point> last_heard_;  ///< Empty until there is a connection.
+  std::exception_ptr thrown_;
   HttpResponse response_;
 };
 
 }  // namespace
 
-HttpResponse ConnectionPool::exchange(const HttpRequest& request, const std::stop_token& stop) {
+HttpResponse ConnectionPool::exchange(const HttpRequest& request, Patience patience, const std::stop_token& stop) {
   Handle handle = take();
-  HttpResponse response = Transfer(handle.get(), request, stop).run();
+  HttpResponse response = Transfer(handle.get(), request, patience, stop).run();
   check_stop(stop);
   const Lock lock(mutex_);
   if (response.end == HttpResponse::End::kStalled) {
@@ -228,9 +249,7 @@ ConnectionPool::Handle ConnectionPool::take() {
     idle_.pop_back();
     return handle;
   }
-  Handle handle(curl().easy_init(), curl().easy_cleanup);
-  if (!handle) throw std::bad_alloc();
-  return handle;
+  return {new_handle(), LIBCURL(curl_easy_cleanup)};
 }
 
 }  // namespace parquetfs::io

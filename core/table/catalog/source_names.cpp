@@ -6,15 +6,20 @@
 #include "core/base/cores.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/http/url.h"
 #include "core/io/local/local_store.h"
-#include "core/io/s3/s3_store.h"
-#include "core/io/s3/settings.h"
+#include "core/io/stores.h"
 #include "core/table/plain/sources.h"
 
 namespace parquetfs::table {
 namespace {
 
-bool is_on_s3(const std::string& source) { return io::is_s3_scheme(io::scheme_of(source)); }
+bool is_remote(const std::string& source) { return !io::scheme_of(source).empty(); }
+
+std::string_view kind_name(const std::string& source) {
+  const io::StoreKind* kind = io::store_kind_of(source);
+  return kind != nullptr ? kind->name : "local";
+}
 
 bool matches_only_folders(const std::string& source) { return source.ends_with('/') && has_glob_syntax(source); }
 
@@ -32,21 +37,17 @@ std::string absolute_path(const std::string& source) {
   return path.empty() || matches_only_folders(source) ? path + "/" : path;
 }
 
-std::string absolute_url(const std::string& source) {
-  std::optional<io::S3Path> path = io::S3Path::parse(source);
-  // The name is not repeated, since some tools take `s3://key:secret@bucket`.
-  if (!path) fail(Fault::kUsage, "an S3 source is s3://BUCKET/PREFIX, with only letters, digits and `-._` in BUCKET");
-  path->key.erase(path->key.find_last_not_of('/') + 1);
-  return matches_only_folders(source) ? path->text() + "/" : path->text();
-}
-
 std::string absolute_source(const std::string& source) {
   if (source.empty()) fail(Fault::kUsage, "a source's name is empty");
-  const std::string scheme = io::scheme_of(source);
-  if (scheme.empty()) return absolute_path(source);
-  if (!io::is_s3_scheme(scheme))
-    unsupported("{}:// sources are not supported; give a local path or an s3:// URL", scheme);
-  return absolute_url(source);
+  if (!is_remote(source)) return absolute_path(source);
+  const io::StoreKind* kind = io::store_kind_of(source);
+  if (kind == nullptr) {
+    unsupported(
+        "{}:// sources are not supported; give a local path, or a URL with s3, az, abfss, gs, hf, https, glue or "
+        "iceberg+https",
+        io::scheme_of(source));
+  }
+  return kind->path_of(source) + (matches_only_folders(source) ? "/" : "");
 }
 
 }  // namespace
@@ -55,20 +56,24 @@ std::vector<std::string> absolute_sources(const std::vector<std::string>& source
   if (sources.empty()) fail(Fault::kUsage, "no source was given");
   std::vector<std::string> paths(sources.size());
   std::ranges::transform(sources, paths.begin(), absolute_source);
-  if (std::ranges::any_of(paths, is_on_s3) && !std::ranges::all_of(paths, is_on_s3)) {
-    fail(Fault::kUsage, "local and S3 sources cannot form one table");
+  for (const std::string& path : paths) {
+    if (kind_name(path) == kind_name(paths.front())) continue;
+    const bool is_first_local = !is_remote(paths.front());
+    fail(Fault::kUsage, "{} and {} sources cannot form one table", kind_name(is_first_local ? paths.front() : path),
+         kind_name(is_first_local ? path : paths.front()));
   }
   return paths;
 }
 
 ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions options) {
-  if (options.threads == 0 && std::ranges::any_of(sources, is_on_s3))
+  if (options.threads == 0 && std::ranges::any_of(sources, is_remote))
     options.threads = threads_for_remote(options.memory);
   return options;
 }
 
-std::shared_ptr<io::Store> store_of(const std::string& source, const ReadOptions& options) {
-  return is_on_s3(source) ? io::s3_store(options.s3) : io::local_store();
+std::shared_ptr<io::Store> store_of(const std::vector<std::string>& sources, const ReadOptions& options) {
+  const io::StoreKind* kind = io::store_kind_of(sources.front());
+  return kind != nullptr ? kind->open(options, sources) : io::local_store();
 }
 
 }  // namespace parquetfs::table

@@ -9,13 +9,13 @@
 
 namespace parquetfs::table {
 
-/// The sources as their store spells them. Refuses a URL that is not S3's, and a mix of local and S3 sources.
+/// The sources as their store spells them. They hold no secret. Refuses an unknown scheme, and a mix of stores.
 std::vector<std::string> absolute_sources(const std::vector<std::string>& sources);
 
 /// The options, with more threads by default for sources that are remote.
 ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions options);
 
-/// The store that holds a source.
-std::shared_ptr<io::Store> store_of(const std::string& source, const ReadOptions& options);
+/// The store that holds some sources, which are as they were typed and have passed absolute_sources().
+std::shared_ptr<io::Store> store_of(const std::vector<std::string>& sources, const ReadOptions& options);
 
 }  // namespace parquetfs::table

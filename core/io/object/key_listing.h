@@ -8,17 +8,9 @@
 
 #include "core/base/memory.h"
 #include "core/base/runtime.h"
-#include "core/io/s3/client.h"
+#include "core/io/object/object_service.h"
 
 namespace parquetfs::io {
-
-/// The parameters of a ListObjectsV2.
-struct KeyQuery {
-  std::string prefix;
-  bool one_level = false;  ///< Folders come as prefixes, in place of their keys.
-  bool one_key = false;    ///< To a page.
-  std::string after;       ///< A name below the prefix. A server may ignore it.
-};
 
 /// Follows the pages of a listing, and gives each key once, in whatever order the server sends them.
 ///
@@ -26,14 +18,15 @@ struct KeyQuery {
 /// keys are limited by `--memory`.
 class KeyListing {
  public:
-  /// Errors name `path`. The context and the client outlive this.
-  KeyListing(const IoContext& io, S3Client& client, S3Path path) : io_(io), client_(client), path_(std::move(path)) {}
+  /// Errors name `path`. The context and the service outlive this.
+  KeyListing(const IoContext& io, ObjectService& service, ObjectPath path)
+      : io_(io), service_(service), path_(std::move(path)) {}
 
   /// Hands on each page until `take` returns false. Returns the server's refusal, if it gives one.
   /// A further call is for the keys behind a doubled `/`. It shares the limits, and refuses a name that came before.
   std::optional<Error> read(const KeyQuery& query, const std::function<bool(ListingPage&)>& take);
 
-  const S3Path& path() const { return path_; }
+  const ObjectPath& path() const { return path_; }
   bool empty() const { return names_ == 0; }
   /// A name is a key, or a folder's prefix, less the prefix of its query.
   bool has_given(std::string_view name) const;
@@ -55,8 +48,8 @@ class KeyListing {
   bool add(std::string_view key, size_t prefix_size);
 
   const IoContext& io_;
-  S3Client& client_;
-  const S3Path path_;
+  ObjectService& service_;
+  const ObjectPath path_;
   Array<Name> table_;  ///< Open addressing, up to three quarters full.
   uint16_t reads_ = 0;
   size_t names_ = 0, bytes_ = 0, repeats_ = 0, thin_pages_ = 0;

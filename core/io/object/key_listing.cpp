@@ -1,4 +1,4 @@
-#include "core/io/s3/key_listing.h"
+#include "core/io/object/key_listing.h"
 
 #include <xxhash.h>
 
@@ -16,42 +16,26 @@ constexpr size_t kMostRepeatedKeys = 100'000;
 constexpr size_t kBytesOfKey = 32;
 constexpr size_t kLeastListingBytes = size_t{64} << 20;
 
-/// In the order of their names, as a signature needs them.
-std::string parameters_of(const KeyQuery& query, const std::string& token) {
-  return fmt::format("{}{}encoding-type=url&list-type=2&{}prefix={}{}",
-                     token.empty() ? "" : "continuation-token=" + url_encoded(token) + '&',
-                     query.one_level ? "delimiter=%2F&" : "", query.one_key ? "max-keys=1&" : "",
-                     url_encoded(query.prefix),
-                     query.after.empty() ? "" : "&start-after=" + url_encoded(query.prefix + query.after));
-}
-
 }  // namespace
 
 std::optional<Error> KeyListing::read(const KeyQuery& query, const std::function<bool(ListingPage&)>& take) {
   ++reads_;
-  ListingPage page;
-  S3Request request{.path = path_};
-  request.find_flaw = [&](const HttpResponse& response) -> std::string {
-    std::optional<ListingPage> parsed = ListingPage::parse(response.body, query.prefix);
-    if (!parsed) return "a listing that cannot be read";
-    page = std::move(*parsed);
-    return {};
-  };
   // Brent's method finds a cycle of any length by keeping one token.
-  std::string kept_token;
+  std::string token, kept_token;
   for (size_t pages = 1;; ++pages) {
-    request.query = parameters_of(query, page.next_token);
-    const HttpResponse response = client_.send(request, io_.stop());
-    if (!response.succeeded()) return client_.refusal(path_, response);
+    std::variant<ListingPage, Error> answer = service_.list(io_, path_, query, token);
+    if (const Error* refusal = std::get_if<Error>(&answer)) return *refusal;
+    auto& page = std::get<ListingPage>(answer);
+    token = page.next_token;
     std::erase_if(page.objects, [&](const ListedObject& object) { return !add(object.key, query.prefix.size()); });
     std::erase_if(page.prefixes, [&](const std::string& prefix) { return !add(prefix, query.prefix.size()); });
     const bool is_thin = page.objects.size() + page.prefixes.size() < kFewKeys;
-    if (!take(page) || page.next_token.empty()) return std::nullopt;
+    if (!take(page) || token.empty()) return std::nullopt;
 
-    if (page.next_token == kept_token) {
+    if (token == kept_token) {
       fail(Fault::kIo, "{}: the server's listing comes back to a page that it already gave", path_.text());
     }
-    if (std::has_single_bit(pages)) kept_token = page.next_token;
+    if (std::has_single_bit(pages)) kept_token = token;
     if (is_thin && ++thin_pages_ > kMostThinPages) {
       past_limit("{}: the server's listing goes on past the limit of {} pages that bring fewer than {} new keys",
                  path_.text(), kMostThinPages, kFewKeys);
@@ -102,7 +86,7 @@ bool KeyListing::add(std::string_view key, size_t prefix_size) {
   }
   // Each level of slashes may have a marker, and a next level.
   if (slot.read != 0 && !below.empty() && below != "/") {
-    refused("{} and another key differ only by a doubled `/`", S3Path{path_.bucket, std::string(key)}.text());
+    refused("{} and another key differ only by a doubled `/`", ObjectPath{path_.root, std::string(key)}.text());
   }
   names_ += slot.read == 0 ? 1 : 0;
   slot = name;

@@ -1,0 +1,88 @@
+#include "core/io/aws/profile.h"
+
+#include <cctype>
+
+#include "core/base/error.h"
+#include "core/base/process.h"
+#include "core/base/text.h"
+
+namespace parquetfs::io {
+namespace {
+
+using IniSection = std::map<std::string, std::string, std::less<>>;
+using IniFile = std::map<std::string, IniSection>;
+
+constexpr std::string_view kBlanks = " \t\r";
+
+/// `[ profile  "a b" ]` is `profile a b`.
+std::string section_name(std::string_view line) {
+  const std::string_view name = trimmed(line.substr(1, line.rfind(']') - 1));
+  const std::string_view kind = name.substr(0, name.find_first_of(kBlanks));
+  if (kind == name || (kind != "profile" && kind != "services")) return std::string(name);
+  return fmt::format("{} {}", kind, trimmed(name.substr(kind.size()), " \t\"'"));
+}
+
+/// A mistake is reported by its line's number alone, since the line may hold a secret.
+IniFile parse_ini(std::string_view text, const std::string& path) {
+  IniFile file;
+  IniSection* section = nullptr;
+  std::string parent;
+  size_t parent_indent = std::string_view::npos;
+  for (size_t start = 0, number = 1; start < text.size(); ++number) {
+    const std::string_view whole = text.substr(start, text.find('\n', start) - start);
+    start += whole.size() + 1;
+    const std::string_view line = trimmed(whole);
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+    if (line.starts_with('[') && line.find(']') != std::string_view::npos) {
+      section = &file[section_name(line)];
+      parent_indent = std::string_view::npos;
+      continue;
+    }
+    const size_t indent = whole.find_first_not_of(kBlanks);
+    const bool is_nested = indent > parent_indent;
+    const size_t mark = line.find_first_of("=:");
+    if (mark == std::string_view::npos && is_nested) continue;  // The rest of a long value.
+    if (mark == std::string_view::npos || section == nullptr) {
+      refused("{}: line {} is neither a [section] nor a setting in one", path, number);
+    }
+    std::string name(trimmed(line.substr(0, mark)));
+    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    (*section)[is_nested ? fmt::format("{}.{}", parent, name) : name] = trimmed(line.substr(mark + 1));
+    if (is_nested) continue;
+    parent = name;
+    parent_indent = indent;
+  }
+  return file;
+}
+
+IniFile read_aws_file(const char* variable, std::string_view name) {
+  const std::string path = user_path(first_given({environment_variable(variable), fmt::format("~/.aws/{}", name)}));
+  return parse_ini(read_user_file(path).value_or(""), path);
+}
+
+}  // namespace
+
+AwsProfile::AwsProfile(std::string name) : name_(std::move(name)) {
+  if (name_.empty()) name_ = environment_variable("AWS_PROFILE");
+  if (name_.empty()) name_ = environment_variable("AWS_DEFAULT_PROFILE");
+  if (name_.empty()) name_ = "default";
+  IniFile credentials = read_aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials");
+  IniFile config = read_aws_file("AWS_CONFIG_FILE", "config");
+  if (name_ != "default" && !credentials.contains(name_) && !config.contains("profile " + name_)) {
+    refused("the AWS profile '{}' is in neither the credentials file nor the config file", name_);
+  }
+  settings_ = std::move(credentials[name_]);
+  // One file's token must not join the other file's keys.
+  if (settings_.contains("aws_access_key_id")) settings_.try_emplace("aws_session_token");
+  settings_.merge(config["profile " + name_]);
+  if (name_ == "default") settings_.merge(config[name_]);
+  for (const auto& [setting, value] : config["services " + (*this)["services"]])
+    settings_["services." + setting] = value;
+}
+
+std::string AwsProfile::operator[](std::string_view setting) const {
+  const auto found = settings_.find(setting);
+  return found != settings_.end() ? found->second : "";
+}
+
+}  // namespace parquetfs::io

@@ -1,0 +1,40 @@
+#include "core/io/stores.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/io/s3/s3_store.h"
+
+namespace parquetfs::io {
+namespace {
+
+/// The text is not repeated in a message, since some tools take `s3://key:secret@bucket`.
+std::string source_path(std::optional<ObjectPath> path, std::string_view form) {
+  if (!path) fail(Fault::kUsage, "{}", form);
+  path->key.erase(path->key.find_last_not_of('/') + 1);
+  return path->text();
+}
+
+constexpr StoreKind kStoreKinds[] = {
+    {"S3", "s3 s3a s3n",
+     [](std::string_view source) {
+       return source_path(parse_s3_path(source),
+                          "an S3 source is s3://BUCKET/PREFIX, with only letters, digits and `-._` in BUCKET");
+     },
+     [](const ReadOptions& options, std::span<const std::string> /*sources*/) {
+       return s3_store(S3Settings::resolve(options));
+     }},
+};
+
+}  // namespace
+
+const StoreKind* store_kind_of(std::string_view source) {
+  const std::string scheme = scheme_of(source);
+  if (scheme.empty()) return nullptr;
+  const auto takes_it = [&](const StoreKind& kind) { return std::ranges::count(split(kind.schemes, " "), scheme) > 0; };
+  const StoreKind* found = std::ranges::find_if(kStoreKinds, takes_it);
+  return found != std::end(kStoreKinds) ? found : nullptr;
+}
+
+}  // namespace parquetfs::io
