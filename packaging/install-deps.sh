@@ -17,7 +17,7 @@ package_checkers=(fish lintian man-db systemd zsh)
 
 for flag in "$@"; do
   case $flag in
-    --tests) packages+=("${test_libraries[@]}" "${programs_tried_on_mounts[@]}" bindfs cmark-gfm openjdk-17-jre-headless "${package_checkers[@]}") ;;
+    --tests) packages+=("${test_libraries[@]}" "${programs_tried_on_mounts[@]}" bindfs cmark-gfm iproute2 openjdk-17-jre-headless "${package_checkers[@]}") ;;
     --lint) packages+=("${test_libraries[@]}" libbenchmark-dev git clang-format-16 clang-tidy-16 shellcheck) ;;
     --sanitize) packages+=("${test_libraries[@]}" clang-16 libclang-rt-16-dev llvm-16) ;;
     --package) packages+=(dpkg-dev file) ;;

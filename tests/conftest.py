@@ -1,5 +1,6 @@
 """Fixtures for the tests that drive the built program from outside."""
 
+import ctypes
 import json
 import os
 import re
@@ -16,6 +17,14 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # A shell starts a background job with SIGINT ignored, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    """Moves the run, and all that it starts, into a network namespace that has only loopback."""
+    clone_newnet = 0x40000000
+    config.has_own_network = ctypes.CDLL(None).unshare(clone_newnet) == 0
+    if config.has_own_network:
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 
 class Program:

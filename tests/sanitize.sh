@@ -27,7 +27,7 @@ if [[ $mode == program ]]; then
   packaging/install-deps.sh --tests
   cmake --build "build/$mode" --parallel "$(nproc)" --target parquetfs
   peers=$(tests/peers.sh --tests)
-  PARQUETFS=build/$mode/parquetfs PATH=$peers:$PATH exec pytest -q tests/mount tests/s3 tests/lakehouse "$@"
+  PARQUETFS=build/$mode/parquetfs PATH=$peers:$PATH exec pytest -q tests/mount tests/remote tests/lakehouse "$@"
 fi
 
 suites=("${suites[@]/%/_test}")

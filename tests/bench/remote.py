@@ -11,8 +11,8 @@ from ours import Parquetfs, timed
 from reads import MOST_BYTES_READ
 from results import Results
 
-sys.path.append(str(Path(__file__).parents[1] / "s3"))
-from s3_proxy import Proxy
+sys.path.append(str(Path(__file__).parents[1] / "remote"))
+from fault_proxy import Proxy
 from s3_server import KEY_ID, SECRET, run_minio
 
 DELAY_MS = 30

@@ -84,7 +84,7 @@ def test_a_failure_has_a_reason_and_the_status_of_mount(system, command, status,
 
 
 def test_an_fstab_line_mounts_s3(system, source, tmp_path, monkeypatch, pytestconfig):
-    monkeypatch.syspath_prepend(pytestconfig.rootpath / "tests/s3")
+    monkeypatch.syspath_prepend(pytestconfig.rootpath / "tests/remote")
     from s3_server import KEY_ID, SECRET, run_minio
 
     (tmp_path / "minio").mkdir()

@@ -1,8 +1,8 @@
 """Listings of very many pages, and listings that never end."""
 
 import pytest
-from s3_proxy import reply
-from s3_tables import csv_of, parquet_of
+from fault_proxy import reply
+from small_tables import csv_of, parquet_of
 
 DATA = parquet_of([1])
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from mount.mounts import wait_until
-from s3_tables import parquet_of
+from small_tables import parquet_of
 
 KIB = 1024
 MIB = KIB * KIB

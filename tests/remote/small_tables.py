@@ -1,4 +1,4 @@
-"""Small tables for the S3 tests."""
+"""Small tables for the tests of remote sources."""
 
 import io
 

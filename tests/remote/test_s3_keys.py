@@ -3,8 +3,8 @@
 from urllib.parse import quote_plus
 
 import pytest
-from s3_proxy import reply
-from s3_tables import csv_of, parquet_of
+from fault_proxy import reply
+from small_tables import csv_of, parquet_of
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import signal
 from collections import Counter
 
 import pytest
+from fault_proxy import reply
 from mount.mounts import PROMPTLY, ready_reader, shell, wait_until, wait_until_steady
-from s3_proxy import reply
-from s3_tables import csv_of, parquet_of
+from small_tables import csv_of, parquet_of
 
 ROWS = 400_000  # Too many to come with the footer, or to be rendered by an open.
 

@@ -2,22 +2,16 @@
 
 import errno
 import os
-import random
 import re
 
 import pytest
-from s3_proxy import reply
-from s3_server import SECRET, free_port
-from s3_tables import csv_of, parquet_of
+from fault_proxy import FAULTS, one_in_five, reply
+from s3_server import SECRET
+from servers import free_port
+from small_tables import csv_of, parquet_of
 
 FILES = 60
 ROWS = 20_000
-
-
-def short_body(head, body):
-    """A whole answer, as far as HTTP can tell, that holds too little."""
-    half = body[: len(body) // 2]
-    return re.sub(rb"(?i)content-length: \d+", b"Content-Length: %d" % len(half), head) + half if body else head
 
 
 def long_body(head, body):
@@ -26,18 +20,6 @@ def long_body(head, body):
 
 def other_range(head, body):
     return re.sub(rb"bytes (\d+)-", rb"bytes 1\1-", head) + bytes(len(body))
-
-
-FAULTS = [
-    "reset",
-    "cut",
-    short_body,
-    reply(500, b"<Error><Code>InternalError</Code></Error>"),
-    reply(502, b"<html>"),
-    reply(503, b"<Error><Code>SlowDown</Code></Error>"),
-    reply(504),
-    reply(429),
-]
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +44,7 @@ def on_reads(fault):
 
 def test_one_request_in_five_fails(parquetfs, mount, proxy, many):
     source, expected = many
-    chance = random.Random(1)
-    proxy.fault = lambda request: chance.choice(FAULTS) if chance.random() < 0.2 else None
+    proxy.fault = one_in_five()
     assert parquetfs.cat(source, "id.csv") == expected
     assert (mount(source) / "id.csv").read_bytes() == expected
     assert len(proxy.requests) > 200
@@ -116,8 +97,14 @@ def test_a_server_that_is_down(parquetfs, table):
 
 def test_a_server_that_is_silent(parquetfs, proxy, table):
     proxy.fault = lambda request: "silent"
-    assert "timed out" in parquetfs.error("cat", table, "id.csv")
-    assert len(proxy.requests) == 3
+    assert "timed out: it sent nothing for 1 s" in parquetfs.error("cat", table, "id.csv", "--timeout", "1")
+    assert len(proxy.requests) == 2
+
+
+def test_a_slow_answer_is_waited_for(parquetfs, proxy, table):
+    proxy.delay = 3.2
+    assert parquetfs.cat(f"{table}/part.parquet", "id.csv") == csv_of([1, 2])
+    assert [request.method for request in proxy.requests] == ["HEAD", "HEAD", "GET"]
 
 
 def test_a_mount_outlives_a_refusal(mount, proxy, table):

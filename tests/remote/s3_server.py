@@ -4,22 +4,16 @@ import hashlib
 import hmac
 import http.client
 import json
-import socket
-import subprocess
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from servers import free_port, running
+
 KEY_ID = "parquetfs-test-key"
 SECRET = "parquetfs-test-secret"
 REGION = "us-east-1"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Server:
@@ -103,7 +97,6 @@ def run_minio(program, folder):
     for name in ["data", "certs"]:
         (folder / name).mkdir()
     environment = {
-        "HOME": str(folder),
         "MINIO_ROOT_USER": KEY_ID,
         "MINIO_ROOT_PASSWORD": SECRET,
         "MINIO_SITE_REGION": REGION,
@@ -114,17 +107,5 @@ def run_minio(program, folder):
         "MINIO_API_REQUESTS_MAX": "1000",
     }
     options = ["--quiet", "--address", f"127.0.0.1:{server.port}", "--certs-dir", folder / "certs"]
-    log = folder / "minio.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [program, "server", *options, folder / "data"], env=environment, stdout=output, stderr=output
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while not server.is_ready():
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.05)
+    with running([program, "server", *options, folder / "data"], folder, server.is_ready, environment):
         yield server
-    finally:
-        process.kill()
-        process.wait()

@@ -1,6 +1,8 @@
-"""A loopback proxy in front of the S3 server, which counts requests and adds delay and faults."""
+"""A loopback proxy in front of a server, which counts requests and adds delay and faults."""
 
 import asyncio
+import random
+import re
 import threading
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -30,8 +32,32 @@ def reply(status, body=b"", headers=()):
     return "\r\n".join(lines).encode() + body
 
 
+def short_body(head, body):
+    """A whole answer, as far as HTTP can tell, that holds too little."""
+    half = body[: len(body) // 2]
+    return re.sub(rb"(?i)content-length: \d+", b"Content-Length: %d" % len(half), head) + half if body else head
+
+
+FAULTS = [
+    "reset",
+    "cut",
+    short_body,
+    reply(500, b"<Error><Code>InternalError</Code></Error>"),
+    reply(502, b"<html>"),
+    reply(503, b"<Error><Code>SlowDown</Code></Error>"),
+    reply(504),
+    reply(429),
+]
+
+
+def one_in_five(faults=FAULTS):
+    """For Proxy.fault."""
+    chance = random.Random(1)
+    return lambda request: chance.choice(faults) if chance.random() < 0.2 else None
+
+
 class Proxy:
-    """Passes on requests that have no body.
+    """Passes requests on, with their Host header as it is.
 
     `delay` is in seconds. `fault(request)` returns None to pass the request on, or else one of:
       "reset"     the connection is dropped
@@ -92,6 +118,7 @@ class Proxy:
         """Returns whether the connection goes on."""
         method, target, _ = head.decode().split(" ", 2)
         request = Request(method, unquote(target), headers_in(head))
+        head += await reader.readexactly(int(request.headers.get("content-length", 0)))
         self.requests.append(request)
         fault = self.fault(request)
         if fault == "reset":
@@ -121,8 +148,15 @@ class Proxy:
         return b"connection: close" not in head.lower()
 
     @staticmethod
-    async def _ask(request_head, method, reader, writer):
-        writer.write(request_head)
+    async def _ask(request, method, reader, writer):
+        """An answer that comes in chunks is joined, and given a length."""
+        writer.write(request)
         head = await reader.readuntil(b"\r\n\r\n")
-        size = 0 if method == "HEAD" else int(headers_in(head)["content-length"])
-        return head, await reader.readexactly(size)
+        headers = headers_in(head)
+        if method == "HEAD" or "transfer-encoding" not in headers:
+            return head, await reader.readexactly(0 if method == "HEAD" else int(headers.get("content-length", 0)))
+        body = b""
+        while size := int(await reader.readline(), 16):
+            body += (await reader.readexactly(size + 2))[:size]
+        await reader.readline()
+        return re.sub(rb"(?i)transfer-encoding: chunked", b"Content-Length: %d" % len(body), head), body

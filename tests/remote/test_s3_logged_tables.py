@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from s3_tables import csv_of
+from small_tables import csv_of
 
 sys.path.append(str(Path(__file__).parents[1] / "lakehouse"))
 from iceberg_model import ModelTable

@@ -2,7 +2,7 @@
 
 import pytest
 from mount.mounts import wait_until
-from s3_tables import parquet_of
+from small_tables import parquet_of
 
 FILES = 20
 

@@ -6,9 +6,10 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from s3_proxy import Proxy, reply
-from s3_server import KEY_ID, SECRET, free_port
-from s3_tables import csv_of, parquet_of
+from fault_proxy import Proxy, reply
+from s3_server import KEY_ID, SECRET
+from servers import free_port
+from small_tables import csv_of, parquet_of
 
 KEYS = f"aws_access_key_id = {KEY_ID}\naws_secret_access_key={SECRET}\n"
 WRONG_KEYS = "aws_access_key_id = wrong-key\naws_secret_access_key = wrong-secret\n"
