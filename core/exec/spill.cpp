@@ -1,9 +1,6 @@
 #include "core/exec/spill.h"
 
-#include <fcntl.h>
-
 #include <cerrno>
-#include <cstdlib>
 #include <map>
 #include <system_error>
 
@@ -52,17 +49,9 @@ void StepMemory::call_in_offers() {
   for (auto& [owner, spill] : offers) runtime_.pool().submit(std::move(spill));
 }
 
-std::string spill_folder(const ReadOptions& options) {
-  if (!options.temp_dir.empty()) return options.temp_dir;
-  const char* usual = std::getenv("TMPDIR");
-  return usual != nullptr && *usual != '\0' ? usual : "/var/tmp";
-}
-
-/// Unlike O_TMPFILE, unlinking works on every filesystem.
-SpillFile::SpillFile(std::string folder, ReadTally* tally) : folder_(std::move(folder)), tally_(tally), file_(-1) {
-  std::string path = folder_ + "/.spill-XXXXXX";
-  file_ = FileDescriptor(mkostemp(path.data(), O_CLOEXEC));
-  if (!file_.is_open() || unlink(path.c_str()) != 0) fail_to("create", errno);
+SpillFile::SpillFile(std::string folder, ReadTally* tally)
+    : folder_(std::move(folder)), tally_(tally), file_(open_unnamed_file(folder_)) {
+  if (!file_.is_open()) fail_to("create", errno);
 }
 
 SpillRange SpillFile::append(std::string_view block) {
@@ -91,21 +80,11 @@ SpillRange SpillFile::append_bytes(std::string_view bytes) {
 }
 
 void SpillFile::write_bytes(uint64_t offset, std::string_view bytes) const {
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        pwrite(file_.number(), bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done)));
-    if (count < 0) fail_to("write", errno);
-    done += static_cast<size_t>(count);
-  }
+  if (!write_at(file_, offset, bytes)) fail_to("write", errno);
 }
 
 void SpillFile::read_bytes(uint64_t offset, char* to, size_t size) const {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(pread(file_.number(), to + done, size - done, static_cast<off_t>(offset + done)));
-    if (count <= 0) fail_to("read", count < 0 ? errno : EIO);
-    done += static_cast<size_t>(count);
-  }
+  if (!read_at(file_, offset, {to, size})) fail_to("read", errno);
 }
 
 void SpillFile::fail_to(std::string_view action, int error) const {

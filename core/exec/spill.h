@@ -8,7 +8,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/runtime.h"
-#include "core/base/system.h"
+#include "core/base/temp_file.h"
 
 // A step that must see all its input holds what its StepMemory allows, and puts the rest in a SpillFile.
 
@@ -48,15 +48,12 @@ struct SpillRange {
   bool empty() const { return begin == end; }
 };
 
-/// `--temp-dir`, or else $TMPDIR, or else /var/tmp.
-std::string spill_folder(const ReadOptions& options);
-
 /// Blocks of bytes in a file that has no name, so that nothing is left however the process ends. Safe from any thread.
 class SpillFile {
  public:
   /// The tally, if there is one, must outlive the last append().
   explicit SpillFile(std::string folder, ReadTally* tally = nullptr);
-  explicit SpillFile(const IoContext& io) : SpillFile(spill_folder(io.options()), io.tally()) {}
+  explicit SpillFile(const IoContext& io) : SpillFile(temp_folder(io.options()), io.tally()) {}
 
   uint64_t size() const { return size_; }
   SpillRange append(std::string_view block);

@@ -7,7 +7,9 @@
 
 #include "core/base/error.h"
 #include "core/io/local/local_store.h"
+#include "core/io/stores.h"
 #include "core/table/catalog/logged_table.h"
+#include "core/table/catalog/source_names.h"
 #include "core/table/plain/sources.h"
 #include "core/value/parse/ddl.h"
 
@@ -50,22 +52,50 @@ bool starts_as_json(TextInput& input) {
   return row.starts_with("{\"") || row.starts_with("{}") || start == "[]";
 }
 
+/// For a regular file. `read_start` is called only if the name leaves a doubt.
+bool holds_text(const std::string& path, const std::function<void(std::span<char>)>& read_start) {
+  if (has_suffix(path, {".parquet"}) || table::is_iceberg_metadata({.path = path})) return false;
+  if (is_named_json(path) == false) return true;
+  std::array<char, 4> magic{};
+  read_start(magic);
+  const std::string_view start(magic.data(), magic.size());
+  return start != "PAR1" && start != "PARE";
+}
+
 bool is_text_path(const std::string& path) {
   if (path == "-") return true;
   std::error_code ignored;
   const files::file_type type = files::status(path, ignored).type();
   if (type == files::file_type::fifo || type == files::file_type::character) return true;
-  if (type != files::file_type::regular || has_suffix(path, {".parquet"})) return false;
-  if (is_named_json(path) == false) return true;
-  std::array<char, 4> magic{};
-  std::ifstream(path).read(magic.data(), magic.size());
-  const std::string_view start(magic.data(), magic.size());
-  return start != "PAR1" && start != "PARE" && !table::is_iceberg_metadata({.path = path});
+  const auto read_start = [&](std::span<char> out) { std::ifstream(path).read(out.data(), std::ssize(out)); };
+  return type == files::file_type::regular && holds_text(path, read_start);
 }
 
-bool is_stored_file(const std::string& path) {
+/// The files that a remote path or pattern names, if it names some and all are text.
+std::vector<io::FileInfo> remote_text_at(const IoContext& io, io::Store& store, const std::string& path) {
+  if (has_suffix(path, {".parquet"})) return {};
+  std::vector<io::FileInfo> found;
+  if (const std::optional<table::SourceGlob> glob = table::parse_source_glob(io, store, path)) {
+    for (table::GlobMatch& match : table::expand(io, store, *glob, table::GlobFiles::kAny)) {
+      if (found.empty() || found.back().path != match.info.path) found.push_back(std::move(match.info));
+    }
+  } else if (std::optional<io::FileInfo> file = store.stat(io, path)) {
+    found.push_back(*std::move(file));
+  } else {
+    refused("{}: no such file or folder", path);
+  }
+  const auto is_text = [&](const io::FileInfo& file) {
+    const auto read_start = [&](std::span<char> out) {
+      store.open(io, file)->read(0, out.first(std::min(out.size(), file.size)));
+    };
+    return !file.is_folder && holds_text(file.path, read_start);
+  };
+  return std::ranges::all_of(found, is_text) ? found : std::vector<io::FileInfo>();
+}
+
+bool is_stored_file(const TextFile& file) {
   std::error_code unknown;
-  return path != "-" && files::is_regular_file(path, unknown);
+  return file.remote || (file.info.path != "-" && files::is_regular_file(file.info.path, unknown));
 }
 
 class TextReader final : public exec::StreamReader {
@@ -102,33 +132,56 @@ bool TextOptions::is_folder_key(std::string_view name) const {
   return std::ranges::any_of(folder_keys, [&](const std::string& key) { return same_letters(key, name); });
 }
 
-std::vector<std::string> text_paths(const IoContext& io, const std::vector<std::string>& sources) {
-  std::vector<std::string> paths;
-  for (const std::string& source : sources) std::ranges::move(paths_named_by(io, source), std::back_inserter(paths));
-  return paths;
+std::vector<TextFile> local_text_files(const IoContext& io, const std::vector<std::string>& sources) {
+  std::vector<TextFile> found;
+  for (const std::string& source : sources)
+    std::ranges::transform(paths_named_by(io, source), std::back_inserter(found), TextFile::local);
+  return found;
 }
 
-TextFiles::TextFiles(std::vector<std::string> paths, TextOptions given, TakeNote take_note)
+std::vector<TextFile> remote_text_files(const IoContext& io, const std::vector<std::string>& sources) {
+  if (std::ranges::none_of(sources, io::store_kind_of)) return {};
+  const std::vector<std::string> paths = table::absolute_sources(sources);
+  const std::shared_ptr<io::Store> store = table::store_of(sources, io.options());
+  std::vector<TextFile> found;
+  std::string a_table;
+  for (const std::string& path : paths) {
+    const size_t before = found.size();
+    for (io::FileInfo& file : remote_text_at(io, *store, path)) found.push_back({std::move(file), store});
+    if (found.size() == before) a_table = path;
+  }
+  if (!found.empty() && !a_table.empty()) refuse_text_with_table(found.front().info.path, a_table);
+  return found;
+}
+
+void refuse_text_with_table(std::string_view text, std::string_view table) {
+  fail(Fault::kUsage, "{} is text and {} is not; one write reads text or tables, not both", text, table);
+}
+
+TextFiles::TextFiles(const IoContext& io, std::vector<TextFile> files, TextOptions given, TakeNote take_note)
     : options(std::move(given)),
       note(each_once(std::move(take_note))),
-      paths_(std::move(paths)),
-      input_(std::make_unique<TextInput>(paths_.front(), options.encoding)),
-      can_be_read_again_(input_->can_be_read_again() && std::all_of(paths_.begin() + 1, paths_.end(), is_stored_file)) {
+      io_(io),
+      files_(std::move(files)),
+      input_(std::make_unique<TextInput>(io, files_.front(), options.encoding)),
+      can_be_read_again_(input_->can_be_read_again() && std::all_of(files_.begin() + 1, files_.end(), is_stored_file)) {
 }
 
 void TextFiles::open(size_t number) {
-  input_ = std::make_unique<TextInput>(paths_[number], options.encoding);
+  input_ = std::make_unique<TextInput>(io_, files_[number], options.encoding);
   number_ = number;
 }
 
 void TextFiles::report_progress() const {
   const std::optional<double> share = input_->progress();
-  options.progress(share ? (static_cast<double>(number_) + *share) / static_cast<double>(paths_.size()) : -1);
+  options.progress(share ? (static_cast<double>(number_) + *share) / static_cast<double>(files_.size()) : -1);
 }
 
-TextSource::TextSource(const IoContext& io, const std::vector<std::string>& paths, TextOptions options, TakeNote note) {
+TextSource::TextSource(const IoContext& io, const std::vector<TextFile>& sources, TextOptions options, TakeNote note) {
+  std::vector<std::string> paths(sources.size());
+  std::ranges::transform(sources, paths.begin(), [](const TextFile& file) { return file.info.path; });
   if (std::ranges::count(paths, "-") > 1) fail(Fault::kUsage, "standard input can be only one of the sources");
-  files_ = std::make_unique<TextFiles>(paths, std::move(options), std::move(note));
+  files_ = std::make_unique<TextFiles>(io, sources, std::move(options), std::move(note));
   bool is_json = files_->options.format == InputFormat::kJsonl;
   if (!files_->options.format) {
     const std::optional<bool> named = is_named_json(paths.front());

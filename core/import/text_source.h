@@ -45,12 +45,12 @@ struct TextOptions {
 /// The files of a source. One file is open at a time, starting with the first.
 class TextFiles {
  public:
-  TextFiles(std::vector<std::string> paths, TextOptions given, TakeNote take_note);
+  TextFiles(const IoContext& io, std::vector<TextFile> files, TextOptions given, TakeNote take_note);
 
   TextInput& input() const { return *input_; }
   /// Of the open file, from 0.
   size_t number() const { return number_; }
-  bool is_last() const { return number_ + 1 == paths_.size(); }
+  bool is_last() const { return number_ + 1 == files_.size(); }
   /// False if any file is a pipe.
   bool can_be_read_again() const { return can_be_read_again_; }
   void open(size_t number);
@@ -60,7 +60,8 @@ class TextFiles {
   const TakeNote note;
 
  private:
-  std::vector<std::string> paths_;
+  const IoContext io_;
+  std::vector<TextFile> files_;
   size_t number_ = 0;
   std::unique_ptr<TextInput> input_;
   bool can_be_read_again_;
@@ -88,7 +89,7 @@ std::unique_ptr<TextParser> open_json(const IoContext& io, TextFiles& files);
 /// The rows of CSV, TSV or JSON Lines files, plain or compressed, one after another, parsed in parallel.
 class TextSource final : public exec::Stream {
  public:
-  TextSource(const IoContext& io, const std::vector<std::string>& paths, TextOptions options, TakeNote note);
+  TextSource(const IoContext& io, const std::vector<TextFile>& sources, TextOptions options, TakeNote note);
 
   std::span<const Field> fields() const override { return parser_->fields(); }
   std::unique_ptr<exec::StreamReader> read(const IoContext& io) const override;
@@ -103,7 +104,12 @@ class TextSource final : public exec::Stream {
 /// Whether a source is text, not a table: `-`, a pipe, or a local file that is not Parquet or a table's metadata.
 bool is_text_source(const std::string& source);
 
-/// The sources, with each pattern replaced by its files in order of path.
-std::vector<std::string> text_paths(const IoContext& io, const std::vector<std::string>& sources);
+/// The local sources, with each pattern replaced by its files in order of path.
+std::vector<TextFile> local_text_files(const IoContext& io, const std::vector<std::string>& sources);
+
+/// The same of sources in a remote store. Empty if they are tables, or are not in one.
+std::vector<TextFile> remote_text_files(const IoContext& io, const std::vector<std::string>& sources);
+
+[[noreturn]] void refuse_text_with_table(std::string_view text, std::string_view table);
 
 }  // namespace parquetfs::import

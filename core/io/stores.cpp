@@ -5,6 +5,8 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/io/s3/s3_store.h"
+#include "core/io/web/hugging_face.h"
+#include "core/io/web/web_store.h"
 
 namespace parquetfs::io {
 namespace {
@@ -17,6 +19,8 @@ std::string source_path(std::optional<ObjectPath> path, std::string_view form) {
 }
 
 constexpr StoreKind kStoreKinds[] = {
+    {"web", "https http", web_path, web_store},
+    {"Hugging Face", "hf", hugging_face_path, hugging_face_store},
     {"S3", "s3 s3a s3n",
      [](std::string_view source) {
        return source_path(parse_s3_path(source),

@@ -110,7 +110,7 @@ void raise_open_file_limit() {
 std::string kernel_options(const Command& command) {
   std::string options = command.allow_other ? "allow_other,default_permissions," : "";
   options += "ro,noexec,subtype=parquetfs,fsname=";
-  for (const char c : real_path(command.sources.front())) {
+  for (const char c : real_path(table::shown_source(command.sources.front()))) {
     if (c == ',' || c == '\\') options += '\\';
     options += c;
   }
@@ -144,7 +144,7 @@ void run_mount(const Command& command) {
   leave_on_signals();
   {
     const Session session(runtime, filesystem, folder, kernel_options(command), [] { sem_post(&time_to_leave); });
-    log(LogLevel::kInfo, fmt::format("mounted {} on {}", command.sources.front(), folder));
+    log(LogLevel::kInfo, fmt::format("mounted {} on {}", table::shown_source(command.sources.front()), folder));
     if (daemon) daemon->report_ready();
     while (sem_wait(&time_to_leave) != 0) continue;
   }

@@ -73,7 +73,8 @@ void read_text(const Bundle& bundle, std::string_view suffix) {
   }
   Runtime runtime(read);
   const IoContext io(runtime);
-  const import::TextSource source(io, files.write(bundle, suffix), text, [](const std::string& /*note*/) {});
+  const import::TextSource source(io, import::local_text_files(io, files.write(bundle, suffix)), text,
+                                  [](const std::string& /*note*/) {});
   for (int pass = 0;; ++pass) {
     try {
       return exec::read_in_order(io, source, [&](const Batch& batch) { check_batch(source.fields(), batch); });

@@ -108,7 +108,7 @@ void pack_rows(const IoContext& io, const exec::Rows& rows, const SideTable& sid
 void read_lines(const IoContext& io, const SideTable& side, SideRows& out) {
   constexpr size_t kBlock = size_t{64} << 10;
   out.fields = {{"value", Type::of(Kind::kString)}};
-  import::TextInput input(side.path, {});
+  import::TextInput input(io, import::TextFile::local(side.path), {});
   Batch batch{.columns = std::vector<Column>(1)};
   Buffer text;
   for (bool is_last = false; !is_last;) {
@@ -134,7 +134,8 @@ void read_lines(const IoContext& io, const SideTable& side, SideRows& out) {
 }
 
 void read_text(const IoContext& own, const SideTable& side, std::vector<Field> expected, SideRows& out) {
-  const import::TextSource source(own, {side.path}, {.expected = std::move(expected)}, [](const std::string&) {});
+  const import::TextSource source(own, {import::TextFile::local(side.path)}, {.expected = std::move(expected)},
+                                  [](const std::string&) {});
   out.is_text = true;
   for (bool is_whole = false; !is_whole;) {
     try {

@@ -221,7 +221,7 @@ Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::share
     const auto has_files = [](const Location& root) { return !root.listing().snapshot->files.empty(); };
     if (state_->along(io, names, need_of(names), has_files)) return;
   }
-  state_->listings.require_data(io, sources.front());
+  state_->listings.require_data(io, table::shown_source(sources.front()));
 }
 
 Tree::~Tree() { state_->runtime.shared<KeptResults>().clear(); }

@@ -36,14 +36,17 @@ bool is_pipe(const std::string& path) {
 
 /// Names the files as a list or a glob of Parquet files would. A file that is named alone has no folders.
 table::Snapshot list_files(const IoContext& io, std::vector<std::string> sources,
-                           const std::vector<std::string>& paths) {
-  table::Snapshot table{.store = io::local_store(), .version = "text"};
-  const bool is_alone = paths.size() == 1 && paths == sources;
+                           const std::vector<import::TextFile>& files) {
+  const std::shared_ptr<io::Store>& remote = files.front().remote;
+  table::Snapshot table{.store = remote ? remote : io::local_store(), .version = "text"};
+  const bool is_alone =
+      files.size() == 1 && sources.size() == 1 && files.front().info.path == table::shown_source(sources.front());
   std::erase_if(sources, is_pipe);
   const std::string base =
       is_alone || sources.empty() ? "" : table::common_folder(io, *table.store, table::absolute_sources(sources));
-  for (const std::string& path : paths) {
-    const std::string whole = table::absolute_sources({path}).front();
+  for (const import::TextFile& file : files) {
+    const std::string& path = file.info.path;
+    const std::string whole = remote ? path : table::absolute_sources({path}).front();
     const bool has_folders = !base.empty() && whole.starts_with(base) && !is_pipe(path);
     table.add_file(io.budget(), {.path = path},
                    whole.substr(has_folders ? base.size() : table::parent_of(whole).size()));
@@ -83,12 +86,13 @@ TableSource::TableSource(const IoContext& context, const std::vector<std::string
     : io(context) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
   table::ListingCache listings(io.options(), table::store_of(sources, io.options()), paths);
-  listings.require_data(io, sources.front());
+  listings.require_data(io, table::shown_source(sources.front()));
   Location location(io, listings);
   const std::vector<std::string> columns =
       follow_select(select, [&](std::string_view name) { return location.enter(name); });
   if (!location.has_table()) {
-    refused("{}: is a folder of tables; name one of them, or join them with --select @recursive", sources.front());
+    refused("{}: is a folder of tables; name one of them, or join them with --select @recursive",
+            table::shown_source(sources.front()));
   }
   selection = location.selection();
   TableQuery bound = selection.bind(io, columns, Output::kParquet);
@@ -103,14 +107,14 @@ std::vector<Field> TableSource::table_columns() const {
   return columns;
 }
 
-TextTable::TextTable(const IoContext& io, const std::vector<std::string>& sources, import::TextOptions options,
+TextTable::TextTable(const IoContext& io, const std::vector<std::string>& sources,
+                     const std::vector<import::TextFile>& files, import::TextOptions options,
                      std::optional<std::vector<std::string>> wanted, TakeNote note)
     : io_(io), wanted_(std::move(wanted)), note_(each_once(std::move(note))) {
-  const std::vector<std::string> paths = import::text_paths(io, sources);
-  listed_ = list_files(io, sources, paths);
+  listed_ = list_files(io, sources, files);
   for (const table::PartitionColumn& column : listed_.partition_columns)
     options.folder_keys.push_back(column.field.name);
-  text_.emplace(io, paths, options, note_);
+  text_.emplace(io, files, options, note_);
 
   const std::string& schema = io.options().schema;
   const std::vector<Field> declared = schema.empty() ? std::vector<Field>() : parse_ddl(schema);

@@ -27,9 +27,10 @@ struct TableSource {
 /// Files of text as one table. Like Parquet files, they have names in it, and columns from their `key=value` folders.
 class TextTable {
  public:
-  /// With `wanted`, only the folders whose keys are among those names give columns.
-  TextTable(const IoContext& io, const std::vector<std::string>& sources, import::TextOptions options,
-            std::optional<std::vector<std::string>> wanted, TakeNote note);
+  /// `files` are those that the sources name. With `wanted`, only the folders whose keys are among those names give
+  /// columns.
+  TextTable(const IoContext& io, const std::vector<std::string>& sources, const std::vector<import::TextFile>& files,
+            import::TextOptions options, std::optional<std::vector<std::string>> wanted, TakeNote note);
 
   /// Under the types that the text has so far, so to be asked again after exec::FieldsChanged. Steps such as @sort
   /// read the text during the call, and first call `on_reading`.

@@ -4,6 +4,7 @@
 
 #include "core/io/http/url.h"
 #include "core/parquet/write/kept_keys.h"
+#include "core/table/catalog/source_names.h"
 #include "core/table/schema/merged_schema.h"
 #include "core/write/layout/table_writer.h"
 #include "views/meta/report/plain_text.h"
@@ -23,7 +24,7 @@ bool are_text(const std::vector<std::string>& sources) {
   if (std::error_code missing; io::scheme_of(*table).empty() && !std::filesystem::exists(*table, missing)) {
     not_found("{}: no such file or folder", *table);
   }
-  fail(Fault::kUsage, "{} is text and {} is not; one write reads text or tables, not both", *text, *table);
+  import::refuse_text_with_table(*text, table::shown_source(*table));
 }
 
 write::Path checked_destination(const std::string& typed, const WriteOptions& options, bool is_text) {
@@ -32,7 +33,7 @@ write::Path checked_destination(const std::string& typed, const WriteOptions& op
   if (!io::scheme_of(typed).empty()) fail(Fault::kUsage, "DEST must be a local path, not a URL");
   if (is_text && options.deleted) fail(Fault::kUsage, "--delete is for Parquet, and the source is text");
   if (!is_text && !options.text_option.empty()) {
-    fail(Fault::kUsage, "{} is for text, and the source is not a local text file", options.text_option);
+    fail(Fault::kUsage, "{} is for text, and the source is not a text file", options.text_option);
   }
   check_layout_options(options, write::names_one_file(typed));
   return write::resolved(typed);
@@ -80,7 +81,8 @@ WriteJob::WriteJob(Runtime& runtime, std::vector<std::string> sources, const std
       sources_(std::move(sources)),
       options_(std::move(options)),
       note_(std::move(note)),
-      is_text_(are_text(sources_)),
+      remote_text_(import::remote_text_files(io_, sources_)),
+      is_text_(!remote_text_.empty() || are_text(sources_)),
       is_one_file_(write::names_one_file(destination)),
       plain_runtime_(plain_options(runtime.options())),
       work_(checked_destination(destination, options_, is_text_), note_) {
@@ -179,7 +181,8 @@ void WriteJob::open_text() {
     for (const table::PartitionColumn& column : destination_.table->partition_columns)
       wanted->push_back(column.field.name);
   }
-  text_.emplace(io_, sources_, std::move(text), std::move(wanted), note_);
+  text_.emplace(io_, sources_, remote_text_.empty() ? import::local_text_files(io_, sources_) : remote_text_,
+                std::move(text), std::move(wanted), note_);
 }
 
 std::optional<WriteTotals> WriteJob::attempt() {

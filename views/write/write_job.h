@@ -56,6 +56,7 @@ class WriteJob {
   std::vector<std::string> sources_;
   WriteOptions options_;
   TakeNote note_;
+  std::vector<import::TextFile> remote_text_;
   bool is_text_, is_one_file_;
   Runtime plain_runtime_;  ///< For files that the reading options say nothing about.
   const IoContext plain_io_{plain_runtime_};

@@ -14,7 +14,7 @@ namespace parquetfs::exec {
 class Workspace {
  public:
   explicit Workspace(const IoContext& io)
-      : memory_(io.runtime()), folder_(spill_folder(io.options())), tally_(io.tally()) {}
+      : memory_(io.runtime()), folder_(temp_folder(io.options())), tally_(io.tally()) {}
 
   bool try_take(size_t bytes);
   void give_back(size_t bytes);

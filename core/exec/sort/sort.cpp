@@ -112,7 +112,7 @@ class SortedRows final : public Rows {
   /// Moves the records from memory to disk. Readers that are under way keep the memory until they end.
   void spill(const IoContext& io) {
     const std::shared_ptr<const RecordStore> held = store();
-    Runs runs(spill_folder(io.options()), nullptr, held->memory.held(), /*has_fences=*/true);
+    Runs runs(temp_folder(io.options()), nullptr, held->memory.held(), /*has_fences=*/true);
     runs.add(io, held->order, held->memory.held() / rows_ + 1);
     const auto spilled = std::make_shared<RecordStore>(io.runtime());
     spilled->keep_runs(io, runs, segment_rows_);

@@ -39,7 +39,7 @@ Sorter::Sorter(IoContext io, size_t memory, std::string spill_folder)
     : io_(std::move(io)), memory_(memory), spill_folder_(std::move(spill_folder)) {}
 
 Sorter::Sorter(const IoContext& io, StepMemory& memory, uint64_t limit)
-    : Sorter(io, io.budget().share(shares::kSteps), spill_folder(io.options())) {
+    : Sorter(io, io.budget().share(shares::kSteps), temp_folder(io.options())) {
   step_memory_ = &memory;
   limit_ = limit;
   if (limit == 0) bound_ = copy_of_key({});

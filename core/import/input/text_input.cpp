@@ -18,6 +18,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/base/system.h"
 
 namespace parquetfs::import {
@@ -218,23 +219,31 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 [[noreturn]] void fail_with_errno() { corrupt("{}", std::generic_category().message(errno)); }
 
-/// A regular file is read by position, so that standard input that is one can be read again too.
-class StoredStream final : public ByteStream {
+/// The bytes of a source, as they are stored.
+class StoredStream : public ByteStream {
  public:
-  explicit StoredStream(const std::string& source)
+  bool is_regular() const { return size_.has_value(); }
+
+  std::optional<double> progress() const {
+    if (!size_ || *size_ == 0) return std::nullopt;
+    return std::min(1.0, static_cast<double>(position_) / static_cast<double>(*size_));
+  }
+
+ protected:
+  std::optional<off_t> size_;
+  std::atomic<off_t> position_ = 0;
+};
+
+/// A regular file is read by position, so that standard input that is one can be read again too.
+class LocalStream final : public StoredStream {
+ public:
+  explicit LocalStream(const std::string& source)
       : file_(source == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(source.c_str(), O_RDONLY | O_CLOEXEC)) {
     struct stat status {};
     if (!file_.is_open() || fstat(file_.number(), &status) != 0) fail_with_errno();
     if (!S_ISREG(status.st_mode)) return;
     size_ = status.st_size;
     position_ = lseek(file_.number(), 0, SEEK_CUR);
-  }
-
-  bool is_regular() const { return size_.has_value(); }
-
-  std::optional<double> progress() const {
-    if (!size_ || *size_ == 0) return std::nullopt;
-    return std::min(1.0, static_cast<double>(position_) / static_cast<double>(*size_));
   }
 
  private:
@@ -247,8 +256,44 @@ class StoredStream final : public ByteStream {
   }
 
   FileDescriptor file_;
-  std::optional<off_t> size_;
-  std::atomic<off_t> position_ = 0;
+};
+
+/// Fetches a window of several ranges at once. The first is small, since a look at the start may be all that is wanted.
+class RemoteStream final : public StoredStream {
+ public:
+  RemoteStream(const IoContext& io, const TextFile& file) : io_(io), source_(file.remote->open(io, file.info)) {
+    size_ = static_cast<off_t>(file.info.size);
+  }
+
+ private:
+  static constexpr size_t kFirstWindow = size_t{1} << 20, kLongestRange = size_t{4} << 20, kMostRanges = 8;
+  static constexpr Share kWindow{16};
+
+  size_t produce(std::span<char> out) override {
+    if (unread_.empty()) fetch_window();
+    const size_t count = unread_.copy(out.data(), out.size());
+    unread_.remove_prefix(count);
+    position_ += static_cast<off_t>(count);
+    return count;
+  }
+
+  void fetch_window() {
+    const size_t wanted = std::min(
+        {std::max(4 * window_.size(), kFirstWindow), kLongestRange * kMostRanges, io_.budget().share(kWindow)});
+    window_.clear();
+    window_.resize(std::min(wanted, static_cast<size_t>(*size_ - position_)));
+    parallel_for(io_, (window_.size() + kLongestRange - 1) / kLongestRange, [&](size_t i) {
+      const size_t at = i * kLongestRange;
+      source_->read(static_cast<uint64_t>(position_) + at,
+                    {window_.data() + at, std::min(kLongestRange, window_.size() - at)});
+    });
+    unread_ = view_of(window_);
+  }
+
+  const IoContext io_;
+  const std::unique_ptr<io::ByteSource> source_;
+  Buffer window_;
+  std::string_view unread_;
 };
 
 void refuse_other_formats(std::string_view start) {
@@ -313,10 +358,16 @@ struct TextInput::State {
   }
 };
 
-TextInput::TextInput(const std::string& source, const std::string& encoding) : state_(std::make_unique<State>()) {
-  state_->name = source == "-" ? "standard input" : source;
+TextInput::TextInput(const IoContext& io, const TextFile& source, const std::string& encoding)
+    : state_(std::make_unique<State>()) {
+  state_->name = source.info.path == "-" ? "standard input" : source.info.path;
   state_->naming_the_file([&] {
-    auto stored = std::make_unique<StoredStream>(source);
+    std::unique_ptr<StoredStream> stored;
+    if (source.remote) {
+      stored = std::make_unique<RemoteStream>(io, source);
+    } else {
+      stored = std::make_unique<LocalStream>(source.info.path);
+    }
     state_->stored = stored.get();
     state_->text = text_of(std::move(stored), encoding);
   });

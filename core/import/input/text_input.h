@@ -7,14 +7,24 @@
 #include <string>
 #include <string_view>
 
+#include "core/io/store.h"
+
 namespace parquetfs::import {
 
-/// The text of a file or a pipe, or of standard input for `-`: out of gzip or zstd, converted from its encoding to
+/// A local file or a pipe, or standard input for `-`; or one version of a file in a remote store.
+struct TextFile {
+  io::FileInfo info;  ///< Only the path, unless it is remote.
+  std::shared_ptr<io::Store> remote;
+
+  static TextFile local(std::string path) { return {{.path = std::move(path)}}; }
+};
+
+/// The text of a file: out of gzip or zstd, converted from its encoding to
 /// UTF-8, and less any byte order mark. Text that is said to be UTF-8 already is not checked. Errors name the file.
 class TextInput {
  public:
   /// `encoding` is a name that iconv knows, or empty.
-  TextInput(const std::string& source, const std::string& encoding);
+  TextInput(const IoContext& io, const TextFile& source, const std::string& encoding);
   ~TextInput();
 
   /// For messages.

@@ -99,7 +99,7 @@ class HttpClient::Tries {
       request.mend = nullptr;
     }
     request.url = redirect_->text();
-    for (const auto& [name, value] : parameters_in(redirect_->query)) request.secrets.push_back(value);
+    std::ranges::move(secrets_in(*redirect_), std::back_inserter(request.secrets));
     return request;
   }
 
@@ -234,5 +234,7 @@ HttpResponse HttpClient::send(const HttpCall& call, const std::stop_token& stop)
 Error refusal_of(std::string_view subject, std::string_view meaning, const HttpResponse& response) {
   return Error(Fault::kIo, fmt::format("{} ({})", meaning, response.describe())).in_file(subject);
 }
+
+bool is_denial(const Error& error) { return error.fault() == Fault::kIo && error.cause().starts_with("access denied"); }
 
 }  // namespace parquetfs::io

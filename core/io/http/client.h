@@ -54,6 +54,10 @@ class HttpClient {
 };
 
 /// What to tell the user about a refusal: "subject: meaning (HTTP 403 Code: message)".
+/// The meaning starts with "access denied" exactly if the credentials are at fault.
 Error refusal_of(std::string_view subject, std::string_view meaning, const HttpResponse& response);
+
+/// Whether it is a refusal_of() the credentials.
+bool is_denial(const Error& error);
 
 }  // namespace parquetfs::io

@@ -35,7 +35,7 @@ void RangedFile::read(uint64_t offset, std::span<char> out) {
       .subject = file_.path,
       .request = {.headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + out.size() - 1)}}, .into = out},
       .find_flaw = [&](const HttpResponse& response) { return find_flaw(response, offset, out.size()); }};
-  const HttpResponse response = send(std::move(call), pinned_tag());
+  const HttpResponse response = send(std::move(call), offset, pinned_tag());
   if (!response.succeeded()) explain(response);
 }
 
@@ -70,10 +70,14 @@ void RangedFile::check_version(const HttpResponse& response, uint64_t size) {
   if (seen.empty() || wanted.empty() != version_.empty()) {
     fail_as(Fault::kIo, "the server gives no ETag, so a change to the file could go unseen");
   }
-  if ((!wanted.empty() && seen != wanted) || (size != file_.size && !file_.is_recorded)) fail_as_changed();
-  if (size != file_.size)
-    fail_as(Fault::kCorrupt, fmt::format("it has {} bytes, but the table says {}", size, file_.size));
+  if (!wanted.empty() && seen != wanted) fail_as_changed();
+  if (size != file_.size) fail_as_other_size(std::to_string(size));
   if (version_.empty()) version_ = seen;
+}
+
+void RangedFile::fail_as_other_size(std::string_view size) const {
+  if (!file_.is_recorded) fail_as_changed();
+  fail_as(Fault::kCorrupt, fmt::format("it has {} bytes, but the table says {}", size, file_.size));
 }
 
 void RangedFile::explain(const HttpResponse& response) const {

@@ -29,8 +29,9 @@ class RangedFile : public ByteSource {
   void check_unchanged() override {}
 
  protected:
-  /// Gives the call its URL and its credentials, and sends it. `tag` is the version to ask for, and may be empty.
-  virtual HttpResponse send(HttpCall call, const std::string& tag) = 0;
+  /// Gives the call its URL and its credentials, and sends it. It asks for the bytes from `offset`.
+  /// `tag` is the version to ask for, and may be empty.
+  virtual HttpResponse send(HttpCall call, uint64_t offset, const std::string& tag) = 0;
   virtual std::string tag_in(const HttpResponse& response) const = 0;
   /// Whether a refusal says that the file is not there.
   virtual bool is_missing(const HttpResponse& response) const = 0;
@@ -39,6 +40,7 @@ class RangedFile : public ByteSource {
   /// Throws unless the answer is of the version that was opened. `size` is that of the whole file.
   void check_version(const HttpResponse& response, uint64_t size);
   void check_range(uint64_t offset, size_t size) const;
+  [[noreturn]] void fail_as_other_size(std::string_view size) const;
 
   const IoContext io_;
   const FileInfo file_;
@@ -53,6 +55,9 @@ class RangedFile : public ByteSource {
   Mutex mutex_;
   std::string version_ GUARDED_BY(mutex_);
 };
+
+/// How long a listing is trusted, unless `--refresh` says.
+inline constexpr std::chrono::milliseconds kRemoteRefresh{30'000};
 
 inline constexpr Store::Costs kRemoteCosts{
     .footer_guess = uint64_t{64} * 1024, .bridged_gap = uint64_t{256} * 1024, .remote = true};

@@ -75,4 +75,13 @@ NamedValues parameters_in(std::string_view query) {
   return parameters;
 }
 
+std::vector<std::string> secrets_in(const Url& url) {
+  constexpr size_t kShortestSecret = 4;
+  std::vector<std::string> secrets{url.query};
+  for (auto& [name, value] : parameters_in(url.query)) {
+    if (value.size() >= kShortestSecret) secrets.push_back(std::move(value));
+  }
+  return secrets;
+}
+
 }  // namespace parquetfs::io

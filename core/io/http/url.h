@@ -47,4 +47,7 @@ std::string query_of(const NamedValues& parameters);
 /// The parameters of a query, still encoded.
 NamedValues parameters_in(std::string_view query);
 
+/// A query that may be a signature, and those of its values that are long enough to be secret.
+std::vector<std::string> secrets_in(const Url& url);
+
 }  // namespace parquetfs::io

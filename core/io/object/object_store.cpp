@@ -2,6 +2,7 @@
 #include <map>
 #include <tuple>
 
+#include "core/io/disk_cache.h"
 #include "core/io/http/ranged_file.h"
 #include "core/io/object/key_listing.h"
 #include "core/io/object/object_service.h"
@@ -15,7 +16,7 @@ class Object final : public RangedFile {
       : RangedFile(io, std::move(file)), service_(std::move(service)), path_(std::move(path)) {}
 
  private:
-  HttpResponse send(HttpCall call, const std::string& tag) override {
+  HttpResponse send(HttpCall call, uint64_t /*offset*/, const std::string& tag) override {
     return service_->send(io_, path_, std::move(call), tag);
   }
   std::string tag_in(const HttpResponse& response) const override { return service_->tag_in(response); }
@@ -135,9 +136,10 @@ class ObjectStore final : public Store {
   }
 
   std::unique_ptr<ByteSource> open(const IoContext& io, const FileInfo& file) override {
-    FileInfo pinned = file;
-    if (file.is_recorded) pinned.version.clear();
-    return std::make_unique<Object>(io, std::move(pinned), service_, parsed(file.path));
+    const ObjectPath path = parsed(file.path);
+    const FileInfo pinned = version_to_read(io, file, [&] { return find_object(io, path).found; });
+    return with_disk_cache(io, std::make_unique<Object>(io, pinned, service_, path), service_->address_of(path),
+                           pinned);
   }
 
   Costs costs() const override { return kRemoteCosts; }

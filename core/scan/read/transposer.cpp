@@ -83,7 +83,7 @@ class Transposer::Window {
 
  private:
   struct Spilled {
-    explicit Spilled(const IoContext& io) : file(exec::spill_folder(io.options())) {}
+    explicit Spilled(const IoContext& io) : file(temp_folder(io.options())) {}
 
     exec::SpillFile file;
     Array<exec::SpillRange> blocks;  ///< By stripe, then by band.

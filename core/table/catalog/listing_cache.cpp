@@ -7,12 +7,12 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/io/http/ranged_file.h"
 
 namespace parquetfs::table {
 namespace {
 
 constexpr std::chrono::milliseconds kLocalRefresh{1'000};
-constexpr std::chrono::milliseconds kRemoteRefresh{30'000};
 constexpr Share kListings{4};
 
 /// About how many bytes it keeps alive, shared or not.
@@ -27,6 +27,10 @@ std::string key_of(const Listing& top, const Part& part) {
   // A slot's listing keeps its log alive, so no other log can have that address.
   return fmt::format("part {} {} {}{}{}{}{}", fmt::ptr(top.snapshot->log.get()), part.is_recursive, top.own_folder.path,
                      '\0', part.choice_name, '\0', part.version.text());
+}
+
+bool are_alike(const Snapshot& a, const Snapshot& b) {
+  return a.version == b.version && a.store->revision() == b.store->revision();
 }
 
 Part any_file() {
@@ -52,21 +56,24 @@ ListingCache::ListingCache(const ReadOptions& options, std::shared_ptr<io::Store
                            std::vector<std::string> sources)
     : store_(std::move(store)),
       sources_(std::move(sources)),
-      refresh_(options.refresh.value_or(store_->costs().remote ? kRemoteRefresh : kLocalRefresh)),
+      refresh_(options.refresh.value_or(store_->costs().remote ? io::kRemoteRefresh : kLocalRefresh)),
       allowance_(options.memory / kListings.parts) {}
 
 ListingCache::~ListingCache() = default;
 
 ListingCache::Fresh ListingCache::root(const IoContext& io) {
-  return read(io, "", /*is_top=*/true, Trust::kRefresh,
-              [&](const Earlier& earlier) { return list_top_of_sources(io, store_, sources_, earlier); });
+  return read(io, "", /*is_top=*/true, Trust::kRefresh, [&](const Earlier& earlier) {
+    const std::shared_ptr<io::Store> pinned = store_->pinned(io);
+    return list_top_of_sources(io, pinned ? pinned : store_, sources_, earlier);
+  });
 }
 
 ListingCache::Fresh ListingCache::below(const IoContext& io, const Listing& parent, const io::FileInfo& folder) {
   return read(io, "top " + folder.path, /*is_top=*/true, Trust::kRefresh, [&](const Earlier& earlier) {
     Lineage above = parent.above;
     above.push_back(parent.own_folder.version);
-    return list_top(io, store_, as_it_is_now(io, *store_, folder), above, earlier);
+    const std::shared_ptr<io::Store>& store = parent.snapshot->store;
+    return list_top(io, store, as_it_is_now(io, *store, folder), above, earlier);
   });
 }
 
@@ -129,7 +136,7 @@ ListingCache::Fresh ListingCache::read(const IoContext& io, const std::string& k
   Listing listing = list(earlier);
   // A log that has not changed keeps its parts. But one that proved stale may be so in what its evidence leaves out.
   const bool is_log = listing.of == Listing::Of::kLog;
-  if (old && old->snapshot->version == listing.snapshot->version && !listing.failure && !(is_log && is_expired))
+  if (old && are_alike(*old->snapshot, *listing.snapshot) && !listing.failure && !(is_log && is_expired))
     listing.snapshot = old->snapshot;
   const auto made = std::make_shared<const Listing>(std::move(listing));
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/io/http/client.h"
 #include "core/table/delta/delta_log.h"
 #include "core/table/iceberg/iceberg_log.h"
 #include "core/table/plain/folder.h"
@@ -15,6 +17,18 @@ namespace {
 constexpr std::string_view kDeltaLogFolder = "_delta_log";
 constexpr std::string_view kIcebergMetadataFolder = "metadata";
 constexpr std::string_view kIcebergDataFolder = "data";
+
+/// A policy that allows one prefix hides what lies above it.
+std::optional<LogFormat> visible_log_format_at(const IoContext& io, io::Store& store, std::string_view folder) {
+  try {
+    return log_format_at(io, store, folder);
+  } catch (const Error& error) {
+    if (!io::is_denial(error)) throw;
+    log(LogLevel::kInfo,
+        fmt::format("{}: cannot tell whether it is a Delta or Iceberg table: {}", folder, error.what()));
+    return std::nullopt;
+  }
+}
 
 }  // namespace
 
@@ -50,7 +64,7 @@ void refuse_part_of_logged_table(const IoContext& io, io::Store& store, const io
     const std::string_view name = path.substr(above.size());
     const bool is_bucket = above.ends_with("://");
     if (is_bucket || !is_inner_folder_name(name)) return;
-    if (const std::optional<LogFormat> format = log_format_at(io, store, above)) {
+    if (const std::optional<LogFormat> format = visible_log_format_at(io, store, above)) {
       refused("{}: is inside the {} table {}, and may hold deleted rows; name the table, and filter it", folder.path,
               name_of(*format), above);
     }

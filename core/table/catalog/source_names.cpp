@@ -9,6 +9,7 @@
 #include "core/io/http/url.h"
 #include "core/io/local/local_store.h"
 #include "core/io/stores.h"
+#include "core/io/web/web_store.h"
 #include "core/table/plain/sources.h"
 
 namespace parquetfs::table {
@@ -62,8 +63,10 @@ std::vector<std::string> absolute_sources(const std::vector<std::string>& source
     fail(Fault::kUsage, "{} and {} sources cannot form one table", kind_name(is_first_local ? paths.front() : path),
          kind_name(is_first_local ? path : paths.front()));
   }
-  return paths;
+  return io::Url::parse(sources.front()) ? io::web_paths(sources) : paths;
 }
+
+std::string shown_source(const std::string& source) { return is_remote(source) ? absolute_source(source) : source; }
 
 ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions options) {
   if (options.threads == 0 && std::ranges::any_of(sources, is_remote))

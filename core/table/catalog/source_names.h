@@ -12,6 +12,9 @@ namespace parquetfs::table {
 /// The sources as their store spells them. They hold no secret. Refuses an unknown scheme, and a mix of stores.
 std::vector<std::string> absolute_sources(const std::vector<std::string>& sources);
 
+/// For messages and the mount table: a local source as it was typed, or a URL with no secret.
+std::string shown_source(const std::string& source);
+
 /// The options, with more threads by default for sources that are remote.
 ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions options);
 

@@ -217,7 +217,8 @@ std::shared_ptr<const Folder> FolderReader::read(const io::FileInfo& folder) {
   // A local folder with fewer entries is read as quickly as it is found in a cache.
   constexpr size_t kEntriesWorthKeeping = 16;
   auto& cache = io_.runtime().cache<Reading>();
-  std::shared_ptr<const Reading> reading = trusted_since_ ? cache.find(folder.path) : nullptr;
+  const std::string key = store_.revision() + folder.path;
+  std::shared_ptr<const Reading> reading = trusted_since_ ? cache.find(key) : nullptr;
   std::shared_ptr<const Folder> holds = take_read_ahead(folder);
   if (holds || !is_trusted(reading.get(), folder)) {
     const auto mtime_ns = may_change_unseen(folder) ? std::nullopt : std::optional(folder.mtime_ns);
@@ -226,8 +227,8 @@ std::shared_ptr<const Folder> FolderReader::read(const io::FileInfo& folder) {
     if (!trusted_since_ || (!store_.costs().remote && entry_count(*holds) < kEntriesWorthKeeping)) return holds;
     if (reading && hold_the_same(*reading->holds, *holds)) holds = reading->holds;
     reading = std::make_shared<const Reading>(Reading{holds, began_, folder.version, mtime_ns});
-    cache.insert(folder.path, {reading, size_beside_records(*holds) + holds->packed.memory_size(),
-                               /*fades=*/!store_.costs().remote});
+    cache.insert(key, {reading, size_beside_records(*holds) + holds->packed.memory_size(),
+                       /*fades=*/!store_.costs().remote});
   }
   note(reading->began);
   // Whoever holds the folder holds the reading, which the cache then finds even if it is too large to keep.
@@ -235,7 +236,7 @@ std::shared_ptr<const Folder> FolderReader::read(const io::FileInfo& folder) {
 }
 
 bool FolderReader::knows(const io::FileInfo& folder) {
-  if (is_trusted(io_.runtime().cache<Reading>().find(folder.path).get(), folder)) return true;
+  if (is_trusted(io_.runtime().cache<Reading>().find(store_.revision() + folder.path).get(), folder)) return true;
   const Lock lock(mutex_);
   return ahead_.contains(folder.path);
 }

@@ -218,7 +218,8 @@ class Gatherer {
     }
     bool has_data = !files_by_folder.empty();
     for (auto& [path, files] : files_by_folder) {
-      io::FileInfo info = store_.stat(io_, path).value_or(io::FileInfo{.version = path});
+      // A remote folder has nothing to say, and a policy that allows its files need not allow the question.
+      io::FileInfo info = as_it_is_now(io_, store_, {.path = path, .is_folder = true, .version = path});
       info.path = path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1));
       add_files({path.substr(base_size_), std::move(info)}, std::move(files));
     }
