@@ -4,6 +4,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/azure/azure_store.h"
+#include "core/io/gcs/gcs_store.h"
 #include "core/io/s3/s3_store.h"
 #include "core/io/web/hugging_face.h"
 #include "core/io/web/web_store.h"
@@ -18,6 +20,15 @@ std::string source_path(std::optional<ObjectPath> path, std::string_view form) {
   return path->text();
 }
 
+std::string azure_source_path(std::string_view source) {
+  if (source.find("?sig=") != std::string_view::npos || source.find("&sig=") != std::string_view::npos) {
+    fail(Fault::kUsage, "an Azure source takes no SAS; put it in AZURE_STORAGE_SAS_TOKEN");
+  }
+  const std::optional<AzureUrl> url = AzureUrl::parse(source);
+  return source_path(url ? std::optional(url->path()) : std::nullopt,
+                     "an Azure source is az://CONTAINER/PATH or abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH");
+}
+
 constexpr StoreKind kStoreKinds[] = {
     {"web", "https http", web_path, web_store},
     {"Hugging Face", "hf", hugging_face_path, hugging_face_store},
@@ -28,6 +39,18 @@ constexpr StoreKind kStoreKinds[] = {
      },
      [](const ReadOptions& options, std::span<const std::string> /*sources*/) {
        return s3_store(S3Settings::resolve(options));
+     }},
+    {"Azure", "az azure abfs abfss wasb wasbs", azure_source_path,
+     [](const ReadOptions& options, std::span<const std::string> sources) {
+       return azure_store(AzureSettings::resolve(options, sources));
+     }},
+    {"GCS", "gs gcs",
+     [](std::string_view source) {
+       return source_path(parse_gcs_path(source),
+                          "a GCS source is gs://BUCKET/PREFIX, with only letters, digits and `-._` in BUCKET");
+     },
+     [](const ReadOptions& options, std::span<const std::string> sources) {
+       return gcs_store(GcsSettings::resolve(options, sources));
      }},
 };
 
