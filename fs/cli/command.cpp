@@ -14,6 +14,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/parquet/crypto/keyring.h"
 #include "core/parquet/write/chunk_builder.h"
 #include "core/parquet/write/file_options.h"
 #include "core/value/parse/ddl.h"
@@ -389,6 +390,11 @@ Command parse_command_line(const std::vector<std::string>& arguments) {
   }
   if (command.run == nullptr) fail(Fault::kUsage, "a command is needed\n{}", app.help());
   return command;
+}
+
+void run_command(const Command& command) {
+  if (parquet::gives_keys(command.read.decryption)) parquet::Keyring::of(command.read.decryption);
+  command.run(command);
 }
 
 std::vector<CommandSpec> describe_commands() {

@@ -31,6 +31,9 @@ struct Command {
 /// Throws Fault::kUsage. `--help` and `--version` are printed, and end the process.
 Command parse_command_line(const std::vector<std::string>& arguments);
 
+/// Reads the keys first: `--keys` may name a pipe, which a mount closes as it goes into the background.
+void run_command(const Command& command);
+
 // Each command throws Error, and may end the process rather than take its threads and caches apart.
 void run_cat(const Command& command);
 void run_ls(const Command& command);

@@ -17,8 +17,7 @@ struct Role {
 
 void run_command_line(const std::vector<std::string>& arguments) {
   if (!arguments.empty() && arguments.front() == "complete") run_complete({arguments.begin() + 1, arguments.end()});
-  const Command command = parse_command_line(arguments);
-  command.run(command);
+  run_command(parse_command_line(arguments));
 }
 
 constexpr Role kProgram = {run_command_line, kExitUsage, kExitFailed};

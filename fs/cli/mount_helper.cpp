@@ -108,7 +108,7 @@ void run_mount_helper(const std::vector<std::string>& arguments) {
   if (sloppy) words.emplace_back("--sloppy");
   words.insert(words.end(), {"--", arguments[0], arguments[1]});
   const Command command = parse_command_line(words);
-  if (!fake) command.run(command);
+  if (!fake) run_command(command);
 }
 
 }  // namespace parquetfs::fs

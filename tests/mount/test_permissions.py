@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from encrypted_files import KEY, keys_file, write_with_key
 from mounts import PATIENCE, shell, wait_until
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
@@ -114,3 +115,17 @@ def test_each_table_of_a_folder_has_its_own_readers(share, home):
 
 def test_checking_a_mode_needs_no_scan(mount, endless):
     assert shell('head -n 2 "$1"', mount(endless, "--allow-other") / "n.txt") == b"0\n1\n"
+
+
+@pytest.mark.parametrize("plaintext_footer", [False, True])
+def test_a_table_with_an_encrypted_file_is_private(share, home, plaintext_footer):
+    folder = share(home / "above", "--allow-other", *keys_file(home / "keys", {"footer": KEY})) / "table"
+    assert allowed(folder) == {True}
+    (home / "above/table/k=2").mkdir(mode=0o755)
+    write_with_key(pa.table({"n": [2]}), home / "draft", plaintext_footer=plaintext_footer).chmod(0o644)
+    (home / "draft").rename(home / "above/table/k=2/part-0.parquet")
+    wait_until(lambda: (folder / "n.txt").read_text() == "1\n2\n")
+    wait_until(lambda: allowed(folder) == {False})
+    for view in ("table/k=2/n.txt", "table/.meta/count", "@recursive/n.txt"):
+        assert (folder.parent / view).read_text()
+        assert not is_allowed("cat", folder.parent / view)

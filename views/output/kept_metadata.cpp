@@ -161,10 +161,14 @@ class MetadataKeeper {
 
   KeptMetadata run(KeepLayout layout) && {
     const std::vector<const table::DataFile*> files = source_files();
+    bool was_encrypted = false;
     for_each_footer(files, [&](const parquet::Footer& footer) {
+      was_encrypted |= footer.decryptor != nullptr;
       const FileColumns& columns = add_file(footer);
       if (layout == KeepLayout::kYes) add_layout(footer, columns);
     });
+    if (was_encrypted)
+      kept_.losses.emplace_back("the source has encrypted files, and what is written is not encrypted");
     read_categories();
     for (WrittenPart& part : parts_) {
       if (settle(part)) keys_->mark_unchanged(part.field);

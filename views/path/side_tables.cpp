@@ -52,7 +52,10 @@ std::multimap<std::string, std::string> named_files(const IoContext& io) {
 
 /// A run of its own, since options such as `--schema` are about the main table.
 ReadOptions side_options(const IoContext& io) {
-  return {.threads = 1, .memory = io.budget().limit(), .binary_as_string = io.options().binary_as_string};
+  return {.threads = 1,
+          .memory = io.budget().limit(),
+          .binary_as_string = io.options().binary_as_string,
+          .decryption = io.options().decryption};
 }
 
 std::shared_ptr<const table::Listing> list_table(const IoContext& own, const std::string& path) {
@@ -71,13 +74,13 @@ SideTable current_version(const IoContext& io, std::string name, const std::stri
     const auto snapshot = std::make_shared<table::Snapshot>(table::Snapshot{.store = io::local_store()});
     snapshot->add_file(io.budget(), *file);
     const table::Listing alone{table::Listing::Of::kFile, snapshot};
-    const bool is_public = read_access_of(alone).of == ReadAccess::Of::kEveryone;
+    const bool is_public = read_access_of(io, alone).of == ReadAccess::Of::kEveryone;
     return {std::move(name), path, file->version, file->mtime_ns, is_public};
   }
   Runtime runtime(side_options(io));
   const std::shared_ptr<const table::Listing> listing = list_table(IoContext(runtime, io.stop()), path);
   return {std::move(name), path, listing->snapshot->version, listing->folders.front().newest_ns,
-          read_access_of(*listing).of == ReadAccess::Of::kEveryone};
+          read_access_of(io, *listing).of == ReadAccess::Of::kEveryone};
 }
 
 struct SideRows {

@@ -4,9 +4,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <climits>
 #include <map>
 
+#include "core/parquet/crypto/keyring.h"
+#include "core/parquet/fetch/footer_loader.h"
 #include "core/table/catalog/listing.h"
 
 namespace parquetfs::views {
@@ -72,9 +76,32 @@ class AccessFinder {
   std::map<std::string, mode_t> demanded_;
 };
 
+/// A file whose footer cannot be read may be.
+bool may_be_encrypted(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  try {
+    return parquet::is_encrypted(io, store, file);
+  } catch (const Error& error) {
+    if (error.fault() == Fault::kCancelled) throw;
+    return true;
+  }
+}
+
+/// Without keys, a view shows only what anyone who can read the files could see, and no footer need be read.
+bool may_show_decrypted(const IoContext& io, const table::Snapshot& table) {
+  if (!parquet::gives_keys(io.options().decryption)) return false;
+  std::atomic<bool> found = false;
+  parallel_for(io, table.files.size(), [&](size_t i) {
+    if (!found && may_be_encrypted(io, *table.store, table.files[i].info())) found = true;
+  });
+  if (found || !table.log) return found;
+  return std::ranges::any_of(table.log->evidence(), [&](const io::FileInfo& file) {
+    return file.path.ends_with(".parquet") && may_be_encrypted(io, *table.store, file);
+  });
+}
+
 }  // namespace
 
-ReadAccess read_access_of(const table::Listing& listing) {
+ReadAccess read_access_of(const IoContext& io, const table::Listing& listing) {
   // Whoever mounts an object store reads it with credentials that nobody else has.
   if (listing.snapshot->store->costs().remote) return {ReadAccess::Of::kNobody};
   AccessFinder finder;
@@ -97,7 +124,9 @@ ReadAccess read_access_of(const table::Listing& listing) {
     if (folder.success() != nullptr) finder.demand(folder.success()->path, kToRead);
   }
   for (const io::FileInfo& other : listing.others) finder.demand(folder_above(other.path), kToList);
-  return finder.access();
+  const ReadAccess access = finder.access();
+  const bool is_shared = access.of != ReadAccess::Of::kNobody;
+  return is_shared && may_show_decrypted(io, *listing.snapshot) ? ReadAccess{ReadAccess::Of::kNobody} : access;
 }
 
 }  // namespace parquetfs::views

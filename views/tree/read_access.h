@@ -14,6 +14,7 @@ struct ReadAccess {
 };
 
 /// Users who can list every folder and read every file of a local listing. It may leave some out, but never adds one.
-ReadAccess read_access_of(const table::Listing& listing);
+/// What the user's keys may open is for nobody else.
+ReadAccess read_access_of(const IoContext& io, const table::Listing& listing);
 
 }  // namespace parquetfs::views

@@ -133,7 +133,7 @@ struct Tree::State {
     if (follows_permissions) {
       // What changes with every open of `.meta/` tells of other tables, and of other users' reads.
       const bool is_about_mount = entry.content && entry.version.empty() && left.size() > 1;
-      entry.access = is_about_mount || has_private_side ? ReadAccess{ReadAccess::Of::kNobody} : access_at(location);
+      entry.access = is_about_mount || has_private_side ? ReadAccess{ReadAccess::Of::kNobody} : access_at(io, location);
       // A folder's mode is no part of a table's version, and the kernel keeps a file's mode for good.
       if (!entry.version.empty()) {
         entry.version += fmt::format(" {} {}", static_cast<int>(entry.access.of), entry.access.group);
@@ -142,12 +142,12 @@ struct Tree::State {
     return entry;
   }
 
-  ReadAccess access_at(const Location& location) {
+  ReadAccess access_at(const IoContext& io, const Location& location) {
     const std::shared_ptr<const table::Listing>& listing = location.shared_listing();
     auto& cache = runtime.cache<KnownAccess, const table::Listing*>();
     const auto known = cache.find(listing.get());
     if (known && known->listing.lock() == listing) return known->access;
-    const ReadAccess access = read_access_of(*listing);
+    const ReadAccess access = read_access_of(io, *listing);
     cache.insert(listing.get(), {std::make_shared<const KnownAccess>(KnownAccess{listing, access}),
                                  sizeof(table::Listing), /*fades=*/true});
     return access;

@@ -7,6 +7,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/meta/calendar.h"
 #include "core/parquet/meta/key_types.h"
 
@@ -35,8 +36,7 @@ constexpr size_t kTrailerSize = sizeof(uint32_t) + kMagicSize;
 
 size_t footer_size(io::ByteSource& source, std::string_view tail, uint64_t file_size) {
   if (file_size < kMagicSize + kTrailerSize) refuse_ending(source, file_size);
-  if (tail.ends_with(kEncryptedMagic)) unsupported("the file is encrypted, footer and all");
-  if (!tail.ends_with(kPlainMagic)) refuse_ending(source, file_size);
+  if (!tail.ends_with(kPlainMagic) && !tail.ends_with(kEncryptedMagic)) refuse_ending(source, file_size);
   const size_t size = load<uint32_t>(&tail[tail.size() - kTrailerSize]);
   if (size > file_size - kMagicSize - kTrailerSize) {
     corrupt("it is truncated or damaged: a footer of {} bytes cannot be in a file of {}", size, file_size);
@@ -84,8 +84,7 @@ uint64_t tail_size(const io::Store::Costs& costs, uint64_t file_size) {
 
 /// Keeps what came before the footer, so that it is not fetched twice. If memory is short, it keeps only the end, where
 /// writers put the page index and often the Bloom filters.
-void keep_tail(const MemoryBudget& budget, Footer& footer, std::string_view tail) {
-  const uint64_t footer_bytes = footer.thrift().size() + kTrailerSize;
+void keep_tail(const MemoryBudget& budget, Footer& footer, std::string_view tail, uint64_t footer_bytes) {
   if (tail.size() <= footer_bytes) return;
   tail.remove_suffix(footer_bytes);
   const bool has_room = budget.used() < budget.share(shares::kUseThatKeepsTails);
@@ -106,7 +105,14 @@ std::shared_ptr<const FileSchema> schema_with_keys(Runtime& runtime, const Foote
   return retyped_schema(runtime, footer.schema, std::move(leaves));
 }
 
-std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+struct FileEnd {
+  SharedBytes tail;    ///< What the first read brought.
+  SharedBytes footer;  ///< As it is stored.
+
+  bool is_footer_encrypted() const { return tail.view.ends_with(kEncryptedMagic); }
+};
+
+FileEnd read_file_end(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   const std::unique_ptr<io::ByteSource> source = store.open(io, file);
   Buffer buffer(tail_size(store.costs(), file.size));
   if (!buffer.empty()) source->read(file.size - buffer.size(), {buffer.data(), buffer.size()});
@@ -114,19 +120,42 @@ std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store
   const bool is_whole = tail.view.size() == file.size;
 
   const size_t size = footer_size(*source, tail.view, file.size);
-  SharedBytes thrift = is_whole ? tail.slice(file.size - kTrailerSize - size, size)
+  SharedBytes footer = is_whole ? tail.slice(file.size - kTrailerSize - size, size)
                                 : complete_footer(io, *source, tail.view, size, file.size, store.costs().remote);
   source->check_unchanged();
+  return {tail, std::move(footer)};
+}
 
+std::shared_ptr<Footer> open_footer(const IoContext& io, io::Store& store, const io::FileInfo& file,
+                                    const FileEnd& end) {
+  std::shared_ptr<FileDecryptor> decryptor;
+  SharedBytes thrift = end.footer;
+  if (end.is_footer_encrypted()) {
+    decryptor = std::make_shared<FileDecryptor>(io.options());
+    thrift = decryptor->open_encrypted_footer(io, store, file, end.footer.view);
+  }
   auto footer = std::make_shared<Footer>(io.runtime(), std::move(thrift), file.size);
+  if (footer->is_signed && !decryptor) {
+    decryptor = std::make_shared<FileDecryptor>(io.options());
+    decryptor->open_signed_footer(io, store, file, end.footer.view);
+  }
+  footer->decryptor = std::move(decryptor);
+  return footer;
+}
+
+std::shared_ptr<const Footer> fetch_footer(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  const FileEnd end = read_file_end(io, store, file);
+  const SharedBytes& tail = end.tail;
+  const size_t footer_bytes = end.footer.view.size() + kTrailerSize;
+  const std::shared_ptr<Footer> footer = open_footer(io, store, file, end);
   footer->schema = schema_with_keys(io.runtime(), *footer);
   footer->schema = schema_with_calendar(io.runtime(), *footer);
-  footer->bytes_read = std::max(tail.view.size(), size + kTrailerSize);
+  footer->bytes_read = std::max(tail.view.size(), footer_bytes);
   footer->requests = footer->bytes_read > tail.view.size() ? 2 : 1;
-  if (is_whole) {
+  if (tail.view.size() == file.size) {
     footer->kept = tail;
   } else if (store.costs().remote) {
-    keep_tail(io.budget(), *footer, tail.view);
+    keep_tail(io.budget(), *footer, tail.view, footer_bytes);
   }
   return footer;
 }
@@ -156,7 +185,24 @@ bool is_worth_caching(const IoContext& io, size_t bytes, size_t among) {
   return among == 1 || bytes * among <= room || io.runtime().caches().charged() + bytes <= room / 4 * 3;
 }
 
+struct KnownEncryption {
+  bool is_encrypted = false;
+};
+
 }  // namespace
+
+bool is_encrypted(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  const auto find_out = [&] {
+    const FileEnd end = read_file_end(io, store, file);
+    const KnownEncryption known{end.is_footer_encrypted() || is_signed_footer(end.footer.view)};
+    return Cached<KnownEncryption>{std::make_shared<const KnownEncryption>(known)};
+  };
+  try {
+    return io.cached<KnownEncryption>(file.identity(), find_out)->is_encrypted;
+  } catch (Error& error) {
+    throw error.in_file(file.path);
+  }
+}
 
 std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file,
                                           size_t among) {

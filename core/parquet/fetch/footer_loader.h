@@ -15,4 +15,7 @@ namespace parquetfs::parquet {
 std::shared_ptr<const Footer> load_footer(const IoContext& io, io::Store& store, const io::FileInfo& file,
                                           size_t among = 1);
 
+/// Whether any part of the file is encrypted. Needs no key. Throws if the file does not end in a footer.
+bool is_encrypted(const IoContext& io, io::Store& store, const io::FileInfo& file);
+
 }  // namespace parquetfs::parquet

@@ -9,6 +9,7 @@
 #include <cstddef>
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/meta/calendar.h"
 #include "core/parquet/meta/thrift.h"
 #include "core/parquet/read/stored_values.h"
@@ -35,10 +36,19 @@ inline uint32_t bloom_bit(uint64_t hash, size_t word) {
 /// A header takes under 20 bytes, and a filter's first block comes after it.
 constexpr uint64_t kBloomHeaderGuess = 40;
 
+SharedBytes decrypt_bloom_header(RangeReader& file, ByteRange space, const ChunkDecryptor& decryptor) {
+  // parquet-java pads what it encrypts to 100 bytes.
+  constexpr uint64_t kLongestHeader = 1024;
+  const SharedBytes stored = file.read({space.offset, std::min(space.size, kLongestHeader)});
+  return decryptor.open(Module::kBloomFilterHeader, stored.view.substr(0, module_size(stored.view)));
+}
+
 /// Where the blocks are; empty unless the header is of a split-block, xxHash, uncompressed filter that fits its place.
-std::optional<ByteRange> locate_blocks(RangeReader& file, ByteRange filter) {
+std::optional<ByteRange> locate_blocks(RangeReader& file, ByteRange filter, const ChunkDecryptor* decryptor) {
   const uint64_t room = filter.size != 0 ? filter.size : file.footer().file_size - filter.offset;
-  const SharedBytes header = file.read({filter.offset, std::min(room, kBloomHeaderGuess)});
+  const uint64_t overhead = decryptor != nullptr ? kModuleOverhead : 0;
+  const SharedBytes header = decryptor != nullptr ? decrypt_bloom_header(file, {filter.offset, room}, *decryptor)
+                                                  : file.read({filter.offset, std::min(room, kBloomHeaderGuess)});
   ThriftReader reader(header.view);
   uint64_t size = 0;
   std::array<int, 3> choices{};  // Of algorithm, hash and compression.
@@ -55,10 +65,11 @@ std::optional<ByteRange> locate_blocks(RangeReader& file, ByteRange filter) {
   } catch (const Error&) {
     return std::nullopt;
   }
-  const uint64_t left = room - reader.position();
+  const uint64_t header_size = decryptor != nullptr ? header.view.size() + overhead : reader.position();
+  const uint64_t left = room - header_size - std::min(room - header_size, overhead);
   const bool fits = filter.size != 0 ? size == left : size <= left;
   if (choices != std::array{1, 1, 1} || size == 0 || size % kBloomBlockSize != 0 || !fits) return std::nullopt;
-  return ByteRange{filter.offset + reader.position(), size};
+  return ByteRange{filter.offset + header_size, size};
 }
 
 bool block_has(const char* block, uint64_t hash) {
@@ -144,7 +155,16 @@ uint64_t values_that_set(uint64_t set_bits, uint64_t bits) {
 }  // namespace
 
 std::optional<ByteRange> locate_bloom_blocks(RangeReader& reader, const Chunk& chunk) {
-  return chunk.bloom_filter.offset == 0 ? std::nullopt : locate_blocks(reader, chunk.bloom_filter);
+  return chunk.bloom_filter.offset == 0 ? std::nullopt : locate_blocks(reader, chunk.bloom_filter, chunk.decryptor);
+}
+
+SharedBytes read_bloom_blocks(RangeReader& reader, const Chunk& chunk, ByteRange blocks) {
+  if (chunk.decryptor == nullptr) return reader.read(blocks);
+  if (blocks.size > reader.io().budget().limit()) {
+    past_limit("an encrypted Bloom filter takes {} MiB: raise --memory", (blocks.size >> 20) + 1);
+  }
+  return chunk.decryptor->open(Module::kBloomFilterBitset,
+                               reader.read({blocks.offset, blocks.size + kModuleOverhead}).view);
 }
 
 bool bloom_blocks_may_contain(std::string_view blocks, const Leaf& leaf, const Value& value) {
@@ -163,8 +183,11 @@ bool bloom_may_contain(RangeReader& reader, const Leaf& leaf, const Chunk& chunk
   if (reader.costs().remote && chunk.bloom_filter.size <= cost_of_probes) reader.prefetch({chunk.bloom_filter});
   const std::optional<ByteRange> blocks = locate_bloom_blocks(reader, chunk);
   if (!blocks) return true;
+  const bool is_encrypted = chunk.decryptor != nullptr;
+  if (is_encrypted && blocks->size > reader.io().budget().limit()) return true;
 
-  const SharedBytes all = blocks->size <= cost_of_probes ? reader.read(*blocks) : SharedBytes{};
+  const SharedBytes all =
+      is_encrypted || blocks->size <= cost_of_probes ? read_bloom_blocks(reader, chunk, *blocks) : SharedBytes{};
   return std::ranges::any_of(*hashes, [&](uint64_t hash) {
     const uint64_t at = bloom_block_offset(hash, blocks->size);
     const SharedBytes block = all.owner ? all.slice(at) : reader.read({blocks->offset + at, kBloomBlockSize});
@@ -177,10 +200,11 @@ std::optional<BloomSurvey> survey_bloom_filter(RangeReader& reader, const Chunk&
   const std::optional<ByteRange> blocks = locate_bloom_blocks(reader, chunk);
   if (!blocks) return std::nullopt;
 
+  const uint64_t piece_size = chunk.decryptor != nullptr ? blocks->size : kPieceSize;
   uint64_t set_bits = 0;
   double sum_of_rates = 0;
-  for (uint64_t at = blocks->offset; at < blocks->end(); at += kPieceSize) {
-    const SharedBytes piece = reader.read({at, std::min(kPieceSize, blocks->end() - at)});
+  for (uint64_t at = blocks->offset; at < blocks->end(); at += piece_size) {
+    const SharedBytes piece = read_bloom_blocks(reader, chunk, {at, std::min(piece_size, blocks->end() - at)});
     for (size_t block = 0; block < piece.view.size(); block += kBloomBlockSize) {
       double rate = 1;
       for (size_t word = block; word < block + kBloomBlockSize; word += sizeof(uint32_t)) {

@@ -15,10 +15,14 @@ namespace parquetfs::parquet {
 /// False only if the chunk's Bloom filter proves that it holds none of `values`, which are of the leaf's own type.
 /// Reads the filter's header and one block a value. A filter that is absent, malformed or of an unknown kind proves
 /// nothing, and neither does one on a leaf whose equal values may be stored as different bytes.
+/// An encrypted filter is read whole, and throws if it fails authentication.
 bool bloom_may_contain(RangeReader& reader, const Leaf& leaf, const Chunk& chunk, std::span<const Value> values);
 
 /// Where the bits of the chunk's Bloom filter are. Empty if it is absent, malformed or of an unknown kind.
 std::optional<ByteRange> locate_bloom_blocks(RangeReader& reader, const Chunk& chunk);
+
+/// All the bits that locate_bloom_blocks() found.
+SharedBytes read_bloom_blocks(RangeReader& reader, const Chunk& chunk, ByteRange blocks);
 
 /// As bloom_may_contain(), for a caller with many values who has read all of the bits.
 bool bloom_blocks_may_contain(std::string_view blocks, const Leaf& leaf, const Value& value);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/meta/stored_statistics.h"
 #include "core/parquet/meta/thrift.h"
 
@@ -90,6 +91,7 @@ Footer::Footer(Runtime& runtime, SharedBytes thrift, uint64_t size) : file_size(
       case 5: read_optional_list(reader, field.wire, key_values, read_key_value); break;
       case 6: created_by = read_if_text(reader, field.wire); break;
       case 7: read_optional_list(reader, field.wire, column_orders, read_column_order); break;
+      case 8: is_signed = field.wire == Wire::kStruct; [[fallthrough]];
       default: reader.skip(field.wire);
     }
   });
@@ -164,9 +166,10 @@ size_t Footer::memory_size() const {
   const size_t bytes = thrift_.owner ? thrift_.owner->capacity() : thrift_.view.size();
   const size_t share_of_schema = schema->leaves.size() * kSchemaBytesPerLeaf / static_cast<size_t>(schema.use_count());
   const size_t kept_apart = kept.owner == thrift_.owner ? 0 : kept.view.size();
-  return sizeof(Footer) + bytes + kept_apart + share_of_schema + chunk_offsets_.capacity() * sizeof(uint32_t) +
-         row_groups.capacity() * sizeof(RowGroup) + column_orders.capacity() +
-         key_values.capacity() * sizeof(key_values[0]);
+  const size_t decrypted = decryptor ? FileDecryptor::memory_size(thrift_.view.size(), chunk_offsets_.size()) : 0;
+  return sizeof(Footer) + bytes + kept_apart + decrypted + share_of_schema +
+         chunk_offsets_.capacity() * sizeof(uint32_t) + row_groups.capacity() * sizeof(RowGroup) +
+         column_orders.capacity() + key_values.capacity() * sizeof(key_values[0]);
 }
 
 namespace {
@@ -254,18 +257,35 @@ std::optional<Physical> read_column_chunk(ThriftReader& reader, Chunk& chunk) {
       case 6: chunk.column_index.offset = read_extent(reader, field.wire); break;
       case 7: chunk.column_index.size = read_extent(reader, field.wire); break;
       case 8:
-      case 9: chunk.encrypted = true; [[fallthrough]];
+      case 9: chunk.why_locked = "the column is encrypted"; [[fallthrough]];
       default: reader.skip(field.wire);
     }
   });
   return physical;
 }
 
+/// The metadata that is decrypted takes the place of any plain copy, which has no statistics.
+void unlock_chunk(const ChunkDecryptor& decryptor, Chunk& chunk, std::optional<Physical>& physical) {
+  chunk.why_locked = decryptor.why_locked;
+  if (chunk.is_locked()) {
+    if (!physical) refused("{}", chunk.why_locked);
+    return;
+  }
+  chunk.decryptor = &decryptor;
+  if (!decryptor.metadata.owner) return;
+  chunk = {.column_index = chunk.column_index,
+           .offset_index = chunk.offset_index,
+           .decryptor = &decryptor,
+           .in_other_file = chunk.in_other_file};
+  ThriftReader reader(decryptor.metadata.view);
+  physical = read_column_metadata(reader, Wire::kStruct, chunk);
+}
+
 /// Indexes only save work, so one that cannot be read from this file is as good as absent.
 void drop_unreachable_indexes(Chunk& chunk, uint64_t file_size) {
   for (ByteRange* range : {&chunk.column_index, &chunk.offset_index, &chunk.bloom_filter}) {
     const bool is_inside = range->offset >= kFirstPageOffset && range->offset < file_size && range->end() <= file_size;
-    if (!is_inside || chunk.encrypted || chunk.in_other_file) *range = {};
+    if (!is_inside || chunk.is_locked() || chunk.in_other_file) *range = {};
   }
 }
 
@@ -298,12 +318,20 @@ bool Chunk::is_all_dictionary() const {
   return (encodings & ~kLevels) == bit_of(Encoding::kPlainDictionary);
 }
 
-Chunk Footer::chunk(size_t row_group, size_t leaf) const {
+Chunk Footer::read_chunk(size_t row_group, size_t leaf, const FileDecryptor* keys) const {
   Chunk chunk;
   try {
-    ThriftReader reader(thrift().substr(chunk_offsets_[row_group * schema->leaves.size() + leaf]));
-    const std::optional<Physical> physical = read_column_chunk(reader, chunk);
-    if (!chunk.encrypted) check_chunk(chunk, physical, schema->leaves[leaf], row_groups[row_group].rows);
+    const std::string_view structure = thrift().substr(chunk_offsets_[row_group * schema->leaves.size() + leaf]);
+    ThriftReader reader(structure);
+    std::optional<Physical> physical = read_column_chunk(reader, chunk);
+    if (chunk.is_locked() && keys != nullptr) {
+      unlock_chunk(keys->chunk(row_group, leaf, structure, schema->leaves[leaf].name()), chunk, physical);
+    }
+    if (chunk.is_locked()) {
+      chunk.statistics = {};
+    } else {
+      check_chunk(chunk, physical, schema->leaves[leaf], row_groups[row_group].rows);
+    }
   } catch (Error& error) {
     error.in_column(schema->leaves[leaf].name()).at(fmt::format("row group {}", row_group));
     throw;

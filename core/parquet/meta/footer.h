@@ -15,6 +15,9 @@
 
 namespace parquetfs::parquet {
 
+struct ChunkDecryptor;
+class FileDecryptor;
+
 inline constexpr uint64_t kMaxFooterSize = uint64_t{256} << 20;
 
 struct ByteRange {
@@ -47,11 +50,13 @@ struct Chunk {
   int64_t data_page_offset = 0;
   int64_t dictionary_page_offset = 0;
   Statistics statistics;
-  ByteRange column_index, offset_index;  ///< Empty when absent.
-  ByteRange bloom_filter;                ///< The offset is 0 when absent; the size may be 0 regardless.
-  bool encrypted = false;
+  ByteRange column_index, offset_index;       ///< Empty when absent.
+  ByteRange bloom_filter;                     ///< The offset is 0 when absent; the size may be 0 regardless.
+  const ChunkDecryptor* decryptor = nullptr;  ///< Null unless it is encrypted, and its key is known.
+  std::string_view why_locked;                ///< Says which key it lacks. It then has no statistics and no indexes.
   bool in_other_file = false;
 
+  bool is_locked() const { return !why_locked.empty(); }
   bool lists(Encoding encoding) const { return (encodings >> static_cast<int>(encoding) & 1) != 0; }
   /// Whether the metadata allows for a data page in that encoding.
   bool may_have_data_page(Encoding encoding) const;
@@ -95,16 +100,22 @@ class Footer {
   /// Bytes that came with the footer: all of a small file, or the indexes before the footer of a remote one.
   SharedBytes kept;
   uint64_t kept_offset = 0;
+  std::shared_ptr<const FileDecryptor> decryptor;  ///< Null unless the file is encrypted.
+  bool is_signed = false;                          ///< It is the plain footer of an encrypted file.
 
   bool is_whole_file() const { return kept.view.size() == file_size; }
 
-  /// Throws if the chunk's type or number of values contradicts the schema or its row group.
-  Chunk chunk(size_t row_group, size_t leaf) const;
+  /// Throws if the chunk's type or number of values contradicts the schema or its row group. Also throws if its key is
+  /// wrong, or is missing and the footer tells nothing of the chunk without it.
+  Chunk chunk(size_t row_group, size_t leaf) const { return read_chunk(row_group, leaf, decryptor.get()); }
+  /// What it says without the keys of columns, and so says to every reader alike.
+  Chunk chunk_without_keys(size_t row_group, size_t leaf) const { return read_chunk(row_group, leaf, nullptr); }
   std::optional<std::string_view> find_key(std::string_view key) const;
   std::string_view thrift() const { return thrift_.view; }
   size_t memory_size() const;
 
  private:
+  Chunk read_chunk(size_t row_group, size_t leaf, const FileDecryptor* keys) const;
   void read_row_group(ThriftReader& reader, Wire wire);
   void locate_chunks(ThriftReader& reader, Wire wire);
   void check_row_counts(int64_t stated_rows) const;

@@ -110,7 +110,7 @@ std::string_view set_chunk_bounds(const Footer& footer, size_t index, const Chun
   const bool has_new = stored.min && stored.max;
   const bool has_old = stored.legacy_min && stored.legacy_max;
   const std::string_view no_order = why_order_is_unknown(footer, index);
-  if (chunk.encrypted) return "the column is encrypted";
+  if (chunk.is_locked()) return chunk.why_locked;
   if (leaf.physical == Physical::kInt96 && !no_order.empty()) return no_order;
   if (!has_new && !has_old) return "the writer stored no minimum and maximum";
   if (const std::string_view why = why_unordered(leaf); !why.empty()) return why;
@@ -203,7 +203,7 @@ std::optional<uint64_t> trusted_null_count(const Footer& footer, size_t leaf, st
 }
 
 std::optional<uint64_t> trusted_null_count(const Footer& footer, size_t leaf, const Chunk& chunk) {
-  if (chunk.encrypted) return std::nullopt;
+  if (chunk.is_locked()) return std::nullopt;
   return trusted_null_count(footer, leaf, chunk.statistics.null_count, static_cast<uint64_t>(chunk.value_count),
                             &chunk);
 }

@@ -1,6 +1,7 @@
 #include "core/parquet/meta/stored_statistics.h"
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 
 namespace parquetfs::parquet {
 namespace {
@@ -122,10 +123,11 @@ std::vector<std::string_view> chunk_structures(const Footer& footer) {
   return chunks;
 }
 
-ChunkSizes read_chunk_sizes(std::string_view chunk_structure) {
-  ThriftReader reader(chunk_structure);
+ChunkSizes read_chunk_sizes(const Chunk& chunk, std::string_view chunk_structure) {
+  const bool is_apart = chunk.decryptor != nullptr && chunk.decryptor->metadata.owner;
+  ThriftReader reader(is_apart ? chunk.decryptor->metadata.view : chunk_structure);
   ChunkSizes sizes;
-  read_only_field(reader, Wire::kStruct, 3, [&](Wire metadata) {
+  const auto read_metadata = [&](Wire metadata) {
     reader.read_struct(metadata, [&](ThriftField field) {
       switch (field.id) {
         case 16: read_size_statistics(reader, field.wire, sizes); break;
@@ -133,7 +135,8 @@ ChunkSizes read_chunk_sizes(std::string_view chunk_structure) {
         default: reader.skip(field.wire);
       }
     });
-  });
+  };
+  is_apart ? read_metadata(Wire::kStruct) : read_only_field(reader, Wire::kStruct, 3, read_metadata);
   return sizes;
 }
 

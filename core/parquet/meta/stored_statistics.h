@@ -39,6 +39,6 @@ struct ChunkSizes {
 
 /// The ColumnChunk structures of a footer, row group by row group.
 std::vector<std::string_view> chunk_structures(const Footer& footer);
-ChunkSizes read_chunk_sizes(std::string_view chunk_structure);
+ChunkSizes read_chunk_sizes(const Chunk& chunk, std::string_view chunk_structure);
 
 }  // namespace parquetfs::parquet

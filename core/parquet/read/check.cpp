@@ -12,6 +12,7 @@
 #include "core/base/error.h"
 #include "core/base/mutex.h"
 #include "core/base/parallel.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/fetch/range_reader.h"
 #include "core/parquet/meta/bloom_filter.h"
 #include "core/parquet/meta/footer.h"
@@ -214,17 +215,17 @@ IndexChecker::IndexChecker(RangeReader& reader, const ChunkPages& pages, size_t 
                            FlawList& flaws)
     : footer_(reader.footer()), leaf_(leaf), flaws_(flaws) {
   const Chunk& chunk = pages.chunk();
-  const auto fetch = [&](ByteRange index) {
+  const auto fetch = [&](ByteRange index, Module module) {
     if (!pages.can_read_index(index)) past_limit("it takes {} MiB: raise --memory", (index.size >> 20) + 1);
-    return reader.read(index);
+    return decrypted(chunk.decryptor, module, reader.read(index));
   };
   const auto load_offset_index = [&] {
-    std::vector<PageLocation> locations = read_offset_index(fetch(chunk.offset_index).view);
+    std::vector<PageLocation> locations = read_offset_index(fetch(chunk.offset_index, Module::kOffsetIndex).view);
     if (locations.size() != page_count) corrupt("it lists {} pages, but there are {}", locations.size(), page_count);
     locations_ = std::move(locations);
   };
   const auto load_column_index = [&] {
-    column_index_bytes_ = fetch(chunk.column_index);
+    column_index_bytes_ = fetch(chunk.column_index, Module::kColumnIndex);
     column_index_ = read_column_index(column_index_bytes_.view, page_count);
   };
   if (page_count == 0) return;
@@ -351,7 +352,8 @@ class ChunkChecker {
     uint64_t values = 0;
     const auto walk_one = [&] {
       if (offset >= bytes.end()) corrupt("the chunk ends after {} of its {} values", values, chunk_.value_count);
-      const PageHeader header = read_page_header(reader_, {offset, bytes.end() - offset}).header;
+      const PageHeader header =
+          read_page_header(reader_, chunk_, {offset, bytes.end() - offset}, headers_.size()).header;
       make_room(std::max(header.compressed_size, header.uncompressed_size));
       if (header.is_data()) {
         headers_.push_back(header);
@@ -375,7 +377,7 @@ class ChunkChecker {
     const std::optional<ByteRange> blocks = locate_bloom_blocks(reader_, chunk_);
     if (!blocks) corrupt("it is malformed, or of an unknown kind");
     make_room(blocks->size);
-    bloom_blocks_ = reader_.read(*blocks);
+    bloom_blocks_ = read_bloom_blocks(reader_, chunk_, *blocks);
   }
 
   void check_page(std::string_view place, size_t number, IndexChecker& indexes) {

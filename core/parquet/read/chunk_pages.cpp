@@ -5,6 +5,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/fetch/range_reader.h"
 #include "core/parquet/meta/statistics.h"
 
@@ -91,11 +92,13 @@ std::shared_ptr<const Dictionary> ChunkPages::load_dictionary(RangeReader& reade
   try {
     const uint64_t before_data = dictionary_bytes().size;
     const bool size_is_known = before_data > 0 && before_data <= access_.budget.limit();
-    const bool may_cut = count != SIZE_MAX && (!size_is_known || before_data >= kWorthCutting);
+    // A part of an encrypted page cannot be authenticated.
+    const bool may_cut =
+        count != SIZE_MAX && chunk_.decryptor == nullptr && (!size_is_known || before_data >= kWorthCutting);
     std::optional<StoredPage> begun = std::exchange(dictionary_page_, std::nullopt);
     StoredPage page =
         begun ? *std::move(begun)
-              : read_page_header(reader, bytes_, size_is_known && !may_cut ? before_data : kPageHeaderGuess);
+              : read_page_header(reader, chunk_, bytes_, 0, size_is_known && !may_cut ? before_data : kPageHeaderGuess);
     if (page.header.type != PageType::kDictionary) return dictionary_ = empty_dictionary(format_.leaf);
     if (auto front = may_cut ? unpack_dictionary_front(format_, page, reader, count) : nullptr) {
       if (is_shared()) reader.check_unchanged();
@@ -145,7 +148,8 @@ void ChunkPages::load_locations(RangeReader& reader) {
   // Page headers count rows only outside lists, and each costs a request where the file is remote.
   const bool can_verify = is_near && format_.leaf.max_repetition == 0;
   if (can_read_index(chunk_.offset_index) && (is_trusted || can_verify)) {
-    auto pages = parse_offset_index(reader.read(chunk_.offset_index).view, footer_, chunk_, rows_);
+    const SharedBytes index = decrypted(chunk_.decryptor, Module::kOffsetIndex, reader.read(chunk_.offset_index));
+    auto pages = parse_offset_index(index.view, footer_, chunk_, rows_);
     if (is_cheap) reader.prefetch({bytes_});
     if (is_trusted || agrees_with_headers(reader, pages)) locations_ = std::move(pages);
   }
@@ -156,9 +160,9 @@ bool ChunkPages::agrees_with_headers(RangeReader& reader, std::span<const PageLo
   uint64_t offset = bytes_.offset;
   uint64_t row = 0;
   try {
-    for (const PageLocation& page : pages) {
-      const PageHeader header = next_data_header(reader, offset).header;
-      if (page.bytes.offset != header.offset || page.first_row != row) return false;
+    for (size_t i = 0; i < pages.size(); ++i) {
+      const PageHeader header = next_data_header(reader, offset, i).header;
+      if (pages[i].bytes.offset != header.offset || pages[i].first_row != row) return false;
       offset = header.body().end();
       row += header.value_count;
     }
@@ -185,9 +189,9 @@ void ChunkPages::begin_directory(RangeReader& reader) {
   }
 }
 
-StoredPage ChunkPages::next_data_header(RangeReader& reader, uint64_t offset) const {
+StoredPage ChunkPages::next_data_header(RangeReader& reader, uint64_t offset, size_t number) const {
   while (offset < bytes_.end()) {
-    StoredPage page = read_page_header(reader, {offset, bytes_.end() - offset});
+    StoredPage page = read_page_header(reader, chunk_, {offset, bytes_.end() - offset}, number);
     if (page.header.is_data()) return page;
     if (page.header.type == PageType::kDictionary && offset != bytes_.offset) {
       corrupt("a dictionary page is not the first of its column chunk");
@@ -205,11 +209,11 @@ bool ChunkPages::walk_one_page(RangeReader& reader) {
   const uint64_t offset = entries_.empty() ? bytes_.offset : entries_.back().bytes.end();
   Entry& entry = entries_.emplace_back();
   try {
-    const PageHeader& header = entry.stored.emplace(next_data_header(reader, offset)).header;
+    const PageHeader& header = entry.stored.emplace(next_data_header(reader, offset, number)).header;
     // Holding a part of a remote block would keep all of it.
     if (reader.blocks() != nullptr) entry.stored->fetched = {};
     // A reader that stops early would never come to the end, where a wrong count of values shows.
-    if (number == 0 && access_.offset_index && format_.is_strict_about(header)) count_pages_from(reader, offset, 0);
+    if (number == 0 && access_.offset_index && format_.is_strict_about(header)) count_pages_from(reader, offset, 0, 0);
     entry.number = number;
     entry.bytes = {header.offset, header.body().end() - header.offset};
     entry.rows = {first_row, first_row + header.value_count};
@@ -295,7 +299,7 @@ std::shared_ptr<const DataPage> ChunkPages::load(RangeReader& reader, Entry& ent
   if (entry.bytes.size > access_.budget.limit())
     past_limit("a page takes {} MiB: raise --memory", (entry.bytes.size >> 20) + 1);
   const StoredPage stored = entry.stored ? StoredPage{entry.stored->header, std::exchange(entry.stored->fetched, {})}
-                                         : read_page_header(reader, rest, entry.bytes.size);
+                                         : read_page_header(reader, chunk_, rest, entry.number, entry.bytes.size);
   if (!stored.header.is_data()) corrupt("the offset index points at no data page; --no-skipping reads without it");
   if (format_.is_strict_about(stored.header)) require_listed_encodings(chunk_, format_.leaf, stored.header);
   auto page = unpack_data_page(format_, stored.header, stored.body(reader));
@@ -325,20 +329,19 @@ uint64_t ChunkPages::count_data_pages(RangeReader& reader) {
   begin_directory(reader);
   if (!locations_.empty()) return locations_.size();
   const uint64_t offset = entries_.empty() ? bytes_.offset : entries_.back().bytes.end();
-  return entries_.size() + count_pages_from(reader, offset, values_walked_);
+  return count_pages_from(reader, offset, entries_.size(), values_walked_);
 }
 
-uint64_t ChunkPages::count_pages_from(RangeReader& reader, uint64_t offset, uint64_t values) const {
-  uint64_t count = 0;
-  for (; std::cmp_less(values, chunk_.value_count); ++count) {
-    const PageHeader header = next_data_header(reader, offset).header;
+uint64_t ChunkPages::count_pages_from(RangeReader& reader, uint64_t offset, uint64_t pages, uint64_t values) const {
+  for (; std::cmp_less(values, chunk_.value_count); ++pages) {
+    const PageHeader header = next_data_header(reader, offset, pages).header;
     values += header.value_count;
     offset = header.body().end();
   }
   if (std::cmp_greater(values, chunk_.value_count)) {
     corrupt("the pages hold {} values, and the footer says {}", values, chunk_.value_count);
   }
-  return count;
+  return pages;
 }
 
 namespace {

@@ -103,9 +103,9 @@ class ChunkPages {
   bool agrees_with_headers(RangeReader& reader, std::span<const PageLocation> pages) const;
   void begin_directory(RangeReader& reader) REQUIRES(directory_mutex_);
   bool walk_one_page(RangeReader& reader) REQUIRES(directory_mutex_);
-  StoredPage next_data_header(RangeReader& reader, uint64_t offset) const;
-  /// The data pages from `offset` to the chunk's end, given the values before it. Throws unless the values add up.
-  uint64_t count_pages_from(RangeReader& reader, uint64_t offset, uint64_t values) const;
+  StoredPage next_data_header(RangeReader& reader, uint64_t offset, size_t number) const;
+  /// The chunk's data pages, given the pages and values before `offset`. Throws unless the values add up.
+  uint64_t count_pages_from(RangeReader& reader, uint64_t offset, uint64_t pages, uint64_t values) const;
   Page claim(RangeReader& reader, Entry& entry, RowRange wanted);
   Page claim_locked(RangeReader& reader, Entry& entry, RowRange wanted);
   std::shared_ptr<const DataPage> load(RangeReader& reader, Entry& entry);

@@ -47,11 +47,13 @@ void decompress_values(const PageFormat& format, const PageHeader& header, size_
 }
 
 /// Decompressing tests the size of any other page.
-void require_stated_size(const PageFormat& format, const PageHeader& header) {
+void require_stated_size(const PageFormat& format, const PageHeader& header, size_t size) {
   const bool is_stored_plain = format.codec == Codec::kUncompressed || !header.is_compressed;
-  if (is_stored_plain && format.is_strict_about(header) && header.compressed_size != header.uncompressed_size) {
-    corrupt("the page is said to be uncompressed, but has {} bytes for {}", header.compressed_size,
-            header.uncompressed_size);
+  // No tag covers the name of a file's algorithm. If GCM was altered to CTR, only the sizes of its pages show it.
+  const bool may_be_unflagged = format.faults.unflagged_compression && format.codec != Codec::kUncompressed;
+  const bool is_strict = format.is_strict_about(header) || (header.decryptor != nullptr && !may_be_unflagged);
+  if (is_stored_plain && is_strict && size != header.uncompressed_size) {
+    corrupt("the page is said to be uncompressed, but has {} bytes for {}", size, header.uncompressed_size);
   }
 }
 
@@ -150,7 +152,7 @@ bool is_plain(Encoding encoding) { return encoding == Encoding::kPlain || encodi
 
 std::shared_ptr<const DataPage> unpack_data_page(const PageFormat& format, const PageHeader& header,
                                                  const SharedBytes& body) {
-  require_stated_size(format, header);
+  require_stated_size(format, header, body.view.size());
   auto page = std::make_shared<DataPage>();
   page->value_count = page->rows = header.value_count;
   page->encoding = header.encoding;
@@ -168,7 +170,7 @@ std::shared_ptr<const DataPage> unpack_data_page(const PageFormat& format, const
 std::shared_ptr<Dictionary> unpack_dictionary(const PageFormat& format, const PageHeader& header,
                                               const SharedBytes& body) {
   if (!is_plain(header.encoding)) corrupt("a dictionary cannot have the encoding {}", name_of(header.encoding));
-  require_stated_size(format, header);
+  require_stated_size(format, header, body.view.size());
   return decode_entries(format, decompressed(format, body, header.uncompressed_size), header.value_count,
                         format.is_strict_about(header));
 }

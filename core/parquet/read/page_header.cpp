@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/encoding/codec.h"
 #include "core/parquet/meta/thrift.h"
 
@@ -100,6 +101,54 @@ std::optional<PageHeader> parse_page_header(std::string_view bytes) {
   }
 }
 
+/// `bytes` start with the header.
+StoredPage page_at(PageHeader header, ByteRange space, const SharedBytes& bytes) {
+  header.offset = space.offset;
+  if (header.body().end() > space.end()) {
+    corrupt("a page of {} bytes runs past the end of its column chunk", header.compressed_size);
+  }
+  return {header, bytes.slice(header.header_size, header.compressed_size)};
+}
+
+Module header_module(const PageHeader& header) {
+  return header.type == PageType::kDictionary ? Module::kDictionaryPageHeader : Module::kDataPageHeader;
+}
+
+StoredPage read_encrypted_header(RangeReader& reader, const Chunk& chunk, ByteRange space, size_t ordinal,
+                                 uint64_t guess) {
+  guess = std::max(guess, kPageHeaderGuess + kModuleOverhead);
+  SharedBytes bytes = reader.read({space.offset, std::min(guess, space.size)});
+  const uint64_t size = module_size(bytes.view);
+  if (size > std::min(space.size, kMaxPageHeader)) refuse_altered(Module::kDataPageHeader);
+  if (size > bytes.view.size()) bytes = reader.read({space.offset, size}, bytes.view);
+  const std::string_view stored = bytes.view.substr(0, size);
+  // Not every footer tells whether the first page is a dictionary, but its header opens only as what it is.
+  const std::optional<SharedBytes> of_dictionary =
+      space.offset == chunk.start() ? chunk.decryptor->try_open(Module::kDictionaryPageHeader, stored) : std::nullopt;
+  const SharedBytes thrift =
+      of_dictionary ? *of_dictionary : chunk.decryptor->open(Module::kDataPageHeader, stored, ordinal);
+  std::optional<PageHeader> header = parse_page_header(thrift.view);
+  if (!header) corrupt("a page header is cut short or damaged");
+  header->header_size = static_cast<uint32_t>(size);
+  header->ordinal = static_cast<uint32_t>(ordinal);
+  header->decryptor = chunk.decryptor;
+  return page_at(*header, space, bytes);
+}
+
+/// Arrow encrypts all of a version 2 page. parquet-java leaves its levels plain, so its module starts after them.
+SharedBytes decrypt_body(const PageHeader& header, std::string_view stored) {
+  const Module module = header.type == PageType::kDictionary ? Module::kDictionaryPage : Module::kDataPage;
+  const size_t levels =
+      header.type == PageType::kDataV2 ? size_t{header.repetition_bytes} + header.definition_bytes : 0;
+  if (levels == 0 || levels >= stored.size() || module_size(stored.substr(levels)) != stored.size() - levels) {
+    return header.decryptor->open(module, stored, header.ordinal);
+  }
+  const SharedBytes values = header.decryptor->open(module, stored.substr(levels), header.ordinal);
+  Buffer whole(levels + values.view.size());
+  values.view.copy(whole.data() + stored.copy(whole.data(), levels), values.view.size());
+  return share(std::move(whole));
+}
+
 }  // namespace
 
 SharedBytes StoredPage::body(RangeReader& reader) const {
@@ -112,6 +161,7 @@ SharedBytes StoredPage::body(RangeReader& reader) const {
       corrupt("the page is damaged: its checksum is {:08x}, and its header says {:08x}", actual, *header.checksum);
     }
   }
+  if (header.decryptor != nullptr) return decrypt_body(header, bytes.view);
   return bytes;
 }
 
@@ -124,24 +174,25 @@ SharedBytes StoredPage::front(RangeReader& reader, size_t size) {
   return fetched.slice(0, size);
 }
 
-StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess) {
+StoredPage read_page_header(RangeReader& reader, const Chunk& chunk, ByteRange space, size_t ordinal, uint64_t guess) {
+  if (chunk.decryptor != nullptr) return read_encrypted_header(reader, chunk, space, ordinal, guess);
   SharedBytes bytes;
   for (guess = std::max<uint64_t>(guess, 1);; guess *= 16) {
     bytes = reader.read({space.offset, std::min(guess, space.size)}, bytes.view);
-    if (std::optional<PageHeader> header = parse_page_header(bytes.view)) {
-      header->offset = space.offset;
-      if (header->body().end() > space.end()) {
-        corrupt("a page of {} bytes runs past the end of its column chunk", header->compressed_size);
-      }
-      return {*header, bytes.slice(header->header_size, header->compressed_size)};
-    }
+    if (const std::optional<PageHeader> header = parse_page_header(bytes.view)) return page_at(*header, space, bytes);
     if (guess >= std::min(space.size, kMaxPageHeader)) corrupt("a page header is cut short or damaged");
   }
 }
 
+SharedBytes read_header_thrift(RangeReader& reader, const PageHeader& header) {
+  SharedBytes stored = reader.read({header.offset, header.header_size});
+  if (header.decryptor == nullptr) return stored;
+  return header.decryptor->open(header_module(header), stored.view, header.ordinal);
+}
+
 ByteRange pages_of(const Footer& footer, const Chunk& chunk) {
   constexpr uint64_t kDictionaryHeaderAllowance = 100;
-  if (chunk.encrypted) unsupported("the column is encrypted, which is not supported");
+  if (chunk.is_locked()) refused("{}", chunk.why_locked);
   if (chunk.in_other_file) unsupported("the column's pages are in another file, which is not supported");
   ByteRange range{chunk.start(), static_cast<uint64_t>(chunk.compressed_size)};
   if (range.offset > footer.file_size || range.size > footer.file_size - range.offset) {

@@ -30,6 +30,10 @@ struct PageHeader {
   uint32_t repetition_bytes = 0;
   bool is_compressed = true;
 
+  // Encrypted pages. Their sizes are as stored, with what encryption adds.
+  uint32_t ordinal = 0;  ///< The number of data pages before it.
+  const ChunkDecryptor* decryptor = nullptr;
+
   bool is_data() const { return type == PageType::kData || type == PageType::kDataV2; }
   ByteRange body() const { return {offset + header_size, compressed_size}; }
 };
@@ -39,19 +43,25 @@ struct StoredPage {
   PageHeader header;
   SharedBytes fetched;  ///< The start of its body, as far as that has been read.
 
-  /// All of the body. Throws if its checksum is wrong.
+  /// All of the body, decrypted. Throws if its checksum is wrong, or it fails authentication.
   SharedBytes body(RangeReader& reader) const;
   /// The first `size` bytes of the body, which stay in `fetched`. Reads no others, unless it has a checksum.
+  /// Not for an encrypted page.
   SharedBytes front(RangeReader& reader, size_t size);
 };
 
 /// Enough for a header without long statistics.
 inline constexpr uint64_t kPageHeaderGuess = 128;
 
-/// The page that starts `space` and must end within it. The first read is of `guess` bytes.
-StoredPage read_page_header(RangeReader& reader, ByteRange space, uint64_t guess = kPageHeaderGuess);
+/// The page of the chunk that starts `space` and must end within it. `ordinal` data pages come before it. The first
+/// read is of `guess` bytes.
+StoredPage read_page_header(RangeReader& reader, const Chunk& chunk, ByteRange space, size_t ordinal,
+                            uint64_t guess = kPageHeaderGuess);
 
-/// The bytes that a chunk's pages must lie in. Throws if they cannot be read: outside the file, or encrypted.
+/// The PageHeader structure that the header was parsed from.
+SharedBytes read_header_thrift(RangeReader& reader, const PageHeader& header);
+
+/// The bytes that a chunk's pages must lie in. Throws if they cannot be read: outside the file, or locked.
 ByteRange pages_of(const Footer& footer, const Chunk& chunk);
 
 }  // namespace parquetfs::parquet

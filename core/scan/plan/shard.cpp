@@ -14,11 +14,13 @@ namespace {
 uint64_t dealt_bytes(const table::DataFile& file) { return std::max<uint64_t>(file.size(), 1); }
 
 /// Never 0. Offsets would be cheaper than sizes, but need not be in the order of the rows.
+/// Readers that have different keys must still agree on the shards.
 uint64_t dealt_bytes(const parquet::Footer& footer, size_t group) {
   uint64_t bytes = 1;
   for (size_t leaf = 0; leaf < footer.schema->leaves.size(); ++leaf) {
     try {
-      const auto size = static_cast<uint64_t>(std::max<int64_t>(footer.chunk(group, leaf).compressed_size, 0));
+      const auto size =
+          static_cast<uint64_t>(std::max<int64_t>(footer.chunk_without_keys(group, leaf).compressed_size, 0));
       bytes = std::min(bytes + size, footer.file_size);
     } catch (const Error& error) {
       if (!error.is_lasting()) throw;  // Damage in a column fails only the reads of that column.

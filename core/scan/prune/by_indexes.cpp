@@ -1,6 +1,7 @@
 #include "core/scan/prune/by_indexes.h"
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/meta/bloom_filter.h"
 #include "core/parquet/meta/statistics.h"
 #include "core/scan/prune/spot_check.h"
@@ -104,7 +105,9 @@ class ChunkTest {
     if (!pages_.can_read_index(chunk_.column_index)) return std::nullopt;
     const std::span<const parquet::PageLocation> pages = pages_.locations(reader_);
     if (pages.empty()) return std::nullopt;
-    return parquet::page_bounds(reader_.read(chunk_.column_index).view, footer_, leaf_, pages, rows_);
+    const SharedBytes index =
+        parquet::decrypted(chunk_.decryptor, parquet::Module::kColumnIndex, reader_.read(chunk_.column_index));
+    return parquet::page_bounds(index.view, footer_, leaf_, pages, rows_);
   }
 
   const Predicate& predicate_;

@@ -8,6 +8,7 @@
 
 #include "core/base/system.h"
 #include "core/io/local/local_store.h"
+#include "core/parquet/fetch/footer_loader.h"
 #include "core/table/catalog/listing.h"
 #include "core/table/catalog/logged_table.h"
 #include "core/table/plain/hive_names.h"
@@ -34,6 +35,22 @@ void refuse_logged_table(const IoContext& io, io::Store& store, const Destinatio
   } while (is_inner(folder));
 }
 
+/// New files are plain. In the place of encrypted ones, or beside them, they would lay open what the table keeps
+/// secret.
+void refuse_encrypted_table(const IoContext& io, const Destination& found) {
+  const table::Snapshot& table = *found.table;
+  parallel_for(io, table.files.size(), [&](size_t i) {
+    try {
+      if (!parquet::is_encrypted(io, *table.store, table.files[i].info())) return;
+    } catch (const Error& error) {
+      if (!error.is_lasting()) throw;
+      return;  // A damaged file may be overwritten.
+    }
+    refused("{}: is encrypted, and parquetfs writes only plain files; nothing was changed, so write to another DEST",
+            table.files[i].path());
+  });
+}
+
 void require_replaceable(const Path& path) {
   struct statx status {};
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE, &status) != 0) system_failure(path.native());
@@ -47,6 +64,7 @@ void require_replaceable(const Path& path) {
 void inspect_table(const IoContext& io, const WorkFolder& work, const io::FileInfo& folder, Destination& found) {
   const table::Listing listing = table::list_folder(io, io::local_store(), folder);
   found.table = listing.snapshot;
+  refuse_encrypted_table(io, found);
   const bool has_data = !found.table->files.empty();
   if (has_data && !table::is_table(io, listing)) {
     refused("{}: is not one table, since its files share under half of their columns", folder.path);
@@ -93,6 +111,7 @@ Destination inspect_destination(const IoContext& io, const WorkFolder& work, boo
     table::Snapshot alone{store};
     alone.add_file(io.budget(), info);
     found.table = std::make_shared<const table::Snapshot>(std::move(alone));
+    refuse_encrypted_table(io, found);
   } else {
     found.entries = take_inventory(path, work.note());
     inspect_table(io, work, info, found);

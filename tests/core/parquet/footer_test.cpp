@@ -38,7 +38,8 @@ TEST(Footer, SaysWhatIsWrongWithAFile) {
   for (const std::string& cut : {sound.substr(0, 4), sound.substr(0, sound.size() - 1)}) {
     EXPECT_EQ(refusal_of_file(cut), "t.parquet: it has no Parquet footer: it is truncated, or still being written");
   }
-  EXPECT_EQ(refusal_of_file("PARE12345678PARE"), "t.parquet: the file is encrypted, footer and all");
+  EXPECT_EQ(refusal_of_file("PARE" + std::string(1, '\0') + little_endian(1, 4) + "PARE"),
+            "t.parquet: its encrypted footer names no algorithm");
   EXPECT_EQ(refusal_of_file("PAR1" + little_endian(1, 4) + "PAR1"),
             "t.parquet: it is truncated or damaged: a footer of 1 bytes cannot be in a file of 12");
 }
@@ -120,7 +121,7 @@ TEST(Footer, IndexesOutOfReachAreAbsent) {
   EXPECT_EQ(chunk.bloom_filter.end(), 200U);
   EXPECT_EQ(chunk.offset_index.end(), 309U);
   EXPECT_EQ(chunk.column_index.size, 0U);
-  EXPECT_TRUE((OneChunk{.chunk = {{8, choice(1)}}}.footer().chunk(0, 0).encrypted));
+  EXPECT_TRUE((OneChunk{.chunk = {{8, choice(1)}}}.footer().chunk(0, 0).is_locked()));
 }
 
 TEST(Footer, AnyDamagedByteIsReadOrRefused) {

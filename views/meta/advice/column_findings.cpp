@@ -196,8 +196,10 @@ std::optional<DictionaryReach> dictionary_reach(const IoContext& io, const Selec
   parquet::RangeReader reader(io, *groups.snapshot->store, place.file->file->info(), *footer);
   DictionaryReach reach{.chunk_rows = footer->row_groups[place.row_group].rows};
   parquet::ByteRange rest = parquet::pages_of(*footer, chunk);
+  size_t data_pages = 0;
   for (size_t page = 0; page < kMostPagesSampled && reach.rows < reach.chunk_rows; ++page) {
-    const parquet::PageHeader header = parquet::read_page_header(reader, rest).header;
+    const parquet::PageHeader header = parquet::read_page_header(reader, chunk, rest, data_pages).header;
+    if (header.is_data()) ++data_pages;
     if (header.is_data() && !parquet::uses_dictionary(header.encoding)) {
       const double nulls = static_cast<double>(chunk.statistics.null_count.value_or(0));
       const double share = std::clamp(1 - nulls / static_cast<double>(reach.chunk_rows), 0.0, 1.0);

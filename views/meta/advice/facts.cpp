@@ -17,7 +17,7 @@ bool lacks_bounds(const parquet::Footer& footer, size_t leaf, const parquet::Chu
   const Kind kind = column.type.kind;
   const bool has_order = !column.type.int96 && !column.unknown_annotation && kind != Kind::kInterval &&
                          kind != Kind::kGeometry && kind != Kind::kUnreadable;
-  if (!has_order || column.max_repetition > 0 || chunk.encrypted) return false;
+  if (!has_order || column.max_repetition > 0) return false;
   if (chunk.uncompressed_size / kLongestBoundedValue > chunk.value_count) return false;
   // Statistics with no usable bounds are what NaN leaves behind, in a rewrite too.
   if (kind == Kind::kFloat && (chunk.statistics.null_count || chunk.statistics.names_a_value())) return false;
@@ -31,9 +31,20 @@ bool has_fallen_back(const parquet::Chunk& chunk) {
   return has_dictionary && !chunk.is_all_dictionary();
 }
 
+/// Empty for a chunk whose key is missing, denied or wrong.
+std::optional<parquet::Chunk> unlocked_chunk(const parquet::Footer& footer, const ChunkRef& place) {
+  try {
+    const parquet::Chunk chunk = footer.chunk(place.row_group, place.leaf);
+    return chunk.is_locked() ? std::nullopt : std::optional(chunk);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kRefused) throw;
+    return std::nullopt;
+  }
+}
+
 /// Returns the chunk's bytes.
-uint64_t note_chunk(ColumnFacts& column, const parquet::Footer& footer, const ChunkRef& place) {
-  const parquet::Chunk chunk = footer.chunk(place.row_group, place.leaf);
+uint64_t note_chunk(ColumnFacts& column, const parquet::Footer& footer, const ChunkRef& place,
+                    const parquet::Chunk& chunk) {
   const uint64_t bytes = std::min(static_cast<uint64_t>(chunk.compressed_size), footer.file_size);
   const auto count_in = [&](ChunkTally& tally) {
     if (tally.count++ == 0) tally.first = place;
@@ -68,8 +79,10 @@ void note_row_group(TableFacts& facts, const parquet::Footer& footer, ChunkRef p
                     const std::vector<size_t>& columns) {
   const parquet::RowGroup& group = footer.row_groups[place.row_group];
   uint64_t bytes = 0;
-  for (; place.leaf < columns.size(); ++place.leaf)
-    bytes += note_chunk(facts.columns[columns[place.leaf]], footer, place);
+  for (; place.leaf < columns.size(); ++place.leaf) {
+    if (const auto chunk = unlocked_chunk(footer, place))
+      bytes += note_chunk(facts.columns[columns[place.leaf]], footer, place, *chunk);
+  }
   note_declared_order(facts, footer, group);
   ++facts.row_groups;
   facts.rows += group.rows;

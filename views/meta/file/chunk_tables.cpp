@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/meta/bloom_filter.h"
 #include "core/parquet/meta/page_index.h"
@@ -95,14 +96,14 @@ InspectedChunk::InspectedChunk(parquet::RangeReader& file_reader, size_t group, 
       column(footer.schema->leaves[leaf]),
       chunk(footer.chunk(row_group, leaf)) {}
 
-SharedBytes InspectedChunk::read_index(parquet::ByteRange index) const {
-  // One stored byte can unpack to a string_view.
-  if (index.size > reader.io().budget().limit() / sizeof(std::string_view))
-    past_limit("an index takes {} bytes: raise --memory", index.size);
-  return reader.read(index);
-}
-
 namespace {
+
+SharedBytes read_index(const InspectedChunk& at, parquet::ByteRange index, parquet::Module module) {
+  // One stored byte can unpack to a string_view.
+  if (index.size > at.reader.io().budget().limit() / sizeof(std::string_view))
+    past_limit("an index takes {} bytes: raise --memory", index.size);
+  return parquet::decrypted(at.chunk.decryptor, module, at.reader.read(index));
+}
 
 std::string truncation_remark(const parquet::Statistics& stored) {
   const bool min_is_cut = !stored.min_is_exact.value_or(true);
@@ -113,6 +114,14 @@ std::string truncation_remark(const parquet::Statistics& stored) {
 }
 
 }  // namespace
+
+SharedBytes InspectedChunk::column_index() const {
+  return read_index(*this, chunk.column_index, parquet::Module::kColumnIndex);
+}
+
+SharedBytes InspectedChunk::offset_index() const {
+  return read_index(*this, chunk.offset_index, parquet::Module::kOffsetIndex);
+}
 
 Cell bound_cell(const parquet::Leaf& column, std::string_view stored) {
   std::optional<Value> value = parquet::decode_bound(column, stored);
@@ -181,7 +190,7 @@ constexpr std::string_view kBoundaryOrderNames[] = {"UNORDERED", "ASCENDING", "D
 /// A chunk's two indexes. Either shows when the other is absent or damaged.
 class IndexedPages {
  public:
-  explicit IndexedPages(const InspectedChunk& at) : at_(at), thrift_(at.read_index(at.chunk.column_index)) {
+  explicit IndexedPages(const InspectedChunk& at) : at_(at), thrift_(at.column_index()) {
     if (at.chunk.offset_index.size > 0) load_offset_index();
     if (!thrift_.view.empty()) load_column_index();
   }
@@ -197,8 +206,7 @@ class IndexedPages {
 
  private:
   void load_offset_index() {
-    locations_ =
-        parquet::parse_offset_index(at_.read_index(at_.chunk.offset_index).view, at_.footer, at_.chunk, at_.rows());
+    locations_ = parquet::parse_offset_index(at_.offset_index().view, at_.footer, at_.chunk, at_.rows());
     if (locations_.empty() && at_.rows() > 0)
       add_item(problems_, "the offset index is damaged or does not match its chunk", "; ");
   }
@@ -288,7 +296,7 @@ std::vector<Cell> header_cells(const InspectedChunk& at, const parquet::PageHead
                           has_values ? Cell(parquet::name_of(header.encoding)) : Cell(),
                           has_values ? Cell(header.value_count) : Cell()};
   if (!header.is_data()) return cells;
-  const SharedBytes thrift = at.reader.read({header.offset, header.header_size});
+  const SharedBytes thrift = parquet::read_header_thrift(at.reader, header);
   const parquet::Statistics stored = parquet::read_page_statistics(thrift.view);
   if (header.type == parquet::PageType::kDataV2) {
     cells.insert(cells.end(), {header.row_count, header.null_count});
@@ -309,7 +317,8 @@ void describe_pages(const InspectedChunk& at, const AddRow& add) {
   size_t data_pages = 0;
   for (uint64_t offset = space.offset; offset < end && (values < stated || stated == 0);) {
     try {
-      const parquet::PageHeader header = parquet::read_page_header(at.reader, {offset, space.end() - offset}).header;
+      const parquet::PageHeader header =
+          parquet::read_page_header(at.reader, at.chunk, {offset, space.end() - offset}, data_pages).header;
       add(header_cells(at, header, data_pages));
       offset = header.body().end();
       if (!header.is_data()) continue;
@@ -397,8 +406,8 @@ std::vector<Cell> size_cells(const parquet::Chunk& chunk, const parquet::ChunkSi
 exec::RowsPtr size_report(const IoContext& io, const InspectedFile& file) {
   const std::shared_ptr<const parquet::Footer> footer = file.footer(io);
   auto describe = [footer, chunks = parquet::chunk_structures(*footer)](const InspectedChunk& at, const AddRow& add) {
-    add(size_cells(at.chunk,
-                   parquet::read_chunk_sizes(chunks[at.row_group * footer->schema->leaves.size() + at.leaf])));
+    add(size_cells(
+        at.chunk, parquet::read_chunk_sizes(at.chunk, chunks[at.row_group * footer->schema->leaves.size() + at.leaf])));
   };
   return chunk_report(io, file,
                       {{"values", kSigned},

@@ -33,8 +33,10 @@ struct InspectedChunk {
   /// Throws if the footer's account of it is damaged.
   InspectedChunk(parquet::RangeReader& file_reader, size_t group, size_t leaf_number);
 
-  /// The bytes of a column or offset index. Throws if it is too large to unpack.
-  SharedBytes read_index(parquet::ByteRange index) const;
+  // The bytes of an index, decrypted. Each throws if it is too large to unpack.
+  SharedBytes column_index() const;
+  SharedBytes offset_index() const;
+
   uint64_t rows() const { return footer.row_groups[row_group].rows; }
 
   parquet::RangeReader& reader;

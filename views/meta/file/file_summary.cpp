@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/parquet/meta/page_index.h"
 #include "core/parquet/meta/statistics.h"
@@ -40,10 +41,8 @@ std::string listed_indexes(const parquet::Chunk& chunk) {
 
 bool index_vouches_for_bounds(const InspectedChunk& at) {
   if (!parquet::bounds_depend_on_index(at.footer, at.leaf)) return false;
-  const auto pages =
-      parquet::parse_offset_index(at.read_index(at.chunk.offset_index).view, at.footer, at.chunk, at.rows());
-  return parquet::page_bounds(at.read_index(at.chunk.column_index).view, at.footer, at.leaf, pages, at.rows())
-      .has_value();
+  const auto pages = parquet::parse_offset_index(at.offset_index().view, at.footer, at.chunk, at.rows());
+  return parquet::page_bounds(at.column_index().view, at.footer, at.leaf, pages, at.rows()).has_value();
 }
 
 std::string count_remarks(const InspectedChunk& at) {
@@ -132,11 +131,12 @@ std::string key_value_summary(const parquet::Footer& footer) {
 std::string footer_summary(const IoContext& io, const InspectedFile& file, const parquet::Footer& footer) {
   std::vector<std::string> labels = leaf_labels(footer);
   for (std::string& label : labels) label = one_line(label, kLongestSummaryName);
-  std::string text = aligned_rows({{"rows", count_text(footer.rows)},
-                                   {"row groups", count_text(footer.row_groups.size())},
-                                   {"footer", size_text(footer.thrift().size())},
-                                   {"created by", footer.created_by.empty() ? "-" : one_line(footer.created_by)}});
-  text += key_value_summary(footer) + column_summary(footer, labels);
+  std::vector<SummaryRow> facts{{"rows", count_text(footer.rows)},
+                                {"row groups", count_text(footer.row_groups.size())},
+                                {"footer", size_text(footer.thrift().size())},
+                                {"created by", footer.created_by.empty() ? "-" : one_line(footer.created_by)}};
+  if (footer.decryptor) facts.push_back({"encryption", footer.decryptor->description()});
+  std::string text = aligned_rows(facts) + key_value_summary(footer) + column_summary(footer, labels);
   parquet::RangeReader reader(io, *file.store, file.info, footer);
   for (size_t i = 0; i < footer.row_groups.size(); ++i) text += row_group_summary(reader, i, labels);
   reader.check_unchanged();

@@ -2,8 +2,11 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "core/base/error.h"
+#include "core/parquet/crypto/decryptor.h"
+#include "core/parquet/crypto/keyring.h"
 #include "core/parquet/meta/statistics.h"
 #include "core/value/print/json_writer.h"
 #include "views/meta/file/file_reports.h"
@@ -14,9 +17,10 @@ namespace {
 /// What a field of parquet.thrift means, beyond what its wire type says. A list's form is that of its elements.
 struct FooterMember {
   enum class Form : uint8_t {
-    kPlain,   ///< Its bytes, if it has any, are text.
-    kOpaque,  ///< Bytes that are not text.
-    kBound,   ///< A value of the chunk's column.
+    kPlain,        ///< Its bytes, if it has any, are text.
+    kOpaque,       ///< Bytes that are not text.
+    kBound,        ///< A value of the chunk's column.
+    kKeyMetadata,  ///< A key's name, or a wrapped key, which is not shown.
     kChunk,
     kStatistics,
     kPhysical,
@@ -120,19 +124,22 @@ constexpr FooterMember kColumnMetaDataFields[] = {
     {16, "size_statistics", kSizeStatisticsFields},
     {17, "geospatial_statistics", kGeospatialStatisticsFields},
 };
-constexpr FooterMember kEncryptionWithColumnKeyFields[] = {{1, "path_in_schema"}, {2, "key_metadata", Form::kOpaque}};
+constexpr FooterMember kEncryptionWithColumnKeyFields[] = {{1, "path_in_schema"},
+                                                           {2, "key_metadata", Form::kKeyMetadata}};
 constexpr FooterMember kColumnCryptoMetaDataFields[] = {
     {1, "ENCRYPTION_WITH_FOOTER_KEY"}, {2, "ENCRYPTION_WITH_COLUMN_KEY", kEncryptionWithColumnKeyFields}};
+constexpr int kMetadataField = 3;
+constexpr int kEncryptedMetadataField = 9;
 constexpr FooterMember kColumnChunkFields[] = {
     {1, "file_path"},
     {2, "file_offset"},
-    {3, "meta_data", kColumnMetaDataFields},
+    {kMetadataField, "meta_data", kColumnMetaDataFields},
     {4, "offset_index_offset"},
     {5, "offset_index_length"},
     {6, "column_index_offset"},
     {7, "column_index_length"},
     {8, "crypto_metadata", kColumnCryptoMetaDataFields},
-    {9, "encrypted_column_metadata", Form::kOpaque},
+    {kEncryptedMetadataField, "encrypted_column_metadata", Form::kOpaque},
 };
 constexpr FooterMember kSortingColumnFields[] = {{1, "column_idx"}, {2, "descending"}, {3, "nulls_first"}};
 constexpr FooterMember kRowGroupFields[] = {
@@ -160,7 +167,7 @@ constexpr FooterMember kFileMetaDataFields[] = {
     {6, "created_by"},
     {7, "column_orders", kColumnOrderFields},
     {8, "encryption_algorithm", kEncryptionAlgorithmFields},
-    {9, "footer_signing_key_metadata", Form::kOpaque},
+    {9, "footer_signing_key_metadata", Form::kKeyMetadata},
 };
 
 const FooterMember* FooterMember::find(int member_id) const {
@@ -246,15 +253,38 @@ class FooterPrinter {
   void structure(const FooterMember& owner) {
     static constexpr FooterMember kUnknown(0, "", Form::kOpaque);
     if (owner.form == Form::kChunk) ++chunks_begun_;
+    const std::string_view decrypted = owner.form == Form::kChunk ? decrypted_metadata() : "";
     json_.object([&] {
       reader_.read_struct([&](parquet::ThriftField field) {
         const FooterMember* member = owner.find(field.id);
+        if (!decrypted.empty() && (field.id == kMetadataField || field.id == kEncryptedMetadataField)) {
+          if (field.id == kEncryptedMetadataField) metadata_apart(*owner.find(kMetadataField), decrypted);
+          return reader_.skip(field.wire);
+        }
         json_.key(member != nullptr ? std::string(member->name) : fmt::format("field_{}", field.id));
         value(field.wire, member != nullptr ? *member : kUnknown);
       });
       if (owner.form != Form::kStatistics) return;
       if (const std::string why = why_unused(); !why.empty()) json_.key("bounds_not_trusted").string(why);
     });
+  }
+
+  /// The ColumnMetaData of the chunk being printed, if that is encrypted by itself and its key is known.
+  std::string_view decrypted_metadata() const {
+    if (!footer_.decryptor) return {};
+    try {
+      const parquet::ChunkDecryptor* decryptor = current_chunk().decryptor;
+      return decryptor != nullptr ? decryptor->metadata.view : "";
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  void metadata_apart(const FooterMember& member, std::string_view thrift) {
+    const parquet::ThriftReader in_footer = std::exchange(reader_, parquet::ThriftReader(thrift));
+    json_.key(std::string(member.name));
+    structure(member);
+    reader_ = in_footer;
   }
 
   void integer(int64_t number, Form form) {
@@ -272,6 +302,7 @@ class FooterPrinter {
 
   void bytes(std::string_view stored, Form form) {
     if (form == Form::kPlain) return json_.string(stored);
+    if (form == Form::kKeyMetadata && !parquet::is_key_name(stored)) return json_.null();
     if (form == Form::kBound) {
       const parquet::Leaf& column = footer_.schema->leaves[leaf()];
       if (const std::optional<Value> bound = parquet::decode_bound(column, stored))
@@ -282,13 +313,16 @@ class FooterPrinter {
 
   std::string why_unused() const {
     try {
-      const parquet::Chunk chunk = footer_.chunk((chunks_begun_ - 1) / footer_.schema->leaves.size(), leaf());
+      const parquet::Chunk chunk = current_chunk();
       return chunk.statistics.names_a_value() ? parquet::why_no_bounds(footer_, leaf(), chunk) : "";
     } catch (const Error& damaged) {
       return damaged.cause();
     }
   }
 
+  parquet::Chunk current_chunk() const {
+    return footer_.chunk((chunks_begun_ - 1) / footer_.schema->leaves.size(), leaf());
+  }
   /// Of the chunk being printed.
   size_t leaf() const { return (chunks_begun_ - 1) % footer_.schema->leaves.size(); }
 
