@@ -1,4 +1,4 @@
-"""Measures reads from S3: a server on loopback, behind a proxy that counts requests and delays each."""
+"""Measures reads from S3 and from a URL: a server on loopback, behind a proxy that counts requests and delays each."""
 
 import os
 import shutil
@@ -58,6 +58,21 @@ def measure(ours: Parquetfs, results: Results, proxy: Proxy, urls: dict[str, str
         results.row(table, f"`{view}`", requests, f"{share:.2%}", cat, mount, verdict)
 
 
+def measure_url(ours: Parquetfs, results: Results, proxy: Proxy, url: str, size: int) -> None:
+    columns = ["run", "requests", "ranges", "bytes", "cat, ms", "target"]
+    results.table(f"The 282 rows from a URL, with {DELAY_MS} ms added to each request", *columns)
+    cached = ["--cache-dir", ours.scratch / "ranges"]
+    for run, options in {"no cache": [], "filling the cache": cached, "from the cache": cached}.items():
+        proxy.reset_counts()
+        cat = timed([ours.program, "cat", url, SELECTIVE[1], *options])
+        ranges, share = sum("range" in request.headers for request in proxy.requests), proxy.body_bytes / size
+        claim, holds = "at most 10 requests and 1%", len(proxy.requests) <= 10 and share <= 0.01
+        if run == "from the cache":
+            claim, holds = "no range", ranges == 0
+        verdict = f"{claim}: {results.verdict(holds, f'from a URL, {run}: {claim}')}"
+        results.row(run, len(proxy.requests), ranges, f"{share:.2%}", cat, verdict)
+
+
 def s3(ours: Parquetfs, results: Results) -> None:
     (folder := ours.scratch / "minio").mkdir()
     with run_minio(shutil.which("minio"), folder) as server, closing(Proxy(server.port)) as proxy:
@@ -67,3 +82,7 @@ def s3(ours: Parquetfs, results: Results) -> None:
         settings = {"AWS_ENDPOINT_URL": proxy.url, "AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET}
         with patch.dict(os.environ, {"PATH": os.environ["PATH"], "HOME": str(folder), **settings}, clear=True):
             measure(ours, results, proxy, urls)
+            bucket.make_public()
+            (file,) = (ours.tables / SELECTIVE[0]).glob("*.parquet")
+            url = f"{proxy.url}/{bucket.name}/{SELECTIVE[0]}/{file.name}"
+            measure_url(ours, results, proxy, url, file.stat().st_size)

@@ -129,3 +129,18 @@ def test_a_listing_goes_on_past_its_first_page(parquetfs, bucket, proxy):
     bucket.put("t/z.parquet", parquet_of([1]))
     assert parquetfs.cat(f"{bucket.url}/t", "id.csv") == csv_of([1])
     assert any("continuation-token" in request.target for request in proxy.requests)
+
+
+@pytest.mark.parametrize("prefix", ["plain", "data", "events/tenant=acme"])
+def test_a_policy_for_one_prefix_is_enough(parquetfs, bucket, proxy, prefix):
+    files = [bucket.put(f"{prefix}/{number}.parquet", parquet_of([number])) for number in (1, 2)]
+    proxy.fault = lambda request: None if f"{prefix}/" in request.target else reply(403)
+    assert parquetfs.cat(f"{bucket.url}/{prefix}", "id.csv") == csv_of([1, 2])
+    proxy.fault = lambda request: reply(403) if request.is_listing else None
+    assert parquetfs.output("cat", *files, "id.csv") == csv_of([1, 2])
+
+
+def test_only_a_denial_excuses_the_look_above_a_partition(parquetfs, bucket, proxy):
+    bucket.put("t/k=1/a.parquet", parquet_of([1]))
+    proxy.fault = lambda request: reply(400) if "_delta_log" in request.target else None
+    assert "refused the request" in parquetfs.error("cat", f"{bucket.url}/t/k=1", "id.csv")

@@ -58,7 +58,9 @@ class Transfer {
     set_callback(CURLOPT_XFERINFOFUNCTION, CURLOPT_XFERINFODATA, &Transfer::on_progress);
     set(CURLOPT_NOPROGRESS, 0L);
 
-    const CURLcode code = LIBCURL(curl_easy_perform)(handle_);
+    CURLcode code = LIBCURL(curl_easy_perform)(handle_);
+    // Some versions take a connection that closes among the headers for an answer with no body.
+    if (code == CURLE_OK && !has_all_headers_) code = CURLE_PARTIAL_FILE;
     if (thrown_) std::rethrow_exception(thrown_);
     response_.end = end_for(code);
     if (response_.end == HttpResponse::End::kStalled) {
@@ -165,7 +167,11 @@ class Transfer {
   }
 
   bool keep_header(std::string_view line) {
-    if (line.starts_with("HTTP/")) response_.headers.clear();
+    if (line.starts_with("HTTP/")) {
+      response_.headers.clear();
+      has_all_headers_ = false;
+    }
+    has_all_headers_ = has_all_headers_ || line == "\r\n" || line == "\n";
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos || response_.headers.size() == kMostHeaders) return true;
     auto& [name, value] = response_.headers.emplace_back(line.substr(0, colon), trimmed(line.substr(colon + 1)));
@@ -224,6 +230,7 @@ class Transfer {
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, LIBCURL(curl_slist_free_all)};
   std::array<char, CURL_ERROR_SIZE> message_{};
   std::optional<Clock::time_point> last_heard_;  ///< Empty until there is a connection.
+  bool has_all_headers_ = false;
   std::exception_ptr thrown_;
   HttpResponse response_;
 };
