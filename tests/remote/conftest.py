@@ -11,6 +11,7 @@ import pytest
 from fault_proxy import Proxy
 from s3_server import KEY_ID, SECRET, run_minio
 
+pytest.register_assert_rewrite("cloud_cases")
 bucket_numbers = itertools.count()
 
 

@@ -191,8 +191,7 @@ AzureSettings AzureSettings::resolve(const ReadOptions& options, std::span<const
          kConnectionString);
   }
   for (const AzureUrl& url : urls) {
-    const std::string account = first_given({url.account(), account_given_for(url).name, settings.account});
-    if (account != settings.account || !settings.holds(url)) {
+    if (!settings.holds(url) || !account_given_for(url).is_for(named)) {
       fail(Fault::kUsage, "{} and {} are in different accounts, and cannot form one table", named.path().root,
            url.path().root);
     }

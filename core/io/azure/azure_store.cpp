@@ -43,7 +43,7 @@ void add_sas(HttpRequest& request, const std::shared_ptr<Renewing<std::string>>&
   NamedValues parameters = parameters_in(trimmed(*sas, "? \t\r\n"));
   for (auto& [name, value] : parameters) {
     value = percent_decoded(value);
-    if (name == "sig") request.secrets.push_back(value);
+    if (name == "sig") request.secrets.insert(request.secrets.end(), {value, url_encoded(value, "/")});
   }
   request.url += (request.url.find('?') == std::string::npos ? '?' : '&') + query_of(parameters);
   request.mend = [source, sas](const HttpResponse& response) {

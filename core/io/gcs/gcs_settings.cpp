@@ -11,6 +11,7 @@ namespace {
 /// Also the audience of every assertion, wherever it is sent.
 constexpr const char* kGoogleTokenUrl = "https://oauth2.googleapis.com/token";
 constexpr const char* kReadOnlyScope = "https://www.googleapis.com/auth/devstorage.read_only";
+constexpr size_t kLongestCredentialsPath = 1024;
 constexpr std::chrono::seconds kAssertionLife = std::chrono::hours(1);
 
 std::string json_object_of(const NamedValues& strings, const NamedValues& numbers = {}) {
@@ -89,8 +90,8 @@ class GoogleCredentials {
 std::optional<GoogleCredentials> find_google_credentials(const std::string& named) {
   const std::string folder = first_given({environment_variable("CLOUDSDK_CONFIG"), "~/.config/gcloud"});
   const std::string path = first_given({named, folder + "/application_default_credentials.json"});
-  // Some tools take the JSON itself here, and a message must not repeat that.
-  if (path.find_first_of("{\n") != std::string::npos || path.size() > FILENAME_MAX / 4) {
+  // Some tools take the JSON itself here, or its base64, and a message must not repeat that.
+  if (path.find_first_of("{\n") != std::string::npos || path.size() > kLongestCredentialsPath) {
     fail(Fault::kUsage, "GOOGLE_APPLICATION_CREDENTIALS must be the path of a file, not what it holds");
   }
   const std::optional<std::string> text = read_user_file(path);

@@ -25,6 +25,15 @@ std::optional<ListedObject> gcs_object_in(const json::Json& resource) {
   return ListedObject{resource["name"].text, resource["generation"].text, *size, *time};
 }
 
+/// The server unpacks such an object and ignores the range, while the size that it lists is the packed one.
+void refuse_transcoding(const ObjectPath& object, const HttpResponse& response) {
+  if (response.header("x-goog-stored-content-encoding") != "gzip" && response.header("content-encoding") != "gzip")
+    return;
+  throw Error(Fault::kUnsupported,
+              "an object with Content-Encoding: gzip cannot be read in ranges; store it without that encoding")
+      .in_file(object.text());
+}
+
 class GcsService final : public ObjectService {
  public:
   explicit GcsService(GcsSettings settings)
@@ -56,14 +65,10 @@ class GcsService final : public ObjectService {
 
   HttpResponse send(const IoContext& io, const ObjectPath& object, HttpCall call, const std::string& tag) override {
     if (call.request.method == "HEAD") return describe(io, object, tag);
-    // The server unpacks such an object and ignores the range, while the size that it lists is the packed one.
-    call.find_flaw = [&, find_flaw = std::move(call.find_flaw)](const HttpResponse& response) {
-      if (response.header("x-goog-stored-content-encoding") == "gzip") {
-        throw Error(Fault::kUnsupported,
-                    "an object with Content-Encoding: gzip cannot be read in ranges; store it without that encoding")
-            .in_file(object.text());
-      }
-      return find_flaw ? find_flaw(response) : "";
+    call.find_flaw = [&, find_flaw = std::move(call.find_flaw)](const HttpResponse& response) -> std::string {
+      refuse_transcoding(object, response);
+      if (!find_flaw) return {};
+      return tag_in(response).empty() ? find_flaw(with_generation(io, object, response)) : find_flaw(response);
     };
     return ask(io, settings_.url_of(object, "/download"), {{"alt", "media"}, {"ifGenerationMatch", tag}},
                std::move(call));
@@ -117,6 +122,15 @@ class GcsService final : public ObjectService {
             .modified_s = object->mtime_ns / seconds_as_ns(1)};
   }
 
+  /// Some emulators name no generation in a download. If it is unchanged afterwards, the bytes were of it.
+  HttpResponse with_generation(const IoContext& io, const ObjectPath& path, HttpResponse download) {
+    const HttpResponse now = describe(io, path, "");
+    if (is_missing(now)) throw Error(Fault::kStale, "the file was removed while it was read").in_file(path.text());
+    if (!now.succeeded()) throw refusal(path, now);
+    download.headers.insert(download.headers.begin(), now.headers.front());
+    return download;
+  }
+
   std::string_view meaning_of(const HttpResponse& response) const {
     if (response.status == 404) return "no such bucket";
     if (response.status == 400 && response.body.find("requester pays") != std::string::npos) {
@@ -144,8 +158,8 @@ std::optional<ObjectPath> parse_gcs_path(std::string_view url) {
 
 std::optional<ListingPage> parse_gcs_listing(std::string_view text, std::string_view prefix) {
   const std::optional<json::Json> answer = gcs_resource_in(text);
-  // An empty page has nothing else that tells it from any other JSON.
-  if (!answer || (*answer)["kind"].text != "storage#objects") return std::nullopt;
+  // An empty page has nothing else that tells it from any other JSON. One emulator leaves out the last `s`.
+  if (!answer || !(*answer)["kind"].text.starts_with("storage#object")) return std::nullopt;
   const json::Json items = (*answer)["items"], prefixes = (*answer)["prefixes"], token = (*answer)["nextPageToken"];
   const auto is_list = [](const json::Json& member) { return member.is_null() || member.is_array(); };
   if (!is_list(items) || !is_list(prefixes) || (!token.is_null() && !token.is_string())) return std::nullopt;
