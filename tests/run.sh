@@ -14,4 +14,13 @@ ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=erro
 
 # The peers join PATH only now, or CMake would find their libraries instead of Debian's.
 peers=$(tests/peers.sh --tests)
-PATH=$peers:$PATH exec pytest -q "$@"
+PATH=$peers:$PATH
+(($# == 0)) || exec pytest -q "$@"
+
+# The tests of remote sources mostly wait for servers, so they run beside the others.
+status=0
+pytest -q tests/remote >build/remote-tests.log 2>&1 &
+pytest -q --ignore tests/remote || status=$?
+wait $! || status=$?
+cat build/remote-tests.log
+exit "$status"
