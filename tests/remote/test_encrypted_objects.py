@@ -4,7 +4,7 @@ import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from encrypted_files import KeyService
+from encrypted_files import KEY, KeyService, keys_file, write_with_key
 
 
 def test_a_lookup_fetches_a_few_pages(parquetfs, bucket, proxy, tmp_path):
@@ -26,3 +26,18 @@ def test_a_lookup_fetches_a_few_pages(parquetfs, bucket, proxy, tmp_path):
         assert parquetfs.lines(url, "text.txt", *service.options) == rows["text"].to_pylist()
     # The key material is looked up, and read.
     assert requests["secret"] <= requests["plain"] + 2
+
+
+def test_the_disk_cache_holds_nothing_decrypted(parquetfs, bucket, tmp_path):
+    """The plain file shows that the search would find the text."""
+    rows, layout = pa.table({"text": [f"top secret {i}" for i in range(20_000)]}), {"compression": "none"}
+    keys = keys_file(tmp_path / "keys", {"footer": KEY})
+    write_with_key(rows, tmp_path / "secret.parquet", layout=layout)
+    pq.write_table(rows, tmp_path / "plain.parquet", **layout)
+    for name in ("plain", "secret"):
+        url, cache = bucket.upload(tmp_path / f"{name}.parquet"), tmp_path / f"cache of {name}"
+        for _ in range(2):
+            assert parquetfs.lines(url, "text.txt", "--cache-dir", cache, *keys) == rows["text"].to_pylist()
+        held = b"".join(path.read_bytes() for path in cache.rglob("*") if path.is_file())
+        assert len(held) > 100_000
+        assert (b"top secret" in held) == (name == "plain")
