@@ -50,6 +50,18 @@ class StoreCases:
         parquetfs.output("write", f"{bucket.url}/t", tmp_path / "out")
         assert pq.read_table(tmp_path / "out").to_pydict() == {"id": [1, 2], "day": [1, 1]}
 
+    def test_write_takes_text_from_the_store(self, parquetfs, bucket, tmp_path):
+        parquetfs.output("write", bucket.put("rows.csv", csv_of([1, 2])), tmp_path / "out")
+        assert pq.read_table(tmp_path / "out").to_pydict() == {"id": [1, 2]}
+
+    def test_the_disk_cache_keeps_one_version_apart_from_the_next(self, parquetfs, bucket, proxy, tmp_path):
+        for ids in [[1, 2], [3, 4]]:
+            source = bucket.put("a.parquet", parquet_of(ids))
+            for is_cached in [False, True]:
+                proxy.reset_counts()
+                assert parquetfs.cat(source, "id.csv", "--cache-dir", tmp_path / "cache") == csv_of(ids)
+                assert any("range" in request.headers for request in proxy.requests) != is_cached
+
     def test_awkward_names(self, parquetfs, bucket):
         for number, name in enumerate(AWKWARD_NAMES):
             url = bucket.put(f"t/{name}/{name}.parquet", parquet_of([number]))
