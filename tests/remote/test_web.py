@@ -160,17 +160,21 @@ def test_a_server_that_ignores_ranges_is_read_once(parquetfs, front, nginx, all_
 
 @pytest.mark.parametrize("headers", [{"Server": "bare"}, {"Last-Modified": None}], ids=["none", "always now"])
 def test_a_server_that_cannot_show_a_change_is_read_once(mount, site, headers):
-    files = [parquet_of([1])]
+    files = [parquet_of(range(10**15, 10**15 + ROWS), **PLAIN)]
 
     def answer(asked):
         now = formatdate(usegmt=True)
         return ranged(asked, files[-1], {name: value or now for name, value in headers.items()})
 
     server = site(answer)
-    folder = mount(f"{server.url}/a.parquet", "--refresh", "0.2")
-    assert (folder / "id.csv").read_bytes() == csv_of([1])
-    files.append(parquet_of([2]))
-    wait_until(lambda: (folder / "id.csv").read_bytes() == csv_of([2]))
+    folder = mount(f"{server.url}/a.parquet", "--refresh", "0.2", "--memory", "4M")
+    with (folder / "id.txt").open("rb", buffering=0) as handle:
+        assert handle.read(17) == b"%d\n" % 10**15
+        files.append(parquet_of(range(2 * 10**15, 2 * 10**15 + ROWS), **PLAIN))
+        wait_until(lambda: (folder / "@head~1/id.csv").read_bytes() == csv_of([2 * 10**15]))
+        with pytest.raises(OSError, match=os.strerror(errno.ESTALE)):
+            while more := handle.read(1 << 20):
+                assert b"\n2" not in more
 
 
 @pytest.mark.parametrize("place", ["", "/no-etag"])

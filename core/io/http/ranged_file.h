@@ -40,6 +40,7 @@ class RangedFile : public ByteSource {
   /// Throws unless the answer is of the version that was opened. `size` is that of the whole file.
   void check_version(const HttpResponse& response, uint64_t size);
   void check_range(uint64_t offset, size_t size) const;
+  [[noreturn]] void fail_as_changed() const;
   [[noreturn]] void fail_as_other_size(std::string_view size) const;
 
   const IoContext io_;
@@ -50,7 +51,6 @@ class RangedFile : public ByteSource {
   std::string find_flaw(const HttpResponse& response, uint64_t offset, size_t size);
   [[noreturn]] void explain(const HttpResponse& response) const;
   [[noreturn]] void fail_as(Fault fault, std::string cause) const;
-  [[noreturn]] void fail_as_changed() const;
 
   Mutex mutex_;
   std::string version_ GUARDED_BY(mutex_);

@@ -10,6 +10,9 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
+/// Starts a version that is a digest of a copy. No ETag holds it.
+constexpr char kDigestMark = '\n';
+
 bool says_gone(const HttpResponse& response) { return response.status == 404 || response.status == 410; }
 
 /// As the server spells it, which is how it wants it back.
@@ -53,7 +56,7 @@ class WebFile::Copy {
       read(at, block);
       hash = sha256(hash.append(sha256(block)));
     }
-    return "sha256:" + hex_of(hash);
+    return kDigestMark + hex_of(hash);
   }
 
   FileInfo info;
@@ -84,6 +87,7 @@ class WebFile::Reader final : public RangedFile {
       io_.check_stop();
     const std::shared_ptr<const Copy> copy = web.copy_;
     const bool is_copied = copy && copy->info.version == file_.version && copy->info.size == file_.size;
+    if (!is_copied && file_.version.starts_with(kDigestMark)) fail_as_changed();
     const bool probes = !is_copied && !web.serves_ranges_;
     web.is_probing_ = probes;
     lock.unlock();
