@@ -79,6 +79,7 @@ constexpr const char* kExamples = R"(Examples:
   parquetfs write events.csv events --sort-by event_date
 
 A SOURCE is a Parquet file, a table folder, a folder of tables or a quoted glob. Several form one table.
+It may be a URL: s3://, az://, gs://, hf://, https://, or a catalog's iceberg+https:// or glue://.
 `parquetfs COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 the data or the path is at fault, 2 wrong usage.)";
 
@@ -130,12 +131,13 @@ CLI::Option* add_path(CLI::App& app, const char* name, std::string& path, const 
 }
 
 void add_s3_options(CLI::App& app, S3Options& s3) {
-  app.add_option("--endpoint-url", s3.endpoint_url, "The S3 server, if it is not AWS")->type_name("URL");
+  app.add_option("--endpoint-url", s3.endpoint_url, "The storage server, if it is not the cloud's own")
+      ->type_name("URL");
   app.add_option("--region", s3.region, "The AWS region (default: us-east-1)")->type_name("NAME");
   app.add_option("--profile", s3.profile, "The profile in ~/.aws to reach AWS with")->type_name("NAME");
   add_negative_flag(app, "--no-sign-request", s3.signing, "Use no credentials, for a public bucket or container");
   app.add_flag("--instance-credentials", s3.instance_credentials, "Ask the EC2 instance metadata service for keys");
-  add_choice(app, "--request-payer", s3.requester_pays, {{"requester", true}}, "Pay for reading another's S3 bucket");
+  add_choice(app, "--request-payer", s3.requester_pays, {{"requester", true}}, "Pay for reading another's bucket");
 }
 
 void add_remote_options(CLI::App& app, RemoteOptions& remote) {
@@ -163,6 +165,15 @@ void add_decryption_options(CLI::App& app, DecryptionOptions& decryption) {
       ->type_name("COMMAND");
   app.add_option("--aad-prefix", decryption.aad_prefix, "For encrypted files that do not store theirs")
       ->type_name("TEXT");
+}
+
+/// Every command that reads takes these too.
+void add_access_options(CLI::App& app, ReadOptions& read) {
+  app.option_defaults()->group("Options for remote sources");
+  add_s3_options(app, read.s3);
+  add_remote_options(app, read.remote);
+  app.option_defaults()->group("Options for encrypted files");
+  add_decryption_options(app, read.decryption);
 }
 
 void add_read_options(CLI::App& app, Command& command) {
@@ -198,9 +209,6 @@ void add_read_options(CLI::App& app, Command& command) {
              "How to read old dates where Spark recorded no calendar (default: auto)");
   add_negative_flag(app, "--no-skipping", read.skipping, "Read every page and filter row by row");
   add_seconds(app, "--refresh", read.refresh, "How long a table's listing is trusted (default: 1; remote, 30)");
-  add_s3_options(app, read.s3);
-  add_remote_options(app, read.remote);
-  add_decryption_options(app, read.decryption);
   add_choice(app, "--sizes", command.sizes, {{"lazy", Sizes::kLazy}, {"exact", Sizes::kExact}},
              "Size a mounted view when a program needs it (default), or when it is named");
   add_choice(app, "--log-level", command.log.level,
@@ -356,13 +364,28 @@ void take_operands(const CommandSyntax& syntax, Command& command) {
   command.run = syntax.run;
 }
 
-void add_command(CLI::App& app, const CommandSyntax& syntax, Command& command, bool has_options) {
+bool is_option(const std::string& word) { return word.starts_with('-'); }
+
+/// Help is not, since it must list them all.
+bool is_among_options(const CLI::App& app, const std::string& word) {
+  const CLI::Option* option = app.get_option_no_throw(word.substr(0, word.find('=')));
+  return option != nullptr && option != app.get_help_ptr();
+}
+
+void add_command(CLI::App& app, const CommandSyntax& syntax, Command& command,
+                 const std::vector<std::string>& arguments) {
   CLI::App* subcommand = app.add_subcommand(syntax.name, syntax.summary)->group("Commands");
   subcommand->add_option("operands", command.sources)->take_all();
   subcommand->callback([&] { take_operands(syntax, command); });
   // Building the options takes a tenth of a small query, so only a command that is named, and given some, pays for it.
-  if (!has_options || syntax.add_options == nullptr) return;
-  subcommand->preparse_callback([&, subcommand](size_t /*remaining*/) { syntax.add_options(*subcommand, command); });
+  if (syntax.add_options == nullptr || std::ranges::none_of(arguments, is_option)) return;
+  subcommand->preparse_callback([&, subcommand](size_t /*remaining*/) {
+    syntax.add_options(*subcommand, command);
+    const auto needs_more = [&](const std::string& word) {
+      return is_option(word) && !is_among_options(*subcommand, word);
+    };
+    if (std::ranges::any_of(arguments, needs_more)) add_access_options(*subcommand, command.read);
+  });
 }
 
 }  // namespace
@@ -374,13 +397,11 @@ Command parse_command_line(const std::vector<std::string>& arguments) {
   app.option_defaults()->take_last();
   app.set_version_flag("--version", "parquetfs " PARQUETFS_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
-  const bool has_options =
-      std::ranges::any_of(arguments, [](const std::string& word) { return word.starts_with('-'); });
-  for (const CommandSyntax& syntax : kCommands) add_command(app, syntax, command, has_options);
+  const std::vector<std::string> expanded = expand_fstab_options(arguments);
+  for (const CommandSyntax& syntax : kCommands) add_command(app, syntax, command, expanded);
   app.footer(kExamples);
 
-  std::vector<std::string> reversed = expand_fstab_options(arguments);
-  std::ranges::reverse(reversed);
+  std::vector<std::string> reversed(expanded.rbegin(), expanded.rend());
   try {
     app.parse(reversed);
   } catch (const CLI::Success& request) {
@@ -402,7 +423,10 @@ std::vector<CommandSpec> describe_commands() {
   for (const CommandSyntax& syntax : kCommands) {
     Command unused;
     CLI::App app;
-    if (syntax.add_options != nullptr) syntax.add_options(app, unused);
+    if (syntax.add_options != nullptr) {
+      syntax.add_options(app, unused);
+      add_access_options(app, unused.read);
+    }
     CommandSpec& spec = specs.emplace_back(CommandSpec{syntax.name});
     for (const CLI::Option* option : app.get_options()) {
       spec.options.push_back({option->get_name(), option->get_items_expected() > 0 ? option->get_type_name() : ""});

@@ -28,7 +28,7 @@ bool is_for_mount_itself(std::string_view option) {
 }
 
 bool looks_like_option(std::string_view text) {
-  return is_annotation(text) ||
+  return is_annotation(text) || name_of_option(text) == "sigv4" ||
          name_of_option(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz-_") == std::string_view::npos;
 }
 
