@@ -35,7 +35,8 @@ constexpr StoreKind kStoreKinds[] = {
     {"S3", "s3 s3a s3n",
      [](std::string_view source) {
        return source_path(parse_s3_path(source),
-                          "an S3 source is s3://BUCKET/PREFIX, with only letters, digits and `-._` in BUCKET");
+                          "an S3 source is s3://BUCKET/PREFIX, with only letters, digits and `-._` in BUCKET; "
+                          "an access point goes by its alias, not its ARN");
      },
      [](const ReadOptions& options, std::span<const std::string> /*sources*/) {
        return s3_store(S3Settings::resolve(options));

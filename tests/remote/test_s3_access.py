@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from fault_proxy import Proxy, reply
 from s3_server import KEY_ID, SECRET
-from servers import free_port
+from servers import PEERS, free_port
 from small_tables import csv_of, parquet_of
 
 KEYS = f"aws_access_key_id = {KEY_ID}\naws_secret_access_key={SECRET}\n"
@@ -73,6 +73,33 @@ def test_a_session_token(parquetfs, s3, table, monkeypatch, aws_folder):
     assert parquetfs.cat(table, "id.csv", "--profile", "p") == ROWS
 
 
+def test_a_role(parquetfs, table, proxy, aws_folder):
+    role = "role_arn = arn:aws:iam::000000000000:role/any\nsource_profile = p\nduration_seconds = 900\n"
+    (aws_folder / "config").write_text(f"[profile p]\n{role}{KEYS}")
+    assert parquetfs.cat(table, "id.csv", "--profile", "p") == ROWS
+    first, *others = [(request.method, KEY_ID in request.headers["authorization"]) for request in proxy.requests]
+    assert first == ("POST", True) and set(others) == {("GET", False)}
+    (aws_folder / "config").write_text(f"[profile p]\n{role}{KEYS.replace(SECRET, 'wrong')}")
+    message = parquetfs.error("cat", table, "id.csv", "--profile", "p")
+    assert "role/any: cannot be assumed: access denied" in message
+
+
+@pytest.mark.parametrize("path", ["", "/part.parquet"])
+def test_the_requester_pays_only_if_asked_to(parquetfs, table, proxy, path):
+    proxy.fault = lambda request: None if "x-amz-request-payer" in request.headers else reply(403)
+    assert "access denied" in parquetfs.error("cat", table + path, "id.csv")
+    proxy.reset_counts()
+    assert parquetfs.cat(table + path, "id.csv", "--request-payer", "requester") == ROWS
+    for request in proxy.requests:
+        assert request.headers["x-amz-request-payer"] == "requester"
+        assert "x-amz-request-payer" in request.headers["authorization"]
+
+
+def test_an_access_point_is_not_taken_by_its_arn(parquetfs):
+    source = "s3://arn:aws:s3:us-west-2:123456789012:accesspoint/point/t"
+    assert "goes by its alias" in parquetfs.error("cat", source, "id.csv", status=2)
+
+
 @pytest.mark.parametrize(
     ("profile", "credentials", "config"),
     [
@@ -102,9 +129,6 @@ def test_keys_in_the_environment_lose_only_to_the_option(parquetfs, table, monke
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        (f"[profile p]\n{KEYS}role_arn = r\n", "by role_arn"),
-        ("[profile p]\nsso_session = s\n", "by sso_session"),
-        ("[profile p]\ncredential_process = true\n", "by credential_process"),
         ("[profile p]\naws_access_key_id = k\n", "must give both"),
         ("[profile q]\n", "profile 'p' is in neither"),
         (f"[profile p]\n{SECRET}\n", "config: line 2"),
@@ -137,10 +161,20 @@ def test_objects_may_be_read_where_listing_is_denied(parquetfs, bucket, table, n
 
 def test_the_endpoint_option_wins(parquetfs, s3, table, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("AWS_USE_FIPS_ENDPOINT", "true")
     assert parquetfs.cat(table, "id.csv", "--endpoint-url", s3.url + "/") == ROWS
     for endpoint in ["127.0.0.1", "ftp://127.0.0.1", s3.url.replace("//", "//user:hidden@")]:
         message = parquetfs.error("cat", table, "id.csv", "--endpoint-url", endpoint, status=2)
         assert "endpoint must be" in message and "hidden" not in message
+
+
+def test_a_listing_that_takes_seven_seconds(parquetfs, table, proxy):
+    def delay_each_try_of_the_first(request):
+        proxy.delay = 7 if all(earlier.target == request.target for earlier in proxy.requests) else 0
+
+    proxy.fault = delay_each_try_of_the_first
+    assert parquetfs.cat(table, "id.csv") == ROWS
+    assert proxy.requests[0].is_listing
 
 
 def regions_signed_for(proxy):
@@ -163,15 +197,30 @@ def test_a_redirect_changes_only_the_region_and_only_once(parquetfs, s3, table, 
     assert len(proxy.requests) <= 4
 
 
-@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2"])
-def test_certificates_are_verified(parquetfs, mount, s3, table, monkeypatch, tmp_path, address):
-    monkeypatch.chdir(tmp_path)
+def tls_for(address):
+    """A server's side of TLS. Its certificate is ca.pem in the current folder."""
     key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem"
     command = f"openssl req -x509 {key} -out ca.pem -subj /CN=test -addext subjectAltName=IP:{address}"
     subprocess.run(command.split(), capture_output=True, check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("ca.pem", "key.pem")
-    with closing(Proxy(s3.port, tls)) as proxy:
+    return tls
+
+
+def test_a_libcurl_that_has_only_a_bundle_of_certificates(parquetfs, s3, table, monkeypatch, tmp_path):
+    """conda-forge's is like Fedora's in that. The program alone sees the test's certificate in place of the bundle."""
+    parquetfs.skip_if_sanitized("the libraries beside that libcurl would replace the sanitizer's own")
+    monkeypatch.chdir(tmp_path)
+    script = 'mount --bind ca.pem "$0/ssl/cacert.pem" && LD_LIBRARY_PATH="$0/lib" exec "$@"'
+    with closing(Proxy(s3.port, tls_for("127.0.0.1"))) as proxy:
+        reading = [parquetfs, "cat", table, "id.csv", "--endpoint-url", proxy.url]
+        assert subprocess.check_output(["unshare", "--mount", "sh", "-c", script, PEERS, *reading], timeout=60) == ROWS
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2"])
+def test_certificates_are_verified(parquetfs, mount, s3, table, monkeypatch, tmp_path, address):
+    monkeypatch.chdir(tmp_path)
+    with closing(Proxy(s3.port, tls_for(address))) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
         assert "cannot verify the certificate" in parquetfs.error("cat", table, "id.csv")
         monkeypatch.setenv("AWS_CA_BUNDLE", "ca.pem")

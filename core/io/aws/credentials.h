@@ -16,7 +16,8 @@ using AwsCredentialSource = std::shared_ptr<Renewing<AwsCredentials>>;
 /// The first source that the user has set up, in the AWS CLI's order. Asks no server and runs no command yet.
 AwsCredentialSource find_aws_credentials(const ReadOptions& options, const AwsProfile& profile);
 
-/// Signs a request, which is tried again with new credentials if the server finds these expired.
+/// Signs a request, which is tried again with new credentials if the server says that these are expired or unknown.
+/// Any other refusal renews nothing: a policy may deny many requests, and each would run a command or ask a service.
 void add_aws_signature(HttpRequest& request, const AwsCredentialSource& source, std::string_view service,
                        std::string_view region, const std::stop_token& stop);
 

@@ -1,5 +1,7 @@
 #include "core/io/aws/profile.h"
 
+#include <strings.h>
+
 #include <cctype>
 
 #include "core/base/error.h"
@@ -18,7 +20,7 @@ constexpr std::string_view kBlanks = " \t\r";
 std::string section_name(std::string_view line) {
   const std::string_view name = trimmed(line.substr(1, line.rfind(']') - 1));
   const std::string_view kind = name.substr(0, name.find_first_of(kBlanks));
-  if (kind == name || (kind != "profile" && kind != "services")) return std::string(name);
+  if (kind == name || (kind != "profile" && kind != "services" && kind != "sso-session")) return std::string(name);
   return fmt::format("{} {}", kind, trimmed(name.substr(kind.size()), " \t\"'"));
 }
 
@@ -40,6 +42,10 @@ IniFile parse_ini(std::string_view text, const std::string& path) {
     }
     const size_t indent = whole.find_first_not_of(kBlanks);
     const bool is_nested = indent > parent_indent;
+    if (is_nested && parent == "credential_process") {
+      (*section)[parent].append("\n").append(line);
+      continue;
+    }
     const size_t mark = line.find_first_of("=:");
     if (mark == std::string_view::npos && is_nested) continue;  // The rest of a long value.
     if (mark == std::string_view::npos || section == nullptr) {
@@ -52,12 +58,20 @@ IniFile parse_ini(std::string_view text, const std::string& path) {
     parent = name;
     parent_indent = indent;
   }
+  if (const auto defaults = file.extract("DEFAULT")) {
+    for (auto& [name, settings] : file) settings.insert(defaults.mapped().begin(), defaults.mapped().end());
+  }
   return file;
 }
 
 IniFile read_aws_file(const char* variable, std::string_view name) {
   const std::string path = user_path(first_given({environment_variable(variable), fmt::format("~/.aws/{}", name)}));
   return parse_ini(read_user_file(path).value_or(""), path);
+}
+
+AwsCredentials keys_in_section(IniSection section) {
+  return {section["aws_access_key_id"], section["aws_secret_access_key"],
+          first_given({section["aws_security_token"], section["aws_session_token"]})};
 }
 
 }  // namespace
@@ -71,18 +85,30 @@ AwsProfile::AwsProfile(std::string name) : name_(std::move(name)) {
   if (name_ != "default" && !credentials.contains(name_) && !config.contains("profile " + name_)) {
     refused("the AWS profile '{}' is in neither the credentials file nor the config file", name_);
   }
+  IniSection& configured = config["profile " + name_];
+  if (name_ == "default") configured.merge(config[name_]);
+  shared_keys_ = keys_in_section(credentials[name_]);
+  config_keys_ = keys_in_section(configured);
   settings_ = std::move(credentials[name_]);
-  // One file's token must not join the other file's keys.
-  if (settings_.contains("aws_access_key_id")) settings_.try_emplace("aws_session_token");
-  settings_.merge(config["profile " + name_]);
-  if (name_ == "default") settings_.merge(config[name_]);
-  for (const auto& [setting, value] : config["services " + (*this)["services"]])
-    settings_["services." + setting] = value;
+  settings_.merge(configured);
+  for (const auto& [kind, setting] : {std::pair("services", "services"), std::pair("sso-session", "sso_session")}) {
+    for (const auto& [inner, value] : config[fmt::format("{} {}", kind, (*this)[setting])]) {
+      settings_[fmt::format("{}.{}", kind, inner)] = value;
+    }
+  }
 }
+
+std::string AwsProfile::title() const { return fmt::format("the AWS profile '{}'", name_); }
 
 std::string AwsProfile::operator[](std::string_view setting) const {
   const auto found = settings_.find(setting);
   return found != settings_.end() ? found->second : "";
 }
+
+std::string AwsProfile::overridden_by(const char* variable, std::string_view setting) const {
+  return first_given({environment_variable(variable), (*this)[setting]});
+}
+
+bool is_aws_true(const std::string& value) { return strcasecmp(value.c_str(), "true") == 0; }
 
 }  // namespace parquetfs::io

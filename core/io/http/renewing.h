@@ -34,12 +34,14 @@ class Renewing {
   /// For credentials that nothing can renew.
   explicit Renewing(T fixed) : held_(std::make_shared<const T>(std::move(fixed))) {}
 
-  /// A failure to renew is only logged while the old credentials last.
+  /// A failure to renew is only logged while the old credentials last. After that, all who waited for it share it.
   Held get(const std::stop_token& stop) {
     Lock lock(mutex_);
+    const uint64_t failures_before = failures_;
     if (!fetched_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return !is_fetching_ || is_usable(); }))
       check_stop(stop);
     if (is_usable() && (is_fetching_ || WallClock::now() < renew_at_)) return held_;
+    if (failures_ != failures_before && !is_usable()) throw Error(*last_failure_);
     is_fetching_ = true;
     lock.unlock();
     const ScopeExit give_way([this] {
@@ -50,7 +52,7 @@ class Renewing {
     try {
       return keep(fetch_(stop));
     } catch (const Error& error) {
-      Held old = error.fault() == Fault::kCancelled ? nullptr : put_off();
+      Held old = error.fault() == Fault::kCancelled ? nullptr : put_off(error);
       if (!old) throw;
       log(LogLevel::kWarning, fmt::format("cannot renew credentials that will soon expire: {}", error.what()));
       return old;
@@ -61,8 +63,10 @@ class Renewing {
   bool discard(const Held& refused) {
     const Lock lock(mutex_);
     if (fetch_ && held_ == refused) held_ = nullptr;
-    return fetch_ != nullptr;
+    return can_renew();
   }
+
+  bool can_renew() const { return fetch_ != nullptr; }
 
  private:
   static constexpr WallClock::duration kLongestLead = std::chrono::minutes(5);
@@ -81,8 +85,10 @@ class Renewing {
   }
 
   /// The old credentials, for a quarter of the time that they have left. Null if they have none.
-  Held put_off() {
+  Held put_off(const Error& failure) {
     const Lock lock(mutex_);
+    ++failures_;
+    last_failure_ = failure;
     renew_at_ = WallClock::now() + (expires_ - WallClock::now()) / 4;
     return is_usable() ? held_ : nullptr;
   }
@@ -94,6 +100,8 @@ class Renewing {
   WallClock::time_point renew_at_ GUARDED_BY(mutex_) = WallClock::time_point::max();
   WallClock::time_point expires_ GUARDED_BY(mutex_) = WallClock::time_point::max();
   bool is_fetching_ GUARDED_BY(mutex_) = false;
+  uint64_t failures_ GUARDED_BY(mutex_) = 0;
+  std::optional<Error> last_failure_ GUARDED_BY(mutex_);
 };
 
 }  // namespace parquetfs::io

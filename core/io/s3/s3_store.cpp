@@ -26,6 +26,19 @@ bool is_host_label(std::string_view text) {
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
+/// AWS keeps these endings for names that have hosts and signatures of their own.
+void refuse_special_bucket(const ObjectPath& path) {
+  constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
+      {"--x-s3", "S3 Express directory buckets"},
+      {"--xa-s3", "access points of S3 Express directory buckets"},
+      {"--op-s3", "access points of S3 on Outposts"},
+      {".mrap", "multi-region access points"}};
+  for (const auto& [ending, kind] : kKinds) {
+    // Not Fault::kUnsupported, which would let a table's files be left out.
+    if (path.root.ends_with(ending)) refused("{}: {} are not supported", path.root, kind);
+  }
+}
+
 /// The region that a refusal says the bucket is in. May be empty.
 std::string region_named_by(const HttpResponse& response) {
   if (response.status != 301 && response.status != 307 && response.status != 400) return {};
@@ -67,7 +80,19 @@ class S3Service final : public ObjectService {
 
   HttpResponse send(const IoContext& io, const ObjectPath& object, HttpCall call, const std::string& tag) override {
     if (!tag.empty()) call.request.headers.emplace_back("If-Match", fmt::format("\"{}\"", tag));
-    return ask(io, object, "", std::move(call));
+    if (call.request.method != "HEAD") return ask(io, object, "", std::move(call));
+    HttpResponse head = ask(io, object, "", call);
+    const auto is_denied = [](const HttpResponse& response) {
+      return response.status == 400 || response.status == 403;
+    };
+    if (!is_denied(head) || !settings_.credentials || !settings_.credentials->can_renew()) return head;
+    // The answer to a HEAD cannot say whether the keys have expired or a policy denies it. A GET's can, and renews
+    // them.
+    char byte = 0;
+    HttpResponse get =
+        ask(io, object, "",
+            {.subject = call.subject, .request = {.headers = {{"Range", "bytes=0-0"}}, .into = {&byte, 1}}});
+    return is_denied(get) ? std::move(get) : ask(io, object, "", std::move(call));
   }
 
   bool is_missing(const HttpResponse& response) const override {
@@ -132,10 +157,12 @@ S3Settings S3Settings::resolve(const ReadOptions& options) {
 }
 
 std::string S3Settings::url_of(const ObjectPath& path, std::string_view bucket_region) const {
+  if (aws.endpoint.empty()) refuse_special_bucket(path);
   std::string url = aws.url_in(bucket_region);
   const bool prefers_host = addressing == Addressing::kAuto ? aws.endpoint.empty() : addressing == Addressing::kHost;
   // No certificate covers a bucket with a dot in its name.
-  if (prefers_host && is_host_label(path.bucket())) {
+  if ((prefers_host || aws.accelerated) && is_host_label(path.bucket())) {
+    if (aws.accelerated) url = aws.accelerated_url_in(bucket_region);
     url.insert(url.find("//") + 2, path.bucket() + '.').append("/");
   } else {
     url.append("/").append(path.bucket()).append(path.key.empty() ? "" : "/");
