@@ -53,7 +53,7 @@ def test_sources_in_two_buckets_form_one_table(parquetfs, s3, days):
 
 def test_sources_that_are_refused(parquetfs, bucket, days, tmp_path):
     assert "local and S3" in parquetfs.error("cat", days, tmp_path, "id.csv", status=2)
-    assert "gs:// sources are not supported" in parquetfs.error("cat", "gs://bucket/t", "id.csv")
+    assert "other:// sources are not supported" in parquetfs.error("cat", "other://bucket/t", "id.csv")
     for source in ["s3://", "s3:///t", "s3://b*/t", "s3://../t", "s3://key:hidden@bucket/t"]:
         message = parquetfs.error("cat", source, "id.csv", status=2)
         assert "s3://BUCKET/PREFIX" in message and "hidden" not in message

@@ -244,7 +244,8 @@ HttpResponse ConnectionPool::exchange(const HttpRequest& request, Patience patie
   const Lock lock(mutex_);
   if (response.end == HttpResponse::End::kStalled) {
     idle_.clear();  // What silenced one connection, such as a change of network, has likely silenced the rest.
-  } else {
+  } else if (response.end != HttpResponse::End::kUnreachable) {
+    // One that never connected has nothing to keep, and libcurl 7.88 may refuse to set it up again.
     idle_.push_back(std::move(handle));
   }
   return response;
