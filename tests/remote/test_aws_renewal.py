@@ -85,13 +85,14 @@ def test_keys_are_renewed_with_no_refusal(mount, aws, home, monkeypatch, source)
     aws.lifetime, aws.grace = 0, 3600
     folder = mount("s3://b/t", "--refresh", "0")
     old = set(aws.sessions)
+    assert old
     time.sleep(0.3)
     assert key_for_a_read(aws, folder).startswith(source)
     assert aws.of_s3()[-1].headers["x-amz-security-token"] not in old and not aws.expired_requests
 
 
 def test_keys_that_are_near_their_end_serve_while_renewal_fails(mount, aws, home):
-    write_files(home, {".aws/config": PROCESS, "keys": printed("one", Expiration=iso_time(time.time() + 6))})
+    write_files(home, {".aws/config": PROCESS, "keys": printed("one", Expiration=iso_time(time.time() + 9))})
     folder = mount("s3://b/t", "--refresh", "0")
     (home / "keys").unlink()
     while runs_in(home) == 1:
@@ -192,3 +193,22 @@ def test_a_new_sso_login_revives_a_mount(mount, aws, home):
     assert "run `aws sso login --profile default`" in (home / "log").read_text()
     write_files(home, sso_login("corp", "two"))
     assert key_for_a_read(aws, folder) == "sso.r.by.two"
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "words", "runs"),
+    [
+        ("ExpiredTokenException", "no", "the credentials have expired", 2),
+        ("UnrecognizedClientException", "no", "does not know the access key", 2),
+        ("InvalidSignatureException", "no", "the secret key is wrong", 1),
+        ("InvalidSignatureException", "Signature expired: it is old", "clock is wrong", 1),
+        ("AccessDeniedException", "no", "access denied (", 1),
+    ],
+)
+def test_a_refusal_whose_code_is_in_a_header(parquetfs, aws, home, code, message, words, runs):
+    """As the services that speak JSON give it. Here STS does so, since it is asked only once."""
+    role = f"[profile p]\nrole_arn = {arn('a')}\nsource_profile = default\n"
+    write_files(home, {".aws/config": PROCESS + role, "keys": printed("one")})
+    aws.answer = lambda asked: (400, {"message": message}, {"x-amzn-ErrorType": f"{code}:more"})
+    assert words in parquetfs.error("cat", "s3://b/t", "id.csv", "--profile", "p")
+    assert runs_in(home) == runs

@@ -211,8 +211,14 @@ std::string_view aws_denial(const HttpResponse& response, bool is_signed) {
   if (says_expired(code)) return "access denied: the credentials have expired";
   if (code.starts_with("InvalidToken")) return "access denied: the server does not know the session token";
   if (says_unknown(code)) return "access denied: the server does not know the access key";
-  if (code == "SignatureDoesNotMatch") return "access denied: the secret key is wrong";
-  if (code == "RequestTimeTooSkewed") return "access denied: this machine's clock is wrong";
+  // Only S3 has a code for a signature with the wrong time.
+  const std::string& message = response.error.message;
+  if (code == "RequestTimeTooSkewed" || message.starts_with("Signature expired") ||
+      message.starts_with("Signature not yet current")) {
+    return "access denied: this machine's clock is wrong";
+  }
+  if (code == "SignatureDoesNotMatch" || code == "InvalidSignatureException")
+    return "access denied: the secret key is wrong";
   if (response.status != 401 && response.status != 403 && code != "AccessDeniedException") return {};
   return is_signed ? "access denied"
                    : "access denied to a request with no credentials; on EC2, --instance-credentials gives it some";

@@ -72,7 +72,8 @@ void sign_v4(HttpRequest& request, const AwsCredentials& credentials, std::strin
   request.credentials.emplace_back("Authorization",
                                    fmt::format("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
                                                credentials.key_id, scope, names, signature));
-  request.secrets.insert(request.secrets.end(), {credentials.key_id, credentials.secret, signature});
+  request.secrets.insert(request.secrets.end(),
+                         {credentials.key_id, credentials.secret, credentials.session_token, signature});
 }
 
 }  // namespace parquetfs::io

@@ -34,7 +34,7 @@ class RoleSessions {
                                                 {"ExternalId", role_.external_id},
                                                 {"DurationSeconds", role_.duration_seconds},
                                                 {"WebIdentityToken", identity_token}}),
-                              .secrets = {identity_token, role_.external_id},
+                              .secrets = {identity_token},
                               .ca_bundle = sts_.ca_bundle}};
     call.authorize = [&](HttpRequest& request) { add_aws_signature(request, caller, "sts", sts_.region, stop); };
     std::optional<AwsKeys> keys;
