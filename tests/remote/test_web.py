@@ -260,6 +260,12 @@ def test_a_server_that_takes_no_connection(parquetfs):
     assert f"cannot reach {url}" in message and "tried 3 times" in message and "hidden" not in message
 
 
+def test_a_host_that_has_no_address(parquetfs):
+    """A label of over 63 letters is refused before any name server is asked."""
+    message = parquetfs.error("cat", f"http://{'a' * 64}/a.parquet", "id.csv")
+    assert "Could not resolve host" in message and "tried 12 times" in message
+
+
 def test_a_pause_that_the_server_asks_for(parquetfs, site):
     answer, times = serving(parquet_of([1])), []
 
