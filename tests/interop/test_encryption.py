@@ -282,6 +282,24 @@ def test_an_altered_byte_in_the_footer_is_an_error(parquetfs, file, keys, plaint
         assert file.name in parquetfs.error("cat", file, "n.txt", *keys), place
 
 
+def test_no_byte_of_a_plain_footer_turns_its_signature_off(parquetfs, service, file, tmp_path):
+    """A zero ends a structure early, and with it may go the name of the algorithm. The column that is read is plain."""
+    rows = pa.table({"word": ["a"], "open": [1]})
+    settings = {"column_keys": {"pii": ["word"]}, "double_wrapping": False, "plaintext_footer": True}
+    service.write(rows, file, {"store_schema": False}, **settings)
+    parquetfs.cat(file, "open.txt", *service.options)
+    options = keys_file(tmp_path / "keys", {"footer": base64.b64decode(service.calls()[0].split(":")[1][::-1])})
+    data, start = file.read_bytes(), footer_start(file.read_bytes())
+    (table := tmp_path / "table").mkdir()
+    pq.write_table(rows, table / "part-0.parquet")
+    first_encrypted = data.index(b"PKMT1", start)
+    for place in range(start, len(data) - 8):
+        if data[place] != 0 and not chr(data[place]).isalnum():
+            (table / "part-1.parquet").write_bytes(data[:place] + b"\0" + data[place + 1 :])
+            skipping = ["--ignore-corrupt-files"] if place > first_encrypted else []
+            assert "part-1.parquet" in parquetfs.error("cat", table, "open.txt", *options, *skipping), place
+
+
 @pytest.mark.parametrize("compression", ["none", "snappy", "zstd"])
 def test_an_altered_algorithm_gives_no_rows(parquetfs, file, keys, compression):
     write_with_key(pa.table({"n": range(8)}), file, layout={"compression": compression, "use_dictionary": False})
@@ -359,10 +377,9 @@ def test_a_denied_key_locks_only_its_columns(parquetfs, service, file, plaintext
 
 def test_a_plain_footer_needs_no_key_for_plain_columns(parquetfs, service, file):
     service.write(TABLE, file, plaintext_footer=True)
+    assert rows_of(parquetfs, file, "open=3/open") == [{"open": 3}] * TABLE["open"].to_pylist().count(3)
     service.deny("top")
-    for options in ([], service.options):
-        assert rows_of(parquetfs, file, "open=3/open", *options) == [{"open": 3}] * TABLE["open"].to_pylist().count(3)
-    assert parquetfs.lines(file, "id=5/word.txt", *service.options) == ["m0"]
+    assert "master key 'top'" in parquetfs.error("cat", file, "open.txt", *service.options)
     for view in NEEDING_WORDS:
         message = parquetfs.error("cat", file, view, "--ignore-corrupt-files")
         assert all(part in message for part in (file.name, "column 'word'", "master key 'pii'", "--key-command")), view
@@ -556,6 +573,9 @@ def test_write_leaves_an_encrypted_table_alone(parquetfs, tmp_path, keys, plaint
         ]:
             assert "is encrypted, and parquetfs writes only plain" in parquetfs.error("write", *arguments, *options)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+    if not plaintext_footer:
+        alone.write_bytes(part.read_bytes()[:-1])
+        assert "is encrypted" in parquetfs.error("write", source, alone, "--mode", "overwrite")
 
     done = parquetfs.run("write", table, tmp_path / "copy.parquet", *keys)
     assert b"what is written is not encrypted" in done.stderr

@@ -55,6 +55,7 @@ ReadOptions side_options(const IoContext& io) {
   return {.threads = 1,
           .memory = io.budget().limit(),
           .binary_as_string = io.options().binary_as_string,
+          .remote = {.timeout = io.options().remote.timeout},
           .decryption = io.options().decryption};
 }
 

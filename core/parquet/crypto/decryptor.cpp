@@ -150,6 +150,17 @@ std::string read_key_material(const IoContext& io, io::Store& store, const io::F
   }
 }
 
+/// For what is read of a footer before it can be authenticated.
+template <typename Read>
+void read_unauthenticated(const Read& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    if (!error.is_skippable()) throw;
+    refuse_altered(Module::kFooter);
+  }
+}
+
 /// Once, since a table may have thousands of such files.
 void warn_of_unchecked_signature(const io::FileInfo& file, std::string_view why) {
   static std::atomic<bool> has_warned = false;
@@ -171,14 +182,29 @@ void refuse_altered(Module module) {
   refused("the {} fails authentication: the file was altered or damaged", kNames[static_cast<size_t>(module)]);
 }
 
-bool is_signed_footer(std::string_view thrift) {
+bool has_encrypted_parts(std::string_view thrift) {
   ThriftReader reader(thrift);
-  bool names_algorithm = false;
-  reader.read_struct([&](ThriftField field) {
-    names_algorithm |= field.id == 8 && field.wire == Wire::kStruct;
-    reader.skip(field.wire);
-  });
-  return names_algorithm;
+  bool found = false;
+  const auto read_chunk = [&](Wire wire) {
+    reader.read_struct(wire, [&](ThriftField field) {
+      found |= field.id == 8 && field.wire == Wire::kStruct;
+      reader.skip(field.wire);
+    });
+  };
+  const auto read_row_group = [&](Wire wire) {
+    reader.read_struct(wire, [&](ThriftField field) {
+      field.id == 1 ? reader.read_list(field.wire, read_chunk) : reader.skip(field.wire);
+    });
+  };
+  try {
+    reader.read_struct([&](ThriftField field) {
+      found |= field.id == 8 && field.wire == Wire::kStruct;
+      field.id == 4 ? reader.read_list(field.wire, read_row_group) : reader.skip(field.wire);
+    });
+  } catch (const Error& error) {
+    if (!error.is_lasting()) throw;
+  }
+  return found;
 }
 
 std::optional<SharedBytes> ChunkDecryptor::try_open(Module module, std::string_view stored, size_t page) const {
@@ -209,14 +235,14 @@ SharedBytes FileDecryptor::open_encrypted_footer(const IoContext& io, io::Store&
                                                  std::string_view stored) {
   is_footer_encrypted_ = true;
   ThriftReader reader(stored);
-  reader.read_struct([&](ThriftField field) {
+  const auto read_member = [&](ThriftField field) {
     switch (field.id) {
       case 1: algorithm_ = read_algorithm(reader, field.wire); break;
       case 2: footer_key_metadata_ = reader.read_binary(field.wire); break;
       default: reader.skip(field.wire);
     }
-  });
-  if (algorithm_.id == EncryptionAlgorithm::Id::kNone) corrupt("its encrypted footer names no algorithm");
+  };
+  read_unauthenticated([&] { reader.read_struct(read_member); });
   prepare(io, store, file);
   const KeyRequest wanted = request(footer_key_metadata_, {"footer"});
   std::optional<SharedBytes> thrift;
@@ -232,7 +258,8 @@ SharedBytes FileDecryptor::open_encrypted_footer(const IoContext& io, io::Store&
 void FileDecryptor::open_signed_footer(const IoContext& io, io::Store& store, const io::FileInfo& file,
                                        std::string_view stored) {
   const std::string_view thrift = stored.substr(0, stored.size() - std::min(stored.size(), kSignatureSize));
-  FooterCrypto crypto = read_footer_crypto(thrift);
+  FooterCrypto crypto;
+  read_unauthenticated([&] { crypto = read_footer_crypto(thrift); });
   algorithm_ = std::move(crypto.algorithm);
   footer_key_metadata_ = crypto.signing_key_metadata;
   ordinals_ = std::move(crypto.ordinals);
@@ -240,19 +267,15 @@ void FileDecryptor::open_signed_footer(const IoContext& io, io::Store& store, co
   if (!gives_keys(io.options().decryption)) return;
 
   const KeyRequest wanted = request(footer_key_metadata_, {"footer"});
-  try {
-    footer_key_ = find_key(wanted, "the footer's signature", [&](std::string_view key) {
-      return is_gcm_signature(key, footer_aad(), thrift, stored.substr(thrift.size()));
-    });
-    if (!footer_key_) warn_of_unchecked_signature(file, "it " + how_to_give(wanted));
-  } catch (const Error& error) {
-    // A key service may deny this key, and grant those of columns.
-    if (error.is_lasting()) throw;
-    warn_of_unchecked_signature(file, error.cause());
-  }
+  // A command that fails is an error, since it is what an altered wrapped key looks like.
+  footer_key_ = find_key(wanted, "the footer's signature", [&](std::string_view key) {
+    return is_gcm_signature(key, footer_aad(), thrift, stored.substr(thrift.size()));
+  });
+  if (!footer_key_) warn_of_unchecked_signature(file, "it " + how_to_give(wanted));
 }
 
 void FileDecryptor::prepare(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  if (algorithm_.id == EncryptionAlgorithm::Id::kNone) refuse_altered(Module::kFooter);
   if (given_prefix_ && algorithm_.aad_prefix && given_prefix_ != algorithm_.aad_prefix) {
     refused("it stores another AAD prefix than --aad-prefix gives, so it is not the file that was meant");
   }

@@ -52,8 +52,9 @@ uint64_t module_size(std::string_view bytes);
 /// Throws the error for a module of a chunk whose key is known to be right.
 [[noreturn]] void refuse_altered(Module module);
 
-/// Whether a FileMetaData structure names an encryption algorithm. Throws if it is malformed.
-bool is_signed_footer(std::string_view thrift);
+/// Whether a FileMetaData structure names an algorithm or has an encrypted chunk, as far as it can be parsed. One
+/// altered byte can hide the algorithm, which must not turn off the check of the signature.
+bool has_encrypted_parts(std::string_view thrift);
 
 /// Opens the modules of one column chunk.
 struct ChunkDecryptor {

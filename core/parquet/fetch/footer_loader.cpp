@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/parallel.h"
 #include "core/parquet/crypto/decryptor.h"
+#include "core/parquet/crypto/keyring.h"
 #include "core/parquet/meta/calendar.h"
 #include "core/parquet/meta/key_types.h"
 
@@ -130,15 +131,19 @@ std::shared_ptr<Footer> open_footer(const IoContext& io, io::Store& store, const
                                     const FileEnd& end) {
   std::shared_ptr<FileDecryptor> decryptor;
   SharedBytes thrift = end.footer;
+  const auto open_as_signed = [&] {
+    decryptor = std::make_shared<FileDecryptor>(io.options());
+    decryptor->open_signed_footer(io, store, file, end.footer.view);
+  };
   if (end.is_footer_encrypted()) {
     decryptor = std::make_shared<FileDecryptor>(io.options());
     thrift = decryptor->open_encrypted_footer(io, store, file, end.footer.view);
+  } else if (gives_keys(io.options().decryption) && has_encrypted_parts(end.footer.view)) {
+    open_as_signed();
   }
   auto footer = std::make_shared<Footer>(io.runtime(), std::move(thrift), file.size);
-  if (footer->is_signed && !decryptor) {
-    decryptor = std::make_shared<FileDecryptor>(io.options());
-    decryptor->open_signed_footer(io, store, file, end.footer.view);
-  }
+  // With no keys there is no signature to check, and plain files are spared a pass over their footers.
+  if (footer->is_signed && !decryptor) open_as_signed();
   footer->decryptor = std::move(decryptor);
   return footer;
 }
@@ -185,6 +190,20 @@ bool is_worth_caching(const IoContext& io, size_t bytes, size_t among) {
   return among == 1 || bytes * among <= room || io.runtime().caches().charged() + bytes <= room / 4 * 3;
 }
 
+/// A file that was cut short may still start as an encrypted one.
+bool looks_encrypted(const IoContext& io, io::Store& store, const io::FileInfo& file) {
+  try {
+    const FileEnd end = read_file_end(io, store, file);
+    return end.is_footer_encrypted() || has_encrypted_parts(end.footer.view);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kCorrupt || file.size < kMagicSize) throw;
+    std::string start(kMagicSize, '\0');
+    store.open(io, file)->read(0, start);
+    if (start != kEncryptedMagic) throw;
+    return true;
+  }
+}
+
 struct KnownEncryption {
   bool is_encrypted = false;
 };
@@ -193,8 +212,7 @@ struct KnownEncryption {
 
 bool is_encrypted(const IoContext& io, io::Store& store, const io::FileInfo& file) {
   const auto find_out = [&] {
-    const FileEnd end = read_file_end(io, store, file);
-    const KnownEncryption known{end.is_footer_encrypted() || is_signed_footer(end.footer.view)};
+    const KnownEncryption known{looks_encrypted(io, store, file)};
     return Cached<KnownEncryption>{std::make_shared<const KnownEncryption>(known)};
   };
   try {
