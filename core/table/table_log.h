@@ -47,18 +47,20 @@ using RuleOut = std::function<bool(const FileFacts& facts)>;
 /// Binds a path's filters to a version's columns: `outline` is its snapshot, with no files yet.
 using FileChoice = std::function<RuleOut(const Snapshot& outline)>;
 
-/// The metadata of a Delta or Iceberg table, as it was listed at one moment. Making one is cheap, since that is how a
-/// mount learns of new commits. It keeps what it has read of the current version, and the log that follows it takes
-/// that over, so that a refresh reads only what is new. No log keeps an earlier one alive. Safe from any thread.
+/// The metadata of a Delta, Iceberg or Hive table, as it was listed at one moment. Making one is cheap, since that is
+/// how a mount learns of new commits. It keeps what it has read of the current version, and the log that follows it
+/// takes that over, so that a refresh reads only what is new. No log keeps an earlier one alive. Safe from any thread.
 class TableLog {
  public:
   virtual ~TableLog() = default;
 
-  /// The table's own folder, from which its files are named.
-  virtual std::string folder() const = 0;
+  /// What names the table as a source: its own folder, or its name in a catalog.
+  virtual std::string source() const = 0;
   /// The files of metadata that were listed and decide what read() gives, with the store's versions of them.
   virtual std::vector<io::FileInfo> evidence() const = 0;
 
+  /// A catalog's Hive table has none. Its files are those that read() finds, and the snapshot's `version` tells them.
+  virtual bool has_versions() const { return true; }
   /// Whether read() can leave metadata unread for a FileChoice. If not, it ignores the choice.
   virtual bool takes_choice() const { return false; }
   /// Sets the snapshot's `files`, in order of name, `storage`, `statistics`, `partition_columns`, `declared`,
@@ -70,5 +72,8 @@ class TableLog {
   /// Oldest first.
   virtual std::vector<Commit> history(const IoContext& io) const = 0;
 };
+
+/// Whether it is of a Delta or Iceberg table.
+inline bool has_versions(const Snapshot& snapshot) { return snapshot.log && snapshot.log->has_versions(); }
 
 }  // namespace parquetfs::table

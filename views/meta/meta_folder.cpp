@@ -113,7 +113,7 @@ FileSpec errors_file(const ErrorLog& errors) {
 }
 
 std::shared_ptr<const table::TableLog> log_for(const Selection& selection, std::string_view name) {
-  if (!selection.snapshot->log) not_found("only Delta and Iceberg tables have {}", name);
+  if (!has_versions(*selection.snapshot)) not_found("only Delta and Iceberg tables have {}", name);
   return selection.snapshot->log;
 }
 
@@ -202,7 +202,7 @@ std::vector<ListedName> list_meta(const IoContext& io, const Selection& selectio
                                   std::span<const std::string_view> names) {
   if (names.empty()) {
     std::vector<ListedName> listed = top_names();
-    if (selection.snapshot->log)
+    if (has_versions(*selection.snapshot))
       listed.insert(listed.end(), {{std::string(kCurrentFile)}, {std::string(kHistoryTable) + ".csv"}});
     return listed;
   }

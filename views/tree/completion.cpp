@@ -155,7 +155,7 @@ std::vector<std::string> steps_from(const Location& location, std::string_view t
     return step == typed && (step == "@join~" || std::ranges::count(column_step_words(), step) > 0);
   });
   if (location.is_top() && location.listing().of == table::Listing::Of::kFolder) steps.emplace_back(kRecursiveStep);
-  if (location.is_top() && location.listing().of == table::Listing::Of::kLog) {
+  if (location.is_top() && has_versions(*location.listing().snapshot)) {
     std::ranges::move(version_words(), std::back_inserter(steps));
   }
   return steps;
@@ -167,8 +167,7 @@ bool is_view_name(std::string_view name) { return name.ends_with(".csv") || name
 
 std::vector<Completion> complete_path(const IoContext& io, const std::vector<std::string>& sources,
                                       std::string_view typed) {
-  const std::vector<std::string> paths = table::absolute_sources(sources);
-  table::ListingCache listings(io.options(), table::store_of(sources, io.options()), paths);
+  table::ListingCache listings = table::listings_of(sources, io.options());
   Location location(io, listings);
   const std::string folder = through_last(typed, "/");
   const std::vector<std::string_view> names = split_path(folder);

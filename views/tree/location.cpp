@@ -111,8 +111,7 @@ void Location::enter_recursive() {
 }
 
 void Location::enter_version(const table::VersionChoice& choice) {
-  if (listing_->of != table::Listing::Of::kLog)
-    not_found("only Delta and Iceberg tables have @version, @asof and @back");
+  if (!has_versions(*listing_->snapshot)) not_found("only Delta and Iceberg tables have @version, @asof and @back");
   if (!is_top()) not_found("@version, @asof or @back must be the first step");
   start_at(listings_.part(io_, top_, part_for_path(choice)));
   all_real_ = false;
@@ -167,6 +166,8 @@ void Location::require_table(std::string_view name) const {
   for (const table::DataFile& file : listing_->snapshot->files) files.push_back(file.name());
   std::vector<std::string_view> known(files.begin(), files.end());
   for (const io::FileInfo& other : listing_->others) known.push_back(other.name());
+  if (listing_->of == table::Listing::Of::kNamespace)
+    not_found("{} has no table or namespace '{}'{}", listing_->own_folder.path, name, suggestion(name, known));
   const bool has_files = !listing_->snapshot->files.empty();
   not_found("no '{}' here: the folder is not a table, since {}{}", name,
             has_files ? "its files share under half of their columns" : "it has no Parquet files of its own",

@@ -30,18 +30,16 @@ Names descend(Location& location, Names names) {
   return names;
 }
 
+/// The same, but it stops before the last name.
+Names descend_to_last(Location& location, Names names) {
+  return names.empty() ? names : names.last(descend(location, names.first(names.size() - 1)).size() + 1);
+}
+
 /// The names below `.meta/`, which is the only folder that descend() leaves.
 Names below_meta(const Location& location, Names left) {
   location.require_table(left.front());
   if (left.front() != kMetaFolder) not_found("unknown folder or step '{}'", left.front());
   return left.subspan(1);
-}
-
-table::ListingCache listings_of(Runtime& runtime, const std::vector<std::string>& sources,
-                                std::shared_ptr<io::Store> store) {
-  std::vector<std::string> paths = table::absolute_sources(sources);
-  if (!store) store = table::store_of(sources, runtime.options());
-  return {runtime.options(), std::move(store), std::move(paths)};
 }
 
 /// The least that a path may need, to be looked up.
@@ -112,11 +110,13 @@ struct Tree::State {
   Entry entry_at(const IoContext& io, Location& location, Names names) {
     Names left = names;
     if (!names.empty()) {
-      left = names.last(descend(location, names.first(names.size() - 1)).size() + 1);
+      left = descend_to_last(location, names);
       // A plain folder's own entry is known without listing all that is in it.
-      if (const io::FileInfo* other =
-              left.size() == 1 && !follows_permissions ? location.find_other(left.front()) : nullptr) {
-        return {.mtime_ns = other->mtime_ns, .fresh_for = location.fresh_for()};
+      const bool needs_files = follows_permissions && !listings.is_remote();
+      if (const io::FileInfo* other = left.size() == 1 && !needs_files ? location.find_other(left.front()) : nullptr) {
+        return {.mtime_ns = other->mtime_ns,
+                .fresh_for = location.fresh_for(),
+                .access = follows_permissions ? access_at(io, location) : ReadAccess()};
       }
       left = descend(location, left);
     }
@@ -212,7 +212,7 @@ struct Tree::State {
 
 Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store,
            std::string_view only_path)
-    : state_(new State{runtime, listings_of(runtime, sources, std::move(store))}) {
+    : state_(new State{runtime, table::listings_of(sources, runtime.options(), std::move(store))}) {
   const IoContext io(runtime);
   state_->is_for_one_path = !only_path.empty();
   if (state_->is_for_one_path) {
@@ -253,7 +253,11 @@ void Tree::check_folder(std::string_view path, const std::stop_token& stop) {
   const std::vector<std::string_view> names = split_path(path);
   const Need need = std::ranges::count(names, kMetaFolder) > 0 ? need_of(names) : need_of({});
   state_->along(io, names, need, [&](Location& location) {
-    if (const std::optional<Names> in_meta = state_->open_folder(io, location, names))
+    const Names left = descend_to_last(location, names);
+    // A catalog's listing vouches for its tables, so that `ls -l` loads none.
+    const bool is_in_namespace = left.size() == 1 && location.listing().of == table::Listing::Of::kNamespace;
+    if (is_in_namespace && location.find_other(left.front()) != nullptr) return;
+    if (const std::optional<Names> in_meta = state_->open_folder(io, location, left))
       list_meta(io, location.selection(), *in_meta);
   });
 }

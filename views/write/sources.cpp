@@ -84,12 +84,15 @@ const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& f
 
 TableSource::TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select)
     : io(context) {
-  const std::vector<std::string> paths = table::absolute_sources(sources);
-  table::ListingCache listings(io.options(), table::store_of(sources, io.options()), paths);
+  table::ListingCache listings = table::listings_of(sources, io.options());
   listings.require_data(io, table::shown_source(sources.front()));
   Location location(io, listings);
   const std::vector<std::string> columns =
       follow_select(select, [&](std::string_view name) { return location.enter(name); });
+  if (location.listing().of == table::Listing::Of::kNamespace) {
+    if (columns.front() != kAllColumns) location.require_table(columns.front());
+    refused("{}: is not one table; name one with --select, such as shop/orders", location.listing().own_folder.path);
+  }
   if (!location.has_table()) {
     refused("{}: is a folder of tables; name one of them, or join them with --select @recursive",
             table::shown_source(sources.front()));

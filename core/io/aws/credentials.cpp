@@ -202,7 +202,8 @@ void add_aws_signature(HttpRequest& request, const AwsCredentialSource& source, 
   sign_v4(request, *credentials, service, region);
   request.mend = [source, credentials](const HttpResponse& response) {
     const std::string code = aws_error_code(response);
-    return (says_expired(code) || says_unknown(code)) && source->discard(credentials);
+    const bool may_have_lapsed = credentials->is_vended && response.status == 403;
+    return (says_expired(code) || says_unknown(code) || may_have_lapsed) && source->discard(credentials);
   };
 }
 

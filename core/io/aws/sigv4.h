@@ -10,6 +10,7 @@ namespace parquetfs::io {
 
 struct AwsCredentials {
   std::string key_id, secret, session_token;
+  bool is_vended = false;  ///< By a catalog, for one table. Any denial may then mean that they have lapsed.
 
   bool empty() const { return key_id.empty(); }
 };

@@ -53,7 +53,9 @@ void add_sas(HttpRequest& request, const std::shared_ptr<Renewing<std::string>>&
 
 class AzureService final : public ObjectService {
  public:
-  explicit AzureService(AzureSettings settings) : settings_(std::move(settings)), client_(settings_.timeout) {}
+  explicit AzureService(AzureSettings settings)
+      : settings_(std::move(settings)),
+        client_(settings_.client ? settings_.client : std::make_shared<HttpClient>(settings_.timeout)) {}
 
   /// A Delta log may add a file by one spelling and remove it by another, so a container has only its source's.
   std::optional<ObjectPath> parse(std::string_view text) const override {
@@ -122,7 +124,7 @@ class AzureService final : public ObjectService {
         add_sas(request, settings_.sas, io.stop());
       }
     };
-    HttpResponse response = client_.send(call, io.stop());
+    HttpResponse response = client_->send(call, io.stop());
     auto& [code, message] = response.error;
     // The answer to a HEAD has no body.
     if (code.empty() && is_word(response.header("x-ms-error-code"), "")) code = response.header("x-ms-error-code");
@@ -154,7 +156,7 @@ class AzureService final : public ObjectService {
   }
 
   const AzureSettings settings_;
-  HttpClient client_;
+  const std::shared_ptr<HttpClient> client_;
 };
 
 }  // namespace

@@ -39,6 +39,7 @@ struct AzureSettings {
   std::string shared_key;                      ///< Its bytes, not their base64.
   std::shared_ptr<Renewing<std::string>> sas;  ///< A query, with or without its `?`.
   std::chrono::milliseconds timeout{};
+  std::shared_ptr<HttpClient> client;  ///< To share connections with other stores. May be null.
   /// ObjectPath::root of the sources. Another spelling of the same container is changed to one of these.
   std::vector<std::string> roots;
 

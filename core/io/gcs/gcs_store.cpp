@@ -38,7 +38,7 @@ class GcsService final : public ObjectService {
  public:
   explicit GcsService(GcsSettings settings)
       : settings_(std::move(settings)),
-        client_(settings_.timeout),
+        client_(settings_.client ? settings_.client : std::make_shared<HttpClient>(settings_.timeout)),
         sends_token_(settings_.token && !settings_.token_only_on_demand) {}
 
   std::optional<ObjectPath> parse(std::string_view url) const override { return parse_gcs_path(url); }
@@ -102,7 +102,7 @@ class GcsService final : public ObjectService {
         };
       }
     };
-    return client_.send(call, io.stop());
+    return client_->send(call, io.stop());
   }
 
   /// The API has no HEAD, so this makes the answer to one from the object's metadata.
@@ -142,7 +142,7 @@ class GcsService final : public ObjectService {
   }
 
   const GcsSettings settings_;
-  HttpClient client_;
+  const std::shared_ptr<HttpClient> client_;
   std::atomic<bool> sends_token_;
 };
 

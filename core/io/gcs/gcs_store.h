@@ -22,6 +22,7 @@ struct GcsSettings {
   std::string quota_project;          ///< Goes with the token.
   std::string paying_project;         ///< For buckets whose requester pays.
   std::chrono::milliseconds timeout{};
+  std::shared_ptr<HttpClient> client;  ///< To share connections with other stores. May be null.
 
   /// The user's own, never from the metadata server. `sources` are those that the user typed. Opens no socket.
   static GcsSettings resolve(const ReadOptions& options, std::span<const std::string> sources = {});

@@ -50,7 +50,9 @@ std::string region_named_by(const HttpResponse& response) {
 
 class S3Service final : public ObjectService {
  public:
-  explicit S3Service(S3Settings settings) : settings_(std::move(settings)), client_(settings_.timeout) {}
+  explicit S3Service(S3Settings settings)
+      : settings_(std::move(settings)),
+        client_(settings_.client ? settings_.client : std::make_shared<HttpClient>(settings_.timeout)) {}
 
   std::optional<ObjectPath> parse(std::string_view url) const override { return parse_s3_path(url); }
   std::string address_of(const ObjectPath& object) const override {
@@ -118,7 +120,7 @@ class S3Service final : public ObjectService {
         return learn_region(path.root, region, response) || (renew && renew(response));
       };
     };
-    return client_.send(call, io.stop());
+    return client_->send(call, io.stop());
   }
 
   std::string region_of(const std::string& root) {
@@ -136,7 +138,7 @@ class S3Service final : public ObjectService {
   }
 
   const S3Settings settings_;
-  HttpClient client_;
+  const std::shared_ptr<HttpClient> client_;
   Mutex mutex_;
   /// For the buckets that are not in the settings' region.
   std::map<std::string, std::string> regions_ GUARDED_BY(mutex_);

@@ -21,6 +21,7 @@ struct S3Settings {
   Addressing addressing = Addressing::kAuto;
   bool requester_pays = false;
   std::chrono::milliseconds timeout{};
+  std::shared_ptr<HttpClient> client;  ///< To share connections with other stores. May be null.
 
   /// The user's own. Opens no socket.
   static S3Settings resolve(const ReadOptions& options);

@@ -120,12 +120,7 @@ Listing listing_of_log(const IoContext& io, Snapshot snapshot) {
 
 Listing list_log(const IoContext& io, const std::shared_ptr<io::Store>& store, LogFormat format,
                  const io::FileInfo& source, const Earlier& earlier) {
-  const std::shared_ptr<const TableLog> log = open_log(io, store, format, source, earlier.log.get());
-  return listing_of_log(io, {.store = store,
-                             .coverage = Coverage::kGlimpse,
-                             .mtime_ns = source.mtime_ns,
-                             .version = version_of(*log),
-                             .log = log});
+  return list_top_of_log(io, store, open_log(io, store, format, source, earlier.log.get()), source.mtime_ns);
 }
 
 Listing list_version(const IoContext& io, const Snapshot& top, const Part& part) {
@@ -133,8 +128,8 @@ Listing list_version(const IoContext& io, const Snapshot& top, const Part& part)
     Snapshot snapshot = top.log->read(io, part.version, part.files);
     snapshot.store = top.store;
     snapshot.coverage = part.coverage;
-    snapshot.version =
-        fmt::format("{}-{:x}-{}", top.version, VersionHash().add(part.choice_name).value(), part.version.text());
+    snapshot.version = fmt::format("{}-{:x}-{}{}", top.version, VersionHash().add(part.choice_name).value(),
+                                   part.version.text(), snapshot.version);
     snapshot.log = top.log;
     return listing_of_log(io, std::move(snapshot));
   } catch (const Error& error) {
@@ -199,6 +194,15 @@ Listing list_top_of_sources(const IoContext& io, const std::shared_ptr<io::Store
   const io::FileInfo source = stat_source(io, *store, paths.front());
   if (is_iceberg_metadata(source)) return list_log(io, store, LogFormat::kIceberg, source, earlier);
   return source.is_folder ? list_top(io, store, source, {}, earlier) : list_file(io, store, source);
+}
+
+Listing list_top_of_log(const IoContext& io, std::shared_ptr<io::Store> store, std::shared_ptr<const TableLog> log,
+                        int64_t mtime_ns) {
+  return listing_of_log(io, {.store = std::move(store),
+                             .coverage = Coverage::kGlimpse,
+                             .mtime_ns = mtime_ns,
+                             .version = version_of(*log),
+                             .log = std::move(log)});
 }
 
 Listing list_part(const IoContext& io, const Listing& top, const Part& part, const Earlier& earlier) {

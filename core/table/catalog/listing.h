@@ -25,15 +25,15 @@ struct TableFolder {
   const io::FileInfo* success() const { return holds ? holds->success.get() : nullptr; }
 };
 
-/// What a source, or a plain folder inside one, held at one moment.
+/// What a source, or a plain folder or a namespace inside one, held at one moment.
 struct Listing {
-  enum class Of { kFile, kFolder, kRecursive, kSeveralSources, kLog };
+  enum class Of { kFile, kFolder, kRecursive, kSeveralSources, kLog, kNamespace };
 
   Of of = Of::kFolder;
   std::shared_ptr<const Snapshot> snapshot;  ///< Its files are in order of name. A plain folder has none.
   std::vector<TableFolder> folders;          ///< In order of name, so the table's own is first.
   std::vector<io::FileInfo> others;          ///< Subfolders that are no part of the table, in order of name.
-  io::FileInfo own_folder;                   ///< Only of Of::kFolder, like the lineage above it.
+  io::FileInfo own_folder;                   ///< Of Of::kFolder, like the lineage above it, or of a namespace.
   Lineage above;
   std::chrono::steady_clock::duration age{0};  ///< Of the oldest thing in it, when it was made.
   /// Why the current version of a Delta or Iceberg table cannot be read. Its older ones still may be.
@@ -66,6 +66,10 @@ Listing list_top(const IoContext& io, const std::shared_ptr<io::Store>& store, c
 /// has no data.
 Listing list_top_of_sources(const IoContext& io, const std::shared_ptr<io::Store>& store,
                             std::span<const std::string> paths, const Earlier& earlier);
+
+/// Of a table whose log is at hand.
+Listing list_top_of_log(const IoContext& io, std::shared_ptr<io::Store> store, std::shared_ptr<const TableLog> log,
+                        int64_t mtime_ns = 0);
 
 /// What to list of a table. By default, all of its current version.
 struct Part {

@@ -59,10 +59,16 @@ ListingCache::ListingCache(const ReadOptions& options, std::shared_ptr<io::Store
       refresh_(options.refresh.value_or(store_->costs().remote ? io::kRemoteRefresh : kLocalRefresh)),
       allowance_(options.memory / kListings.parts) {}
 
+ListingCache::ListingCache(const ReadOptions& options, CatalogSource source)
+    : ListingCache(options, source.catalog->own_store(), std::vector<std::string>()) {
+  named_ = std::move(source);
+}
+
 ListingCache::~ListingCache() = default;
 
 ListingCache::Fresh ListingCache::root(const IoContext& io) {
   return read(io, "", /*is_top=*/true, Trust::kRefresh, [&](const Earlier& earlier) {
+    if (named_.catalog) return list_catalog_source(io, named_, earlier);
     const std::shared_ptr<io::Store> pinned = store_->pinned(io);
     return list_top_of_sources(io, pinned ? pinned : store_, sources_, earlier);
   });
@@ -70,6 +76,7 @@ ListingCache::Fresh ListingCache::root(const IoContext& io) {
 
 ListingCache::Fresh ListingCache::below(const IoContext& io, const Listing& parent, const io::FileInfo& folder) {
   return read(io, "top " + folder.path, /*is_top=*/true, Trust::kRefresh, [&](const Earlier& earlier) {
+    if (named_.catalog) return list_catalog_folder(io, *named_.catalog, folder, earlier);
     Lineage above = parent.above;
     above.push_back(parent.own_folder.version);
     const std::shared_ptr<io::Store>& store = parent.snapshot->store;
@@ -141,7 +148,7 @@ ListingCache::Fresh ListingCache::read(const IoContext& io, const std::string& k
   const auto made = std::make_shared<const Listing>(std::move(listing));
 
   const Clock::time_point now = Clock::now();
-  const bool lasts = is_log && !made->failure;
+  const bool lasts = is_log && !made->failure && (is_top || has_versions(*made->snapshot));
   const Lock publishing(mutex_);
   slot->listing = made;
   slot->began = began;
@@ -199,7 +206,7 @@ void ListingCache::require_data(const IoContext& io, std::string_view name) {
     return top.listing->snapshot->log || !part(io, top, any_file()).listing->snapshot->files.empty();
   };
   std::deque<Fresh> parents{root(io)};
-  if (has_own_data(parents.front())) return;
+  if (named_.catalog || has_own_data(parents.front())) return;
   std::unordered_set<std::string> seen;
   for (; !parents.empty(); parents.pop_front()) {
     const Listing& parent = *parents.front().listing;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/runtime.h"
+#include "core/table/catalog/catalog.h"
 #include "core/table/catalog/listing.h"
 
 namespace parquetfs::table {
@@ -30,6 +31,7 @@ class ListingCache {
 
   /// The paths are absolute.
   ListingCache(const ReadOptions& options, std::shared_ptr<io::Store> store, std::vector<std::string> sources);
+  ListingCache(const ReadOptions& options, CatalogSource source);
   ~ListingCache();
 
   /// The top of the sources.
@@ -42,7 +44,8 @@ class ListingCache {
   /// All of the table, if part() would need no work for that. Otherwise null.
   std::shared_ptr<const Listing> whole_at_hand(const Fresh& top, const VersionChoice& version = {});
 
-  /// Throws unless there is a data file or a table's log at some depth. The message calls the sources `name`.
+  /// Throws unless there is a data file or a table's log at some depth, or a catalog answers. The message calls the
+  /// sources `name`.
   void require_data(const IoContext& io, std::string_view name);
 
   bool is_remote() const { return store_->costs().remote; }
@@ -63,6 +66,7 @@ class ListingCache {
 
   const std::shared_ptr<io::Store> store_;
   const std::vector<std::string> sources_;
+  CatalogSource named_;  ///< In place of the sources, if it has a catalog.
   const std::chrono::milliseconds refresh_;
   const size_t allowance_;  ///< For the tops, and again for the parts.
   Mutex mutex_;

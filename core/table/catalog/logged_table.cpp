@@ -83,7 +83,7 @@ std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io
 std::string version_of(const TableLog& log) {
   VersionHash hash;
   for (const io::FileInfo& file : log.evidence()) hash.add(file.path).add(file.version);
-  return fmt::format("log-{:x}", hash.add(log.folder()).value());
+  return fmt::format("log-{:x}", hash.add(log.source()).value());
 }
 
 }  // namespace parquetfs::table

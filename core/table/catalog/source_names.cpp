@@ -10,10 +10,28 @@
 #include "core/io/local/local_store.h"
 #include "core/io/stores.h"
 #include "core/io/web/web_store.h"
+#include "core/table/glue/glue_catalog.h"
 #include "core/table/plain/sources.h"
+#include "core/table/rest/rest_catalog.h"
 
 namespace parquetfs::table {
 namespace {
+
+struct CatalogKind {
+  std::string_view scheme;
+  std::string (*path_of)(std::string_view source);
+  CatalogSource (*open)(const ReadOptions& options, std::string_view path);
+};
+
+constexpr CatalogKind kCatalogKinds[] = {{"iceberg+https", rest_source_path, open_rest_catalog},
+                                         {"iceberg+http", rest_source_path, open_rest_catalog},
+                                         {"glue", glue_source_path, open_glue_catalog}};
+
+/// Null unless the source is in a catalog.
+const CatalogKind* catalog_kind_of(const std::string& source) {
+  const CatalogKind* found = std::ranges::find(kCatalogKinds, io::scheme_of(source), &CatalogKind::scheme);
+  return found != std::end(kCatalogKinds) ? found : nullptr;
+}
 
 bool is_remote(const std::string& source) { return !io::scheme_of(source).empty(); }
 
@@ -41,6 +59,7 @@ std::string absolute_path(const std::string& source) {
 std::string absolute_source(const std::string& source) {
   if (source.empty()) fail(Fault::kUsage, "a source's name is empty");
   if (!is_remote(source)) return absolute_path(source);
+  if (const CatalogKind* catalog = catalog_kind_of(source)) return catalog->path_of(source);
   const io::StoreKind* kind = io::store_kind_of(source);
   if (kind == nullptr) {
     unsupported(
@@ -55,6 +74,8 @@ std::string absolute_source(const std::string& source) {
 
 std::vector<std::string> absolute_sources(const std::vector<std::string>& sources) {
   if (sources.empty()) fail(Fault::kUsage, "no source was given");
+  if (sources.size() > 1 && std::ranges::any_of(sources, catalog_kind_of))
+    fail(Fault::kUsage, "a source in a catalog must be the only source");
   std::vector<std::string> paths(sources.size());
   std::ranges::transform(sources, paths.begin(), absolute_source);
   for (const std::string& path : paths) {
@@ -77,6 +98,14 @@ ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions opt
 std::shared_ptr<io::Store> store_of(const std::vector<std::string>& sources, const ReadOptions& options) {
   const io::StoreKind* kind = io::store_kind_of(sources.front());
   return kind != nullptr ? kind->open(options, sources) : io::local_store();
+}
+
+ListingCache listings_of(const std::vector<std::string>& sources, const ReadOptions& options,
+                         std::shared_ptr<io::Store> store) {
+  std::vector<std::string> paths = absolute_sources(sources);
+  if (const CatalogKind* catalog = catalog_kind_of(paths.front()))
+    return {options, catalog->open(options, paths.front())};
+  return {options, store ? std::move(store) : store_of(sources, options), std::move(paths)};
 }
 
 }  // namespace parquetfs::table

@@ -6,6 +6,7 @@
 
 #include "core/base/runtime.h"
 #include "core/io/store.h"
+#include "core/table/catalog/listing_cache.h"
 
 namespace parquetfs::table {
 
@@ -20,5 +21,9 @@ ReadOptions options_for(const std::vector<std::string>& sources, ReadOptions opt
 
 /// The store that holds some sources, which are as they were typed and have passed absolute_sources().
 std::shared_ptr<io::Store> store_of(const std::vector<std::string>& sources, const ReadOptions& options);
+
+/// The tables of some sources as they were typed, in a store or in a catalog. `store` stands in for theirs.
+ListingCache listings_of(const std::vector<std::string>& sources, const ReadOptions& options,
+                         std::shared_ptr<io::Store> store = nullptr);
 
 }  // namespace parquetfs::table

@@ -109,7 +109,7 @@ class DeltaLog final : public TableLog {
     collect_evidence(state.get());
   }
 
-  std::string folder() const override { return folder_; }
+  std::string source() const override { return folder_; }
 
   std::vector<io::FileInfo> evidence() const override { return evidence_; }
 

@@ -117,6 +117,16 @@ class LoadedTable {
         locations_(io, *store_, metadata_, parent_of(file_.path)),
         held_(io.budget(), metadata_.memory_size()) {}
 
+  /// Of a catalog's table.
+  LoadedTable(const IoContext& io, std::shared_ptr<io::Store> store, io::FileInfo file, Metadata metadata)
+      : store_(std::move(store)),
+        file_(std::move(file)),
+        folder_(store_->locate(metadata.location).value_or(metadata.location)),
+        metadata_(std::move(metadata)),
+        locations_(*store_),
+        held_(io.budget(), metadata_.memory_size()) {}
+
+  const io::Store* store() const { return store_.get(); }
   const io::FileInfo& file() const { return file_; }
   const Metadata& metadata() const { return metadata_; }
   TableContext context() const { return {metadata_, locations_, folder_}; }
@@ -348,7 +358,19 @@ class IcebergLog final : public TableLog {
         assembler_(previous != nullptr ? previous->assembler_ : std::make_shared<Assembler>()),
         kept_(previous != nullptr ? previous->kept() : Kept()) {}
 
-  std::string folder() const override { return table_folder_of(file_.path); }
+  /// Loads the metadata at once, so as not to hold the catalog's answer.
+  IcebergLog(const IoContext& io, std::shared_ptr<io::Store> store, CatalogEntry entry,
+             const std::optional<json::Json>& answer, const IcebergLog* previous)
+      : IcebergLog(io, std::move(store), entry.metadata_file, previous) {
+    entry_ = std::move(entry);
+    const Kept before = kept();
+    if (before.table && before.table->file() == file_ && before.table->store() == store_.get()) return;
+    const Metadata* known = before.table ? &before.table->metadata() : nullptr;
+    Metadata metadata = answer ? parse_metadata(io.budget(), *answer, known) : read_metadata(io, *store_, file_, known);
+    take_over(before, std::make_shared<const LoadedTable>(io, store_, file_, std::move(metadata)));
+  }
+
+  std::string source() const override { return entry_ ? entry_->source : table_folder_of(file_.path); }
   std::vector<io::FileInfo> evidence() const override { return {file_}; }
   bool takes_choice() const override { return true; }
 
@@ -357,8 +379,7 @@ class IcebergLog final : public TableLog {
       return snapshot_at(io, choice, choose);
     } catch (const Error& error) {
       // Manifests are read when a path needs them, and by then a later commit may have expired them.
-      if (error.fault() != Fault::kCorrupt || !source_.is_folder) throw;
-      if (current_metadata_file(io, *store_, source_.path) == file_) throw;
+      if (error.fault() != Fault::kCorrupt || !has_changed(io)) throw;
       fail(Fault::kStale, "the table has changed since it was listed: {}", error.what());
     }
   }
@@ -375,6 +396,11 @@ class IcebergLog final : public TableLog {
     std::shared_ptr<const LoadedTable> table;
     std::shared_ptr<const ManifestList> list;  ///< Of the current version.
   };
+
+  bool has_changed(const IoContext& io) const {
+    if (entry_) return entry_->has_changed(io);
+    return source_.is_folder && current_metadata_file(io, *store_, source_.path) != file_;
+  }
 
   Snapshot snapshot_at(const IoContext& io, const VersionChoice& choice, const FileChoice& choose) const {
     const std::shared_ptr<const LoadedTable> table = own_table(io);
@@ -411,6 +437,11 @@ class IcebergLog final : public TableLog {
       return Cached<LoadedTable>{std::make_shared<const LoadedTable>(io, store_, file_, before.table.get()),
                                  Cached<LoadedTable>::kNotKept};
     });
+    return take_over(before, table);
+  }
+
+  std::shared_ptr<const LoadedTable> take_over(const Kept& before,
+                                               const std::shared_ptr<const LoadedTable>& table) const {
     const bool keeps_list = before.table && table->metadata().current_version_id && table->continues(*before.table);
     const Lock lock(mutex_);
     if (kept_.table == before.table) kept_ = {table, keeps_list ? before.list : nullptr};
@@ -429,6 +460,7 @@ class IcebergLog final : public TableLog {
   std::shared_ptr<io::Store> store_;
   io::FileInfo source_;
   io::FileInfo file_;
+  std::optional<CatalogEntry> entry_;
   std::shared_ptr<Assembler> assembler_;
   mutable Mutex mutex_;
   mutable Kept kept_ GUARDED_BY(mutex_);
@@ -440,6 +472,13 @@ class IcebergLog final : public TableLog {
 std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                  const io::FileInfo& source, const TableLog* previous) {
   return std::make_shared<const iceberg::IcebergLog>(io, std::move(store), source,
+                                                     dynamic_cast<const iceberg::IcebergLog*>(previous));
+}
+
+std::shared_ptr<const TableLog> open_cataloged_log(const IoContext& io, std::shared_ptr<io::Store> store,
+                                                   CatalogEntry entry, const std::optional<json::Json>& metadata,
+                                                   const TableLog* previous) {
+  return std::make_shared<const iceberg::IcebergLog>(io, std::move(store), std::move(entry), metadata,
                                                      dynamic_cast<const iceberg::IcebergLog*>(previous));
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "core/base/runtime.h"
+#include "core/json/json.h"
 #include "core/table/table_log.h"
 
 // How an Iceberg table is read. A metadata file in JSON names the schemas, the partition specs and the snapshots, which
@@ -21,5 +25,17 @@ namespace parquetfs::table {
 /// `previous` is the last log that was opened there, of either format, or null.
 std::shared_ptr<const TableLog> open_iceberg_log(const IoContext& io, std::shared_ptr<io::Store> store,
                                                  const io::FileInfo& source, const TableLog* previous);
+
+/// What a catalog says of an Iceberg table.
+struct CatalogEntry {
+  std::string source;  ///< See TableLog::source().
+  io::FileInfo metadata_file;
+  std::function<bool(const IoContext&)> has_changed;  ///< Asks the catalog again.
+};
+
+/// Reads the metadata file, unless `metadata` is what it holds. The table's files are where its metadata says.
+std::shared_ptr<const TableLog> open_cataloged_log(const IoContext& io, std::shared_ptr<io::Store> store,
+                                                   CatalogEntry entry, const std::optional<json::Json>& metadata,
+                                                   const TableLog* previous);
 
 }  // namespace parquetfs::table

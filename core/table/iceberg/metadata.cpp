@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/json/json.h"
 #include "core/table/catalog/logged_table.h"
+#include "core/table/catalog/table_stores.h"
 #include "core/table/packing.h"
 #include "core/value/print/print.h"
 
@@ -180,7 +181,10 @@ int64_t nanoseconds_of(int64_t time_ms) {
 }
 
 Metadata parse_metadata(MemoryBudget& budget, std::string_view text, const Metadata* previous) {
-  const json::Json root = json::parse_json(text, "Iceberg metadata");
+  return parse_metadata(budget, json::parse_json(text, "Iceberg metadata"), previous);
+}
+
+Metadata parse_metadata(MemoryBudget& budget, const json::Json& root, const Metadata* previous) {
   if (root.find("view-uuid")) unsupported("Iceberg views are not supported");
   if (const int64_t format = root.at("format-version").as_int64(); format < 1 || format > kNewestFormat) {
     unsupported("Iceberg format version {} is not supported; versions 1 to {} are", format, kNewestFormat);
@@ -260,6 +264,7 @@ std::string Locations::resolve(std::string_view recorded_path) const {
   const std::string path = plain_spelling(recorded_path);
   if (move_ && path.starts_with(move_->from)) return move_->to + path.substr(move_->from.size());
   std::optional<std::string> elsewhere = store_.locate(recorded_path);
+  if (!elsewhere && recorded_.empty()) return remote_path_of(recorded_path);  // It says what is wrong.
   if (!elsewhere) corrupt("{} is outside the table's location {}, and not in the same store", recorded_path, recorded_);
   return *std::move(elsewhere);
 }

@@ -12,6 +12,7 @@
 
 #include "core/base/runtime.h"
 #include "core/io/store.h"
+#include "core/json/json.h"
 #include "core/table/iceberg/schema.h"
 #include "core/table/iceberg/transform.h"
 #include "core/table/table_log.h"
@@ -114,6 +115,7 @@ struct Metadata {
 
 /// Shares the versions that `previous` has too. That may be null.
 Metadata parse_metadata(MemoryBudget& budget, std::string_view text, const Metadata* previous);
+Metadata parse_metadata(MemoryBudget& budget, const json::Json& root, const Metadata* previous);
 
 /// For a file's time, which cannot be before 1970 or after 2262.
 int64_t nanoseconds_of(int64_t time_ms);
@@ -123,6 +125,8 @@ class Locations {
  public:
   /// `folder` is where the metadata file lies, with its last slash. The store must outlive this.
   Locations(const IoContext& io, io::Store& store, const Metadata& metadata, std::string_view folder);
+  /// For a table that a catalog vouches for, and that has therefore not moved.
+  explicit Locations(const io::Store& store) : store_(store) {}
 
   /// Throws if the path leads to another kind of store.
   std::string resolve(std::string_view recorded_path) const;
@@ -136,7 +140,7 @@ class Locations {
   };
 
   const io::Store& store_;
-  std::string recorded_;
+  std::string recorded_;      ///< Empty for a catalog's table.
   std::optional<Move> move_;  ///< A recorded folder, and where it is now, if that is known.
 };
 

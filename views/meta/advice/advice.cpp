@@ -64,7 +64,7 @@ std::optional<std::string> own_folder(const IoContext& io, const table::Snapshot
 }
 
 std::vector<std::string> source_paths(const IoContext& io, const table::Snapshot& snapshot) {
-  if (snapshot.log) return {snapshot.log->folder()};
+  if (snapshot.log) return {snapshot.log->source()};
   if (std::optional<std::string> folder = own_folder(io, snapshot)) return {*std::move(folder)};
   std::set<std::string> paths;
   for (const table::DataFile& file : snapshot.files) paths.insert(top_path(file));
@@ -216,7 +216,7 @@ std::string findings_text(const IoContext& io, const Findings& findings, const t
   if (findings.size() > kMostFindings) {
     text += fmt::format("\nNot shown: {}.\n", counted(findings.size() - kMostFindings, "smaller finding"));
   }
-  if (snapshot.log)
+  if (has_versions(snapshot))
     text += "\nEach command makes a plain Parquet copy of the table's current rows, without its log or history.\n";
   return text;
 }
