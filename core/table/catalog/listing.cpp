@@ -198,10 +198,11 @@ Listing list_top_of_sources(const IoContext& io, const std::shared_ptr<io::Store
 
 Listing list_top_of_log(const IoContext& io, std::shared_ptr<io::Store> store, std::shared_ptr<const TableLog> log,
                         int64_t mtime_ns) {
+  std::string version = version_of(*log);
   return listing_of_log(io, {.store = std::move(store),
                              .coverage = Coverage::kGlimpse,
                              .mtime_ns = mtime_ns,
-                             .version = version_of(*log),
+                             .version = std::move(version),
                              .log = std::move(log)});
 }
 

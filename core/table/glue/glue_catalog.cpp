@@ -40,11 +40,11 @@ std::string location_of(const Json& table) {
 
 /// The input format or the serde, if either is given and is not Parquet's.
 std::string other_format_of(const Json& storage) {
-  const std::string input = storage["InputFormat"].text, serde = storage["SerdeInfo"]["SerializationLibrary"].text;
+  const json::Text input = storage["InputFormat"].text, serde = storage["SerdeInfo"]["SerializationLibrary"].text;
   if (!serde.empty() && !serde.ends_with(".ParquetHiveSerDe")) return serde;
   const bool is_parquet =
       input.ends_with(".MapredParquetInputFormat") || input.ends_with(".DeprecatedParquetInputFormat");
-  return is_parquet ? "" : input;
+  return is_parquet ? json::Text("") : input;
 }
 
 enum class GlueFormat { kIceberg, kDelta, kHive };
