@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -136,6 +137,14 @@ std::optional<std::string> read_user_file(std::string_view path) {
   return read_to_end(file, whole);
 }
 
+/// The soft limit is low only for the sake of select(), which nothing here calls.
+void raise_open_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 UserCommand::UserCommand(std::string setting, std::string_view line) : setting_(std::move(setting)) {
   std::optional<std::vector<std::string>> words = split_words(line);
   if (!words || words->empty()) fail(Fault::kUsage, "{} {}", setting_, words ? "is blank" : "leaves a quote open");
@@ -149,7 +158,8 @@ std::string UserCommand::run(const std::stop_token& stop, std::chrono::milliseco
   const FileDescriptor given = memory_file(input), printed = memory_file({});
   pid_t child = 0;
   if (const int error = start_child(child, words, given.number(), printed.number())) {
-    fail_because("cannot be run: " + std::generic_category().message(error));
+    // The word is not repeated, since it may be a token that was given in place of its command.
+    fail(Fault::kIo, "{}: its program cannot be run: {}", setting_, std::generic_category().message(error));
   }
   const auto deadline = std::chrono::steady_clock::now() + patience;
   int status = 0;

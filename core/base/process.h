@@ -26,6 +26,9 @@ std::string user_path(std::string_view path);
 /// A file of settings or secrets, by its user_path(). Empty if there is none that this user may read.
 std::optional<std::string> read_user_file(std::string_view path);
 
+/// As far as the system allows.
+void raise_open_file_limit();
+
 /// A program that the user's options or profile name, run with no shell, in the starting_folder().
 class UserCommand {
  public:

@@ -145,10 +145,11 @@ std::vector<TextFile> remote_text_files(const IoContext& io, const std::vector<s
   const std::shared_ptr<io::Store> store = table::store_of(sources, io.options());
   std::vector<TextFile> found;
   std::string a_table;
-  for (const std::string& path : paths) {
-    const size_t before = found.size();
-    for (io::FileInfo& file : remote_text_at(io, *store, path)) found.push_back({std::move(file), store});
-    if (found.size() == before) a_table = path;
+  std::vector<std::vector<io::FileInfo>> named(paths.size());
+  parallel_for(io, paths.size(), [&](size_t i) { named[i] = remote_text_at(io, *store, paths[i]); });
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (named[i].empty()) a_table = paths[i];
+    for (io::FileInfo& file : named[i]) found.push_back({std::move(file), store});
   }
   if (!found.empty() && !a_table.empty()) refuse_text_with_table(found.front().info.path, a_table);
   return found;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fuse3/fuse_lowlevel.h>
 #include <semaphore.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,14 +96,6 @@ void leave_on_signals() {
     if (signal == SIGHUP && std::signal(signal, SIG_IGN) == SIG_IGN) continue;
     std::signal(signal, [](int /*signal*/) { sem_post(&time_to_leave); });
   }
-}
-
-/// The soft limit is low only for the sake of select(), which nothing here calls.
-void raise_open_file_limit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::string kernel_options(const Command& command) {

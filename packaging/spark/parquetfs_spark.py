@@ -124,12 +124,17 @@ class View:
     def has_versions(self) -> bool:
         return b"current.json" in self.ask("ls", ".meta").splitlines()
 
+    @property
+    def shown_source(self) -> str:
+        """A URL's query may be a signature."""
+        return self.source.partition("?")[0] if self.source.startswith(("http://", "https://")) else self.source
+
     def pinned(self) -> "View":
         """Of a Delta or Iceberg table: the same view, which later commits do not change."""
         try:
             current = json.loads(replace(self, steps=()).ask("cat", ".meta", "current.json"))
         except JobError as error:
-            raise JobError(f"{self.source}: SOURCE must be the Delta or Iceberg table itself: {error}") from error
+            raise JobError(f"{self.shown_source}: SOURCE must be the Delta or Iceberg table itself: {error}") from error
         if "metadata_file" in current:
             return replace(self, source=current["metadata_file"])
         if self.steps and self.steps[0].startswith(("@version~", "@asof~")):
@@ -469,7 +474,7 @@ def run(context: SparkContext, arguments: argparse.Namespace, output: IO[bytes])
         results = tasks.map(job.shard_bytes).collect()
 
     if extent and job.view.extent() != extent:
-        raise JobError(f"{view.source}: its files changed during the job, so the shards may miss or repeat rows")
+        raise JobError(f"{view.shown_source}: its files changed during the job, so the shards may miss or repeat rows")
     if grouping:
         results = [finish_grouping(grouping, results, arguments.pipeline or "cat")]
     if not folder:

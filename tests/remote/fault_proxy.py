@@ -144,8 +144,9 @@ class Proxy:
         if fault == "cut":
             writer.write(head + body[: len(body) // 2] if body else head[: len(head) // 2])
             return False
-        writer.write(fault(head, body) if fault else head + body)
-        return b"connection: close" not in head.lower()
+        answer = fault(head, body) if fault else head + body
+        writer.write(answer)
+        return b"connection: close" not in (head + answer[: answer.find(b"\r\n\r\n")]).lower()
 
     @staticmethod
     async def _ask(request, method, reader, writer):

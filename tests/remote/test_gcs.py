@@ -230,3 +230,4 @@ def test_an_emulator_that_ignores_generations(parquetfs, bucket, proxy, table):
 def test_an_object_that_the_server_would_unpack_is_refused(parquetfs, bucket):
     source = bucket.put("a.parquet", gzip.compress(parquet_of([1])), "gzip")
     assert f"{source}: an object with Content-Encoding: gzip" in parquetfs.error("cat", source, "id.csv")
+    assert "left out" not in parquetfs.error("cat", source, "id.csv", "--ignore-corrupt-files")

@@ -70,3 +70,20 @@ def test_mistakes(parquetfs, s3, bucket, tmp_path):
         server.fault = lambda request: reply(200, b'id\n1\n"2\n')
         message = parquetfs.error("write", f"{server.url}/a.csv?key=hidden", out)
         assert f"{server.url}/a.csv: " in message and "hidden" not in message
+
+
+def test_a_web_page_is_not_csv(parquetfs, bucket, tmp_path):
+    url = bucket.put("a.csv", b"\n<!DOCTYPE html>\n<html>\n<p>Sign in</p>\n")
+    assert f"{url}: it is a web page" in parquetfs.error("write", url, tmp_path / "out")
+
+
+def test_a_download_that_ends_before_the_promised_length(written, s3):
+    text = csv_of(range(1000))
+
+    def closing_after(size):
+        return lambda head, body: b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + text[:size]
+
+    answers = [closing_after(len(text)), closing_after(1000), reply(200, text)]
+    with closing(Proxy(s3.port)) as server:
+        server.fault = lambda request: answers.pop()
+        assert written(f"{server.url}/a.csv") == {"id": list(range(1000))}

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import socket
+import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
@@ -81,9 +82,10 @@ def test_several_urls_form_a_table(parquetfs, nginx, site):
     assert sorted(lines) == [b"1", b"2", b"3"]
 
 
-def test_urls_that_differ_only_in_their_query_are_different_files(parquetfs, site, tmp_path):
-    server = site(lambda asked: serving(parquet_of([int(asked.query["id"])]), ETag='"same"')(asked))
-    urls = [f"{server.url}/download?id={number}" for number in (1, 2, 3)]
+@pytest.mark.parametrize("name", ["id", "Signature", "X-Amz-Id"])
+def test_urls_that_differ_only_in_their_query_are_different_files(parquetfs, site, tmp_path, name):
+    server = site(lambda asked: serving(parquet_of([int(asked.query[name])]), ETag='"same"')(asked))
+    urls = [f"{server.url}/download?{name}={number}" for number in (1, 2, 3)]
     for _ in range(2):
         assert parquetfs.output("cat", *urls, "id.csv", "--cache-dir", tmp_path) == csv_of([1, 2, 3])
     assert parquetfs.cat(urls[2], "id.csv", "--cache-dir", tmp_path) == csv_of([3])
@@ -95,6 +97,9 @@ def test_https_is_verified(parquetfs, mount, nginx, monkeypatch):
     monkeypatch.chdir(nginx.folder)
     monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
     assert (mount(url) / "id.csv").read_bytes() == csv_of([1, 2])
+    monkeypatch.setenv("CURL_CA_BUNDLE", "no-such-file")
+    subprocess.run(["openssl", "rehash", "."], capture_output=True, check=True)
+    monkeypatch.setenv("SSL_CERT_FILE", ".")
     assert "which is not encrypted" in parquetfs.error("cat", f"{nginx.tls_url}/to-http/small.parquet", "id.csv")
 
 
@@ -104,6 +109,58 @@ def test_a_proxy_is_used(parquetfs, site, monkeypatch):
     url = f"http://127.0.0.1:{free_port()}/a.parquet"
     assert parquetfs.cat(url, "id.csv") == csv_of([7])
     assert {asked.path for asked in proxy.requests} == {url}
+    monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//user:also/hidden@"))
+    assert "hidden" not in parquetfs.error("cat", url, "id.csv")
+
+
+@pytest.mark.parametrize("has_ranges", [True, False])
+def test_a_redirect_that_moves_to_a_file_with_the_same_etag(parquetfs, mount, site, tmp_path, has_ranges):
+    latest = [1]
+
+    def answer(asked):
+        if asked.path == "/latest.parquet":
+            return 302, b"", {"Location": f"/{latest[-1]}"}
+        data, headers = parquet_of([int(asked.path[1:])]), {"ETag": '"same"'}
+        return ranged(asked, data, headers) if has_ranges else (200, data, headers)
+
+    url = site(answer).url + "/latest.parquet"
+    view = mount(url, "--refresh", "0", "--cache-dir", tmp_path) / "id.csv"
+    for number in (1, 2):
+        latest.append(number)
+        assert view.read_bytes() == parquetfs.cat(url, "id.csv", "--cache-dir", tmp_path) == csv_of([number])
+
+
+def test_a_place_that_has_gone_down_is_asked_for_again(parquetfs, site, all_rows):
+    answer = serving(parquet_of(range(ROWS), **PLAIN))
+    failing = site(lambda asked: answer(asked) if len(failing.requests) <= 2 else (502, b""))
+    sound = site(answer)
+    first = site(lambda asked: (302, b"", {"Location": (sound if len(first.requests) > 2 else failing).url + "/a"}))
+    assert parquetfs.cat(f"{first.url}/a.parquet", "id.csv", "--threads", "1") == all_rows
+
+
+def test_a_server_that_fails_at_head(parquetfs, site):
+    answer = serving(parquet_of([1]))
+    server = site(lambda asked: (500, b"") if asked.method == "HEAD" else answer(asked))
+    assert parquetfs.cat(f"{server.url}/a.parquet", "id.csv") == csv_of([1])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "URL",
+        "catt URL id.csv",
+        "cat t --threads URL",
+        "mount t URL",
+        "cat t --with URL",
+        "cat t -o with=s=URL",
+        "cat http:/h/a?sig=a//hidden id.csv",
+        "cat s3://absent/k?secret=hidden id.csv",
+        "cat URL id.csv --token-command hidden",
+    ],
+)
+def test_a_slip_shows_no_secret(parquetfs, nginx, words):
+    done = parquetfs.run(*words.replace("URL", f"{nginx.url}/small.parquet?a=1&sig=hidden").split())
+    assert done.returncode != 0 and b"hidden" not in done.stderr
 
 
 def test_a_redirect_is_followed_once_for_all_reads(parquetfs, front, nginx, site, all_rows):
@@ -146,7 +203,7 @@ def test_a_token_is_renewed_and_follows_no_redirect(parquetfs, site, tmp_path):
     assert store.requests and not any("authorization" in asked.headers for asked in store.requests)
     message = parquetfs.error("cat", url, "id.csv", *command)
     assert "the server refuses the token" in message and "hidden" not in message
-    assert "with no credentials" in parquetfs.error("cat", url, "id.csv")
+    assert "with no credentials" in parquetfs.error("cat", url, "id.csv", "--no-sign-request", *command)
     assert "--token-command: 'false' failed with status 1" in parquetfs.error("cat", url, "--token-command", "false")
 
 

@@ -283,6 +283,7 @@ std::vector<std::string> checked_side_sources(const std::vector<std::string>& ty
       sources.push_back(files::canonical(source));
       continue;
     }
+    if (source.find("://") != std::string::npos) fail(Fault::kUsage, "--with takes a local file or folder, not a URL");
     const size_t equals = source.find('=');
     const bool has_name = equals != std::string::npos && !files::exists(source, missing);
     const std::string path = has_name ? source.substr(equals + 1) : source;

@@ -20,6 +20,8 @@
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/base/system.h"
+#include "core/base/text.h"
+#include "core/value/parse/ddl.h"
 
 namespace parquetfs::import {
 namespace {
@@ -309,6 +311,16 @@ void refuse_other_formats(std::string_view start) {
   }
 }
 
+/// A server may send a sign-in page or a folder's index in place of a file, and that would pass for CSV.
+void refuse_web_page(ByteStream& text) {
+  constexpr size_t kEnoughToTell = 1024;
+  const std::string_view start = trimmed(text.peek(kEnoughToTell));
+  for (const std::string_view tag : {"<!doctype html", "<html"}) {
+    if (same_letters(start.substr(0, tag.size()), tag))
+      refused("it is a web page, not a file of rows; the URL may need a sign-in, or be a folder's");
+  }
+}
+
 void refuse_wide_characters(std::string_view start) {
   if (start.starts_with("\xFF\xFE\0\0"sv) || start.starts_with("\0\0\xFE\xFF"sv)) {
     corrupt("it is UTF-32 text, not UTF-8; save it as UTF-8, or for a source add --encoding utf-32");
@@ -370,6 +382,7 @@ TextInput::TextInput(const IoContext& io, const TextFile& source, const std::str
     }
     state_->stored = stored.get();
     state_->text = text_of(std::move(stored), encoding);
+    if (source.remote) refuse_web_page(*state_->text);
   });
 }
 

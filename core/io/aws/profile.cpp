@@ -2,11 +2,10 @@
 
 #include <strings.h>
 
-#include <cctype>
-
 #include "core/base/error.h"
 #include "core/base/process.h"
 #include "core/base/text.h"
+#include "core/io/http/url.h"
 
 namespace parquetfs::io {
 namespace {
@@ -51,8 +50,7 @@ IniFile parse_ini(std::string_view text, const std::string& path) {
     if (mark == std::string_view::npos || section == nullptr) {
       refused("{}: line {} is neither a [section] nor a setting in one", path, number);
     }
-    std::string name(trimmed(line.substr(0, mark)));
-    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::string name = in_lower_case(trimmed(line.substr(0, mark)));
     (*section)[is_nested ? fmt::format("{}.{}", parent, name) : name] = trimmed(line.substr(mark + 1));
     if (is_nested) continue;
     parent = name;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "core/base/text.h"
@@ -36,11 +35,10 @@ std::string canonical_query(std::string_view query) {
 std::map<std::string, std::string> canonical_headers(const HttpRequest& request, const Url& url) {
   std::map<std::string, std::string> headers{{"host", url.host}};
   for (const NamedValues* some : {&request.headers, &request.credentials}) {
-    for (auto [name, value] : *some) {
-      for (char& c : name) c = static_cast<char>(std::tolower(c));
+    for (const auto& [name, value] : *some) {
       std::vector<std::string_view> words = split(value, " ");
       std::erase(words, "");
-      headers[name] = fmt::to_string(fmt::join(words, " "));
+      headers[in_lower_case(name)] = fmt::to_string(fmt::join(words, " "));
     }
   }
   return headers;

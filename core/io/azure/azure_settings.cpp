@@ -1,6 +1,5 @@
 // Azure's URLs, and the account that the user's environment describes.
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "core/base/process.h"
@@ -19,12 +18,6 @@ constexpr std::string_view kAzureDomains[] = {".core.windows.net", ".core.chinac
 constexpr std::string_view kDevelopmentKey =
     "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
 constexpr std::string_view kConnectionString = "AZURE_STORAGE_CONNECTION_STRING";
-
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 std::string with_label_changed(std::string host, std::string_view from, std::string_view to) {
   const size_t at = host.find(from);

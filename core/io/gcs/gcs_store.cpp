@@ -29,7 +29,7 @@ std::optional<ListedObject> gcs_object_in(const json::Json& resource) {
 void refuse_transcoding(const ObjectPath& object, const HttpResponse& response) {
   if (response.header("x-goog-stored-content-encoding") != "gzip" && response.header("content-encoding") != "gzip")
     return;
-  throw Error(Fault::kUnsupported,
+  throw Error(Fault::kRefused,
               "an object with Content-Encoding: gzip cannot be read in ranges; store it without that encoding")
       .in_file(object.text());
 }

@@ -7,6 +7,7 @@
 
 #include "core/base/log.h"
 #include "core/base/parallel.h"
+#include "core/base/process.h"
 #include "core/base/text.h"
 
 namespace parquetfs::io {
@@ -45,21 +46,29 @@ bool is_redirect(const HttpResponse& response) {
 
 std::string origin_of(const std::string& url) { return Url::parse(url).value_or(Url()).origin(); }
 
+/// libcurl repeats a proxy's URL if it cannot parse it.
+std::vector<std::string> proxy_logins() {
+  std::vector<std::string> logins;
+  for (const char* variable : {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}) {
+    const std::string proxy = environment_variable(variable);
+    if (const size_t at = proxy.rfind('@'); at != std::string::npos) logins.push_back(proxy.substr(0, at));
+  }
+  return logins;
+}
+
 /// A server may repeat what it was sent, encoded or not.
 std::string fit_to_show(std::string words, const HttpRequest& request) {
-  std::vector<std::string> secrets = request.secrets;
+  if (words.empty()) return words;
+  std::vector<std::string> secrets = proxy_logins();
+  secrets.insert(secrets.end(), request.secrets.begin(), request.secrets.end());
   for (const auto& [name, value] : request.credentials) secrets.push_back(value.substr(value.rfind(' ') + 1));
   std::ranges::sort(secrets, std::greater<>(), &std::string::size);
   for (const std::string& secret : secrets) {
     if (secret.empty()) continue;
     for (const std::string& form : {secret, url_encoded(secret), percent_decoded(secret)}) {
-      for (size_t at = 0; (at = words.find(form, at)) != std::string::npos; ++at) words.replace(at, form.size(), "*");
+      for (size_t at = 0; (at = words.find(form, at)) != std::string::npos; ++at)
+        words.replace(at, form.size(), 1, '*');
     }
-  }
-  // Such as the password in a proxy's URL.
-  for (size_t at = 0; (at = words.find("://", at)) != std::string::npos; at += 3) {
-    const size_t end = words.find_first_of("@/ ", at + 3);
-    if (end != std::string::npos && words[end] == '@') words.replace(at + 3, end - at - 3, "*");
   }
   words.resize(std::min(words.size(), kLongestErrorText));
   std::ranges::replace_if(
@@ -171,6 +180,7 @@ class HttpClient::Tries {
       return fmt::format("{} {}: {}", response.status == 0 ? "cannot reach" : "lost the connection to", origin_,
                          response.failure);
     }
+    if (call_.is_optional && response.status / 100 == 5 && response.status != 503) return {};
     if (may_pass(response)) return fmt::format("{} keeps failing: {}", origin_, response.describe());
     if (!response.succeeded()) return {};
     if (response.end == End::kTooLong && request.into.empty()) {

@@ -25,6 +25,8 @@ struct HttpCall {
   std::function<std::string(const HttpResponse&)> find_flaw;
   /// Never from https to http.
   bool follows_redirects = false;
+  /// The caller has another way to ask, so a server's error counts as a refusal, unless it says that it is busy.
+  bool is_optional = false;
 };
 
 /// Safe from any thread. Loads libcurl and connects only when it is first asked, so it may be made before a fork.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <exception>
+#include <filesystem>
 #include <new>
 
 #include "core/base/error.h"
@@ -30,6 +30,16 @@ CURL* new_handle() {
   CURL* handle = LIBCURL(curl_easy_init)();
   if (handle == nullptr) throw std::bad_alloc();
   return handle;
+}
+
+/// The first file or folder of certificates that the environment names, and that exists. May be empty.
+std::string added_certificates() {
+  for (const char* variable : {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR"}) {
+    const std::string path = environment_variable(variable);
+    if (std::error_code missing; !path.empty() && std::filesystem::exists(user_path(path), missing))
+      return user_path(path);
+  }
+  return {};
 }
 
 constexpr long kReceiveBuffer = 128L * 1024;
@@ -112,14 +122,13 @@ class Transfer {
   }
 
   void trust(const std::string& bundle) {
-    const std::string added =
-        first_given({environment_variable("CURL_CA_BUNDLE"), environment_variable("SSL_CERT_FILE"),
-                     environment_variable("REQUESTS_CA_BUNDLE")});
+    const std::string added = added_certificates();
     if (!bundle.empty()) {
       set(CURLOPT_CAINFO, bundle.c_str());
       set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     } else if (!added.empty()) {
-      set(CURLOPT_CAINFO, user_path(added).c_str());
+      std::error_code unknown;
+      set(std::filesystem::is_directory(added, unknown) ? CURLOPT_CAPATH : CURLOPT_CAINFO, added.c_str());
     } else if (info<char*>(CURLINFO_CAPATH) != nullptr) {
       // The system's folder holds what its bundle does, and parsing the bundle would slow each connection.
       set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
@@ -174,8 +183,7 @@ class Transfer {
     has_all_headers_ = has_all_headers_ || line == "\r\n" || line == "\n";
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos || response_.headers.size() == kMostHeaders) return true;
-    auto& [name, value] = response_.headers.emplace_back(line.substr(0, colon), trimmed(line.substr(colon + 1)));
-    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    response_.headers.emplace_back(in_lower_case(line.substr(0, colon)), trimmed(line.substr(colon + 1)));
     return true;
   }
 

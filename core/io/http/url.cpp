@@ -1,5 +1,7 @@
 #include "core/io/http/url.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -9,11 +11,11 @@
 namespace parquetfs::io {
 
 std::string scheme_of(std::string_view url) {
-  std::string scheme(url.substr(0, url.find("://")));
-  if (scheme.size() == url.size() || !is_word(scheme, "+-.")) return {};
-  for (char& c : scheme) c = static_cast<char>(std::tolower(c));
-  return scheme;
+  const std::string_view scheme = url.substr(0, url.find("://"));
+  return scheme.size() < url.size() && is_word(scheme, "+-.") ? in_lower_case(scheme) : "";
 }
+
+std::string in_lower_case(std::string_view text) { return absl::AsciiStrToLower({text.data(), text.size()}); }
 
 bool is_word(std::string_view text, std::string_view marks) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0; };

@@ -16,6 +16,9 @@ bool is_word(std::string_view text, std::string_view marks);
 
 bool has_control_character(std::string_view text);
 
+/// Changes only ASCII letters.
+std::string in_lower_case(std::string_view text);
+
 /// An `http://` or `https://` URL. Nothing in it is decoded.
 struct Url {
   std::string scheme;

@@ -13,6 +13,10 @@ using SteadyClock = std::chrono::steady_clock;
 /// Starts a version that is a digest of a copy. No ETag holds it.
 constexpr char kDigestMark = '\n';
 
+/// Ends the server's own version, where the path that a redirect led to follows. Two files that were published together
+/// may share an ETag, and a redirect may move from one to the other.
+constexpr char kRedirectMark = '\r';
+
 bool says_gone(const HttpResponse& response) { return response.status == 404 || response.status == 410; }
 
 /// As the server spells it, which is how it wants it back.
@@ -65,8 +69,10 @@ class WebFile::Copy {
 
  private:
   [[noreturn]] void fail_to(std::string_view action) const {
-    fail(Fault::kIo, "{}: cannot {} its temporary copy in {}: {}; --temp-dir names that folder", path_, action, folder_,
-         std::generic_category().message(errno));
+    const std::string cause = std::generic_category().message(errno);
+    throw Error(Fault::kIo, fmt::format("cannot {} its temporary copy in {}: {}; --temp-dir names that folder", action,
+                                        folder_, cause))
+        .in_file(path_);
   }
 
   const std::string folder_, path_;
@@ -133,24 +139,42 @@ class WebFile::Reader final : public RangedFile {
 };
 
 std::unique_ptr<ByteSource> WebFile::open(const IoContext& io, const FileInfo& file) {
-  return std::make_unique<Reader>(io, file, shared_from_this());
+  FileInfo pinned = file;
+  pinned.version.erase(std::min(pinned.version.find(kRedirectMark), pinned.version.size()));
+  return std::make_unique<Reader>(io, pinned, shared_from_this());
 }
 
 std::optional<FileInfo> WebFile::stat(const IoContext& io) {
+  HttpResponse response;
+  std::optional<FileInfo> file = look_up(io, response);
+  const std::optional<Url> answered = Url::parse(response.url);
+  if (!file || !answered || answered->path == url_.path || file->version.starts_with(kDigestMark)) return file;
+  // A path may hold a ticket.
+  file->version += kRedirectMark + hex_of(sha256(answered->path));
+  const Lock lock(mutex_);
+  if (std::exchange(redirected_version_, file->version) != file->version && response.filled == 0) copy_ = nullptr;
+  return file;
+}
+
+/// Leaves the last answer in `response`, if it asks.
+std::optional<FileInfo> WebFile::look_up(const IoContext& io, HttpResponse& response) {
   Lock lock(mutex_);
   const std::shared_ptr<const Copy> copy = copy_;
+  const bool is_redirected = is_redirected_;
   led_to_.reset();
   lock.unlock();
   if (copy && copy->trusted_until > SteadyClock::now()) return copy->info;
 
-  HttpResponse response = send_to(io, url_, {.request = {.method = "HEAD"}});
+  response = send_to(io, url_, {.request = {.method = "HEAD"}, .is_optional = true});
   if (std::optional<FileInfo> file = described_by(io, response)) return file;
+  const int64_t promised = response.succeeded() ? response.content_length : -1;
   // A URL that is signed for GET refuses HEAD.
   NamedValues headers{{"Range", "bytes=0-0"}};
-  if (copy && copy->info.version.ends_with('"')) headers.emplace_back("If-None-Match", copy->info.version);
-  std::optional<FileInfo> file = fetch(io, std::move(headers), response);
+  if (copy && copy->info.version.ends_with('"') && !is_redirected)
+    headers.emplace_back("If-None-Match", copy->info.version);
+  std::optional<FileInfo> file = fetch(io, std::move(headers), promised, response);
   if (response.status == 304 && copy) return copy->info;
-  if (!file && (response.succeeded() || response.status == 416)) file = fetch(io, {}, response);
+  if (!file && (response.succeeded() || response.status == 416)) file = fetch(io, {}, promised, response);
   if (!file && !says_gone(response)) throw refusal(response);
   return file;
 }
@@ -170,11 +194,19 @@ std::optional<FileInfo> WebFile::described_by(const IoContext& io, const HttpRes
       .path = path_, .size = size, .mtime_ns = seconds_as_ns(response.modified_s), .version = std::move(version)};
 }
 
-/// Sends a GET, and keeps a copy if the whole file comes.
-std::optional<FileInfo> WebFile::fetch(const IoContext& io, NamedValues headers, HttpResponse& response) {
+/// Sends a GET, and keeps a copy if the whole file comes. `promised` is the size that a HEAD gave, or -1.
+std::optional<FileInfo> WebFile::fetch(const IoContext& io, NamedValues headers, int64_t promised,
+                                       HttpResponse& response) {
   const auto copy = std::make_shared<Copy>(io, path_);
   const auto take_whole = [&](uint64_t offset, std::string_view bytes) { copy->write(offset, bytes); };
-  response = send_to(io, url_, {.request = {.headers = std::move(headers), .take_whole = take_whole}});
+  const auto find_flaw = [&](const HttpResponse& answer) {
+    const bool ends_by_closing = answer.content_length < 0 && answer.header("transfer-encoding").empty();
+    return answer.status == 200 && ends_by_closing && std::cmp_less(answer.filled, promised)
+               ? "a body that is cut short"
+               : "";
+  };
+  response =
+      send_to(io, url_, {.request = {.headers = std::move(headers), .take_whole = take_whole}, .find_flaw = find_flaw});
   if (response.status != 200) return described_by(io, response);
   copy->info = {.path = path_,
                 .size = response.filled,
@@ -210,10 +242,16 @@ HttpResponse WebFile::send_where_it_led(const IoContext& io, const HttpCall& cal
   Lock lock(mutex_);
   const std::optional<Url> led_to = led_to_;
   lock.unlock();
-  if (led_to) {
+  if (!led_to) return send_to(io, url_, call);
+  try {
     HttpResponse response = send_to(io, *led_to, call);
     if (response.succeeded()) return response;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kIo) throw;
   }
+  lock.lock();
+  if (led_to_ && led_to_->text() == led_to->text()) led_to_.reset();
+  lock.unlock();
   return send_to(io, url_, call);
 }
 

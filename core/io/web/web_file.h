@@ -41,10 +41,11 @@ class WebFile : public std::enable_shared_from_this<WebFile> {
   class Copy;
   class Reader;
 
+  std::optional<FileInfo> look_up(const IoContext& io, HttpResponse& response);
   HttpResponse send_to(const IoContext& io, const Url& url, HttpCall call);
   HttpResponse send_where_it_led(const IoContext& io, const HttpCall& call);
   std::optional<FileInfo> described_by(const IoContext& io, const HttpResponse& response) const;
-  std::optional<FileInfo> fetch(const IoContext& io, NamedValues headers, HttpResponse& response);
+  std::optional<FileInfo> fetch(const IoContext& io, NamedValues headers, int64_t promised, HttpResponse& response);
   Error refusal(const HttpResponse& response) const;
 
   const std::shared_ptr<WebAccess> access_;
@@ -55,6 +56,7 @@ class WebFile : public std::enable_shared_from_this<WebFile> {
   bool is_probing_ GUARDED_BY(mutex_) = false;  ///< Until a range has been served, one reader asks at a time.
   bool serves_ranges_ GUARDED_BY(mutex_) = false;
   bool is_redirected_ GUARDED_BY(mutex_) = false;
+  std::string redirected_version_ GUARDED_BY(mutex_);  ///< The last that stat() gave. No older copy is kept.
   std::optional<Url> led_to_ GUARDED_BY(mutex_);
   std::shared_ptr<const Copy> copy_ GUARDED_BY(mutex_);
 };

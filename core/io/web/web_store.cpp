@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/base/process.h"
 #include "core/base/text.h"
 #include "core/io/disk_cache.h"
 #include "core/io/http/ranged_file.h"
@@ -43,16 +44,19 @@ std::string unsigned_address(const Url& url) {
     const auto is_among = [&name = name](std::string_view names) {
       return std::ranges::count(split(names, " "), name) > 0;
     };
-    const bool signs = name.starts_with("X-Amz-") || name.starts_with("X-Goog-") ||
+    const bool signs = (has("X-Amz-Signature") && name.starts_with("X-Amz-")) ||
+                       (has("X-Goog-Signature") && name.starts_with("X-Goog-")) ||
                        (has("sig") && has("sv") && is_among("sig st se skt ske")) ||
-                       (has("Signature") && is_among("Signature Expires Policy"));
+                       ((has("AWSAccessKeyId") || has("GoogleAccessId") || has("Key-Pair-Id")) &&
+                        is_among("Signature Expires Policy"));
     if (!signs) address += fmt::format("&{}={}", name, value);
   }
   return address;
 }
 
 struct TypedServers final : WebAccess {
-  explicit TypedServers(const RemoteOptions& options) : WebAccess(options), tokens(token_from_command(options)) {}
+  explicit TypedServers(const ReadOptions& options)
+      : WebAccess(options.remote), tokens(options.s3.signing ? token_from_command(options.remote) : nullptr) {}
 
   TokenSource tokens_for(const Url& url) const override { return origins.contains(url.origin()) ? tokens : nullptr; }
 
@@ -70,7 +74,8 @@ struct TypedServers final : WebAccess {
 class WebStore final : public Store {
  public:
   WebStore(const ReadOptions& options, std::span<const std::string> urls)
-      : servers_(std::make_shared<TypedServers>(options.remote)) {
+      : servers_(std::make_shared<TypedServers>(options)) {
+    raise_open_file_limit();  // Each file of a server that ignores ranges keeps its copy open.
     const std::vector<std::string> paths = web_paths(urls);
     for (size_t i = 0; i < urls.size(); ++i) {
       Url url = typed_url(urls[i]);

@@ -67,7 +67,8 @@ std::string absolute_source(const std::string& source) {
         "iceberg+https",
         io::scheme_of(source));
   }
-  return kind->path_of(source) + (matches_only_folders(source) ? "/" : "");
+  const std::string path = kind->path_of(source);
+  return source.ends_with('/') && has_glob_syntax(path) ? path + '/' : path;
 }
 
 }  // namespace

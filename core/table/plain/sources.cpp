@@ -187,11 +187,20 @@ class Gatherer {
  public:
   Gatherer(const IoContext& io, io::Store& store, size_t base_size) : io_(io), store_(store), base_size_(base_size) {}
 
-  void add_source(const std::string& path) {
-    if (const std::optional<SourceGlob> glob = parse_source_glob(io_, store_, path)) {
-      if (!add(expand(io_, store_, *glob))) refused("{}: the pattern matches no Parquet file and no table", path);
-    } else if (!add({{stat_source(io_, store_, path)}})) {
-      refused("{}: holds no Parquet files of its own", path);
+  void add_sources(std::span<const std::string> paths) {
+    std::vector<std::vector<GlobMatch>> matches(paths.size());
+    std::vector<std::string_view> lacks(paths.size(), "holds no Parquet files of its own");
+    const auto find = [&](size_t i) {
+      const std::optional<SourceGlob> glob = parse_source_glob(io_, store_, paths[i]);
+      matches[i] = glob ? expand(io_, store_, *glob) : std::vector<GlobMatch>{{stat_source(io_, store_, paths[i])}};
+      if (glob) lacks[i] = "the pattern matches no Parquet file and no table";
+    };
+    // Each remote source takes a request.
+    const bool is_remote = store_.costs().remote;
+    if (is_remote) parallel_for(io_, paths.size(), find);
+    for (size_t i = 0; i < paths.size(); ++i) {
+      if (!is_remote) find(i);
+      if (!add(std::exchange(matches[i], {}))) refused("{}: {}", paths[i], lacks[i]);
     }
   }
 
@@ -290,7 +299,7 @@ io::FileInfo stat_source(const IoContext& io, io::Store& store, std::string path
 
 std::vector<WalkedFolder> walk_sources(const IoContext& io, io::Store& store, std::span<const std::string> paths) {
   Gatherer gatherer(io, store, common_folder(io, store, paths).size());
-  for (const std::string& path : paths) gatherer.add_source(path);
+  gatherer.add_sources(paths);
   return gatherer.take();
 }
 

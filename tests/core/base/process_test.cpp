@@ -29,7 +29,7 @@ TEST(UserCommand, SaysHowItFailedButNotWhatItWasGiven) {
   };
   EXPECT_THAT(run("sh -c 'echo secret; exit 3'"),
               testing::ThrowsMessage<Error>(testing::StrEq("it: 'sh' failed with status 3")));
-  EXPECT_THAT(run("/no/such/program"), fails_with("cannot be run: No such file"));
+  EXPECT_THAT(run("/no/such/program"), fails_with("it: its program cannot be run: No such file"));
   EXPECT_THAT(run("sleep 600", 10ms), fails_with("did not end within --timeout"));
   EXPECT_THAT(run("yes"), fails_with("prints too much"));
 }
