@@ -3,7 +3,7 @@
 #
 # usage: tests/sanitize.sh address                       the GoogleTest suites, under ASan and UBSan
 #        tests/sanitize.sh thread                        the suites that use threads, under TSan
-#        tests/sanitize.sh program [PYTEST_ARGUMENT...]  the mount, S3 and lakehouse tests, against ASan and UBSan
+#        tests/sanitize.sh program [PYTEST_ARGUMENT...]  the mount, remote and lakehouse tests, against ASan and UBSan
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

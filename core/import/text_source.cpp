@@ -7,7 +7,6 @@
 
 #include "core/base/error.h"
 #include "core/io/local/local_store.h"
-#include "core/io/stores.h"
 #include "core/table/catalog/logged_table.h"
 #include "core/table/catalog/source_names.h"
 #include "core/table/plain/sources.h"
@@ -139,10 +138,9 @@ std::vector<TextFile> local_text_files(const IoContext& io, const std::vector<st
   return found;
 }
 
-std::vector<TextFile> remote_text_files(const IoContext& io, const std::vector<std::string>& sources) {
-  if (std::ranges::none_of(sources, io::store_kind_of)) return {};
+std::vector<TextFile> remote_text_files(const IoContext& io, const std::shared_ptr<io::Store>& store,
+                                        const std::vector<std::string>& sources) {
   const std::vector<std::string> paths = table::absolute_sources(sources);
-  const std::shared_ptr<io::Store> store = table::store_of(sources, io.options());
   std::vector<TextFile> found;
   std::string a_table;
   std::vector<std::vector<io::FileInfo>> named(paths.size());

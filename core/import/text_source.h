@@ -107,8 +107,9 @@ bool is_text_source(const std::string& source);
 /// The local sources, with each pattern replaced by its files in order of path.
 std::vector<TextFile> local_text_files(const IoContext& io, const std::vector<std::string>& sources);
 
-/// The same of sources in a remote store. Empty if they are tables, or are not in one.
-std::vector<TextFile> remote_text_files(const IoContext& io, const std::vector<std::string>& sources);
+/// The same of sources in a remote store. Empty if they are tables.
+std::vector<TextFile> remote_text_files(const IoContext& io, const std::shared_ptr<io::Store>& store,
+                                        const std::vector<std::string>& sources);
 
 [[noreturn]] void refuse_text_with_table(std::string_view text, std::string_view table);
 

@@ -48,6 +48,13 @@ def test_from_a_web_server(written, tmp_path, place):
         assert written(nginx.url + place + nginx.put("a.csv", csv_of(range(300_000)))) == {"id": list(range(300_000))}
 
 
+def test_a_file_whose_name_says_nothing_is_downloaded_once(written, s3):
+    with closing(Proxy(s3.port)) as server:
+        server.fault = lambda request: reply(200, parquet_of([1]))
+        assert written(f"{server.url}/export?id=1") == {"id": [1]}
+        assert [request.method for request in server.requests] == ["HEAD", "GET"]
+
+
 def test_a_text_that_changes_is_not_mixed(parquetfs, bucket, proxy, tmp_path):
     url = bucket.put("a.csv", csv_of(range(1_000_000)))
 

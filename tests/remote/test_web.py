@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -91,15 +92,16 @@ def test_urls_that_differ_only_in_their_query_are_different_files(parquetfs, sit
     assert parquetfs.cat(urls[2], "id.csv", "--cache-dir", tmp_path) == csv_of([3])
 
 
-def test_https_is_verified(parquetfs, mount, nginx, monkeypatch):
+def test_https_is_verified(parquetfs, mount, nginx, monkeypatch, tmp_path):
     url = f"{nginx.tls_url}/small.parquet"
     assert "cannot verify the certificate" in parquetfs.error("cat", url, "id.csv")
     monkeypatch.chdir(nginx.folder)
     monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
     assert (mount(url) / "id.csv").read_bytes() == csv_of([1, 2])
     monkeypatch.setenv("CURL_CA_BUNDLE", "no-such-file")
-    subprocess.run(["openssl", "rehash", "."], capture_output=True, check=True)
-    monkeypatch.setenv("SSL_CERT_FILE", ".")
+    shutil.copy(nginx.certificate, tmp_path)
+    subprocess.run(["openssl", "rehash", tmp_path], capture_output=True, check=True)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path))
     assert "which is not encrypted" in parquetfs.error("cat", f"{nginx.tls_url}/to-http/small.parquet", "id.csv")
 
 

@@ -82,9 +82,10 @@ const table::DataFile* retype(table::Snapshot& table, size_t key, const Field& f
 
 }  // namespace
 
-TableSource::TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select)
+TableSource::TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select,
+                         std::shared_ptr<io::Store> store)
     : io(context) {
-  table::ListingCache listings = table::listings_of(sources, io.options());
+  table::ListingCache listings = table::listings_of(sources, io.options(), std::move(store));
   listings.require_data(io, table::shown_source(sources.front()));
   Location location(io, listings);
   const std::vector<std::string> columns =

@@ -13,7 +13,9 @@ namespace parquetfs::views {
 
 /// Anything that mounts.
 struct TableSource {
-  TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select);
+  /// `store` is that of the sources, if one has been made.
+  TableSource(const IoContext& context, const std::vector<std::string>& sources, std::string_view select,
+              std::shared_ptr<io::Store> store = nullptr);
 
   /// The readable columns of the selected files, whether they are selected or not.
   std::vector<Field> table_columns() const;

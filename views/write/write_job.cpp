@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/io/http/url.h"
+#include "core/io/stores.h"
 #include "core/parquet/write/kept_keys.h"
 #include "core/table/catalog/source_names.h"
 #include "core/table/schema/merged_schema.h"
@@ -15,6 +16,12 @@
 
 namespace parquetfs::views {
 namespace {
+
+std::shared_ptr<io::Store> remote_store_of(const std::vector<std::string>& sources, const ReadOptions& options) {
+  if (std::ranges::none_of(sources, io::store_kind_of)) return nullptr;
+  table::absolute_sources(sources);  // Refuses a mix.
+  return table::store_of(sources, options);
+}
 
 bool are_text(const std::vector<std::string>& sources) {
   const auto text = std::ranges::find_if(sources, import::is_text_source);
@@ -81,7 +88,9 @@ WriteJob::WriteJob(Runtime& runtime, std::vector<std::string> sources, const std
       sources_(std::move(sources)),
       options_(std::move(options)),
       note_(std::move(note)),
-      remote_text_(import::remote_text_files(io_, sources_)),
+      remote_store_(remote_store_of(sources_, runtime.options())),
+      remote_text_(remote_store_ ? import::remote_text_files(io_, remote_store_, sources_)
+                                 : std::vector<import::TextFile>()),
       is_text_(!remote_text_.empty() || are_text(sources_)),
       is_one_file_(write::names_one_file(destination)),
       plain_runtime_(plain_options(runtime.options())),
@@ -149,7 +158,7 @@ WriteTotals WriteJob::delete_rows() {
 }
 
 void WriteJob::open_table() {
-  const TableSource source(io_, sources_, options_.select);
+  const TableSource source(io_, sources_, options_.select, remote_store_);
   refuse_loss_of_source(source, destination_, options_.allow_fewer_rows);
   destination_.kept = keep_for_lost_columns(source, destination_);
   options_.replaces_source = replaces_source(source, destination_);

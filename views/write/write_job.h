@@ -56,6 +56,7 @@ class WriteJob {
   std::vector<std::string> sources_;
   WriteOptions options_;
   TakeNote note_;
+  std::shared_ptr<io::Store> remote_store_;  ///< Null for local sources, and for a catalog.
   std::vector<import::TextFile> remote_text_;
   bool is_text_, is_one_file_;
   Runtime plain_runtime_;  ///< For files that the reading options say nothing about.
