@@ -19,7 +19,9 @@ from small_tables import csv_of, parquet_of
 AWKWARD_NAMES = ["a b", " a", "a+b", "100%", "%41", "a#b", "a?b", "a&b;c", "<a>'\"", "żółć 東京 🙂", "a~!$(),@"]
 
 
-class StoreCases:
+class ObjectCases:
+    """These need only `bucket`, and hold for S3 too."""
+
     def test_the_public_lakehouse_cases(self, parquetfs, shared, bucket, tmp_path):
         """The checker names local sources, so a script stands in for the program and turns each into its copy."""
         tables = shared / "data/lakehouse"
@@ -33,6 +35,30 @@ class StoreCases:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
 
+    @pytest.mark.parametrize("change", ["replaced", "removed"])
+    def test_an_object_changes_under_an_open_file(self, mount, bucket, change):
+        def rows_from(first):
+            ids = range(first, first + 1_000_000)
+            return parquet_of(ids, row_group_size=25_000, compression="none", use_dictionary=False)
+
+        bucket.put("t/a.parquet", rows_from(10**15))
+        bucket.put("t/b.parquet", parquet_of([1]))
+        view = mount(f"{bucket.url}/t", "--memory", "4M") / "id.txt"
+        with view.open("rb", buffering=0) as handle:
+            seen = handle.read(17)
+            if change == "replaced":
+                bucket.put("t/a.parquet", rows_from(2 * 10**15))
+            else:
+                bucket.delete("t/a.parquet")
+            with pytest.raises(OSError, match=os.strerror(errno.ESTALE)):
+                while more := handle.read(1 << 20):
+                    seen += more
+        assert seen.startswith(b"1") and b"\n2" not in seen
+        with view.open("rb") as handle:
+            assert int(handle.readline()) == (2 * 10**15 if change == "replaced" else 1)
+
+
+class StoreCases(ObjectCases):
     def test_files_folders_partitions_and_globs(self, parquetfs, bucket):
         for day in [1, 2, 3]:
             bucket.put(f"t/day={day}/part.parquet", parquet_of([day]))
@@ -98,28 +124,6 @@ class StoreCases:
     def test_a_server_that_is_down(self, parquetfs, bucket, proxy):
         proxy.close()
         assert f": cannot reach {proxy.url}: " in parquetfs.error("cat", f"{bucket.url}/t", "id.csv")
-
-    @pytest.mark.parametrize("change", ["replaced", "removed"])
-    def test_an_object_changes_under_an_open_file(self, mount, bucket, change):
-        def rows_from(first):
-            ids = range(first, first + 1_000_000)
-            return parquet_of(ids, row_group_size=25_000, compression="none", use_dictionary=False)
-
-        bucket.put("t/a.parquet", rows_from(10**15))
-        bucket.put("t/b.parquet", parquet_of([1]))
-        view = mount(f"{bucket.url}/t", "--memory", "4M") / "id.txt"
-        with view.open("rb", buffering=0) as handle:
-            seen = handle.read(17)
-            if change == "replaced":
-                bucket.put("t/a.parquet", rows_from(2 * 10**15))
-            else:
-                bucket.delete("t/a.parquet")
-            with pytest.raises(OSError, match=os.strerror(errno.ESTALE)):
-                while more := handle.read(1 << 20):
-                    seen += more
-        assert seen.startswith(b"1") and b"\n2" not in seen
-        with view.open("rb") as handle:
-            assert int(handle.readline()) == (2 * 10**15 if change == "replaced" else 1)
 
     def test_new_files_and_commits_show_in_a_mount(self, mount, bucket, tmp_path):
         folder = None

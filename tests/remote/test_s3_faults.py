@@ -125,29 +125,6 @@ def test_a_file_that_the_server_withholds_is_not_left_out_as_corrupt(parquetfs, 
         assert "access denied" in parquetfs.error("cat", table, view, "--ignore-corrupt-files")
 
 
-@pytest.mark.parametrize("change", ["replaced", "removed"])
-def test_an_object_changes_under_an_open_handle(mount, bucket, change):
-    def rows_from(first):
-        ids = range(first, first + 2_000_000)
-        return parquet_of(ids, row_group_size=50_000, compression="none", use_dictionary=False)
-
-    bucket.put("t/a.parquet", rows_from(10**15))
-    bucket.put("t/b.parquet", parquet_of([1]))
-    folder = mount(f"{bucket.url}/t", "--memory", "4M")
-    with (folder / "id.txt").open("rb", buffering=0) as handle:
-        seen = handle.read(17)
-        if change == "replaced":
-            bucket.put("t/a.parquet", rows_from(2 * 10**15))
-        else:
-            bucket.delete("t/a.parquet")
-        with pytest.raises(OSError, match=os.strerror(errno.ESTALE)):
-            while more := handle.read(1 << 20):
-                seen += more
-    assert seen.startswith(b"1") and b"\n2" not in seen
-    with (folder / "id.txt").open("rb") as handle:
-        assert int(handle.readline()) == (2 * 10**15 if change == "replaced" else 1)
-
-
 def test_a_server_that_ignores_if_match(parquetfs, proxy, table):
     proxy.fault = on_reads(lambda head, body: re.sub(rb'(?i)etag: "', b'ETag: "new', head) + body)
     assert "changed after it was listed" in parquetfs.error("cat", table, "id.csv")

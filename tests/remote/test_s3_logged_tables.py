@@ -1,13 +1,13 @@
 """Delta and Iceberg tables on S3."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from cloud_cases import ObjectCases
 from deltalake import DeltaTable, write_deltalake
 from small_tables import csv_of
 
@@ -15,18 +15,8 @@ sys.path.append(str(Path(__file__).parents[1] / "lakehouse"))
 from iceberg_model import ModelTable
 
 
-def test_the_public_cases(parquetfs, shared, bucket, tmp_path):
-    """The checker names local sources, so a script stands in for the program and turns each into its copy."""
-    tables = shared / "data/lakehouse"
-    copy = bucket.upload(tables)
-    script = tmp_path / "from_s3"
-    script.write_text(
-        f'#!/bin/sh\nsource="{copy}/${{2#"{tables}/"}}"\nshift 2\nexec "{parquetfs.path}" cat "$source" "$@"\n'
-    )
-    script.chmod(0o755)
-    command = [sys.executable, shared / "tools/run_cases.py", script, tables / "cases.jsonl"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+class TestS3(ObjectCases):
+    pass
 
 
 @pytest.fixture
