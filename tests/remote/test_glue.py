@@ -123,6 +123,49 @@ def test_delta_tables(parquetfs, database, bucket, tmp_path):
         assert "holds the files of Delta" in parquetfs.error("cat", database.table(name, location, keys=keys), "id.csv")
 
 
+def test_a_hive_table_inside_another_kind_is_refused(parquetfs, database, bucket, tmp_path):
+    for ids in [[1, 2], [3]]:
+        write_deltalake(
+            tmp_path / "t", pa.table({"id": ids, "k": ["a"] * len(ids)}), mode="overwrite", partition_by="k"
+        )
+    partition = bucket.upload(tmp_path / "t") + "/k=a"
+    bucket.put("ice/metadata/v1.metadata.json", b"{}")
+    bucket.put("ice/data/f.parquet", parquet_of([1]))
+    keyed = database.table("keyed", "hdfs://gone/t", keys={"k": "string"})
+    database.partition("keyed", ["a"], partition)
+    database.partition("keyed", ["b"], bucket.put("plain/f.parquet", parquet_of([7])))
+    for table in [database.table("delta", partition), database.table("ice", f"{bucket.url}/ice/data/"), keyed]:
+        assert "some of whose rows may be deleted" in parquetfs.error("cat", table, "id.csv")
+    assert parquetfs.cat(keyed, "k=b/id.csv") == csv_of([7])
+
+
+def test_a_location_that_is_not_there(parquetfs, database, bucket, proxy):
+    bucket.put("t/k=1/f.parquet", parquet_of([1]))
+    done = parquetfs.run("cat", database.table("new", f"{bucket.url}/typo"), "id.csv")
+    assert done.stdout == csv_of([]) and f"{bucket.url}/typo, do not exist" in done.stderr.decode()
+    # MinIO refuses a doubled `/` by itself, where S3 finds nothing.
+    no_keys = reply(200, b"<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>")
+    proxy.fault = lambda request: (no_keys if request.is_listing else reply(404)) if "t//" in request.target else None
+    for name, place in {"pattern": "t/*/", "doubled": "t//k=1"}.items():
+        assert "is not supported" in parquetfs.error("cat", database.table(name, f"{bucket.url}/{place}"), "id.csv")
+
+
+def test_a_bad_partition_value_fails_only_the_paths_that_may_need_it(parquetfs, database, bucket):
+    table = database.table("t", f"{bucket.url}/t", keys={"a": "int", "b": "int"})
+    for values in [["1", "1"], ["2", "oops"]]:
+        database.partition("t", values, bucket.put(f"t/{values[0]}.parquet", parquet_of([1])))
+    assert parquetfs.cat(table, "a=1/id.csv") == csv_of([1])
+    assert "'oops' of the partition key 'b'" in parquetfs.error("cat", table, "b=1/id.csv")
+
+
+def test_a_struct_s_fields_may_have_any_names(parquetfs, database, bucket):
+    rows = [{"s": {"a-b": 1, "@c d": [{"1st.x": Decimal("1.5")}]}}]
+    pq.write_table(pa.Table.from_pylist(rows), file := io.BytesIO())
+    kind = "struct<a-b:int,@c d:array<struct<1st.x:decimal(2,1)>>>"
+    table = database.table("t", bucket.put("t/f", file.getvalue()), {"s": kind})
+    assert parquetfs.lines(table, "@all.jsonl") == ['{"s":{"a-b":1,"@c d":[{"1st.x":1.5}]}}']
+
+
 def test_glue_decides_the_columns(parquetfs, database, bucket):
     stored = {
         "ID": pa.array([1], pa.int32()),

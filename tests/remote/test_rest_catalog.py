@@ -297,6 +297,25 @@ def test_vended_keys_are_renewed(mount, catalog, table, s3, proxy, code):
     assert len(vended) == 2
 
 
+@pytest.mark.parametrize("refresh", ["0", "3600"])
+def test_keys_for_a_new_endpoint_do_not_go_to_the_old(mount, catalog, table, s3, refresh):
+    answer, first, second = table(1), keys_from(s3), keys_from(s3)
+    with closing(Proxy(s3.port)) as old:
+        catalog.tables["n", "t"] = answer | {"config": first | {"s3.endpoint": old.url}}
+        folder = mount(catalog.source, "--refresh", refresh) / "n/t"
+        assert (folder / ".meta/history.csv").exists()
+        catalog.tables["n", "t"] = answer | {"config": second | {"s3.endpoint": s3.url}}
+        old.fault = lambda request: reply(403)
+        assert (folder / "id.csv").read_bytes() == csv_of([1])
+        assert second["s3.access-key-id"] not in key_ids(old)
+
+
+def test_a_refusal_to_load_is_not_always_a_missing_table(parquetfs, catalog, table):
+    catalog.tables = {("a", "b"): lambda asked: (403, {}), ("a", "b", "t"): table(1), ("a", "c"): lambda _: (404, b"")}
+    assert parquetfs.ls(f"{catalog.source}#a/b") == ["t/"]
+    assert "HTTP 404" in parquetfs.error("ls", f"{catalog.source}#a/c")
+
+
 def test_tables_with_keys_of_their_own_share_connections(mount, catalog, table, s3, proxy):
     catalog.tables = {("n", f"t{number}"): table(number) | {"config": keys_from(s3)} for number in range(8)}
     folder = mount(catalog.source, "--threads", "1")

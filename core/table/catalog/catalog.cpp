@@ -82,7 +82,14 @@ Listing list_catalog_source(const IoContext& io, const CatalogSource& source, co
   Catalog& catalog = *source.catalog;
   const Identifier name = identifier_of(source.path);
   const bool may_be_table = name.size() > 1 && !source.path.ends_with(kNamespaceMark);
-  std::optional<Listing> listing = may_be_table ? list_named_table(io, catalog, name, earlier) : std::nullopt;
+  std::optional<Listing> listing;
+  try {
+    if (may_be_table) listing = list_named_table(io, catalog, name, earlier);
+  } catch (const Error& error) {
+    // The right to a namespace need not cover the question whether its parent has such a table.
+    if (io::is_denial(error)) listing = list_namespace(io, catalog, name);
+    if (!listing || listing->others.empty()) throw;
+  }
   if (!listing) listing = list_namespace(io, catalog, name);
   if (!listing)
     refused("{}: no such {} in the catalog", catalog.source_of(name), may_be_table ? kIsTable : kIsNamespace);

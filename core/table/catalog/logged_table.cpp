@@ -18,18 +18,6 @@ constexpr std::string_view kDeltaLogFolder = "_delta_log";
 constexpr std::string_view kIcebergMetadataFolder = "metadata";
 constexpr std::string_view kIcebergDataFolder = "data";
 
-/// A policy that allows one prefix hides what lies above it.
-std::optional<LogFormat> visible_log_format_at(const IoContext& io, io::Store& store, std::string_view folder) {
-  try {
-    return log_format_at(io, store, folder);
-  } catch (const Error& error) {
-    if (!io::is_denial(error)) throw;
-    log(LogLevel::kInfo,
-        fmt::format("{}: cannot tell whether it is a Delta or Iceberg table: {}", folder, error.what()));
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 std::string_view name_of(LogFormat format) { return format == LogFormat::kDelta ? "Delta" : "Iceberg"; }
@@ -54,6 +42,17 @@ std::optional<LogFormat> log_format_at(const IoContext& io, io::Store& store, st
     if (const auto format = found ? log_format_marked_by(io, store, *found) : std::nullopt) return format;
   }
   return std::nullopt;
+}
+
+std::optional<LogFormat> visible_log_format_at(const IoContext& io, io::Store& store, std::string_view folder) {
+  try {
+    return log_format_at(io, store, folder);
+  } catch (const Error& error) {
+    if (!io::is_denial(error)) throw;
+    log(LogLevel::kInfo,
+        fmt::format("{}: cannot tell whether it is a Delta or Iceberg table: {}", folder, error.what()));
+    return std::nullopt;
+  }
 }
 
 bool is_inner_folder_name(std::string_view name) { return is_partition_name(name) || name == kIcebergDataFolder; }

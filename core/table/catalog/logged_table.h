@@ -23,6 +23,8 @@ bool is_iceberg_metadata(const io::FileInfo& file);
 std::optional<LogFormat> log_format_marked_by(const IoContext& io, io::Store& store, const io::FileInfo& subfolder);
 /// The format of the table in a folder, whose path ends in `/`. One with both kinds of metadata is a Delta table.
 std::optional<LogFormat> log_format_at(const IoContext& io, io::Store& store, std::string_view folder);
+/// The same, but empty where access is denied: a policy that allows one prefix hides what lies above it.
+std::optional<LogFormat> visible_log_format_at(const IoContext& io, io::Store& store, std::string_view folder);
 
 /// Whether a folder of this name may be a part of such a table: a partition, or Iceberg's `data`.
 bool is_inner_folder_name(std::string_view name);

@@ -216,7 +216,8 @@ class GlueCatalog final : public Catalog, public std::enable_shared_from_this<Gl
                    .columns = columns_in(table["StorageDescriptor"].array_at("Columns")),
                    .keys = columns_in(table.array_at("PartitionKeys"))};
     const std::string location = location_of(table), seconds = table["UpdateTime"].text;
-    if (hive.keys.empty() || !location.empty()) hive.location = remote_path_of(location);
+    // Partitions may have moved from a location that is out of reach.
+    if (hive.keys.empty() || RoutingStore::remote_path(location)) hive.location = remote_path_of(location);
     hive.mtime_ns =
         io::seconds_as_ns(static_cast<int64_t>(std::clamp(std::strtod(seconds.c_str(), nullptr), 0.0, 1e10)));
     if (hive.keys.empty()) {

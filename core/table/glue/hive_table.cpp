@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "core/base/error.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/table/catalog/logged_table.h"
 #include "core/table/catalog/table_stores.h"
 #include "core/table/packing.h"
 #include "core/table/plain/hive_names.h"
+#include "core/table/plain/sources.h"
 #include "core/table/plain/walk.h"
 #include "core/value/parse/ddl.h"
 #include "core/value/parse/parse.h"
@@ -20,10 +23,21 @@ namespace {
 constexpr std::string_view kHudiFolder = ".hoodie";
 constexpr std::string_view kHudiPartitionFile = ".hoodie_partition_metadata";
 
-/// Hive spells types as Spark's DDL does.
+/// Hive spells types as Spark's DDL does, but puts no quotes around the name of a struct's field, whatever it holds.
+std::string as_ddl(std::string_view type) {
+  std::string ddl;
+  while (!type.empty()) {
+    const size_t end = std::min(type.find_first_of("<,:"), type.size() - 1);
+    const std::string_view name = trimmed(type.substr(0, end));
+    ddl += type[end] == ':' && !name.starts_with('`') ? fmt::format("`{}`:", name) : type.substr(0, end + 1);
+    type.remove_prefix(end + 1);
+  }
+  return ddl;
+}
+
 Field field_of(const HiveTable::Column& column) {
   try {
-    std::vector<Field> parsed = parse_ddl("c " + column.type);
+    std::vector<Field> parsed = parse_ddl("c " + as_ddl(column.type));
     if (parsed.size() == 1) return {column.name, std::move(parsed.front().type)};
   } catch (const Error&) {
     // The message below says it better.
@@ -55,7 +69,7 @@ class PartitionFacts final : public FileFacts {
     for (size_t i = 0; i < keys_.size(); ++i) {
       const Value& value = values_[i].compared;
       if (column.size() != 1 || column.front()->name != keys_[i].field.name) continue;
-      if (keys_[i].compare_as.kind == Kind::kFloat) break;  // NaN is no bound.
+      if (!values_[i].present || keys_[i].compare_as.kind == Kind::kFloat) break;  // NaN is no bound.
       return {value, value, is_null(value), !is_null(value)};
     }
     return {};
@@ -77,14 +91,19 @@ class DataFinder {
   }
 
   /// As Athena does, it goes into subfolders, and takes every file that is not hidden or empty for data.
-  std::vector<io::FileInfo> files_at(const std::string& location) const {
+  /// Empty if nothing is there.
+  std::optional<std::vector<io::FileInfo>> files_at(const std::string& location) const {
     std::vector<io::FileInfo> files;
     if (add_files(location, 0, files)) return files;
     // A partition is empty until its folder is made. Spark lets it name one file instead.
     std::optional<io::FileInfo> file = store_.stat(io_, location);
     if (file && file->is_folder) fail(Fault::kStale, "{}: the folder changed while it was listed", location);
-    if (file && file->size > 0) files.push_back(*std::move(file));
-    return files;
+    // Hadoop would find files here that are under other keys.
+    if (!file && (has_glob_syntax(location) || location.rfind("//") > location.find("//"))) {
+      refused("there is nothing at {}; a pattern or a doubled `/` in a location is not supported", location);
+    }
+    if (file && file->size > 0) files.push_back(*file);
+    return file ? std::optional(std::move(files)) : std::nullopt;
   }
 
  private:
@@ -121,7 +140,10 @@ struct PartitionFiles {
   PartitionFiles(MemoryBudget& budget, FileGroup of) : group(std::move(of)), packed(budget), held(budget) {}
 
   void find(const DataFinder& finder, const std::string& location) {
-    const std::vector<io::FileInfo> files = finder.files_at(location);
+    const std::optional<std::vector<io::FileInfo>> found = finder.files_at(location);
+    is_missing = !found;
+    if (is_missing) return;
+    const std::vector<io::FileInfo>& files = *found;
     const bool is_one_file = files.size() == 1 && files.front().path == location;
     group.path_prefix = is_one_file ? location.substr(0, location.rfind('/') + 1) : location + '/';
     for (const io::FileInfo& file : files) {
@@ -135,6 +157,7 @@ struct PartitionFiles {
 
   FileGroup group;
   std::vector<PackedRecord> records;
+  bool is_missing = false;
   int64_t newest_ns = 0;
   uint64_t hash = 0;
   PackedFiles packed;
@@ -190,6 +213,7 @@ class HiveLog final : public TableLog {
 
  private:
   /// Its files are named as if they lay in the usual `key=value` folders, wherever they are.
+  /// A value that is not of its key's type is left absent.
   FileGroup group_of(const std::vector<std::string>& values) const {
     if (values.size() != keys_.size())
       corrupt("a partition has {} values, but the table has {} partition keys", values.size(), keys_.size());
@@ -200,9 +224,7 @@ class HiveLog final : public TableLog {
       const std::optional<Value> value = values[i] == kNullPartition      ? Value()
                                          : key.type.kind == Kind::kBinary ? Value(values[i])
                                                                           : parse_value(key.type, values[i]);
-      if (!value)
-        corrupt("the value '{}' of the partition key '{}' is no {}", values[i], key.name, type_name(key.type));
-      group.partition.push_back({true, *value, *value});
+      group.partition.push_back({value.has_value(), value.value_or(Value()), value.value_or(Value())});
       group.name_prefix += percent_encoded(key.name + '=' + values[i], breaks_name) + '/';
     }
     return group;
@@ -214,6 +236,11 @@ class HiveLog final : public TableLog {
     for (const auto& [values, partition] : table_.partitions) {
       FileGroup group = group_of(values);
       if (rule_out && rule_out(PartitionFacts(keys_, group.partition))) continue;
+      for (size_t i = 0; i < values.size(); ++i) {
+        const Field& key = keys_[i].field;
+        if (group.partition[i].present) continue;
+        corrupt("the value '{}' of the partition key '{}' is no {}", values[i], key.name, type_name(key.type));
+      }
       if (!partition.other_format.empty())
         unsupported("its partition {} is stored with {}, and only Parquet is supported", group.name_prefix,
                     partition.other_format);
@@ -221,9 +248,15 @@ class HiveLog final : public TableLog {
       locations.push_back(remote_path_of(partition.location));
       chosen->emplace_back(io.budget(), std::move(group));
     }
+    refuse_parts_of_other_tables(io, locations);
     DataFinder finder(io, *store_);
     if (!table_.location.empty() && is_most_of_location(locations)) finder.read_ahead(table_.location);
     parallel_for(io, locations.size(), [&](size_t i) { (*chosen)[i].find(finder, locations[i]); });
+    if (const auto missing = std::ranges::find_if(*chosen, &PartitionFiles::is_missing); missing != chosen->end()) {
+      log(LogLevel::kWarning, fmt::format("{}: {} of its locations, such as {}, do not exist, and give no rows",
+                                          table_.source, std::ranges::count_if(*chosen, &PartitionFiles::is_missing),
+                                          locations[static_cast<size_t>(missing - chosen->begin())]));
+    }
 
     uint64_t hash = 0;
     for (const PartitionFiles& partition : *chosen) {
@@ -234,6 +267,30 @@ class HiveLog final : public TableLog {
     std::ranges::sort(snapshot.files, is_named_before);
     snapshot.storage = {chosen};
     snapshot.version = fmt::format("-{:x}", hash);
+  }
+
+  /// Looks for a log in the table's own folder, and where the partition folders and `data` above each location end.
+  /// What is in a location itself shows when that is listed.
+  void refuse_parts_of_other_tables(const IoContext& io, const std::vector<std::string>& locations) const {
+    const std::string own = table_.location + '/';
+    std::set<std::string_view> above;
+    if (table_.partitions.empty() && !table_.location.empty()) above.insert(own);
+    for (const std::string& location : locations) {
+      if (!table_.location.empty() && location.starts_with(own)) above.insert(own);
+      const auto name_of_folder = [](std::string_view folder) {
+        return trimmed(folder.substr(parent_of(folder).size()), "/");
+      };
+      for (std::string_view folder = location;
+           !parent_of(folder).ends_with("://") && is_inner_folder_name(name_of_folder(folder));) {
+        folder = parent_of(folder);
+        if (!is_partition_name(name_of_folder(folder))) above.insert(folder);
+      }
+    }
+    const std::vector folders(above.begin(), above.end());
+    parallel_for(io, folders.size(), [&](size_t i) {
+      if (const auto format = visible_log_format_at(io, *store_, folders[i]))
+        refuse_other_table(folders[i], name_of(*format));
+    });
   }
 
   bool is_most_of_location(const std::vector<std::string>& locations) const {
@@ -256,11 +313,6 @@ class HiveLog final : public TableLog {
 
 std::shared_ptr<const TableLog> open_hive_table(const IoContext& io, std::shared_ptr<io::Store> store,
                                                 HiveTable table) {
-  // Without keys, the location is listed along with the files.
-  if (!table.keys.empty() && !table.location.empty()) {
-    if (const auto format = log_format_at(io, *store, table.location + '/'))
-      refuse_other_table(table.location, name_of(*format));
-  }
   return std::make_shared<const HiveLog>(io, std::move(store), std::move(table));
 }
 

@@ -30,7 +30,7 @@ struct HiveTable {
   int64_t mtime_ns = 0;
 };
 
-/// Lists no folder yet. Throws if the table's location holds a table of another format.
+/// Lists no folder yet.
 std::shared_ptr<const TableLog> open_hive_table(const IoContext& io, std::shared_ptr<io::Store> store, HiveTable table);
 
 }  // namespace parquetfs::table

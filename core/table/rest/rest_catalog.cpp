@@ -150,6 +150,9 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
       if (!again) throw Error(Fault::kStale, "the table was dropped").in_file(self->source_of(name));
       return std::move(again->access);
     };
+    // A mount keeps a table, and so its store, for as long as its version is the same.
+    const std::string version =
+        fmt::format("{}-{}", unordered_hash(loaded->metadata), std::hash<std::string>()(loaded->access.route()));
     const std::shared_ptr<io::Store> store = vended_store(stores_, source_of(name), std::move(loaded->access), vend);
     const Json metadata = loaded->metadata;
     const auto has_changed = [self, name, state = state_of(metadata)](const IoContext& later) {
@@ -157,7 +160,7 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
       return !now || state_of(now->metadata) != state;
     };
     const io::FileInfo file{.path = store->locate(loaded->metadata_location).value_or(source_of(name)),
-                            .version = std::to_string(unordered_hash(metadata))};
+                            .version = version};
     return Table{store, open_cataloged_log(io, store, {source_of(name), file, has_changed}, metadata, previous)};
   }
 
@@ -297,7 +300,9 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
     const auto [response, answer] =
         get(name, url, stop,
             takes_vended_ ? io::NamedValues{{"X-Iceberg-Access-Delegation", "vended-credentials"}} : io::NamedValues());
-    if (response.status == 404) return std::nullopt;
+    // A 404 with no code is a gateway's.
+    const std::string& code = response.error.code;
+    if (response.status == 404 && !code.empty() && code != "NoSuchWarehouseException") return std::nullopt;
     if (!response.succeeded()) throw refusal(name, response);
     StorageAccess access{.config = config->properties, .is_delegated = takes_vended_};
     add_properties(answer["config"].items, access.config);

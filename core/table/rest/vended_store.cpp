@@ -104,6 +104,19 @@ std::string azure_endpoint_in(const Properties& properties, const io::AzureUrl& 
   return {};
 }
 
+/// The servers that some properties name, with no secret.
+std::string endpoints_in(const Properties& properties) {
+  std::string text;
+  for (const auto& [name, value] : properties) {
+    if (!is_one_of(name, {"s3.endpoint", "gcs.service.host"}) && !name.starts_with("adls.connection-string")) continue;
+    for (const std::string_view part : split(value, ";")) {
+      if (part.find("://") != std::string_view::npos)
+        text += fmt::format("{} {}\n", name, part.substr(0, part.find('?')));
+    }
+  }
+  return text;
+}
+
 class VendedStore final : public RoutingStore {
  public:
   VendedStore(std::shared_ptr<OwnStores> own, std::string table, StorageAccess access, Vend vend)
@@ -149,15 +162,16 @@ class VendedStore final : public RoutingStore {
     Found<T> first = access_.is_delegated ? find(properties) : std::nullopt;
     if (!first) return nullptr;
     // Renewing fetches for one caller at a time.
-    return std::make_shared<io::Renewing<T>>(
-        [first, find, path, table = table_, vend = vend_](const std::stop_token& stop) mutable {
-          Found<T> found = std::exchange(first, std::nullopt);
-          if (!found || (found->expires && *found->expires <= io::WallClock::now()))
-            found = find(properties_for(with_prefixes_as_paths(vend(stop)), path));
-          if (!found)
-            throw Error(Fault::kStale, "the catalog no longer vends credentials for its files").in_file(table);
-          return *std::move(found);
-        });
+    return std::make_shared<io::Renewing<T>>([first, find, path, endpoints = endpoints_in(properties), table = table_,
+                                              vend = vend_](const std::stop_token& stop) mutable {
+      Found<T> found = std::exchange(first, std::nullopt);
+      if (!found || (found->expires && *found->expires <= io::WallClock::now())) {
+        const Properties now = properties_for(with_prefixes_as_paths(vend(stop)), path);
+        found = endpoints_in(now) == endpoints ? find(now) : std::nullopt;
+      }
+      if (!found) throw Error(Fault::kStale, "the catalog no longer vends credentials for that server").in_file(table);
+      return *std::move(found);
+    });
   }
 
   [[noreturn]] static void refuse_endpoint(std::string_view endpoint, std::string_view way_out) {
@@ -244,6 +258,20 @@ class VendedStore final : public RoutingStore {
 std::string value_of(const Properties& properties, std::string_view name) {
   const auto found = properties.find(name);
   return found != properties.end() ? found->second : "";
+}
+
+std::string StorageAccess::route() const {
+  const auto of = [](const Properties& properties) {
+    const auto is_credential = [](const auto& property) {
+      return is_one_of(property.first, {"s3.access-key-id", "gcs.oauth2.token"}) ||
+             property.first.starts_with("adls.sas-token");
+    };
+    return fmt::format("{}{} {} {}\n", endpoints_in(properties), std::ranges::any_of(properties, is_credential),
+                       value_of(properties, "s3.region"), value_of(properties, "s3.remote-signing-enabled"));
+  };
+  std::string text = of(config);
+  for (const auto& [prefix, properties] : by_prefix) text += prefix + of(properties);
+  return text;
 }
 
 std::shared_ptr<io::Store> vended_store(std::shared_ptr<OwnStores> own, std::string table, StorageAccess access,

@@ -23,6 +23,9 @@ struct StorageAccess {
   /// Its `storage-credentials`. Those with the longest prefix of a path go before the config.
   std::map<std::string, Properties> by_prefix;
   bool is_delegated = true;  ///< If not, the user wants their own credentials to be used.
+
+  /// Differs whenever a vended_store() would, other than by credentials that it renews.
+  std::string route() const;
 };
 
 /// Asks the catalog again.
