@@ -39,7 +39,7 @@ TEST(Footer, SaysWhatIsWrongWithAFile) {
     EXPECT_EQ(refusal_of_file(cut), "t.parquet: it has no Parquet footer: it is truncated, or still being written");
   }
   EXPECT_EQ(refusal_of_file("PARE" + std::string(1, '\0') + little_endian(1, 4) + "PARE"),
-            "t.parquet: its encrypted footer names no algorithm");
+            "t.parquet: the footer fails authentication: the file was altered or damaged");
   EXPECT_EQ(refusal_of_file("PAR1" + little_endian(1, 4) + "PAR1"),
             "t.parquet: it is truncated or damaged: a footer of 1 bytes cannot be in a file of 12");
 }
