@@ -2,6 +2,7 @@
 
 #include "core/base/process.h"
 #include "core/base/text.h"
+#include "core/json/lenient.h"
 
 namespace parquetfs::io {
 
@@ -20,8 +21,7 @@ std::optional<AwsKeys> keys_in_json(const json::Json& object, std::string_view t
 
 json::Json secret_json(std::string_view text) {
   try {
-    json::Json value;
-    return json::try_parse_json(text, value) || !value.is_object() ? json::Json() : value;
+    return json::object_or_null(text);
   } catch (const Error&) {
     return {};
   }

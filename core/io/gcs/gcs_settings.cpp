@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/io/crypto.h"
 #include "core/io/gcs/gcs_store.h"
-#include "core/json/json.h"
+#include "core/json/lenient.h"
 
 namespace parquetfs::io {
 namespace {
@@ -24,15 +24,11 @@ std::string json_object_of(const NamedValues& strings, const NamedValues& number
 /// A file of credentials. It is judged only when a token is needed, since an emulator may never ask for one.
 class GoogleCredentials {
  public:
-  GoogleCredentials(std::string path, std::string_view text) : path_(std::move(path)) {
-    // The parser's own words could quote the file.
-    if (json::try_parse_json(text, file_)) file_ = {};
-  }
+  GoogleCredentials(std::string path, std::string_view text)
+      : path_(std::move(path)), file_(json::object_or_null(text)) {}
 
   /// Empty if the file has no such string.
-  std::string operator[](std::string_view name) const {
-    return file_.is_object() && file_[name].is_string() ? std::string(file_[name].text) : "";
-  }
+  std::string operator[](std::string_view name) const { return json::string_or_empty(file_, name); }
 
   Expiring<std::string> fetch_token(HttpClient& client, const std::stop_token& stop) const {
     const NamedValues form = grant();

@@ -3,19 +3,13 @@
 #include <atomic>
 
 #include "core/base/text.h"
-#include "core/json/json.h"
+#include "core/json/lenient.h"
 
 namespace parquetfs::io {
 namespace {
 
 constexpr const char* kGenerationHeader = "x-goog-generation";
 constexpr std::string_view kObjectFields = "name,size,generation,updated";
-
-/// Empty unless the text is a JSON object.
-std::optional<json::Json> gcs_resource_in(std::string_view text) {
-  json::Json resource;
-  return json::try_parse_json(text, resource) || !resource.is_object() ? std::nullopt : std::optional(resource);
-}
 
 std::optional<ListedObject> gcs_object_in(const json::Json& resource) {
   if (!resource.is_object() || !resource["name"].is_string()) return std::nullopt;
@@ -109,7 +103,7 @@ class GcsService final : public ObjectService {
   HttpResponse describe(const IoContext& io, const ObjectPath& path, const std::string& tag) {
     std::optional<ListedObject> object;
     const auto find_flaw = [&](const HttpResponse& response) {
-      object = gcs_object_in(gcs_resource_in(response.body).value_or(json::Json()));
+      object = gcs_object_in(json::object_or_null(response.body));
       return object ? "" : "metadata that cannot be read";
     };
     HttpResponse response =
@@ -157,10 +151,10 @@ std::optional<ObjectPath> parse_gcs_path(std::string_view url) {
 }
 
 std::optional<ListingPage> parse_gcs_listing(std::string_view text, std::string_view prefix) {
-  const std::optional<json::Json> answer = gcs_resource_in(text);
+  const json::Json answer = json::object_or_null(text);
   // An empty page has nothing else that tells it from any other JSON. One emulator leaves out the last `s`.
-  if (!answer || !(*answer)["kind"].text.starts_with("storage#object")) return std::nullopt;
-  const json::Json items = (*answer)["items"], prefixes = (*answer)["prefixes"], token = (*answer)["nextPageToken"];
+  if (!answer["kind"].text.starts_with("storage#object")) return std::nullopt;
+  const json::Json items = answer["items"], prefixes = answer["prefixes"], token = answer["nextPageToken"];
   const auto is_list = [](const json::Json& member) { return member.is_null() || member.is_array(); };
   if (!is_list(items) || !is_list(prefixes) || (!token.is_null() && !token.is_string())) return std::nullopt;
 

@@ -2,7 +2,7 @@
 
 #include "core/base/process.h"
 #include "core/base/text.h"
-#include "core/json/json.h"
+#include "core/json/lenient.h"
 
 namespace parquetfs::io {
 namespace {
@@ -16,8 +16,7 @@ bool is_token(std::string_view text) {
 
 /// Empty unless the text is a JSON object with a token. OAuth2 says `expires_in`, and Azure's CLI `expires_on`.
 std::optional<Expiring<std::string>> token_in_json(std::string_view text, WallClock::time_point asked) {
-  json::Json answer;
-  if (json::try_parse_json(text, answer) || !answer.is_object()) return std::nullopt;
+  const json::Json answer = json::object_or_null(text);
   const auto said = [&](std::string_view name) { return std::string(answer[name].text); };
   Expiring<std::string> token{first_given({said("access_token"), said("accessToken"), said("token")})};
   if (const auto seconds = whole_number<uint32_t>(said("expires_in"))) {

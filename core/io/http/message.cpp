@@ -10,7 +10,7 @@
 
 #include "core/base/error.h"
 #include "core/base/process.h"
-#include "core/json/json.h"
+#include "core/json/lenient.h"
 #include "core/value/parse/time.h"
 
 namespace parquetfs::io {
@@ -39,12 +39,12 @@ ServerError error_in_xml(std::string_view xml) {
 ServerError error_in_json(std::string_view text) {
   json::Json top;
   try {
-    if (json::try_parse_json(text, top)) return {};
+    top = json::object_or_null(text);
   } catch (const Error&) {
     return {};
   }
   const json::Json error = top["error"].is_object() ? top["error"] : top;
-  const auto said = [&](std::string_view name) { return error[name].is_string() ? std::string(error[name].text) : ""; };
+  const auto said = [&](std::string_view name) { return json::string_or_empty(error, name); };
   std::string code = first_given({said("type"), said("status"), said("__type"), said("error"), said("code")});
   code.erase(0, code.find(' ') == std::string::npos ? code.find('#') + 1 : 0);  // AWS may put a namespace first.
   return {code, first_given({said("message"), said("Message"), said("error_description")})};

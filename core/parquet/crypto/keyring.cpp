@@ -7,7 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/io/crypto.h"
-#include "core/json/json.h"
+#include "core/json/lenient.h"
 #include "core/parquet/crypto/cipher.h"
 
 namespace parquetfs::parquet {
@@ -17,15 +17,8 @@ bool is_printable(std::string_view text) {
   return is_valid_utf8(text) && std::ranges::none_of(text, absl::ascii_iscntrl);
 }
 
-/// Null if the text is not JSON. The parser's own message could quote a key.
 json::Json json_or_null(std::string_view text) {
-  json::Json parsed;
-  return text.starts_with('{') && !json::try_parse_json(text, parsed) ? parsed : json::Json();
-}
-
-std::string text_member(const json::Json& object, std::string_view name) {
-  const json::Json member = object[name];
-  return member.is_string() ? std::string(member.text) : "";
+  return text.starts_with('{') ? json::object_or_null(text) : json::Json();
 }
 
 bool is_true_member(const json::Json& object, std::string_view name) {
@@ -50,8 +43,9 @@ struct KeyMaterial {
 /// Null if the request lacks the material that it refers to.
 json::Json material_json(const KeyRequest& request) {
   json::Json stored = json_or_null(request.metadata);
-  const std::string reference = text_member(stored, "keyReference");
-  return reference.empty() ? stored : json_or_null(text_member(json_or_null(request.key_material), reference));
+  const std::string reference = json::string_or_empty(stored, "keyReference");
+  return reference.empty() ? stored
+                           : json_or_null(json::string_or_empty(json_or_null(request.key_material), reference));
 }
 
 KeyMaterial key_material_of(const KeyRequest& request) {
@@ -60,10 +54,11 @@ KeyMaterial key_material_of(const KeyRequest& request) {
     refused("its wrapped key is kept in a _KEY_MATERIAL_FOR_ file beside it, which {}",
             request.key_material.empty() ? "is missing" : "lacks that key");
   }
-  KeyMaterial material{.master_key = text_member(stored, "masterKeyID"),
+  KeyMaterial material{.master_key = json::string_or_empty(stored, "masterKeyID"),
                        .is_double_wrapped = is_true_member(stored, "doubleWrapping")};
-  material.wrapped = text_member(stored, material.is_double_wrapped ? "wrappedKEK" : "wrappedDEK");
-  if (text_member(stored, "keyMaterialType") != "PKMT1" || material.master_key.empty() || material.wrapped.empty()) {
+  material.wrapped = json::string_or_empty(stored, material.is_double_wrapped ? "wrappedKEK" : "wrappedDEK");
+  if (json::string_or_empty(stored, "keyMaterialType") != "PKMT1" || material.master_key.empty() ||
+      material.wrapped.empty()) {
     refused("its key material is damaged, or of another type than PKMT1");
   }
   // The name comes from the file, so it must not pass for an option of the user's command.
@@ -73,8 +68,9 @@ KeyMaterial key_material_of(const KeyRequest& request) {
     refused("the name of its master key starts with '-' or is not a line of text, so --key-command is not given it");
   }
   if (material.is_double_wrapped) {
-    material.sealed_data_key = io::base64_decoded(text_member(stored, "wrappedDEK")).value_or("");
-    material.key_encryption_key_id = io::base64_decoded(text_member(stored, "keyEncryptionKeyID")).value_or("");
+    material.sealed_data_key = io::base64_decoded(json::string_or_empty(stored, "wrappedDEK")).value_or("");
+    material.key_encryption_key_id =
+        io::base64_decoded(json::string_or_empty(stored, "keyEncryptionKeyID")).value_or("");
   }
   return material;
 }
@@ -135,7 +131,7 @@ bool is_key_name(std::string_view metadata) {
 }
 
 bool refers_to_key_material(std::string_view metadata) {
-  return is_from_key_tools(metadata) && !text_member(json_or_null(metadata), "keyReference").empty();
+  return is_from_key_tools(metadata) && !json::string_or_empty(json_or_null(metadata), "keyReference").empty();
 }
 
 Keyring& Keyring::of(const DecryptionOptions& options) {
@@ -194,7 +190,7 @@ std::optional<std::string> Keyring::find(const KeyRequest& request, std::string_
 
 std::string how_to_give(const KeyRequest& request) {
   if (is_from_key_tools(request.metadata)) {
-    const std::string name = text_member(material_json(request), "masterKeyID");
+    const std::string name = json::string_or_empty(material_json(request), "masterKeyID");
     return fmt::format("needs --key-command to unwrap its key with {}",
                        name.empty() || !is_printable(name) ? "a master key" : "the master key '" + name + "'");
   }

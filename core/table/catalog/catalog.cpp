@@ -5,6 +5,7 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/json/lenient.h"
 #include "core/table/catalog/logged_table.h"
 
 namespace parquetfs::table {
@@ -107,8 +108,8 @@ Listing list_catalog_folder(const IoContext& io, Catalog& catalog, const io::Fil
 JsonAnswer ask_for_json(io::HttpClient& client, io::HttpCall call, const std::stop_token& stop) {
   JsonAnswer answer;
   call.find_flaw = [&](const io::HttpResponse& response) {
-    const bool is_object = !json::try_parse_json(response.body, answer.body) && answer.body.is_object();
-    return is_object ? "" : "an answer that is not a JSON object, so it may be no catalog";
+    answer.body = json::object_or_null(response.body);
+    return answer.body.is_object() ? "" : "an answer that is not a JSON object, so it may be no catalog";
   };
   answer.response = client.send(call, stop);
   answer.response.body = {};
