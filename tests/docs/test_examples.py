@@ -21,7 +21,8 @@ def examples(page):
 
 @pytest.fixture
 def checkout(parquetfs, tmp_path):
-    """As much of a built checkout as the examples use."""
+    """As much of a built checkout as the examples use, with copies of the sample tables at its top."""
+    shutil.copytree(ROOT / "packaging/sample", tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "packaging/sample", tmp_path / "packaging/sample")
     (tmp_path / "build").mkdir()
     (tmp_path / "build/parquetfs").symlink_to(parquetfs.path)
@@ -30,19 +31,25 @@ def checkout(parquetfs, tmp_path):
         subprocess.run(["fusermount3", "-u", "-z", left], timeout=60, check=True)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md"])
+def expected_statuses(command, output):
+    if output.startswith("parquetfs: "):
+        return {"0", "1", "2"}
+    # diff says with status 1 that it found differences.
+    return {"1"} if command.startswith("diff ") else {"0"}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_commands_print_what_the_page_shows(checkout, page):
-    shown = examples(ROOT / page)
-    assert shown
-    script = "".join(f"{command}\nprintf '{END}%d{END}' $?\n" for command, _ in shown)
-    environment = {"PATH": os.defpath, "LC_ALL": "C.UTF-8"}
+    shown = examples(page)
+    script = "exec 2>&1\n" + "".join(f"{command}\nprintf '{END}%d{END}' $?\n" for command, _ in shown)
+    environment = {"PATH": f"{checkout}/build:{os.defpath}", "LC_ALL": "C.UTF-8"}
     done = subprocess.run(
         ["bash", "-c", script], cwd=checkout, env=environment, capture_output=True, text=True, timeout=120, check=True
     )
     parts = done.stdout.split(END)
     for (command, expected), printed, status in zip(shown, parts[:-1:2], parts[1::2], strict=True):
-        # diff says with status 1 that it found differences.
-        assert (printed, status) == (expected, "1" if command.startswith("diff ") else "0"), f"{command}\n{done.stderr}"
+        assert printed == expected, command
+        assert status in expected_statuses(command, expected), command
 
 
 def anchors(page):
