@@ -38,6 +38,8 @@ struct Selection {
   std::shared_ptr<const table::Snapshot> snapshot;
   Steps steps;
   std::map<std::string, SideTable> side_tables;  ///< Those that the steps name.
+  /// For the user, a line for each step that is valid but looks like a slip, such as `country==IE`.
+  std::vector<std::string> notes;
 
   /// Steps::add(), which also takes the present version of any side table that the step names.
   void add_step(const IoContext& io, std::string_view name);
