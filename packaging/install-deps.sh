@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian 12 packages that parquetfs builds and mounts with. Does nothing when all is there.
 #
-# usage: packaging/install-deps.sh [--tests] [--lint] [--sanitize] [--bench] [--package]     each flag adds the packages for that job
+# usage: packaging/install-deps.sh [--tests] [--debian-peers] [--lint] [--sanitize] [--bench] [--package]     each flag adds the packages for that job
 set -euo pipefail
 
 packages=(
@@ -12,12 +12,13 @@ packages=(
   libcurl4-openssl-dev libssl-dev libpugixml-dev ca-certificates
 )
 test_libraries=(ninja-build libgtest-dev libgmock-dev librapidcheck-dev)
-programs_tried_on_mounts=(busybox gawk git jq less mawk miller perl ripgrep rsync strace time tree)
+programs_tried_on_mounts=(busybox gawk git jq less mawk miller perl ripgrep rsync strace time tree util-linux-extra)
 package_checkers=(fish lintian man-db systemd zsh)
 
 for flag in "$@"; do
   case $flag in
-    --tests) packages+=("${test_libraries[@]}" "${programs_tried_on_mounts[@]}" bindfs cmark-gfm iproute2 openjdk-17-jre-headless "${package_checkers[@]}") ;;
+    --tests) packages+=("${test_libraries[@]}" "${programs_tried_on_mounts[@]}" bindfs cmark-gfm iproute2 default-jre-headless "${package_checkers[@]}") ;;
+    --debian-peers) packages+=(python3-{pytest,numpy,pandas,boto3,cryptography} nginx nodejs) ;;
     --lint) packages+=("${test_libraries[@]}" libbenchmark-dev git clang-format-16 clang-tidy-16 shellcheck) ;;
     --sanitize) packages+=("${test_libraries[@]}" clang-16 libclang-rt-16-dev llvm-16) ;;
     --package) packages+=(dpkg-dev file) ;;
