@@ -163,7 +163,7 @@ def duckdb_copy(ours: Parquetfs, rows: str, form: str = "csv", answer: Callable[
 
 
 def reproductions(ours: Parquetfs, results: Results) -> None:
-    results.table("Reported faults of scale", "script", "what it measured", "holds")
+    results.table("Regression checks for scaling bugs", "script", "what it measured", "holds")
     scripts = sorted(SHARED.glob("faults/scale/*.sh"))
     for script in scripts:
         environment = os.environ | {"PYARROW_PYTHON": sys.executable}
@@ -174,7 +174,7 @@ def reproductions(ours: Parquetfs, results: Results) -> None:
         results.row("none", "the scripts are absent; set `PARQUETFS_SHARED`", "not run")
 
 
-PEER_COLUMNS = ["peer", "its ms", "its MB", "answer"]
+PEER_COLUMNS = ["peer", "peer, ms", "peer, MB", "answer"]
 
 
 def million_files(ours: Parquetfs, results: Results) -> None:
@@ -190,7 +190,7 @@ def million_files(ours: Parquetfs, results: Results) -> None:
     holds = own.milliseconds < 100 and own.megabytes < 50
     row("mounting, and reading one column of one partition", own, filtered, "under 100 ms and 50 MB", holds)
     in_folder = duckdb_copy(ours, f"SELECT id FROM '{table}/day={DAY}/*.parquet'")
-    row("the same by `parquetfs cat`, and DuckDB given that folder alone", cat(ours, table, ONE_PARTITION), in_folder)
+    row("the same by `parquetfs cat`, and DuckDB given only that directory", cat(ours, table, ONE_PARTITION), in_folder)
     own = cat(ours, table, "@count.csv")
     if own.answer != [b"%d" % (sum(len(files) for *_, files in os.walk(table)) * make_lake.ROWS_IN_FILE)]:
         raise ValueError(f"{table} is counted as {own.answer}")
@@ -263,7 +263,7 @@ def fastest_form(ours: Parquetfs, engine: str, requests: list[dict[str, object]]
 def soaks(ours: Parquetfs, results: Results) -> None:
     early, late = SOAK_COMMITS // 10, SOAK_COMMITS
     columns = [f"{figure} at {commit:,}" for figure in ("MB", "descriptors") for commit in (early, late)]
-    results.table(f"{late:,} commits under eight readers", "table", "answers checked", *columns, "within 10%")
+    results.table(f"{late:,} commits while eight readers read", "table", "answers checked", *columns, "within 10%")
     for kind, (make, _) in soak.KINDS.items():
         with (
             scratch_table(ours, partial(make, files=SOAK_FILES)) as table,

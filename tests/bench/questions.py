@@ -16,19 +16,19 @@ SPILLING = {
 
 
 def questions(ours: Parquetfs, results: Results, workloads: list[Workload] = QUESTIONS) -> None:
-    ratios = [speedup.cat for speedup in compare(ours, results, "Seven questions", workloads)]
+    ratios = [speedup.cat for speedup in compare(ours, results, "Seven groupings and sorts", workloads)]
     if workloads == QUESTIONS:
-        results.sum_up("seven questions: `parquetfs cat`, mean", geometric_mean(ratios), 1.5)
-        results.sum_up("seven questions: `parquetfs cat`, worst", min(ratios), 1)
+        results.sum_up("seven groupings and sorts: `parquetfs cat`, mean", geometric_mean(ratios), 1.5)
+        results.sum_up("seven groupings and sorts: `parquetfs cat`, worst", min(ratios), 1)
 
 
 def other_questions(ours: Parquetfs, results: Results, workloads: list[Workload] = OTHER_QUESTIONS) -> None:
-    compare(ours, results, "Other questions", workloads)
+    compare(ours, results, "Other groupings and sorts", workloads)
 
 
 def spilling(ours: Parquetfs, results: Results) -> None:
     times = ["2,000,000 rows, ms", "20,000,000 rows, ms", "growth", "at most 15"]
-    results.table("Questions at `--memory 128M`", "work", *times, "peak MB", "under 256")
+    results.table("Grouping and sorting at `--memory 128M`", "work", *times, "peak MB", "under 256 MB")
     for name, view in SPILLING.items():
         small, large = (
             [ours.usage(Workload(name, table, view, ""), "--memory=128M") for _ in range(runs)]

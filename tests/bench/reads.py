@@ -21,7 +21,7 @@ def time_later_reads(ours: Parquetfs, workload: Workload) -> list[float]:
 
 
 def reread(ours: Parquetfs, results: Results, workloads: list[Workload] = LARGE_VIEWS) -> None:
-    columns = ["MB", "second", "third", "fourth", "plain file", "third over plain"]
+    columns = ["MB", "second read", "third read", "fourth read", "plain file", "third read / plain file"]
     results.table("Reading a view again, in milliseconds", "workload", *columns)
     for workload in workloads:
         with ours.saved(workload) as plain:
@@ -48,8 +48,10 @@ def time_random_reads(ours: Parquetfs, workload: Workload) -> list[float]:
 
 
 def seek(ours: Parquetfs, results: Results, workloads: list[Workload] = LARGE_VIEWS) -> None:
-    cold = ["whole read", "`tail`", "`wc -c`", "slower over whole", "at most 0.4"]
-    results.table("Seeking in a cold view, in milliseconds", "workload", *cold, "median seek", "worst", "under 20")
+    cold = ["whole read", "`tail`", "`wc -c`", "slower of the two / whole read", "at most 0.4"]
+    results.table(
+        "Seeking in a cold view, in milliseconds", "workload", *cold, "median seek", "worst seek", "under 20 ms"
+    )
     for workload in workloads:
         seeks = time_random_reads(ours, workload)
         whole, tail, count = (ours.cold(workload, *command.split()) for command in ("cat", "tail", "wc -c"))
@@ -74,7 +76,7 @@ def time_mount_and_head(ours: Parquetfs, table: str) -> float:
 
 def head(ours: Parquetfs, results: Results, workloads: list[Workload] = ONE_A_TABLE) -> None:
     """The target is for the events; the other tables show what their shapes cost."""
-    results.table("A mount and then `head`", "table", "best, ms", "worst, ms", "under 100")
+    results.table("Mounting a table and running `head`", "table", "best, ms", "worst, ms", "under 100 ms")
     for table in dict.fromkeys(workload.table for workload in workloads):
         times = [time_mount_and_head(ours, table) for _ in range(ours.runs)]
         target = f"{table}: mount and head in under 100 ms"
@@ -84,7 +86,15 @@ def head(ours: Parquetfs, results: Results, workloads: list[Workload] = ONE_A_TA
 
 def skipping(ours: Parquetfs, results: Results, workloads: list[Workload] = SCANS) -> None:
     results.table(
-        "What views read", "workload", "rows", "files", "row groups", "pages", "bytes", "at most 102%", "other targets"
+        "How much of its table each view reads",
+        "workload",
+        "rows",
+        "files",
+        "row groups",
+        "pages",
+        "bytes",
+        "at most 102%",
+        "other targets",
     )
     for workload in workloads:
         report = ours.report(workload)

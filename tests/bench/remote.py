@@ -59,8 +59,8 @@ def measure(ours: Parquetfs, results: Results, proxy: Proxy, urls: dict[str, str
 
 
 def measure_url(ours: Parquetfs, results: Results, proxy: Proxy, url: str, size: int) -> None:
-    columns = ["run", "requests", "ranges", "bytes", "cat, ms", "target"]
-    results.table(f"The 282 rows from a URL, with {DELAY_MS} ms added to each request", *columns)
+    columns = ["run", "requests", "range requests", "bytes", "cat, ms", "target"]
+    results.table(f"The min-max workload from a URL, with {DELAY_MS} ms added to each request", *columns)
     cached = ["--cache-dir", ours.scratch / "ranges"]
     for run, options in {"no cache": [], "filling the cache": cached, "from the cache": cached}.items():
         proxy.reset_counts()
@@ -68,7 +68,7 @@ def measure_url(ours: Parquetfs, results: Results, proxy: Proxy, url: str, size:
         ranges, share = sum("range" in request.headers for request in proxy.requests), proxy.body_bytes / size
         claim, holds = "at most 10 requests and 1%", len(proxy.requests) <= 10 and share <= 0.01
         if run == "from the cache":
-            claim, holds = "no range", ranges == 0
+            claim, holds = "no range request", ranges == 0
         verdict = f"{claim}: {results.verdict(holds, f'from a URL, {run}: {claim}')}"
         results.row(run, len(proxy.requests), ranges, f"{share:.2%}", cat, verdict)
 

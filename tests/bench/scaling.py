@@ -20,7 +20,15 @@ def best_usage(ours: Parquetfs, workload: Workload, *options: str) -> Usage:
 
 
 def threads(ours: Parquetfs, results: Results, workloads: list[Workload] = PARALLEL) -> None:
-    results.table("Threads", "workload", "one, ms", "two, ms", "cores busy with two", "speed-up", "at least 1.7")
+    results.table(
+        "One thread and two",
+        "workload",
+        "one thread, ms",
+        "two threads, ms",
+        "cores busy with two",
+        "speed-up",
+        "at least 1.7",
+    )
     for workload in workloads:
         one, two = (best_usage(ours, workload, f"--threads={count}") for count in (1, 2))
         gain = one.milliseconds / two.milliseconds
@@ -36,7 +44,7 @@ def mount_peak(ours: Parquetfs, workload: Workload, *options: str) -> int:
 
 def scale(ours: Parquetfs, results: Results) -> None:
     times = ["2,000,000 rows, ms", "20,000,000 rows, ms", "growth", "at most 11"]
-    peaks = ["peak MB", "within 512 MiB", "peak MB at `--memory 64M`", "the same, mounted", "within 128 MB"]
+    peaks = ["peak MB", "within 512 MiB", "peak MB at `--memory 64M`", "the same in a mount", "within 128 MB"]
     results.table("Ten times the rows", "table", *times, *peaks)
     for name, table in {"events": "events", "orders, one row group": "orders"}.items():
         small, large = (whole(name, f"{table}_{rows}") for rows in ("2m", "20m"))
@@ -52,7 +60,7 @@ def scale(ours: Parquetfs, results: Results) -> None:
 
 
 def idle(ours: Parquetfs, results: Results) -> None:
-    results.table("An idle mount", "when", "resident MB", "under 20")
+    results.table("Memory of an idle mount", "when", "resident MB", "under 20 MB")
     with ours.mounted(WHOLE_TABLE) as mount:
         sizes = {"before any read": mount.memory("VmRSS")}
         timed(["cat", mount.view])
@@ -73,11 +81,11 @@ def floor(ours: Parquetfs, results: Results) -> None:
     expand, copy = (min(map(float, times)) for times in zip(*runs, strict=True))
     expanded = sum(page["uncompressed_bytes"] for page in pages)
     cat = ours.best(ours.cat(WHOLE_TABLE))
-    results.table("The floor of the whole-table workload", "work", "ms", "over the floor")
+    results.table("A lower bound for the whole-table workload", "work", "ms", "time / lower bound")
     for work, elapsed in {
         f"decompressing {len(pages):,} pages to {expanded / 1e6:.0f} MB": expand,
         f"copying {size / 1e6:.0f} MB of text once": copy,
-        "the floor: both": expand + copy,
+        "the lower bound: both": expand + copy,
         "`parquetfs cat`": cat,
     }.items():
         results.row(work, elapsed, f"{elapsed / (expand + copy):.2f}")

@@ -61,7 +61,7 @@ def race(ours: Parquetfs, peers: list[Peer], results: Results, workload: Workloa
         results.row(workload.name, sink, our_time, *times, f"{min(times) / our_time:.2f}")
     if workload == WHOLE_TABLE:
         theirs = min(elapsed for name, (elapsed, _) in pipes.items() if not name.startswith("ClickHouse"))
-        results.sum_up("the whole table into `wc -l`, beside DuckDB and Polars", theirs / our_pipe, 6)
+        results.sum_up("the whole table into `wc -l`, against DuckDB and Polars", theirs / our_pipe, 6)
 
 
 def sinks(ours: Parquetfs, results: Results, workloads: list[Workload] = LARGE_VIEWS) -> None:

@@ -55,7 +55,7 @@ def race(ours: Parquetfs, peers: list[Peer], results: Results, workload: Workloa
 def compare(ours: Parquetfs, results: Results, title: str, workloads: list[Workload]) -> list[Speedup]:
     with ExitStack() as stack:
         peers = start_peers(ours, results, stack)
-        names = ["`parquetfs cat`", "mount", "user's mount", *(peer.name for peer in peers)]
+        names = ["`parquetfs cat`", "mount", "non-root mount", *(peer.name for peer in peers)]
         results.table(f"{title}, in milliseconds", "workload", *names, "`cat` speed-up", "mount speed-up", "rows")
         results.speedups[title] = [race(ours, peers, results, workload) for workload in workloads]
     return results.speedups[title]
@@ -67,7 +67,7 @@ def sum_up(results: Results, group: str, speedups: list[Speedup], cat_mean: floa
     results.sum_up(f"{group}: `parquetfs cat`, worst", min(cats), 1.2)
     results.sum_up(f"{group}: a mount, mean", geometric_mean(mounts), mount_mean)
     results.sum_up(f"{group}: a mount, worst", min(mounts), 1)
-    results.sum_up(f"{group}: an ordinary user's mount, mean", geometric_mean(each.user_mount for each in speedups))
+    results.sum_up(f"{group}: a non-root mount, mean", geometric_mean(each.user_mount for each in speedups))
 
 
 def speed(ours: Parquetfs, results: Results, workloads: list[Workload] = MAIN) -> None:
@@ -77,10 +77,10 @@ def speed(ours: Parquetfs, results: Results, workloads: list[Workload] = MAIN) -
 
 
 def shapes(ours: Parquetfs, results: Results, workloads: list[Workload] = OTHER_SHAPES) -> None:
-    speedups = compare(ours, results, "Other shapes and writers", workloads)
+    speedups = compare(ours, results, "Other data shapes and writers", workloads)
     if workloads == OTHER_SHAPES:
         sum_up(results, "four other shapes", speedups, cat_mean=2.5, mount_mean=None)
 
 
 def selective(ours: Parquetfs, results: Results, workloads: list[Workload] = SELECTIVE) -> None:
-    compare(ours, results, "Filters that no statistics help", workloads)
+    compare(ours, results, "Filters that cannot use statistics", workloads)

@@ -64,11 +64,11 @@ def convert(ours: Parquetfs, results: Results, workload: Workload, codecs: list[
             cells, slower, larger = race(ours, text, f"FROM {reader}('{text}')", codec)
             claim = "as fast" if workload.is_jsonl else "as fast, and at most 5% larger"
             holds = slower <= 1 and (workload.is_jsonl or larger <= 1.05)
-            results.row(work, *cells, f"{claim}: {results.verdict(holds, f'{work}, beside DuckDB: {claim}')}")
+            results.row(work, *cells, f"{claim}: {results.verdict(holds, f'{work}, against DuckDB: {claim}')}")
 
 
 def write(ours: Parquetfs, results: Results) -> None:
-    columns = ["ours, ms", "DuckDB, ms", "time ratio", "ours, MB", "DuckDB, MB", "size ratio", "target"]
+    columns = ["parquetfs, ms", "DuckDB, ms", "time ratio", "parquetfs, MB", "DuckDB, MB", "size ratio", "target"]
     results.table("Writing", "work", *columns)
     convert(ours, results, EVENTS, ["zstd", "snappy"])
     for workload in AS_JSON:
@@ -77,7 +77,7 @@ def write(ours: Parquetfs, results: Results) -> None:
     rows = f"FROM '{table}/*.parquet' ORDER BY {SORT_KEYS}"
     results.row("sorting 2,000,000 rows", *race(ours, table, rows, "zstd", f"--sort-by={SORT_KEYS}")[0], "no target")
 
-    results.table("Sorting on disk", "work", "ms", "peak MB", "under 400")
+    results.table("Sorting on disk", "work", "ms", "peak MB", "under 400 MB")
     elapsed, peak = sort_peak(ours)
     work = "20,000,000 rows with `--memory 256M`"
     results.row(work, elapsed, peak, results.verdict(peak < 400, f"sorting {work} stays under 400 MB"))
