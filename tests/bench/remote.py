@@ -60,7 +60,7 @@ def measure(ours: Parquetfs, results: Results, proxy: Proxy, urls: dict[str, str
 
 def measure_url(ours: Parquetfs, results: Results, proxy: Proxy, url: str, size: int) -> None:
     columns = ["run", "requests", "range requests", "bytes", "cat, ms", "target"]
-    results.table(f"The min-max workload from a URL, with {DELAY_MS} ms added to each request", *columns)
+    results.table(f"The 282 min-max rows from a URL, with {DELAY_MS} ms added to each request", *columns)
     cached = ["--cache-dir", ours.scratch / "ranges"]
     for run, options in {"no cache": [], "filling the cache": cached, "from the cache": cached}.items():
         proxy.reset_counts()
