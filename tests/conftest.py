@@ -6,12 +6,14 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 
 import pytest
 from mount.mounts import Daemon, is_mounted, wait_until
+from needs import lack, pytest_collection_finish, pytest_terminal_summary  # noqa: F401 (hooks)
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -81,6 +83,14 @@ class Program:
     def lines(self, source, path, *options):
         """The lines of a view, as text."""
         return self.cat(source, path, *options).decode().split("\n")[:-1]
+
+    def write_rows(self, path, rows, *options):
+        """Makes a table from dicts, for an input that is nested, or compressed and dictionary-encoded."""
+        text = "".join(json.dumps(row) + "\n" for row in rows)
+        with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+            print(text, end="", file=file, flush=True)
+            self.output("write", file.name, path, *options)
+        return path
 
     def json(self, source, path, *options):
         return json.loads(self.cat(source, path, *options))
@@ -194,9 +204,8 @@ def spark(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of public test files and their checkers, which is kept outside the repository."""
+    """The folder of public test files, which is kept outside the repository."""
     folder = Path(os.environ.get("PARQUETFS_SHARED", ROOT.parent / "shared")).resolve()
     if not (folder / "data").is_dir():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"no public test files at {folder} (set PARQUETFS_SHARED)")
+        lack("the public test files", f"put them in {folder}, or set PARQUETFS_SHARED")
     return folder

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs from conda-forge the programs that parquetfs is tested against, and prints the folder that holds them.
 # ClickHouse (as chdb) and Azurite come from npm. They go to .cache/peers, or to $PARQUETFS_PEERS.
-# Does nothing more when they are all there.
+# Does nothing more when they are all there. Exits with status 3 if some are not, and there is no micromamba.
 #
 # usage: tests/peers.sh [--tests] [--lint] [--bench]     each flag adds the packages for that job
 set -euo pipefail
@@ -35,7 +35,7 @@ install_in() {
   if [[ ! $(command -v micromamba) ]]; then
     echo "micromamba is needed to install ${missing[*]}." >&2
     echo "It is one file to put on PATH: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
-    exit 1
+    exit 3
   fi
   echo "Installing ${missing[*]} in $folder" >&2
   [[ ! -d $folder/conda-meta ]] || action=install

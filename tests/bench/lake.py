@@ -6,6 +6,7 @@ import select
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,13 +18,13 @@ from typing import Self
 import make_lake
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import scale_faults
 import soak
 from ours import Command, Mount, Parquetfs, memory_of, milliseconds_since
 from peer import WORKERS
 from results import Results
 from workloads import whole
 
-SHARED = Path(os.environ.get("PARQUETFS_SHARED", Path(__file__).parents[3] / "shared"))
 PEER_SECONDS = 30
 REPEAT_SECONDS = 15
 DAY_NUMBER = 4
@@ -163,15 +164,11 @@ def duckdb_copy(ours: Parquetfs, rows: str, form: str = "csv", answer: Callable[
 
 
 def reproductions(ours: Parquetfs, results: Results) -> None:
-    results.table("Regression checks for scaling bugs", "script", "what it measured", "holds")
-    scripts = sorted(SHARED.glob("faults/scale/*.sh"))
-    for script in scripts:
-        environment = os.environ | {"PYARROW_PYTHON": sys.executable}
-        done = subprocess.run([script, ours.program], env=environment, stdout=subprocess.PIPE, text=True, check=False)
-        said = done.stdout.strip().rpartition("\n")[2]
-        results.row(f"`{script.stem}`", said, results.verdict(done.returncode == 0, f"`{script.stem}` holds"))
-    if not scripts:
-        results.row("none", "the scripts are absent; set `PARQUETFS_SHARED`", "not run")
+    results.table("Regression checks for scaling bugs", "check", "what it measured", "holds")
+    for fault in scale_faults.FAULTS:
+        with tempfile.TemporaryDirectory(dir=ours.scratch) as folder:
+            measured, holds = fault(ours.program, Path(folder))
+        results.row(f"`{fault.__name__}`", measured, results.verdict(holds, f"`{fault.__name__}` holds"))
 
 
 PEER_COLUMNS = ["peer", "peer, ms", "peer, MB", "answer"]

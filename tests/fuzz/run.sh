@@ -38,7 +38,7 @@ cmake -S . -B "$out" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-1
   -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link" \
   -DCMAKE_UNITY_BUILD=ON -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE=address,undefined
 cmake --build "$out" --target fuzzer --parallel "$(nproc)"
-PYTHONPATH=tests/interop:tests/lakehouse "$(tests/peers.sh --tests)/python" tests/fuzz/seeds.py "$out/corpus" "${targets[@]}"
+PYTHONPATH=tests:tests/interop:tests/lakehouse "$(tests/peers.sh --tests)/python" tests/fuzz/seeds.py "$out/corpus" "${targets[@]}"
 
 for target in "${targets[@]}"; do
   fuzz "$target" &>"$out/$target.log" &

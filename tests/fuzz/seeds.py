@@ -1,6 +1,6 @@
 """Small inputs of every kind, for the fuzzers to start from and for test_mutations.py to damage.
 
-usage: PYTHONPATH=tests/interop:tests/lakehouse python tests/fuzz/seeds.py FOLDER TARGET...
+usage: PYTHONPATH=tests:tests/interop:tests/lakehouse python tests/fuzz/seeds.py FOLDER TARGET...
 """
 
 import functools

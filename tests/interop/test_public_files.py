@@ -1,72 +1,75 @@
-"""Runs the checkers that are kept beside the public test files."""
+"""The public test files, against pyarrow and against the cases that come with them."""
 
-import os
 import subprocess
-import sys
 from pathlib import Path
 
-import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+import reported_tables
+from cases import failed_reads, failed_writes
+from needs import clients_python
+from pyarrow_model import NotJudgedError, jsonl_by_pyarrow
+from text_model import assert_same
+
+# It holds two keys of 1 GiB. A case covers it.
+TOO_LARGE = "large_string_map.brotli.parquet"
+# pyarrow refuses three, and its timestamps overflow in the last. Cases cover them.
+NOT_JUDGED = {"datapage_v1-corrupt-checksum", "rle-dict-uncompressed-corrupt-checksum", "incorrect_map_schema"}
+NOT_JUDGED |= {"int96_from_spark"}
 
 
-def run_checker(*command):
-    environment = os.environ | {
-        "PYTHON": sys.executable,
-        "PYARROW_PYTHON": sys.executable,
-        "DELTA_PYTHON": sys.executable,
-        "ICEBERG_PYTHON": str(Path(sys.prefix) / "pyiceberg/bin/python"),
-    }
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=900, check=False)
-    print(done.stdout, done.stderr)
-    assert done.returncode == 0
+def differences_from_pyarrow(printed, files):
+    """Why each file differs, and the names of those that pyarrow cannot judge. `printed(file)` is ours."""
+    differences, not_judged = {}, set()
+    for file in files:
+        try:
+            expected = jsonl_by_pyarrow(file)
+            assert_same(printed(file), expected)
+        except NotJudgedError:
+            not_judged.add(file.stem)
+        except AssertionError as error:
+            differences[file.name] = str(error)
+    return differences, not_judged
 
 
 def test_parquet_testing_against_pyarrow(parquetfs, shared):
-    files = (shared / "data/parquet-testing").glob("*.parquet")
-    # This one holds two keys of 1 GiB; cases.jsonl covers it.
-    files = sorted(file for file in files if file.name != "large_string_map.brotli.parquet")
-    run_checker(sys.executable, shared / "tools/against_pyarrow.py", parquetfs, *files)
+    files = sorted(file for file in (shared / "data/parquet-testing").glob("*.parquet") if file.name != TOO_LARGE)
+    differences, not_judged = differences_from_pyarrow(lambda file: parquetfs.cat(file, "@all.jsonl"), files)
+    assert differences == {}
+    assert not_judged <= NOT_JUDGED
+    assert len(files) - len(not_judged) >= 60
 
 
-def test_parquet_testing_cases(parquetfs, shared):
-    run_checker(sys.executable, shared / "tools/run_cases.py", parquetfs, shared / "data/parquet-testing/cases.jsonl")
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [(b"1.5", b"1.50"), (b"1.5", b'"1.5"'), (b"null", b"[]"), (b"001", b"002"), (b'"x"', b'"y"'), (b"}\n", b"}\n{}\n")],
+)
+def test_any_difference_from_pyarrow_is_found(tmp_path, right, wrong):
+    file = tmp_path / "t.parquet"
+    columns = {"x": [1.5], "list": pa.array([None], pa.list_(pa.int8())), "at": pa.array([1], pa.timestamp("ns"))}
+    pq.write_table(pa.table(columns), file, use_deprecated_int96_timestamps=True)
+    text = b'{"x":1.5,"list":null,"at":"1970-01-01T00:00:00.000000001"}\n'
+    assert differences_from_pyarrow(lambda _: text, [file]) == ({}, set())
+    assert differences_from_pyarrow(lambda _: text.replace(right, wrong), [file])[0].keys() == {"t.parquet"}
 
 
-def test_quirks_cases(parquetfs, shared):
-    run_checker(sys.executable, shared / "tools/run_cases.py", parquetfs, shared / "data/quirks/cases.jsonl")
+@pytest.mark.parametrize("folder", ["parquet-testing", "quirks", "lakehouse", "reported"])
+def test_cases(parquetfs, shared, folder):
+    assert failed_reads(parquetfs, shared / "data" / folder / "cases.jsonl") == []
 
 
-def test_lakehouse_cases(parquetfs, shared):
-    run_checker(sys.executable, shared / "tools/run_cases.py", parquetfs, shared / "data/lakehouse/cases.jsonl")
-
-
-def test_reported_cases(parquetfs, shared):
-    run_checker(sys.executable, shared / "tools/run_cases.py", parquetfs, shared / "data/reported/cases.jsonl")
-
-
-def test_reported_write_cases(parquetfs, shared):
-    cases = shared / "data/reported/write_cases.jsonl"
-    run_checker(sys.executable, shared / "tools/run_write_cases.py", parquetfs, cases)
+def test_reported_write_cases(parquetfs, shared, tmp_path):
+    assert failed_writes(parquetfs, shared / "data/reported/write_cases.jsonl", tmp_path) == []
 
 
 def test_what_releases_stored_and_printed(parquetfs, shared):
-    cases = sorted(shared.glob("data/released/*/cases.jsonl"))
-    run_checker(sys.executable, shared / "tools/run_cases.py", parquetfs, *cases)
+    releases = sorted(shared.glob("data/released/*/cases.jsonl"))
+    assert releases
+    assert [failure for cases in releases for failure in failed_reads(parquetfs, cases)] == []
 
 
-def test_lakehouse_faults(parquetfs, shared):
-    run_checker("bash", shared / "faults/run.sh", parquetfs, shared / "faults/lakehouse")
-
-
-def test_scale_faults(parquetfs, shared):
-    parquetfs.skip_if_sanitized("freed memory stays resident")
-    if not (shared / "faults/scale").is_dir():
-        pytest.skip(f"no reproductions at {shared / 'faults/scale'}")
-    run_checker("bash", shared / "faults/run.sh", parquetfs, shared / "faults/scale")
-
-
-def test_everyday_programs_read_a_view(parquetfs, shared, tmp_path):
-    rows = "SELECT i AS id, md5(i::VARCHAR) AS word, i / 8 AS amount FROM range(80000) t(i)"
-    duckdb.execute(f"COPY ({rows}) TO '{tmp_path}/t.parquet' (ROW_GROUP_SIZE 10000)")
-    assert len(parquetfs.cat(tmp_path / "t.parquet", "@all.csv")) > 3 << 20
-    run_checker("bash", shared / "tools/check_tools.sh", parquetfs, tmp_path / "t.parquet", "@all.csv")
+def test_lakehouse_faults(parquetfs, shared, tmp_path):
+    reported_tables.make_delta_tables(tmp_path)
+    subprocess.run([clients_python(), Path(reported_tables.__file__), tmp_path], check=True, timeout=240)
+    assert failed_reads(parquetfs, shared / "faults/lakehouse/cases.jsonl", sources=tmp_path) == []

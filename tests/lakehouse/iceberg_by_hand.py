@@ -186,8 +186,7 @@ class Table:
         more |= {"referenced_data_file": target["data_file"]["file_path"], "content_size_in_bytes": len(blob)}
         return self.entry(b"PFA1" + blob, len(rows), content=1, file_format="PUFFIN", content_offset=4, **more)
 
-    def commit(self, *entries):
-        sequence = len(self.metadata["snapshots"]) + 1
+    def add_manifests(self, sequence, *entries):
         for spec, is_data in dict.fromkeys((entry["spec"], entry["data_file"]["content"] == 0) for entry in entries):
             group = [e for e in entries if (e["spec"], e["data_file"]["content"] == 0) == (spec, is_data)]
             data = avro_file(entry_schema({"part": self.partition_type} if spec else {}), group, self.codec)
@@ -196,6 +195,10 @@ class Table:
                 | {"partition_spec_id": spec, "sequence_number": sequence}
                 | {"added_files_count": len(group), "existing_files_count": 0}
             )
+
+    def commit(self, *entries, sequence=None):
+        sequence = sequence or len(self.metadata["snapshots"]) + 1
+        self.add_manifests(sequence, *entries)
         live = self.manifests[self.dropped :]
         listed = self.put(f"metadata/list{sequence}.avro", avro_file(LIST_SCHEMA, live, self.codec))
         added = sum(entry["data_file"]["content"] == 0 for entry in entries)

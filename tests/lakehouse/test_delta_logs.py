@@ -61,6 +61,9 @@ class Table:
     def add(self, name, rows, int96=False, **members):
         """Writes a data file, and returns its action."""
         pq.write_table(pa.table(rows), self.folder / name, use_deprecated_int96_timestamps=int96)
+        return self.action_for(name, **members)
+
+    def action_for(self, name, **members):
         return {"add": {"path": name, "size": (self.folder / name).stat().st_size, "modificationTime": 1, **members}}
 
     def commit_file(self, version):

@@ -5,11 +5,11 @@ import datetime as dt
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from needs import clients_python
 
 TRANSFORMS = ["identity", "bucket", "truncate", "year", "month", "day", "hour"]
 
@@ -17,7 +17,7 @@ TRANSFORMS = ["identity", "bucket", "truncate", "year", "month", "day", "hour"]
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     folder = tmp_path_factory.mktemp("iceberg")
-    python = Path(sys.prefix) / "pyiceberg/bin/python"
+    python = clients_python()
     subprocess.run([python, Path(__file__).with_name("iceberg_writer.py"), folder], check=True, timeout=240)
     return folder
 

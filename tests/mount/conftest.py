@@ -4,10 +4,10 @@ import random
 import subprocess
 from contextlib import ExitStack
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import PATIENCE, Numbers
+from needs import need_root
+from parquet_by_hand import GZIP, File, write_parquet
 
 
 @pytest.fixture(scope="session")
@@ -16,16 +16,16 @@ def numbers(tmp_path_factory):
     generator = random.Random(1)
     values = [generator.randrange(10**14, 10**15) for _ in range(600_001)]
     path = tmp_path_factory.mktemp("numbers") / "part-0.parquet"
-    pq.write_table(pa.table({"id": range(len(values)), "n": values}), path, row_group_size=50_000, use_dictionary=False)
-    return Numbers(path.parent, b"".join(b"%d\n" % value for value in values))
+    file = File({"id": range(len(values)), "n": values}, row_group_size=50_000)
+    path.write_bytes(file.data)
+    return Numbers(path.parent, b"".join(b"%d\n" % value for value in values), file.first_page)
 
 
 @pytest.fixture(scope="session")
 def endless(tmp_path_factory):
     """Forty billion rows, as links to one file: whatever finishes on it has not scanned it."""
     folder = tmp_path_factory.mktemp("endless")
-    digits = pa.chunked_array([pa.array([0, 1, 2, 4] * 250_000)] * 20)
-    pq.write_table(pa.table({"n": digits}), folder / "part-0.parquet", use_dictionary=False, compression="zstd")
+    write_parquet(folder / "part-0.parquet", {"n": [0, 1, 2, 4] * 250_000}, codec=GZIP, repeats=20)
     for part in range(1, 2000):
         (folder / f"part-{part}.parquet").symlink_to("part-0.parquet")
     return folder
@@ -37,6 +37,7 @@ def kernel_mount():
     with ExitStack() as cleanup:
 
         def run(*arguments):
+            need_root()
             done = subprocess.run(["mount", *arguments], capture_output=True, text=True, timeout=PATIENCE, check=False)
             if done.returncode != 0:
                 pytest.skip(f"cannot mount here: {done.stderr}")

@@ -1,7 +1,6 @@
 """Ways to watch a mount and its process from outside."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -9,8 +8,6 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import pytest
 
 PATIENCE = 60  # Seconds. Only a test that fails waits this long.
 PROMPTLY = 3  # Seconds for a killed reader to be gone. One is promised; the rest is for a loaded machine.
@@ -21,6 +18,7 @@ PLACEHOLDER = 2**50
 class Numbers:
     source: Path
     text: bytes  # Of `n.txt`.
+    first_page: list[dict[str, int]]  # Where each column starts, in each row group of `part-0.parquet`.
 
 
 def wait_until(condition, seconds=PATIENCE):
@@ -65,11 +63,6 @@ def waits_for_a_mount(process):
         any(place in channel for place in places) and "fuse_dev" not in channel
         for channel in of_each_thread(process, "wchan")
     )
-
-
-def need(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
 
 
 def is_mounted(folder):

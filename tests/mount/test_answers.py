@@ -6,10 +6,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mount.mounts import PROMPTLY, output_of, wait_until
+from parquet_by_hand import write_parquet
 
 ROWS = 2_000_000
 
@@ -17,8 +16,7 @@ ROWS = 2_000_000
 @pytest.fixture(scope="module")
 def shuffled(tmp_path_factory):
     path = tmp_path_factory.mktemp("shuffled") / "t.parquet"
-    pq.write_table(pa.table({"n": np.random.default_rng(0).permutation(ROWS)}), path, row_group_size=ROWS // 10)
-    return path
+    return write_parquet(path, {"n": np.random.default_rng(0).permutation(ROWS).tolist()}, row_group_size=ROWS // 10)
 
 
 def spill_files(daemon):
@@ -41,10 +39,10 @@ def test_stat_and_then_cat_read_the_table_once(parquetfs, serve, spawn, shuffled
     wait_until(lambda: not spill_files(daemon))
 
 
-def test_ctrl_c_during_the_sort_frees_its_spill_files(serve, spawn, tmp_path):
-    lists = pa.ListArray.from_arrays(range(0, ROWS + 1, 1000), np.random.default_rng(0).permutation(ROWS))
+def test_ctrl_c_during_the_sort_frees_its_spill_files(parquetfs, serve, spawn, tmp_path):
+    lists = np.random.default_rng(0).permutation(ROWS).reshape(-1, 1000).tolist()
     (tmp_path / "t").mkdir()
-    pq.write_table(pa.table({"n": lists}), tmp_path / "t/0.parquet")
+    parquetfs.write_rows(tmp_path / "t/0.parquet", ({"n": items} for items in lists))
     for copy in range(1, 500):  # Far more than it can sort before the signal.
         os.link(tmp_path / "t/0.parquet", tmp_path / f"t/{copy}.parquet")
     (tmp_path / "spill").mkdir()

@@ -6,9 +6,8 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from mounts import opened, read_to_end, ready_reader, shell, wait_until, waits_for_a_mount
+from parquet_by_hand import write_parquet
 
 LINE = 16
 
@@ -28,7 +27,8 @@ def test_paused_readers_stay_within_the_budget(parquetfs, serve, tmp_path):
     # A reader that pauses inside a row group has a page and a dictionary of each column at hand.
     ids = range(10**6, 10**6 + 120_000)
     columns = {"id": ids, "a": [n * 7919 for n in ids], "b": [f"name-{n}" for n in ids], "c": [-n for n in ids]}
-    pq.write_table(pa.table(columns), tmp_path / "wide.parquet")
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    parquetfs.write_rows(tmp_path / "wide.parquet", rows)
     text = "".join(",".join(map(str, row)) + "\n" for row in zip(*columns.values(), strict=True)).encode()
     width = text.index(b"\n") + 1  # Of every line.
     daemon = serve(tmp_path / "wide.parquet", "--memory", "64M")
@@ -46,7 +46,7 @@ def test_paused_readers_stay_within_the_budget(parquetfs, serve, tmp_path):
 
 def test_counts_of_many_values_share_the_budget(parquetfs, serve, tmp_path):
     names = [f"name-{n:07}" for n in range(300_000)]
-    pq.write_table(pa.table({"id": range(len(names)), "name": names}), tmp_path / "t.parquet", row_group_size=50_000)
+    write_parquet(tmp_path / "t.parquet", {"id": range(len(names)), "name": names}, row_group_size=50_000)
     lines = [f"{name},1\n".encode() for name in names]
     daemon = serve(tmp_path / "t.parquet", "--memory", "64M")
 

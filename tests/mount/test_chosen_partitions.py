@@ -2,16 +2,11 @@
 
 import os
 import random
-import sys
-from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+import test_delta_logs as delta
 from mounts import opened, outcome, read_to_end, shell
-
-sys.path.append(str(Path(__file__).parents[1] / "bench"))
-import make_lake
+from parquet_by_hand import write_parquet
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 # In each, the values that a path does not name decide how the others print or compare.
@@ -46,7 +41,7 @@ def make_table(folder, draw):
             (leaf / "_SUCCESS").touch()
         if number == 0 or draw.random() < 0.8:
             columns = {"id": [number], "n": [draw.choice([1, 2, 3, 2.5])]} | draw.choice([{}, {}, {"late": [1]}])
-            pq.write_table(pa.table(columns), leaf / "part-0.parquet")
+            write_parquet(leaf / "part-0.parquet", columns)
     return keys
 
 
@@ -90,9 +85,14 @@ def test_other_partitions_change_no_row_type_or_error(parquetfs, mount, tmp_path
 
 
 def test_a_glob_of_folders_opens_no_data_file(mount, tmp_path):
-    table = make_lake.made(tmp_path / "table", lambda folder: make_lake.make_delta(folder, 300))
-    for file in table.glob("day=*/*.parquet"):
-        file.unlink()
+    table, days = delta.Table(tmp_path / "table"), [f"2000-01-0{n}" for n in (1, 2, 3)]
+    # The log names files that are not there.
+    adds = [
+        {"add": {"path": f"day={day}/{n}.parquet", "size": 100, "modificationTime": 1, "partitionValues": {"day": day}}}
+        for day in days
+        for n in range(100)
+    ]
+    table.commit(delta.protocol(), delta.metadata({"id": "long", "day": "date"}, partitions=["day"]), *adds)
     folder = mount(table)
-    assert shell('cd "$1" && echo */', folder).split() == [f"day={make_lake.day(n)}/".encode() for n in range(3)]
+    assert shell('cd "$1" && echo */', folder).split() == [f"day={day}/".encode() for day in days]
     assert (folder / ".meta/errors.log").read_text() == ""

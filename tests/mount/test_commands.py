@@ -3,10 +3,9 @@
 import re
 import subprocess
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import PATIENCE, shell
+from parquet_by_hand import write_parquet
 
 
 def test_help_and_version(parquetfs):
@@ -58,7 +57,7 @@ def test_ls_marks_folders_and_refuses_mistakes(parquetfs, numbers):
 
 def test_options_work_as_in_fstab(parquetfs, tmp_path):
     source = tmp_path / "bytes.parquet"
-    pq.write_table(pa.table({"b": ["é".encode()]}), source)
+    write_parquet(source, {"b": ["é".encode()]})
     assert parquetfs.lines(source, "b.txt") == [r"\xC3\xA9"]
     options = f"defaults,threads=1,x-systemd.automount,log-file={tmp_path}/a,1.log,binary_as_string,memory=64M"
     assert parquetfs.lines(source, "b.txt", "-o", options) == ["é"]

@@ -4,7 +4,6 @@ PARQUETFS_CROWD_SECONDS sets the least length of each run; `pytest -s` prints it
 """
 
 import errno
-import io
 import os
 import random
 import threading
@@ -12,10 +11,9 @@ import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import PATIENCE, opened, publish, wait_until
+from parquet_by_hand import parquet_bytes
 
 SECONDS = float(os.environ.get("PARQUETFS_CROWD_SECONDS", "3"))
 READERS = 32
@@ -27,9 +25,7 @@ CHUNK = 1 << 17
 def make_part(number):
     """A file and its text. Every line says which file it is from."""
     values = range(10**14 + number * 10**7, 10**14 + number * 10**7 + 100_000 + number % 3 * 1001)
-    sink = io.BytesIO()
-    pq.write_table(pa.table({"n": values}), sink, row_group_size=40_000, use_dictionary=False)
-    return sink.getvalue(), b"".join(b"%d\n" % value for value in values)
+    return parquet_bytes({"n": values}, row_group_size=40_000), b"".join(b"%d\n" % value for value in values)
 
 
 class Table:

@@ -4,7 +4,6 @@ import errno
 import os
 import subprocess
 
-import pyarrow.parquet as pq
 import pytest
 from mounts import PATIENCE
 
@@ -31,7 +30,7 @@ def test_a_mistaken_folder_does_not_exist(mount, numbers, use):
 @pytest.mark.parametrize("reader", ["cat", "tail", "wc -c", "wc -l", "grep -c 7"])
 def test_damage_is_an_error_and_never_a_short_file(mount, numbers, tmp_path, reader):
     part = numbers.source / "part-0.parquet"
-    start = pq.read_metadata(part).row_group(8).column(1).data_page_offset
+    start = numbers.first_page[8]["n"]
     damaged = bytearray(part.read_bytes())
     damaged[start : start + 64] = b"\xff" * 64
     (tmp_path / part.name).write_bytes(damaged)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from mounts import PATIENCE, is_mounted, shell, wait_until, waits_for_a_mount
+from needs import need_root
 
 NO_ROWS_EVER = "n=3/n.txt"  # Within the bounds of every page of the endless table, and in none.
 PYTHON_READS = (sys.executable, "-c", "import os, sys; os.read(os.open(sys.argv[1], 0), 100)")
@@ -99,8 +100,8 @@ def test_lookups_leave_memory_flat(parquetfs, serve, numbers):
 
 @pytest.mark.parametrize("options", [[], ["--allow-other"]])
 def test_a_current_folder_outlasts_any_number_of_lookups(mount, numbers, monkeypatch, options):
-    if options and os.geteuid() != 0:
-        pytest.skip("only root may always share a mount")
+    if options:
+        need_root()  # Only root may always share a mount.
     folder = mount(numbers.source, *options) / "id~gt~5/id~lt~9"
     monkeypatch.chdir(folder)
     assert all(os.access(f"id={id_}", os.R_OK) for id_ in range(10_000))

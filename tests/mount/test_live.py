@@ -1,14 +1,12 @@
 """A source may change under a mount. Every read gives one version of it, or an error with its reason."""
 
 import errno
-import io
 import os
 import shutil
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import opened, outcome, publish, read_to_end, wait_until
+from parquet_by_hand import parquet_bytes
 
 SOON = 15  # Seconds. Ample for a local listing to expire, and too few for one that is trusted as on S3.
 ROWS = 1_000_000  # More than the kernel and the mount read ahead.
@@ -16,9 +14,7 @@ ROWS = 1_000_000  # More than the kernel and the mount read ahead.
 
 def plain_file(values):
     """Its size depends only on the number of values."""
-    sink = io.BytesIO()
-    pq.write_table(pa.table({"n": values}), sink, row_group_size=50_000, use_dictionary=False, compression="none")
-    return sink.getvalue()
+    return parquet_bytes({"n": values}, row_group_size=50_000)
 
 
 def rewrite_in_place(path, data):
@@ -131,7 +127,7 @@ def test_a_vanished_source_says_so_and_may_return(mount, numbers, tmp_path):
 
 def test_one_damaged_page_is_logged_once(mount, numbers, tmp_path):
     part = numbers.source / "part-0.parquet"
-    start = pq.read_metadata(part).row_group(1).column(1).data_page_offset
+    start = numbers.first_page[1]["n"]
     damaged = bytearray(part.read_bytes())
     damaged[start : start + 64] = b"\xff" * 64
     publish(tmp_path / "table" / part.name, damaged)

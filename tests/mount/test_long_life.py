@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import test_delta_logs as delta
 from mounts import opened, outcome, read_to_end
+from parquet_by_hand import write_parquet
 
 sys.path.append(str(Path(__file__).parents[1] / "bench"))
 import make_lake
@@ -29,10 +31,16 @@ def test_a_soak(parquetfs, serve, tmp_path, kind):
 
 
 def test_only_an_open_view_outlasts_its_version(mount, tmp_path):
-    table = make_lake.made(tmp_path / "table", lambda folder: make_lake.make_delta(folder, 1))
+    table = delta.Table(tmp_path / "table")
+
+    def added(name):
+        write_parquet(table.folder / name, {"id": range(10), "user_id": range(10)})
+        return table.action_for(name)
+
+    table.commit(delta.protocol(), delta.metadata({"id": "long", "user_id": "long"}), added("first"))
     folder = mount(table, "--refresh", "0")
     with opened(folder / "id.txt") as file, opened(folder / "user_id.txt", os.O_PATH) as name:
-        make_lake.commit_to_delta(table)
+        table.commit(added("second"))
         assert len((folder / "id.txt").read_text().split()) == 20
         assert len(read_to_end(file).split()) == 10
         assert len(Path(f"/proc/self/fd/{file}").read_text().split()) == 10

@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
+from parquet_by_hand import GZIP, parquet_bytes, write_parquet
 
 sys.path.append(str(Path(__file__).parents[1] / "lakehouse"))
 import iceberg_by_hand
@@ -21,8 +21,10 @@ def upserts(folder, window):
     for n in range(1000):
         older = min(n, 3) if window == "sliding" else n % 4
         table.dropped = 2 * (n - older)
-        deletes = table.equality_deletes({"part": [str(n - 1), *filler]})
-        table.commit(table.data({"id": [0, 1], "part": [str(n), "stays"]}), deletes)
+        keys = parquet_bytes({"part": [str(n - 1), *filler]}, field_ids=table.ids)
+        deletes = table.entry(keys, 1 + len(filler), content=2, equality_ids=[table.ids["part"]])
+        added = parquet_bytes({"id": [0, 1], "part": [str(n), "stays"]}, field_ids=table.ids)
+        table.commit(table.entry(added, 2), deletes)
         yield older + 2
 
 
@@ -30,7 +32,8 @@ def vectors(folder):
     """Each commit replaces the one file by another, whose deleted rows take half a megabyte. Yields the live rows."""
     table, rows = delta.Table(folder), 2_000_000
     table.commit(delta.protocol("deletionVectors"), delta.metadata(delta.LONG_ID))
-    first = table.add("0", {"id": pa.repeat(0, rows)})["add"]
+    write_parquet(folder / "0", {"id": [0] * rows}, row_group_size=rows, codec=GZIP)
+    first = table.action_for("0")["add"]
     for n in range(1, 1000):
         os.link(folder / "0", folder / str(n))
         blob = iceberg_by_hand.vector_blob(range(n))

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from mounts import PATIENCE, is_mounted, shell, wait_until
+from needs import need_root
 
 
 @pytest.fixture
@@ -38,6 +39,7 @@ def test_the_mount_table_names_the_source_and_the_type(mount, numbers, tmp_path)
 
 
 def test_root_gets_a_wide_read_ahead(mount, numbers):
+    need_root()
     folder = mount(numbers.source)
     device = folder.stat().st_dev
     setting = f"/sys/class/bdi/{os.major(device)}:{os.minor(device)}/read_ahead_kb"
@@ -68,6 +70,8 @@ def test_a_folder_inside_the_source_is_refused(parquetfs, numbers, folder):
 @pytest.mark.parametrize("target", ["", "id=0", "id=0/../id=1"])
 @pytest.mark.parametrize("route", ["link", "chain", "bind"])
 def test_a_route_from_the_source_into_the_mount_is_not_followed(serve, spawn, numbers, tmp_path, route, target):
+    if route == "bind":
+        need_root()
     source, middle, log = tmp_path / "source", tmp_path / "middle", tmp_path / "log"
     shutil.copytree(numbers.source, source)
     daemon = serve(source, "--refresh", "0", "--log-file", log)
@@ -114,6 +118,7 @@ def test_a_dead_mount_is_explained_and_can_be_removed(parquetfs, serve, numbers)
 
 
 def test_a_missing_device_is_explained(parquetfs, numbers, folder):
+    need_root()
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip("no private mount namespace")
     hide_devices = 'mount -t tmpfs none /dev && exec "$@"'

@@ -5,10 +5,9 @@ import os
 import resource
 from contextlib import contextmanager
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import outcome
+from parquet_by_hand import write_parquet
 
 PARTS = 20
 ROWS = "".join(f"{part}\n" for part in range(PARTS))
@@ -34,7 +33,7 @@ def test_too_many_open_files_is_not_taken_for_corruption(parquetfs, serve, tmp_p
     parquetfs.skip_if_sanitized("the checks need descriptors of their own")
     (tmp_path / "table").mkdir()
     for part in range(PARTS):
-        pq.write_table(pa.table({"n": [part]}), tmp_path / f"table/part-{part:02}.parquet")
+        write_parquet(tmp_path / f"table/part-{part:02}.parquet", {"n": [part]})
     daemon = serve(tmp_path / "table", "--ignore-corrupt-files", "--refresh", "600")
     # The table is listed and one footer is known, so there is something to give a short answer from.
     assert (daemon.folder / "part-00.parquet/n.txt").read_text() == "0\n"

@@ -8,17 +8,21 @@ import tempfile
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from encrypted_files import KEY, keys_file, write_with_key
 from mounts import PATIENCE, shell, wait_until
-
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+from needs import need_root
+from parquet_by_hand import write_parquet
 
 NOBODY = 65534
 TEAM = 4242
 PART = "above/table/k=1/part-0.parquet"
 USES = [("cat", "n.txt"), ("cat", "k=1/n.txt"), ("cat", "n.meta"), ("ls", "."), ("ls", ".meta")]
+
+
+@pytest.fixture(autouse=True)
+def can_act_as_another_user():
+    need_root()
 
 
 @pytest.fixture
@@ -27,7 +31,7 @@ def home():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / PART).parent.mkdir(parents=True)
-        pq.write_table(pa.table({"n": [1]}), folder / PART)
+        write_parquet(folder / PART, {"n": [1]})
         (folder / "mount").mkdir()
         shell('chmod -R a+rX "$1"', folder)
         yield folder

@@ -6,10 +6,9 @@ import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import opened, read_to_end, shell, wait_until
+from parquet_by_hand import write_parquet
 
 PAGE = 4096
 LINE = 16
@@ -87,11 +86,11 @@ def test_a_view_that_is_quick_to_make_is_cached_only_when_cat_or_grep_comes_back
 
 
 def test_a_changed_table_is_new_to_the_next_open_only(mount, tmp_path):
-    pq.write_table(pa.table({"n": [1]}), tmp_path / "part-0.parquet")
+    write_parquet(tmp_path / "part-0.parquet", {"n": [1]})
     view = mount(tmp_path, "--refresh", "0.05") / "n.txt"
     assert view.stat().st_size == 2
     with opened(view) as old:
-        pq.write_table(pa.table({"n": [2]}), tmp_path / "_new")
+        write_parquet(tmp_path / "_new", {"n": [2]})
         (tmp_path / "_new").rename(tmp_path / "part-1.parquet")
         wait_until(lambda: view.read_bytes() == b"1\n2\n")
         assert read_to_end(old) == b"1\n"
@@ -102,7 +101,7 @@ def test_a_file_replaced_under_a_handle_is_stale(mount, numbers, tmp_path):
     part.write_bytes((numbers.source / part.name).read_bytes())
     view = mount(tmp_path) / "n.txt"
     with opened(view) as old:
-        pq.write_table(pa.table({"n": [7]}), part)
+        write_parquet(part, {"n": [7]})
         with pytest.raises(OSError, match=os.strerror(errno.ESTALE)):
             read_to_end(old)
     assert view.read_bytes() == b"7\n"

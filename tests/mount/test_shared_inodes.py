@@ -8,7 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from mounts import PATIENCE, is_mounted, need, opened, read_to_end, shell, wait_until, waits_for_a_mount
+from mounts import PATIENCE, is_mounted, opened, read_to_end, shell, wait_until, waits_for_a_mount
+from needs import need_root
 
 LINE = 16
 ROWS = 15_001
@@ -22,8 +23,8 @@ def text(numbers):
 
 @pytest.fixture(params=[[], ["--allow-other"]], ids=["private", "shared"])
 def options(request):
-    if request.param and os.geteuid() != 0:
-        pytest.skip("only root may always share a mount")
+    if request.param:
+        need_root()  # Only root may always share a mount.
     return request.param
 
 
@@ -197,7 +198,7 @@ def test_copy_file_range_within_an_overlay(mount, overlay, numbers, text):
 @pytest.fixture
 def hidden_mount(parquetfs, spawn, numbers, tmp_path):
     """Its process is in a PID namespace of its own, and so sees none of its callers."""
-    need("unshare")
+    need_root()
     unshare = ["unshare", "--pid", "--fork", "--kill-child"]
     if subprocess.run([*unshare, "true"], timeout=PATIENCE, check=False).returncode != 0:
         pytest.skip("cannot make a PID namespace here")

@@ -6,10 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from mounts import PATIENCE, PLACEHOLDER, need, shell
+from mounts import PATIENCE, PLACEHOLDER, shell
+from needs import need
+from parquet_by_hand import write_parquet
 
 STREAMERS = {
     "awk": "awk '{ print }'",
@@ -63,7 +63,7 @@ def test_a_shell_tests_and_redirects_without_a_scan(mount, endless, name):
 @pytest.mark.parametrize("name", SHELLS)
 def test_a_shell_can_source_a_view(mount, tmp_path, name):
     need(name)
-    pq.write_table(pa.table({"line": [f"v={n}" for n in range(200_001)]}), tmp_path / "part-0.parquet")
+    write_parquet(tmp_path / "part-0.parquet", {"line": [f"v={n}" for n in range(200_001)]})
     assert shell(f'{name} -c \'. "$0"; echo $v\' "$1"', mount(tmp_path) / "line.txt") == b"200000\n"
 
 

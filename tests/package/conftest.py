@@ -1,9 +1,9 @@
 """An installation of the built program, and a shell in which mount(8) finds its helper."""
 
-import os
 import subprocess
 
 import pytest
+from needs import need_root
 
 
 @pytest.fixture(scope="session")
@@ -18,8 +18,7 @@ def prefix(parquetfs, tmp_path_factory):
 @pytest.fixture
 def system(prefix, tmp_path):
     """`system(script)` runs in `tmp_path`, which has the folder `table`. Its mounts and processes end with it."""
-    if os.geteuid() != 0:
-        pytest.skip("mount -t needs root")
+    need_root()
     (tmp_path / "table").mkdir()
     (tmp_path / "sbin").mkdir()
     for helper in (prefix / "sbin").iterdir():

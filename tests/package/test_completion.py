@@ -7,8 +7,6 @@ import socket
 import subprocess
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
@@ -27,12 +25,12 @@ ODD_COLUMNS = [
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
+def home(parquetfs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     for table in ("events", "orders"):
         (folder / table).symlink_to(PACKAGING / "sample" / table)
-    columns = {name: [1] for name in [*ODD_COLUMNS, "x,y\n"]} | {"place": [{"city": "Cork", "zip": "T12"}]}
-    pq.write_table(pa.table(columns), folder / "odd one.parquet")
+    row = dict.fromkeys([*ODD_COLUMNS, "x,y\n"], 1) | {"place": {"city": "Cork", "zip": "T12"}}
+    parquetfs.write_rows(folder / "odd one.parquet", [row])
     (folder / "broken.parquet").write_bytes(b"PAR1 and no more")
     return folder
 

@@ -1,11 +1,10 @@
 """mount(8), fstab and umount."""
 
 import os
-import shutil
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+from needs import peer_program
+from parquet_by_hand import write_parquet
 
 GENERIC_OPTIONS = [
     "defaults",
@@ -20,7 +19,7 @@ GENERIC_OPTIONS = [
 @pytest.fixture(autouse=True)
 def source(tmp_path):
     path = tmp_path / "a table,1.parquet"
-    pq.write_table(pa.table({"country": ["IE", "GB", "IE"], "amount": [1, 2, 3]}), path)
+    write_parquet(path, {"country": ["IE", "GB", "IE"], "amount": [1, 2, 3]})
     return path
 
 
@@ -89,7 +88,7 @@ def test_an_fstab_line_mounts_s3(system, source, tmp_path, monkeypatch, pytestco
 
     (tmp_path / "minio").mkdir()
     (tmp_path / "keys").write_text(f"[lake]\naws_access_key_id={KEY_ID}\naws_secret_access_key={SECRET}\n")
-    with run_minio(shutil.which("minio"), tmp_path / "minio") as server:
+    with run_minio(peer_program("MinIO", "bin/minio"), tmp_path / "minio") as server:
         server.bucket("lake").upload(source, "events/part-0.parquet")
         write_fstab(tmp_path, "s3://lake/events", f"_netdev,profile=lake,endpoint_url={server.url}")
         settings = f"AWS_SHARED_CREDENTIALS_FILE={tmp_path}/keys AWS_CONFIG_FILE={tmp_path}/none"

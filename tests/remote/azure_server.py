@@ -6,8 +6,10 @@ import itertools
 from contextlib import closing, contextmanager
 from urllib.parse import quote, urlencode
 
+from clients import run_client
+from needs import peer_program
 from s3_server import Bucket
-from servers import PEERS, StandIn, is_listening, run_client, running
+from servers import StandIn, is_listening, running
 
 ACCOUNT = "tester"
 KEY = base64.b64encode(b"the account key of the tests of parquetfs").decode()
@@ -76,8 +78,16 @@ class Azurite:
 def run_azurite(folder):
     sas = run_client(SIGN_WITH_THE_OFFICIAL_CLIENT, [ACCOUNT, KEY])
     accounts = f"{ACCOUNT}:{KEY};devstoreaccount1:{sas.pop('development key')}"
-    command = [PEERS / "azurite/bin/node", PEERS / "azurite/node_modules/.bin/azurite-blob", "--silent"]
-    command += ["--blobHost", "127.0.0.1", "--blobPort", str(PORT), "--inMemoryPersistence", "--disableTelemetry"]
+    command = [peer_program("Azurite", f"azurite/{name}") for name in ("bin/node", "node_modules/.bin/azurite-blob")]
+    command += [
+        "--silent",
+        "--blobHost",
+        "127.0.0.1",
+        "--blobPort",
+        str(PORT),
+        "--inMemoryPersistence",
+        "--disableTelemetry",
+    ]
     with running(command, folder, lambda: is_listening(PORT), {"AZURITE_ACCOUNTS": accounts}):
         yield Azurite(sas)
 

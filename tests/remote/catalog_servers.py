@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote
 
+from clients import run_client
+from needs import peer_program
 from s3_server import KEY_ID, REGION, SECRET, Server
-from servers import PEERS, StandIn, free_port, is_listening, run_client, running
-
-PROGRAMS = PEERS / "servers/bin"
+from servers import StandIn, free_port, is_listening, running
 
 WITH_CATALOG = """
 import os
@@ -89,7 +89,7 @@ def run_seaweed(folder):
         f"-master.port={master} -s3.port={server.s3.port} -s3.port.grpc={free_port()} -s3.port.iceberg={server.port}"
     )
     command = [
-        PROGRAMS / "weed",
+        peer_program("SeaweedFS", "servers/bin/weed"),
         "mini",
         *options.split(),
         *ports.split(),
@@ -99,7 +99,7 @@ def run_seaweed(folder):
     with running(command, folder, lambda: is_listening(server.port) and is_listening(server.s3.port)):
         for name in ["lake", "warehouse"]:
             order = f"s3tables.bucket -create -name {name} -account 000000000000\n"
-            shell = [PROGRAMS / "weed", "shell", f"-master=127.0.0.1:{master}"]
+            shell = [peer_program("SeaweedFS", "servers/bin/weed"), "shell", f"-master=127.0.0.1:{master}"]
             for _ in range(60):
                 done = subprocess.run(shell, input=order, capture_output=True, text=True, timeout=60, check=False)
                 if "ARN" in done.stdout:
@@ -133,7 +133,13 @@ class Glue:
 @contextmanager
 def run_glue(folder):
     glue = Glue(free_port())
-    command = [PROGRAMS / "python", PROGRAMS / "moto_server", "-H", "127.0.0.1", "-p", str(glue.port)]
+    command = [
+        *(peer_program("moto", f"servers/bin/{name}") for name in ("python", "moto_server")),
+        "-H",
+        "127.0.0.1",
+        "-p",
+        str(glue.port),
+    ]
     with running(command, folder, lambda: is_listening(glue.port)):
         yield glue
 

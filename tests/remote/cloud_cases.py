@@ -6,12 +6,11 @@ program and the server, and `few_to_a_page` makes the server's listings short.
 
 import errno
 import os
-import subprocess
-import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from cases import failed_reads
 from deltalake import write_deltalake
 from fault_proxy import one_in_five, reply
 from small_tables import csv_of, parquet_of
@@ -22,18 +21,9 @@ AWKWARD_NAMES = ["a b", " a", "a+b", "100%", "%41", "a#b", "a?b", "a&b;c", "<a>'
 class ObjectCases:
     """These need only `bucket`, and hold for S3 too."""
 
-    def test_the_public_lakehouse_cases(self, parquetfs, shared, bucket, tmp_path):
-        """The checker names local sources, so a script stands in for the program and turns each into its copy."""
+    def test_the_public_lakehouse_cases(self, parquetfs, shared, bucket):
         tables = shared / "data/lakehouse"
-        copy = bucket.upload(tables)
-        script = tmp_path / "from_the_store"
-        script.write_text(
-            f'#!/bin/sh\nsource="{copy}/${{2#"{tables}/"}}"\nshift 2\nexec "{parquetfs.path}" cat "$source" "$@"\n'
-        )
-        script.chmod(0o755)
-        command = [sys.executable, shared / "tools/run_cases.py", script, tables / "cases.jsonl"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert failed_reads(parquetfs, tables / "cases.jsonl", sources=bucket.upload(tables)) == []
 
     @pytest.mark.parametrize("change", ["replaced", "removed"])
     def test_an_object_changes_under_an_open_file(self, mount, bucket, change):

@@ -3,12 +3,14 @@
 import itertools
 import os
 import re
-import shutil
+import socket
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from fault_proxy import Proxy
+from needs import AS_ROOT, lack, peer_program
 from s3_server import KEY_ID, SECRET, run_minio
 
 pytest.register_assert_rewrite("cloud_cases")
@@ -18,16 +20,12 @@ bucket_numbers = itertools.count()
 @pytest.fixture(scope="session", autouse=True)
 def only_loopback(pytestconfig):
     if not pytestconfig.has_own_network:
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("a network namespace of the tests' own needs root")
+        lack("a network namespace", AS_ROOT)
 
 
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
-    program = shutil.which("minio")
-    if not program:
-        pytest.fail("minio is not on PATH: run tests/run.sh", pytrace=False)
-    with run_minio(program, tmp_path_factory.mktemp("minio")) as server:
+    with run_minio(peer_program("MinIO", "bin/minio"), tmp_path_factory.mktemp("minio")) as server:
         yield server
 
 
@@ -42,10 +40,21 @@ def home(monkeypatch, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def default_endpoint(request):
+    """Without MinIO it is a port that refuses, so that the tests of other servers still run."""
+    if Path(sys.prefix, "bin/minio").exists():
+        yield request.getfixturevalue("s3").url
+        return
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unused.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def aws_folder(s3, home, monkeypatch):
+def aws_folder(default_endpoint, home, monkeypatch):
     """Points the environment at the S3 server, and returns an empty `~/.aws`."""
-    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.url)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", default_endpoint)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY_ID)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, unquote
 
+from clients import run_client
 from s3_server import Bucket
-from servers import StandIn, ranged, run_client
+from servers import StandIn, ranged
 
 EMAIL = "reader@own-project.iam.example"
 USER = {"client_id": "the-client", "client_secret": "secret-of-the-client", "refresh_token": "1//refresh+token"}
@@ -76,7 +77,7 @@ def only_fields(resource, fields):
 class Gcs(StandIn):
     def __init__(self):
         super().__init__()
-        self.private_key, self.other_key, self._modulus = run_client(MAKE_KEYS)
+        self.private_key, self.other_key, self._modulus = run_client(MAKE_KEYS, only_needs="cryptography")
         self._buckets, self._numbers = {}, itertools.count()
         self.reset()
 

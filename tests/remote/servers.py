@@ -9,10 +9,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import parse_qsl
-
-PEERS = Path(sys.prefix)
 
 
 def free_port():
@@ -43,17 +40,6 @@ def running(command, folder, is_ready, environment=None):
     finally:
         process.kill()
         process.wait()
-
-
-def run_client(code, given=None):
-    """Runs Python where the official clients are installed. It has `given`, and prints JSON or nothing."""
-    start = "import json, os, sys\ngiven = json.load(sys.stdin)\n"
-    # pyarrow's threads can deadlock with Python's shutdown, after all the work is done.
-    end = "\nsys.stdout.flush()\nos._exit(0)\n"
-    command = [PEERS / "pyiceberg/bin/python", "-c", start + code + end]
-    done = subprocess.run(command, input=json.dumps(given), capture_output=True, text=True, timeout=240, check=False)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout or "null")
 
 
 @dataclass

@@ -19,7 +19,8 @@ from aws_stand_in import (
     stored,
     write_files,
 )
-from servers import free_port, run_client
+from clients import run_client
+from servers import free_port
 from small_tables import csv_of, parquet_of
 
 

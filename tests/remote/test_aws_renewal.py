@@ -18,7 +18,7 @@ from aws_stand_in import (
     stored,
     write_files,
 )
-from servers import run_client
+from clients import run_client
 from small_tables import csv_of, parquet_of
 
 ROLE = f"[default]\nrole_arn = {arn('a')}\nsource_profile = default\n{stored('user')}"

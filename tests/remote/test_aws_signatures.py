@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from aws_stand_in import Aws, arn
-from servers import run_client
+from clients import run_client
 from small_tables import csv_of, parquet_of
 
 ANY = string.ascii_letters + string.digits + " !\"#$%&'()+,-.:;<=>@^_`|~" * 2 + "éß日本🙂"

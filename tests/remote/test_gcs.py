@@ -7,10 +7,10 @@ import time
 from contextlib import closing
 
 import pytest
+from clients import run_client
 from cloud_cases import AWKWARD_NAMES, StoreCases
 from fault_proxy import Proxy
 from gcs_server import USER, Gcs
-from servers import run_client
 from small_tables import csv_of, parquet_of
 
 

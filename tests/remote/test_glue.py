@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from catalog_servers import WRITE_ORDERS, by_id, rows_of, run_glue, run_pyiceberg
+from clients import run_client
 from deltalake import write_deltalake
 from fault_proxy import Proxy, one_in_five, reply
 from s3_server import KEY_ID, REGION, SECRET
-from servers import StandIn, free_port, run_client
+from servers import StandIn, free_port
 from small_tables import csv_of, parquet_of
 
 PARQUET = {

@@ -6,11 +6,12 @@ from contextlib import closing
 from urllib.parse import unquote
 
 import pytest
+from clients import run_client
 from deltalake import write_deltalake
 from fault_proxy import Proxy, one_in_five
 from mount.mounts import wait_until
 from pyarrow import table
-from servers import StandIn, free_port, ranged, run_client
+from servers import StandIn, free_port, ranged
 from small_tables import csv_of, parquet_of
 
 TOKEN = "hf_not-to-be-shown"

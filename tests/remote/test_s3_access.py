@@ -3,12 +3,13 @@
 import re
 import ssl
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 from fault_proxy import Proxy, reply
 from s3_server import KEY_ID, SECRET
-from servers import PEERS, free_port
+from servers import free_port
 from small_tables import csv_of, parquet_of
 
 KEYS = f"aws_access_key_id = {KEY_ID}\naws_secret_access_key={SECRET}\n"
@@ -46,7 +47,7 @@ def test_wrong_credentials(parquetfs, bucket, table, proxy, monkeypatch, path, v
 
 
 @pytest.mark.parametrize("source", ["s3://absent", "s3://absent/t", "s3://absent/t.parquet", "s3://absent/t/*.parquet"])
-def test_a_missing_bucket(parquetfs, source):
+def test_a_missing_bucket(parquetfs, s3, source):
     assert "no such bucket" in parquetfs.error("cat", source, "id.csv")
 
 
@@ -214,7 +215,10 @@ def test_a_libcurl_that_has_only_a_bundle_of_certificates(parquetfs, s3, table, 
     script = 'mount --bind ca.pem "$0/ssl/cacert.pem" && LD_LIBRARY_PATH="$0/lib" exec "$@"'
     with closing(Proxy(s3.port, tls_for("127.0.0.1"))) as proxy:
         reading = [parquetfs, "cat", table, "id.csv", "--endpoint-url", proxy.url]
-        assert subprocess.check_output(["unshare", "--mount", "sh", "-c", script, PEERS, *reading], timeout=60) == ROWS
+        assert (
+            subprocess.check_output(["unshare", "--mount", "sh", "-c", script, sys.prefix, *reading], timeout=60)
+            == ROWS
+        )
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2"])

@@ -12,10 +12,11 @@ from contextlib import ExitStack, closing
 from email.utils import formatdate
 
 import pytest
+from clients import run_client
 from fault_proxy import Proxy, one_in_five, reply
 from mount.mounts import wait_until
 from s3_server import KEY_ID, SECRET
-from servers import StandIn, free_port, ranged, run_client
+from servers import StandIn, free_port, ranged
 from small_tables import csv_of, parquet_of
 from web_server import run_nginx
 

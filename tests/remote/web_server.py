@@ -5,7 +5,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from servers import PEERS, free_port, is_listening, running
+from needs import peer_program
+from servers import free_port, is_listening, running
 
 CONFIG = """
 user root root; daemon off; master_process off; pid nginx.pid; events {}
@@ -53,6 +54,14 @@ def run_nginx(folder):
     command = f"openssl req -x509 {key} -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(command.split(), cwd=folder, capture_output=True, check=True)
     (folder / "nginx.conf").write_text(CONFIG % vars(server))
-    command = [PEERS / "servers/sbin/nginx", "-p", f"{folder}/", "-c", "nginx.conf", "-e", "stderr"]
+    command = [
+        peer_program("nginx", "servers/sbin/nginx", "/usr/sbin/nginx"),
+        "-p",
+        f"{folder}/",
+        "-c",
+        "nginx.conf",
+        "-e",
+        "stderr",
+    ]
     with running(command, folder, lambda: is_listening(server.tls_port)):
         yield server

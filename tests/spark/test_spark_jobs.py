@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
+from needs import need_module
 from parquetfs_spark import JobError
 
 
 @pytest.fixture(scope="module")
 def submit(parquetfs, tmp_path_factory):
+    need_module("pyspark")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as driver:
         driver.submit(cluster.start, tmp_path_factory.mktemp("spark")).result()
         yield lambda *words: driver.submit(cluster.run, [*map(str, words), f"--parquetfs={parquetfs.path}"]).result()
