@@ -18,7 +18,7 @@ package_checkers=(fish lintian man-db systemd zsh)
 for flag in "$@"; do
   case $flag in
     --tests) packages+=("${test_libraries[@]}" "${programs_tried_on_mounts[@]}" bindfs cmark-gfm iproute2 default-jre-headless "${package_checkers[@]}") ;;
-    --debian-peers) packages+=(python3-{pytest,numpy,pandas,boto3,cryptography} nginx nodejs) ;;
+    --debian-peers) packages+=(python3-{pytest,numpy,pandas,botocore,cryptography} nginx nodejs) ;;
     --lint) packages+=("${test_libraries[@]}" libbenchmark-dev git clang-format-16 clang-tidy-16 shellcheck) ;;
     --sanitize) packages+=("${test_libraries[@]}" clang-16 libclang-rt-16-dev llvm-16) ;;
     --package) packages+=(dpkg-dev file) ;;
