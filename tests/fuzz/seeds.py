@@ -34,6 +34,7 @@ BARE = {"compression": "none", "store_schema": False}
 
 FILTERS = ["=1", "~gt~-1.5e3", "~between~1,20", "~in~1,2,NaN", "~notin~a,%2C", "~null", "~notnull", "<=2020-02-29"]
 FILTERS += ["~ge~2020-02-29T01:02:03.456+01:00", "!=01:02:03.5", "~has~1", "=true~or~day=1", "~prefix~a", "~suffix~a"]
+FILTERS += ["~notprefix~a", "=='a' AND string not like '%b_'", "~in~(1, 2)||not (int8 between 1 and 2)"]
 FILTERS += ["~contains~%C3%A9", "~ieq~A", "~glob~[a-c]*?", "~regex~^(a|b)+$", "=00000000-0000-0000-0000-000000000000"]
 PATHS = ["", "day=1/a.parquet/@all.csv", "@head~2/@3,@file,@row.tsv", "@tail~2/@all.jsonl", "@sample~2/@all.json"]
 PATHS += ["@excel/@all.csv", "@help.txt", "struct.day,map.a.csv", "map.a=1/string.txt", "int8>1/int8.meta", ".meta"]

@@ -26,6 +26,41 @@ class ConstantMatcher final : public Matcher {
   bool answer_;
 };
 
+class NegatedMatcher final : public Matcher {
+ public:
+  explicit NegatedMatcher(std::unique_ptr<const Matcher> inner) : inner_(std::move(inner)) {}
+
+  bool matches(const Value& value) const override { return !inner_->matches(value); }
+
+  void mark(const Column& column, uint8_t* out) const override {
+    inner_->mark(column, out);
+    for (uint8_t& mark : std::span(out, column.size)) mark ^= 1;
+  }
+
+  Verdict judge(const Bounds& bounds) const override {
+    const Verdict verdict = inner_->judge(bounds);
+    return verdict == Verdict::kSomeRows ? verdict : all_or_none(verdict == Verdict::kNoRows);
+  }
+
+  bool uses_min_max() const override { return inner_->uses_min_max(); }
+
+ private:
+  std::unique_ptr<const Matcher> inner_;
+};
+
+/// The text operator that `op` negates, or else `op` itself.
+Operator without_not(Operator op) {
+  switch (op) {
+    case Operator::kNotPrefix: return Operator::kPrefix;
+    case Operator::kNotSuffix: return Operator::kSuffix;
+    case Operator::kNotContains: return Operator::kContains;
+    case Operator::kNotIeq: return Operator::kIeq;
+    case Operator::kNotGlob: return Operator::kGlob;
+    case Operator::kNotRegex: return Operator::kRegex;
+    default: return op;
+  }
+}
+
 /// Matches a list by any of its elements, or a map by any of its keys.
 class HasMatcher final : public Matcher {
  public:
@@ -119,6 +154,7 @@ std::unique_ptr<const Matcher> make_matcher(const Type& type, Operator op, std::
   if (matches_text(op) && type.kind != Kind::kString && type.kind != Kind::kBinary) {
     not_found("the operator matches text, and the column is of type {}", type_name(type));
   }
+  if (without_not(op) != op) return std::make_unique<NegatedMatcher>(make_matcher(type, without_not(op), operands));
   if (matches_text(op) && op != Operator::kPrefix) return make_text_matcher(type, op, operands.front());
   return make_range_matcher(type, op, operands);
 }
@@ -165,6 +201,7 @@ struct Predicate::Test {
 };
 
 bool matches_text(Operator op) {
+  op = without_not(op);
   return op == Operator::kPrefix || op == Operator::kSuffix || op == Operator::kContains || op == Operator::kIeq ||
          op == Operator::kGlob || op == Operator::kRegex;
 }

@@ -31,6 +31,13 @@ enum class Operator {
   kGlob,
   kRegex,
   kHas,
+  // As in SQL, a null passes neither a text operator nor its negation.
+  kNotPrefix,
+  kNotSuffix,
+  kNotContains,
+  kNotIeq,
+  kNotGlob,
+  kNotRegex,
 };
 
 /// Whether the operator matches text rather than comparing values.

@@ -58,6 +58,9 @@ struct ModelFilter {
       case Operator::kPrefix: return value.starts_with(operands[0]);
       case Operator::kSuffix: return value.ends_with(operands[0]);
       case Operator::kContains: return value.find(operands[0]) != std::string::npos;
+      case Operator::kNotPrefix: return !value.starts_with(operands[0]);
+      case Operator::kNotSuffix: return !value.ends_with(operands[0]);
+      case Operator::kNotContains: return value.find(operands[0]) == std::string::npos;
       default: return true;
     }
   }
@@ -83,6 +86,8 @@ class PredicateModel : public testing::Test {
   ModelFilter random_filter(const Domain& domain) {
     const Operator last = domain.type.kind == Kind::kString ? Operator::kContains : Operator::kNotNull;
     ModelFilter filter{static_cast<Operator>(below(static_cast<size_t>(last) + 1))};
+    if (matches_text(filter.op) && below(2) == 0)
+      filter.op = std::array{Operator::kNotPrefix, Operator::kNotSuffix, Operator::kNotContains}[below(3)];
     size_t count = filter.op == Operator::kBetween ? 2 : 1;
     if (filter.op == Operator::kNull || filter.op == Operator::kNotNull) count = 0;
     if (filter.op == Operator::kIn || filter.op == Operator::kNotIn) count += below(6);
