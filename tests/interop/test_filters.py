@@ -98,6 +98,9 @@ def test_text_operators(check, tmp_path, writer):
         rows = rows_where(values, test)
         assert rows, step
         check(file, step, rows)
+        if step.startswith("v~"):
+            others = [row for row, v in enumerate(values) if v is not None and row not in rows]
+            check(file, step.replace("v~", "v~not"), others)
 
 
 def test_integers_compare_exactly_outside_their_range(check, tmp_path):

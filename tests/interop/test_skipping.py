@@ -43,6 +43,7 @@ def file(tmp_path_factory):
         ("coded=m3", "dictionary", 667),
         ("coded~ieq~M3", "dictionary", 667),
         ("coded~regex~3$", "dictionary", 667),
+        ("coded~notregex~^(a|z|m[^3])$", "dictionary", 667),
         ("hashed=10001", "bloom", 1),
     ],
 )
@@ -56,6 +57,13 @@ def test_row_groups(parquetfs, file, step, level, rows):
     report = parquetfs.json(file, f"{step}/noise.meta.json", "--no-skipping")
     assert (report["rows"], report["row_groups"]["read"]) == (rows, GROUPS)
     assert report["pages"]["read"] == report["pages"]["total"]
+
+
+def test_ranges_decide_notprefix(parquetfs, tmp_path):
+    words = ["aa", "ab", "ac", None, "ad", "b", "ba", "c"]
+    pq.write_table(pa.table({"word": words}), file := tmp_path / "t.parquet", row_group_size=2, use_dictionary=False)
+    assert parquetfs.lines(file, "word~notprefix~a/word.txt") == ["b", "ba", "c"]
+    assert parquetfs.json(file, "word~notprefix~a/word.meta.json")["row_groups"]["skipped"]["min_max"] == 2
 
 
 def test_pages(parquetfs, file):

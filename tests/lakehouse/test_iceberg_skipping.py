@@ -24,6 +24,7 @@ VALUES = {
 FIELDS = [(transform, name) for transform in ("identity", "void") for name in VALUES]
 FIELDS += [("bucket[5]", name) for name in ("n", "s", "d", "ts")] + [("truncate[10]", "n"), ("truncate[2]", "s")]
 FIELDS += [(unit, name) for unit in ("year", "month", "day") for name in ("d", "ts")] + [("hour", "ts")]
+PREFIXES = ["prefix", "notprefix"]
 ORDERS = {name: getattr(operator, name) for name in ("lt", "le", "gt", "ge")}
 
 
@@ -35,7 +36,7 @@ def spelled(name, value):
 
 def any_condition(chance, name):
     """Its text, and a test of a row."""
-    op = chance.choice(["eq", "eq", "ne", "in", "notin", "null", "notnull", *ORDERS, *["prefix"] * (name == "s")])
+    op = chance.choice(["eq", "eq", "ne", "in", "notin", "null", "notnull", *ORDERS, *PREFIXES * (name == "s")])
     choices = [value for value in VALUES[name][1:] if not (op in ORDERS and is_nan(value))]
     values = [] if op.endswith("null") else chance.sample(choices, 2 if op.endswith("in") else 1)
 
@@ -43,8 +44,10 @@ def any_condition(chance, name):
         value = row[name]
         if value is None or op.endswith("null"):
             return (value is None) == (op == "null")
-        if op in ORDERS or op == "prefix":
-            return ORDERS.get(op, str.startswith)(value, values[0])
+        if op in PREFIXES:
+            return value.startswith(values[0]) == (op == "prefix")
+        if op in ORDERS:
+            return ORDERS[op](value, values[0])
         return any(value == one or (is_nan(value) and is_nan(one)) for one in values) == (op in ("eq", "in"))
 
     return f"{name}~{op}~{','.join(spelled(name, value) for value in values)}".rstrip("~"), holds

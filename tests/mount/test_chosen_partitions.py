@@ -49,7 +49,7 @@ def make_step(keys, draw):
     key = draw.choice(list(keys))
     one, other = (draw.choice(keys[key] if draw.random() < 0.85 else draw.choice(VALUES)) for _ in range(2))
     name = key.upper() if draw.random() < 0.05 else key
-    filters = [f"{name}~{operator}~{one}" for operator in ("eq", "ne", "gt", "le", "prefix")]
+    filters = [f"{name}~{operator}~{one}" for operator in ("eq", "ne", "gt", "le", "prefix", "notprefix")]
     filters += [f"{name}~{operator}~{one},{other}" for operator in ("in", "notin", "between")]
     filters += [f"{name}={one}~or~{draw.choice(list(keys))}={other}", f"{name}~year~gt~2000"]
     return draw.choice([f"{name}={one}", f"{name}={one}", draw.choice(filters), draw.choice(STEPS).format(key)])

@@ -48,6 +48,7 @@ bool meets(const std::string& kind, const std::string& cell, const Condition& co
   const auto& [column, op, operands] = condition;
   if (op == "null" || cell == kNull) return op == "null" && cell == kNull;
   if (op == "notnull") return true;
+  if (op.starts_with("not")) return !meets(kind, cell, {column, op.substr(3), operands});
   const std::string& operand = operands[0];
   if (op == "prefix") return cell.starts_with(operand);
   if (op == "suffix") return cell.ends_with(operand);

@@ -13,7 +13,9 @@ Words operators_for(const std::string& kind) {
   Words operators{"null", "notnull"};
   if (kind == "nested") return operators;
   operators.insert(operators.end(), {"=", "=", "in", "ne", "notin", "lt", "le", "gt", "ge", "between"});
-  if (kind == "text") operators.insert(operators.end(), {"prefix", "suffix", "contains", "ieq"});
+  if (kind != "text") return operators;
+  for (const std::string word : {"prefix", "suffix", "contains", "ieq"})
+    operators.insert(operators.end(), {word, "not" + word});
   return operators;
 }
 

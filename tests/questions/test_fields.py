@@ -123,6 +123,8 @@ def matches(value, op, operands):
         return isinstance(value, list | dict) and any(matches(item, "eq", operands) for item in value)
     if op in ("prefix", "contains"):
         return isinstance(value, str) and (value.startswith(operands[0]) if op == "prefix" else operands[0] in value)
+    if op in ("notprefix", "notcontains"):
+        return isinstance(value, str) and not matches(value, op.removeprefix("not"), operands)
     read = [one for operand in operands if (one := read_as_kind_of(value, operand)) is not None]
     if op == "between":
         return len(read) == 2 and read[0] <= value <= read[1]
@@ -135,7 +137,7 @@ CONDITIONS = """
     plan~eq~pro plan~ne~pro plan~eq~7 plan~in~free,7.0 plan~notin~pro,7 plan~prefix~e plan~contains~r plan~null
     n~eq~true n~eq~1 n~ne~4 n~gt~1400.5 n~le~-1000 n~between~299.5,901 n~eq~9007199254740993 n~eq~9007199254740992
     n~notnull user.id~lt~700 user.id~eq~1001 user.id~null user~notnull user~has~name tags~has~a tags~has~5
-    tags~eq~a rare.z~ge~1000 absent~null absent~ne~1
+    tags~eq~a rare.z~ge~1000 absent~null absent~ne~1 plan~notprefix~p plan~notcontains~o absent~notprefix~a
 """
 
 

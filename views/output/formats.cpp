@@ -8,6 +8,7 @@
 #include "views/output/storable.h"
 #include "views/output/written_fields.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 #include "views/stream/kept_results.h"
 
 namespace parquetfs::views {
@@ -63,6 +64,7 @@ ViewName parse_view_name(std::string_view name) {
     if (std::ranges::count(columns, "") > 0) not_found("a column's name is missing in '{}'", name);
     return {{columns.begin(), columns.end()}, &format};
   }
+  if (const std::string hint = slip_hint(name); !hint.empty()) not_found("unknown name '{}'{}", name, hint);
   not_found("unknown name '{}': it is not a file, a folder or a step, and a view ends in one of{}", name, known);
 }
 

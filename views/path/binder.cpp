@@ -62,7 +62,7 @@ class PipelineBinder {
     Stage::Filter filter;
     std::string text;
     for (const Comparison& comparison : alternatives) {
-      const NamedColumn subject = names_.resolve(scope_, comparison.subject);
+      const NamedColumn subject = find_subject(comparison, [&] { return names_.resolve(scope_, comparison.subject); });
       const scan::Predicate predicate = conditions_.predicate({subject.label, names_.field(subject.id).type},
                                                               names_.partition_of(subject.id), comparison);
       const bool is_on_text = predicate.type().kind == Kind::kString;

@@ -66,6 +66,7 @@ scan::Predicate ConditionBinder::predicate(const Field& subject, std::optional<s
     return spelt.operands.empty() ? side.predicate(*io, column, type, comparison.op)
                                   : partition_predicate(snapshot, *partition, spelt);
   } catch (Error& error) {
+    if (!comparison.is_list) error = with_slip_hint(error, comparison.typed);
     throw error.in_column(subject.name);
   }
 }
@@ -73,7 +74,7 @@ scan::Predicate ConditionBinder::predicate(const Field& subject, std::optional<s
 scan::Condition ConditionBinder::condition(const Columns& columns, const Comparison& comparison) const {
   const Expression& subject = comparison.subject;
   if (subject.column == kCountColumn && !columns.find(kCountColumn)) refuse_aggregate(kCountColumn);
-  scan::ColumnRef column = columns.get(subject.column);
+  scan::ColumnRef column = find_subject(comparison, [&] { return columns.get(subject.column); });
   column.require_readable();
   const std::string label = subject.label_after(column.label);
   if (subject.last_aggregate()) refuse_aggregate(label);

@@ -7,6 +7,7 @@
 #include "core/table/snapshot.h"
 #include "views/path/columns.h"
 #include "views/path/side_tables.h"
+#include "views/path/slips.h"
 #include "views/path/steps.h"
 
 namespace parquetfs::views {
@@ -16,6 +17,15 @@ bool takes_spelling(exec::Call::Function function);
 
 /// For an aggregate where no grouping has made one.
 [[noreturn]] void refuse_aggregate(std::string_view label);
+
+/// Runs a search for the comparison's column. `country = IE` fails as a column with a space in its name.
+auto find_subject(const Comparison& comparison, const auto& find) {
+  try {
+    return find();
+  } catch (const Error& error) {
+    throw with_slip_hint(error, comparison.typed, comparison.subject.column);
+  }
+}
 
 /// Reads the values of comparisons as their columns' types. Throws Fault::kNotFound for a mistake.
 struct ConditionBinder {

@@ -11,6 +11,7 @@
 #include "views/path/columns.h"
 #include "views/path/conditions.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 
 namespace parquetfs::views {
 namespace {
@@ -228,10 +229,31 @@ std::optional<TableQuery> bind_in(const IoContext& io, const Selection& selectio
   }
 }
 
+/// One footer is evidence enough for a note.
+bool first_file_has(const IoContext& io, const table::Snapshot& snapshot, std::string_view typed) {
+  try {
+    const std::vector<size_t> first(std::min<size_t>(snapshot.files.size(), 1), 0);
+    return Columns::of(*table::merged_schema(io, snapshot, first), snapshot.partition_columns).find(typed).has_value();
+  } catch (const Error& error) {
+    if (error.fault() == Fault::kCancelled) throw;
+    return false;
+  }
+}
+
 }  // namespace
 
 void Selection::add_step(const IoContext& io, std::string_view name) {
+  const size_t earlier_filters = steps.filters.size();
+  const size_t earlier_steps = steps.later.size();
   steps.add(name);
+  const bool is_later_filter =
+      steps.later.size() > earlier_steps && std::holds_alternative<Alternatives>(steps.later.back().form);
+  if (is_later_filter || steps.filters.size() > earlier_filters) {
+    // An earlier step may have made columns of its own.
+    const HasColumn has_column = [&](std::string_view typed) { return first_file_has(io, *snapshot, typed); };
+    std::string note = slip_note(name, earlier_steps == 0 ? has_column : nullptr);
+    if (!note.empty()) notes.push_back(std::move(note));
+  }
   for (const std::string& side : steps.side_tables()) {
     if (!side_tables.contains(side)) side_tables.emplace(side, SideTable::find(io, side));
   }

@@ -9,6 +9,7 @@
 #include "core/value/parse/time.h"
 #include "views/output/formats.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 
 namespace parquetfs::views {
 namespace {
@@ -45,6 +46,12 @@ constexpr auto kOperators = std::to_array<OperatorSpelling>({
     {scan::Operator::kGlob, "glob", Takes::kOne, "matches glob"},
     {scan::Operator::kRegex, "regex", Takes::kOne, "matches regex"},
     {scan::Operator::kHas, "has", Takes::kOne, "has"},
+    {scan::Operator::kNotPrefix, "notprefix", Takes::kOne, "does not start with"},
+    {scan::Operator::kNotSuffix, "notsuffix", Takes::kOne, "does not end with"},
+    {scan::Operator::kNotContains, "notcontains", Takes::kOne, "does not contain"},
+    {scan::Operator::kNotIeq, "notieq", Takes::kOne, "does not equal, in any case,"},
+    {scan::Operator::kNotGlob, "notglob", Takes::kOne, "does not match glob"},
+    {scan::Operator::kNotRegex, "notregex", Takes::kOne, "does not match regex"},
 });
 
 constexpr std::string_view kExcelStep = "@excel";
@@ -72,6 +79,13 @@ const OperatorSpelling* find_operator(std::string_view word) {
   return found == kOperators.end() ? nullptr : found;
 }
 
+/// Whether it starts as `notin`, `ncontains` or `isnotnull` does, a typo aside.
+bool is_negative(std::string_view word) {
+  if (word.starts_with("nul")) return false;
+  const bool has_not = word.find("not") != std::string_view::npos || word.starts_with("ont") || word.starts_with("ot");
+  return has_not || word.find_first_of("nN!-^") == 0 || word.starts_with("un");
+}
+
 [[noreturn]] void refuse_operator(std::string_view word, std::string_view step) {
   std::vector<std::string> words = step_words();
   const bool is_column = step.starts_with("@file~") || step.starts_with("@row~") || step.starts_with("@count~");
@@ -86,6 +100,8 @@ const OperatorSpelling* find_operator(std::string_view word) {
   if (is_meant_as_step) not_found("unknown step or operator in '{}'{}", step, suggestion(first_word(step), known));
   if (std::ranges::count(words, std::string(word) + "~") > 0)
     not_found("'{0}' needs a value, as in '{0}~VALUE', in '{1}'", word, step);
+  // A near word may be the opposite: `ne` of `qe`, or `between` of `notbetwen`.
+  std::erase_if(known, [&](std::string_view one) { return one.size() <= 2 || is_negative(one) != is_negative(word); });
   not_found("unknown operator '{}' in '{}'{}", word, step, suggestion(word, known));
 }
 
@@ -240,9 +256,11 @@ void Steps::add(std::string_view name) {
       add_later(*this, {std::string(name), std::move(form)});
     }
   } else {
-    Alternatives filter;
-    for (const std::string_view part : split(name, "~or~")) filter.push_back(parse_comparison(part));
-    add_filter(std::move(filter));
+    try {
+      add_filter(parse_filter(name));
+    } catch (const Error& error) {
+      throw with_slip_hint(error, name);
+    }
   }
 }
 
@@ -281,6 +299,26 @@ bool is_step(std::string_view name) {
   const auto ends_name = [&](const std::string& suffix) { return name.ends_with(suffix); };
   return !std::ranges::all_of(split(name, ","), is_one_name) && std::ranges::none_of(view_suffixes(), ends_name);
 }
+
+Alternatives parse_filter(std::string_view name) {
+  Alternatives filter;
+  for (const std::string_view part : split(name, "~or~")) filter.push_back(parse_comparison(part));
+  // A name of thousands of comparisons would be copied as often, and gets no hint anyway.
+  for (Comparison& comparison : filter) comparison.typed = name.size() <= kLongestRespelled ? name : "";
+  return filter;
+}
+
+std::string_view before_operands(std::string_view comparison) {
+  const size_t size = subject_size(comparison);
+  const std::string_view rest = comparison.substr(size);
+  for (const OperatorSpelling& spelling : kOperators) {
+    if (!spelling.symbol.empty() && rest.starts_with(spelling.symbol))
+      return comparison.substr(0, size + spelling.symbol.size());
+  }
+  return comparison.substr(0, size + first_word(rest.substr(1)).size() + 2);
+}
+
+bool is_operator(std::string_view word) { return find_operator(word) != nullptr; }
 
 Comparison equality(std::string column, std::string value) {
   if (value == table::kNullPartition) return {{std::move(column)}, scan::Operator::kNull};

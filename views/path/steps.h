@@ -24,10 +24,13 @@ struct Comparison {
   scan::Operator op = scan::Operator::kEq;
   std::vector<std::string> operands;  ///< Unescaped.
   bool is_list = false;               ///< `inlist` or `notinlist`: the one operand names a side table.
+  std::string typed;                  ///< The whole name that it is from, for messages. No part of its meaning.
 
   /// Whether it holds a column as it is against values that the path spells out.
   bool is_plain() const { return subject.operations.empty() && !is_list; }
-  bool operator==(const Comparison&) const = default;
+  bool operator==(const Comparison& other) const {
+    return subject == other.subject && op == other.op && operands == other.operands && is_list == other.is_list;
+  }
 };
 
 /// One name's comparisons, of which a row must meet any.
@@ -86,6 +89,12 @@ bool is_one_name(std::string_view typed);
 
 /// Whether the name is meant as a step, rightly or not, and not as a list of columns.
 bool is_step(std::string_view name);
+
+/// Parses a name that is comparisons, with `~or~` between them.
+Alternatives parse_filter(std::string_view name);
+/// The column and the operator of one valid comparison that has operands: `country~in~`.
+std::string_view before_operands(std::string_view comparison);
+bool is_operator(std::string_view word);
 
 /// What `column=value` asks for. The value is already unescaped.
 Comparison equality(std::string column, std::string value);

@@ -26,8 +26,10 @@ Functions   COLUMN~FUNCTION: year quarter month week day hour minute second week
             bin~100  lower upper length  cast~bigint  as~NAME
 Aggregates  @count, or COLUMN~AGGREGATE: count nulls distinct sum mean min max median p95 stddev first last
 Filters     COLUMN=VALUE, or COLUMN~OPERATOR~VALUE; join filters with / for "and", with ~or~ for "or"
+            Beside ~or~, write ~eq~: DuckDB takes a folder with = in its name for a partition
 Operators   eq ne lt le gt ge  between~A,B  in~A,B  notin~A,B  null notnull  has
-            prefix suffix contains ieq glob regex  inlist~NAME  notinlist~NAME (NAME from --with)
+            prefix suffix contains ieq glob regex  notprefix notsuffix notcontains notieq notglob notregex
+            inlist~NAME  notinlist~NAME (NAME from --with)
 Steps       @by~a,b  @sort~a,b~desc  @unique~a,b  @unique  @explode~list  @drop~a,b  @join~NAME~key
             @head~N  @tail~N  @sample~N  @null~TEXT; each makes a table of the one before it
 Shares      @shard~K~N is the Kth of N shares of about equal bytes
@@ -112,7 +114,8 @@ std::string filter_examples(const std::vector<ColumnSample>& samples, const std:
   text += example(fmt::format("{}/{}.csv", equal, columns), "equal");
   text += example(fmt::format("{}/{}.txt", at_least, number->name), "at least");
   text += example(fmt::format("{}/{}~notnull/{}.tsv", equal, number->name, columns), "both");
-  text += example(fmt::format("{}~or~{}/{}.jsonl", equal, at_least, columns), "either");
+  // DuckDB would take the folder for a partition if its name held `=`.
+  text += example(fmt::format("{}~eq~{}~or~{}/{}.jsonl", label->name, label->value, at_least, columns), "either");
   text += example(fmt::format("{}/.meta/count", equal), "how many rows match");
   text += example(fmt::format("{}/{}.meta", equal, columns), "what that query reads and skips");
   return text;

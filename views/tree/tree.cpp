@@ -10,6 +10,7 @@
 #include "views/output/preview.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 #include "views/stream/kept_results.h"
 #include "views/stream/producer.h"
 #include "views/tree/entry_cache.h"
@@ -38,7 +39,7 @@ Names descend_to_last(Location& location, Names names) {
 /// The names below `.meta/`, which is the only folder that descend() leaves.
 Names below_meta(const Location& location, Names left) {
   location.require_table(left.front());
-  if (left.front() != kMetaFolder) not_found("unknown folder or step '{}'", left.front());
+  if (left.front() != kMetaFolder) not_found("unknown folder or step '{}'{}", left.front(), slip_hint(left.front()));
   return left.subspan(1);
 }
 

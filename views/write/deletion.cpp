@@ -12,6 +12,7 @@
 #include "core/parquet/write/kept_keys.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 #include "views/path/steps.h"
 #include "views/write/sources.h"
 
@@ -32,7 +33,7 @@ void check_filters(std::string_view filters) {
     if (names.empty()) not_found("it needs a filter, such as user_id=7");
     Steps steps;
     for (const std::string_view name : names) {
-      if (!is_filter_step(name)) not_found("'{}' is not a filter, such as user_id=7", name);
+      if (!is_filter_step(name)) not_found("'{}' is not a filter, such as user_id=7{}", name, slip_hint(name));
       steps.add(name);
     }
   } catch (const Error& error) {
@@ -132,6 +133,7 @@ class Deleter {
   }
 
   Deletion run(const exec::TakeProgress& progress) && {
+    std::ranges::for_each(matching_.selection.notes, note_);
     exec::read_in_order(
         io_, *matching_.rows, [this](const Batch& batch) { add_matches(batch); }, progress);
     end_file();

@@ -12,6 +12,7 @@
 #include "core/value/parse/ddl.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 #include "views/tree/location.h"
 
 namespace parquetfs::views {
@@ -22,7 +23,8 @@ std::vector<std::string> follow_select(std::string_view select, const std::funct
   const std::vector<std::string_view> names = split_path(select);
   size_t entered = 0;
   while (entered < names.size() && enter(names[entered])) ++entered;
-  if (entered + 1 < names.size()) not_found("--select: unknown folder or step '{}'", names[entered]);
+  if (entered + 1 < names.size())
+    not_found("--select: unknown folder or step '{}'{}", names[entered], slip_hint(names[entered]));
   if (entered == names.size()) return {std::string(kAllColumns)};
   const std::vector<std::string_view> columns = split(names.back(), ",");
   if (std::ranges::count(columns, "") > 0) not_found("--select: a column's name is missing in '{}'", names.back());
@@ -164,6 +166,7 @@ exec::RowsPtr TextTable::rows(std::string_view select, const std::string& spill_
   };
   const std::vector<std::string> columns = follow_select(select, take_step);
   TableQuery bound = selection.bind(io_, columns, Output::kParquet);
+  std::ranges::for_each(selection.notes, std::cref(note_));
   const std::vector<Field> fields = prepare_written_fields(bound);
   std::vector<Field> scanned(bound.query.columns.size());
   std::ranges::transform(bound.query.columns, scanned.begin(), [](const scan::ColumnRef& column) {

@@ -159,6 +159,7 @@ WriteTotals WriteJob::delete_rows() {
 
 void WriteJob::open_table() {
   const TableSource source(io_, sources_, options_.select, remote_store_);
+  std::ranges::for_each(source.selection.notes, note_);
   refuse_loss_of_source(source, destination_, options_.allow_fewer_rows);
   destination_.kept = keep_for_lost_columns(source, destination_);
   options_.replaces_source = replaces_source(source, destination_);
