@@ -43,8 +43,8 @@ TEST_F(TreeTest, ListsViewsAndRealFoldersButNoParts) {
   EXPECT_EQ(folders("day~gt~1"), (table::Strings{".meta/", "day=02/", "day=10/"}));
   EXPECT_EQ(folders("@head~1"), table::Strings{".meta/"});
   EXPECT_EQ(ls(".meta"), (table::Strings{"advice.txt", "columns.csv", "count", "errors.log", "files/", "files.csv",
-                                         "layout.svg", "layout.txt", "profile.csv", "row_groups.csv", "schema.json",
-                                         "schema.txt", "summary/", "values/"}));
+                                         "layout.svg", "layout.txt", "profile.csv", "row_groups.csv", "schema.ddl",
+                                         "schema.json", "schema.txt", "summary/", "values/"}));
   EXPECT_EQ(ls("day=2/.meta/files"), table::Strings{"day=02/"});
   EXPECT_EQ(std::ranges::count(ls(".meta/files/day=02/part-0.parquet"), "footer.json"), 1);
 }
@@ -78,8 +78,8 @@ TEST_F(TreeTest, AWalkEndsAndEveryListedFileReads) {
   put("t/a/k=1/named.parquet");
   link("t/a/up", "..");
   link("t/a/k=1/j=loop", "..");
-  // Three tables of 4 views, 13 reports and 8 on their file. Two also have 4 names for the partition column.
-  EXPECT_EQ(read_everything(""), 3 * (4 + 13 + 8) + 2 * 4);
+  // Three tables of 4 views, 14 reports and 8 on their file. Two also have 4 names for the partition column.
+  EXPECT_EQ(read_everything(""), 3 * (4 + 14 + 8) + 2 * 4);
 }
 
 TEST_F(TreeTest, NoNameReachesAFileOutsideTheSource) {

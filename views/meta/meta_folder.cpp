@@ -45,6 +45,7 @@ struct ColumnFolder {
 };
 
 const std::initializer_list<SchemaReport> kSchemaReports = {
+    {"schema.ddl", schema_ddl},
     {"schema.json", schema_json},
     {"schema.txt", schema_text},
 };

@@ -26,6 +26,8 @@ exec::RowsPtr profile_report(const IoContext& io, const Selection& selection);
 /// The merged columns of the selected files, then the files that differ from them.
 std::string schema_text(const IoContext& io, const Selection& selection);
 std::string schema_json(const IoContext& io, const Selection& selection);
+/// The columns of `@all` as `--schema` takes them, one a line. Throws, naming the column, if it cannot state one.
+std::string schema_ddl(const IoContext& io, const Selection& selection);
 
 /// The ranges of the row groups, drawn.
 std::string layout_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection);

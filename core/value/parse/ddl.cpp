@@ -245,13 +245,13 @@ std::string ddl_type(const Type& type) {
 
 std::string ddl_fields(std::span<const Field> fields) {
   std::string ddl;
-  for (const Field& field : fields) {
-    ddl += fmt::format("{}{} {}", ddl.empty() ? "" : ", ", ddl_name(field.name), ddl_type(field.type));
-  }
+  for (const Field& field : fields) ddl += (ddl.empty() ? "" : ", ") + column_ddl(field);
   return ddl;
 }
 
 }  // namespace
+
+std::string column_ddl(const Field& column) { return ddl_name(column.name) + " " + ddl_type(column.type); }
 
 std::string single_quoted(std::string_view text) { return enclosed_in('\'', text, R"('\'')"); }
 

@@ -25,6 +25,9 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 /// The text as one word of a shell's command.
 std::string single_quoted(std::string_view text);
 
+/// One column as parse_ddl() takes it: "`first name` string".
+std::string column_ddl(const Field& column);
+
 /// What to type after `--schema`, in a shell, for these columns.
 std::string schema_argument(std::span<const Field> columns);
 

@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/parquet/read/binding.h"
+#include "core/value/parse/ddl.h"
 #include "core/value/print/json_writer.h"
 #include "views/meta/report/plain_text.h"
 #include "views/meta/reports.h"
+#include "views/output/written_fields.h"
 #include "views/path/columns.h"
 
 namespace parquetfs::views {
@@ -132,7 +135,31 @@ void write_difference(JsonWriter& json, const table::Snapshot& snapshot, std::st
   });
 }
 
+/// The parser itself is asked, so that no line can be printed which it would refuse.
+std::string checked_ddl(const Field& column) {
+  std::string ddl = column_ddl(column);
+  try {
+    if (ddl.find('\0') != std::string::npos) unsupported("no argument can hold the NUL byte in a name");
+    parse_ddl(ddl);
+  } catch (const Error& error) {
+    throw Error(Fault::kUnsupported, "--schema cannot state it: " + error.cause()).in_column(one_line(column.name));
+  }
+  return ddl;
+}
+
 }  // namespace
+
+std::string schema_ddl(const IoContext& io, const Selection& selection) {
+  TableQuery bound = selection.bind(io, {{std::string(kAllColumns)}}, Output::kParquet);
+  std::set<std::string> names;
+  std::string text;
+  for (const Field& column : prepare_written_fields(bound)) {
+    if (!names.insert(column.name).second)
+      throw Error(Fault::kUnsupported, "--schema cannot state two columns of one name").in_column(column.name);
+    add_item(text, checked_ddl(column), ",\n");
+  }
+  return text + "\n";
+}
 
 std::string schema_text(const IoContext& io, const Selection& selection) {
   const table::Snapshot& snapshot = *selection.snapshot;
