@@ -54,7 +54,7 @@ def only_fix(text, title):
     """The options of the command of the only finding, which must have that in its title."""
     (found,) = re.findall(r"^\d+\. (.*)$", text, re.MULTILINE)
     assert title in found
-    (words,) = commands(text)
+    (words,) = commands(text.partition("All in one")[0])
     return dict(zip(words[3::2], words[4::2], strict=True))
 
 

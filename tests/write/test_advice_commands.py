@@ -1,4 +1,4 @@
-"""The command that `advice.txt` prints under a finding removes that finding, and keeps the rows."""
+"""The command that `advice.txt` prints under a finding removes that finding, and the last removes them all."""
 
 import os
 import random
@@ -27,10 +27,14 @@ def findings(parquetfs, table, steps):
     return {block.split("\n")[0]: block.split("\n")[-1].strip() for block in blocks}
 
 
+def run_in_shell(parquetfs, command, folder):
+    path = f"{parquetfs.path.parent}:{os.environ['PATH']}"
+    subprocess.run(["bash", "-c", command], cwd=folder, env={**os.environ, "PATH": path}, check=True)
+
+
 def assert_advice_works(parquetfs, table, steps, words):
     (command,) = (command for title, command in findings(parquetfs, table, steps).items() if words in title)
-    path = f"{parquetfs.path.parent}:{os.environ['PATH']}"
-    subprocess.run(["bash", "-c", command], cwd=table.parent, env={**os.environ, "PATH": path}, check=True)
+    run_in_shell(parquetfs, command, table.parent)
     fixed = table.with_name(f"{table.stem}-fixed")
     assert not [title for title in findings(parquetfs, fixed, steps) if words in title]
     assert sorted(parquetfs.lines(fixed, "@all.csv")) == sorted(parquetfs.lines(table, "@all.csv"))
@@ -60,3 +64,57 @@ def test_sorting_and_bloom_filters_leave_few_row_groups(parquetfs, tmp_path):
         assert report["rows"] > 0
         assert report["row_groups"]["total"] == 50
         assert report["row_groups"]["read"] <= 4
+
+
+def follow_advice(parquetfs, table, steps=""):
+    """Runs the last line. Returns the advice, and the table that it made."""
+    advice = parquetfs.cat(table, f"{steps}.meta/advice.txt").decode()
+    run_in_shell(parquetfs, advice.splitlines()[-1], table.parent)
+    return advice, table.with_name(f"{table.stem}-fixed")
+
+
+def assert_one_command_is_enough(parquetfs, table, steps=""):
+    advice, fixed = follow_advice(parquetfs, table, steps)
+    assert parquetfs.lines(fixed, f"{steps}.meta/advice.txt") == ["nothing to fix"], advice
+    rows = "event_id,event_date,country,user_id.csv"
+    assert sorted(parquetfs.lines(fixed, rows)) == sorted(parquetfs.lines(table, rows))
+    return advice
+
+
+def test_the_last_command_fixes_every_finding(parquetfs, tmp_path):
+    pq.write_table(events(120_000), tmp_path / "t.parquet", row_group_size=20_000, compression="none")
+    advice = assert_one_command_is_enough(parquetfs, tmp_path / "t.parquet")
+    assert "\n3. " in advice
+    assert "event_id loses its order" in advice
+    assert "Cannot be combined" not in advice
+
+
+def test_the_last_command_merges_partitions_and_row_groups(parquetfs, tmp_path):
+    table = events(40_000).append_column("shop", [[row % 40 for row in range(40_000)]])
+    pq.write_to_dataset(table, tmp_path / "t", partition_cols=["shop"], row_group_size=200, compression="none")
+    advice = assert_one_command_is_enough(parquetfs, tmp_path / "t")
+    assert "Too many partitions" in advice
+    assert "Row groups are too small" in advice
+
+
+def test_two_orders_cannot_be_combined(parquetfs, tmp_path):
+    pq.write_table(events(120_000), tmp_path / "t.parquet", row_group_size=10_000)
+    advice = assert_one_command_is_enough(parquetfs, tmp_path / "t.parquet", "event_date=2026-10-01/country=IE/")
+    assert "country will be sorted only within each value of event_date" in advice
+
+
+def test_a_bloom_filter_leaves_the_order_to_another_column(parquetfs, tmp_path):
+    pq.write_table(table := events(120_000), tmp_path / "t.parquet", row_group_size=10_000)
+    steps = f"event_date~lt~2026-03-01/user_id~in~{','.join(table['user_id'][:40].to_pylist())}/"
+    advice, _ = follow_advice(parquetfs, tmp_path / "t.parquet", steps)
+    assert "--sort-by event_date,user_id,event_id --bloom user_id" in advice.splitlines()[-1]
+    assert "Cannot be combined" not in advice
+
+
+def test_types_that_clash_are_kept_as_text(parquetfs, tmp_path):
+    (table := tmp_path / "t").mkdir()
+    for number, value in enumerate([7, "a"]):
+        pq.write_table(pa.table({"id": [number], "it's": [value]}), table / f"part-{number}.parquet")
+    _, fixed = follow_advice(parquetfs, table)
+    assert pq.read_table(fixed).to_pydict() == {"id": [0, 1], "it's": ["7", "a"]}
+    assert parquetfs.lines(fixed, ".meta/advice.txt") == ["nothing to fix"]

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/table/table_log.h"
+#include "core/value/parse/ddl.h"
 #include "views/meta/report/plain_text.h"
 #include "views/path/names.h"
 
@@ -119,6 +120,9 @@ std::string write_options(const Rewrite& rewrite) {
                         list_option("--sort-by", rewrite.sort_by) + list_option("--bloom", rewrite.bloom);
   if (rewrite.row_group_rows != 0) options += fmt::format(" --row-group-rows {}", rewrite.row_group_rows);
   if (rewrite.names_compression) options += " --compression zstd";
+  std::string ddl;
+  for (const Field& column : rewrite.schema) add_item(ddl, column_ddl(column));
+  if (!ddl.empty()) options += " --schema " + shell_word(ddl);
   return options;
 }
 
@@ -182,19 +186,14 @@ namespace {
 constexpr uint64_t kTrivialFileBytes = uint64_t{256} * 1024;
 constexpr size_t kMostFindings = 20;
 
-Findings find_all(const IoContext& io, const SelectedGroups& groups, const TableFacts& facts,
-                  const Selection& selection) {
-  if (facts.rows == 0 || (facts.files.size() == 1 && facts.file_bytes < kTrivialFileBytes)) return {};
-  const bool filters_rows = selection.filters_rows();
-  const TableQuery bound = filters_rows ? selection.bind(io) : TableQuery{groups.snapshot};
-  Subject subject{io, facts, bound, filters_rows};
-  if (selection.steps.filters.empty() && !selection.steps.shard) {
-    subject.as_is = rewrite_as_is(facts);
-  } else {
-    // A fix rewrites all of the table, whose order the few row groups that a filter leaves may not show.
-    const auto whole = select_groups(io, {selection.snapshot});
-    subject.as_is = rewrite_as_is(TableFacts(io, *whole));
-  }
+Rewrite table_as_is(const IoContext& io, const TableFacts& facts, const Selection& selection) {
+  if (selection.steps.filters.empty() && !selection.steps.shard) return rewrite_as_is(facts);
+  // A fix rewrites all of the table, whose order the few row groups that a filter leaves may not show.
+  const auto whole = select_groups(io, {selection.snapshot});
+  return rewrite_as_is(TableFacts(io, *whole));
+}
+
+Findings find_all(const Subject& subject) {
   Findings findings;
   for (const auto advise : {advise_on_order, advise_on_sizes, advise_on_bloom_filters, advise_on_statistics,
                             advise_on_encodings, advise_on_schemas}) {
@@ -205,7 +204,16 @@ Findings find_all(const IoContext& io, const SelectedGroups& groups, const Table
   return findings;
 }
 
-std::string findings_text(const IoContext& io, const Findings& findings, const table::Snapshot& snapshot) {
+/// Its last line is the one command to run.
+std::string findings_text(const IoContext& io, const TableFacts& facts, const Selection& selection) {
+  if (facts.rows == 0 || (facts.files.size() == 1 && facts.file_bytes < kTrivialFileBytes)) return {};
+  const bool filters_rows = selection.filters_rows();
+  const TableQuery bound = filters_rows ? selection.bind(io) : TableQuery{facts.groups->snapshot};
+  const Subject subject{io, facts, bound, filters_rows, table_as_is(io, facts, selection)};
+  const Findings findings = find_all(subject);
+  if (findings.empty()) return {};
+
+  const table::Snapshot& snapshot = *selection.snapshot;
   const std::string command = write_command(io, snapshot);
   std::string text;
   for (size_t i = 0; i < std::min(findings.size(), kMostFindings); ++i) {
@@ -218,7 +226,12 @@ std::string findings_text(const IoContext& io, const Findings& findings, const t
   }
   if (has_versions(snapshot))
     text += "\nEach command makes a plain Parquet copy of the table's current rows, without its log or history.\n";
-  return text;
+  const CombinedFix combined = combine_fixes(subject, findings);
+  const std::string last_line = fmt::format("     {}{}\n", command, write_options(combined.rewrite));
+  if (findings.size() == 1 && text.ends_with(last_line)) return text;
+  text += "\nAll in one: run only this command.\n";
+  for (const std::string& remark : combined.remarks) text += fmt::format("   {}\n", remark);
+  return text + last_line;
 }
 
 }  // namespace
@@ -226,7 +239,7 @@ std::string findings_text(const IoContext& io, const Findings& findings, const t
 std::string advice_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection) {
   const auto turn = io.take_turn();
   const TableFacts facts(io, groups);
-  const Findings findings = find_all(io, groups, facts, selection);
+  const std::string findings = findings_text(io, facts, selection);
   const size_t unreadable = groups.files.size() - facts.files.size();
   if (findings.empty() && unreadable == 0) return "nothing to fix\n";
 
@@ -236,7 +249,7 @@ std::string advice_text(const IoContext& io, const SelectedGroups& groups, const
   if (groups.has_deletes()) text += "These are the stored rows, deleted ones included.\n";
   if (unreadable > 0)
     text += fmt::format("Not judged: {} that cannot be read. See check.txt.\n", counted(unreadable, "file"));
-  return findings.empty() ? text : text + findings_text(io, findings, *selection.snapshot);
+  return text + findings;
 }
 
 }  // namespace parquetfs::views

@@ -80,6 +80,7 @@ struct Rewrite {
   std::vector<std::string> bloom;
   uint64_t row_group_rows = 0;  ///< 0 for the default.
   bool names_compression = false;
+  std::vector<Field> schema;  ///< Empty for the table's own.
 
   /// Puts the column before the other sort keys.
   void sort_first_by(const std::string& column);
@@ -104,6 +105,8 @@ struct Finding {
   std::string title;
   std::vector<std::string> lines;
   Rewrite fix;
+  std::string sort_column;  ///< Set if the fix is to sort by that column first.
+  bool has_clash = false;   ///< A column's types differ so that the table cannot be read as it is.
 };
 using Findings = std::vector<Finding>;
 
@@ -137,6 +140,9 @@ struct Affected {
 /// A column's name, fit for a line of a report.
 std::string shown_name(std::string_view column);
 
+/// Whether a column whose ranges are about to overlap would then lack a Bloom filter.
+bool needs_bloom_once_unsorted(const ColumnFacts& column);
+
 // Each family of findings has a file of its own.
 void advise_on_order(const Subject& subject, Findings& findings);
 void advise_on_sizes(const Subject& subject, Findings& findings);
@@ -144,6 +150,14 @@ void advise_on_bloom_filters(const Subject& subject, Findings& findings);
 void advise_on_statistics(const Subject& subject, Findings& findings);
 void advise_on_encodings(const Subject& subject, Findings& findings);
 void advise_on_schemas(const Subject& subject, Findings& findings);
+
+/// One rewrite for all of the findings. Each of theirs starts from the table as it is, and so undoes the others.
+struct CombinedFix {
+  Rewrite rewrite;
+  std::vector<std::string> remarks;  ///< What it cannot do, and what it does that no finding asked for.
+};
+
+CombinedFix combine_fixes(const Subject& subject, const Findings& findings);
 
 /// `.meta/advice.txt`: what makes the selected row groups slow to read, largest gain first, and how to fix it.
 std::string advice_text(const IoContext& io, const SelectedGroups& groups, const Selection& selection);

@@ -113,13 +113,18 @@ bool is_named_as_key(const ColumnFacts& column) {
          std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
+bool is_of_key_type(const ColumnFacts& column) {
+  const Kind kind = column.type.kind;
+  return kind == Kind::kInt || kind == Kind::kString || kind == Kind::kBinary || kind == Kind::kUuid;
+}
+
+/// Indices into a dictionary of a few thousand values take less than two bytes each.
+bool has_many_values(const ColumnFacts& column) { return column.chunks.bytes >= 2 * column.values; }
+
 /// Whether single values are looked up in it, which neither min/max nor a small dictionary can rule out.
 bool wants_filter(const Subject& subject, const ColumnFacts& column) {
-  const Kind kind = column.type.kind;
-  if (kind != Kind::kInt && kind != Kind::kString && kind != Kind::kBinary && kind != Kind::kUuid) return false;
-  // Indices into a dictionary of a few thousand values take less than two bytes each.
-  const bool has_many_values = column.chunks.bytes >= 2 * column.values;
-  if (column.chunks.count < 4 || !has_many_values || column.overlap.value_or(0) <= 0.5) return false;
+  if (!is_of_key_type(column) || !has_many_values(column)) return false;
+  if (column.chunks.count < 4 || column.overlap.value_or(0) <= 0.5) return false;
   if (!subject.filters_rows) return is_named_as_key(column);
   return std::ranges::any_of(subject.tests_of(column),
                              [](const scan::Predicate* test) { return test->only_values().has_value(); });
@@ -139,6 +144,11 @@ Finding missing_filter(const Subject& subject, const ColumnFacts& column) {
 }
 
 }  // namespace
+
+bool needs_bloom_once_unsorted(const ColumnFacts& column) {
+  // A serial number takes little room only while it is in order.
+  return is_of_key_type(column) && is_named_as_key(column) && (column.counts_rows || has_many_values(column));
+}
 
 void advise_on_bloom_filters(const Subject& subject, Findings& findings) {
   uint64_t bytes_read = 0;
@@ -342,6 +352,7 @@ void advise_on_schemas(const Subject& subject, Findings& findings) {
     if (text.empty()) continue;
     const bool clashes = find_unreadable(field.type) != nullptr;
     if (clashes) finding.gain = UINT64_MAX;
+    finding.has_clash = finding.has_clash || clashes;
     if (++differing > kMostDifferences) continue;
     finding.lines.push_back(fmt::format("{}: {}.{}", shown_name(field.name), text,
                                         clashes ? " No type holds them all, so a rewrite cannot keep it." : ""));

@@ -137,6 +137,7 @@ Finding overlap_finding(const Subject& subject, const ColumnFacts& column, uint6
                                         counted(facts.row_groups, "row group"))},
                   .fix = subject.as_is};
   finding.fix.sort_first_by(column.name);
+  finding.sort_column = column.name;
   return finding;
 }
 
