@@ -75,6 +75,7 @@ constexpr const char* kExamples = R"(Examples:
   parquetfs mount events /table
   cat /table/@help.txt
   cat /table/country=IE/amount~gt~100/user_id,amount.csv
+  parquetfs why /table/contry=IE/amount.csv
   parquetfs cat events @head~10/@all.jsonl
   parquetfs write events.csv events --sort-by event_date
 
@@ -222,12 +223,18 @@ void add_read_options(CLI::App& app, Command& command) {
   app.footer("Every option also works as -o name=value,name=value.");
 }
 
+void add_listing_options(CLI::App& app, Command& command) {
+  add_choice(app, "--list", command.listed, {{"all", views::Listed::kAll}, {"rows", views::Listed::kRows}},
+             "List the usual names (default), or only each table's @all.csv, for grep -r");
+  add_read_options(app, command);
+}
+
 void add_mount_options(CLI::App& app, Command& command) {
   app.add_flag("-f,--foreground", command.foreground, "Stay in the foreground and log to standard error");
   app.add_flag("--allow-other", command.allow_other, "Let other users read the mount");
   const auto tolerate = [&app] { app.allow_extras(); };
   app.add_flag_callback("--sloppy", tolerate, "Ignore unknown options, as mount -s does");
-  add_read_options(app, command);
+  add_listing_options(app, command);
 }
 
 void add_parsed(CLI::App& app, const char* name, const char* form, const std::function<void(const std::string&)>& set,
@@ -330,7 +337,8 @@ constexpr CommandSyntax kCommands[] = {
     {"mount", "SOURCE... DIR", "Mount read-only on an empty folder", 1, 2, SIZE_MAX, add_mount_options, run_mount},
     {"unmount", "DIR", "Remove a mount", 0, 1, 1, nullptr, run_unmount},
     {"cat", "SOURCE... [PATH]", "Print a view, with no mount", 1, 1, SIZE_MAX, add_read_options, run_cat},
-    {"ls", "SOURCE [PATH]", "List a folder, with no mount", 1, 1, 2, add_read_options, run_ls},
+    {"ls", "SOURCE [PATH]", "List a folder, with no mount", 1, 1, 2, add_listing_options, run_ls},
+    {"why", "[PATH]", "Say why a path in a mount fails, or what failed last", 0, 0, 1, nullptr, run_why},
     {"write", "SOURCE... DEST", "Write tables, CSV or JSON Lines as a well laid-out Parquet table", 1, 2, SIZE_MAX,
      add_write_options, run_write},
 };

@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/base/runtime.h"
 #include "fs/fuse/mount_point.h"
+#include "views/tree/tree.h"
 #include "views/write/write_options.h"
 
 namespace parquetfs::fs {
@@ -24,8 +25,10 @@ struct Command {
   views::WriteOptions write;
   LogTarget log;
   Sizes sizes = Sizes::kLazy;
+  views::Listed listed = views::Listed::kAll;
   bool foreground = false;
   bool allow_other = false;
+  bool is_quiet = false;  ///< As mount(8) is, even on a terminal.
 };
 
 /// Throws Fault::kUsage. `--help` and `--version` are printed, and end the process.
@@ -39,6 +42,7 @@ void run_cat(const Command& command);
 void run_ls(const Command& command);
 void run_mount(const Command& command);
 void run_unmount(const Command& command);
+void run_why(const Command& command);
 void run_write(const Command& command);
 
 struct OptionSpec {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <optional>
 
@@ -20,6 +21,7 @@
 #include "fs/fuse/filesystem.h"
 #include "fs/fuse/mount_point.h"
 #include "fs/fuse/session.h"
+#include "views/meta/report/plain_text.h"
 
 namespace parquetfs::fs {
 namespace {
@@ -114,6 +116,47 @@ size_t arenas_for(const ReadOptions& options) {
   return std::min(std::min(options.threads, usable_cores()) / 2, options.memory / kMountBudgetPerArena);
 }
 
+/// The mount point as it was typed, unless that starts from the folder that the mount covers.
+std::string typed_folder(const Command& command, const std::string& folder) {
+  if (starting_folder() == folder) return folder;
+  std::string typed = command.target;
+  while (typed.ends_with('/')) typed.pop_back();
+  return typed.starts_with('-') || typed.starts_with('~') ? "./" + typed : typed;
+}
+
+/// The root, or one of the first folders in it, as "" or "/name". It is only for an example, so it looks no further.
+std::optional<std::string> find_example_table(views::Tree& tree) {
+  constexpr size_t kFoldersTried = 3;
+  const auto is_table = [&](const std::string& path) {
+    try {
+      tree.resolve(path + "/@head~1");
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  if (is_table("")) return "";
+  try {
+    const std::vector<views::ListedName> names = tree.list("");
+    for (const views::ListedName& listed : std::span(names).first(std::min(names.size(), kFoldersTried))) {
+      if (is_table("/" + listed.name)) return "/" + listed.name;
+    }
+  } catch (const Error& error) {
+    log(LogLevel::kWarning, error.what());
+  }
+  return std::nullopt;
+}
+
+std::string what_to_try(views::Tree& tree, const std::string& folder) {
+  const auto word = [&](const std::string& path) { return views::shell_word(folder + path, "~"); };
+  std::string commands = fmt::format("`ls {}`, to find a table", word(""));
+  if (const std::optional<std::string> table = find_example_table(tree)) {
+    commands = fmt::format("`ls {}`, `cat {}` or `cat {}`", word(""), word(*table + "/@head~5/@all.table"),
+                           word(*table + "/@help.txt"));
+  }
+  return fmt::format("Try {}.\nIf a path fails, `parquetfs why` gives the reason.\n", commands);
+}
+
 }  // namespace
 
 void run_mount(const Command& command) {
@@ -131,11 +174,14 @@ void run_mount(const Command& command) {
   views::Tree tree(runtime, command.sources);
   tree.check_source();
   if (command.allow_other) tree.follow_permissions();
-  Filesystem filesystem(tree, command.sizes, command.allow_other);
+  Filesystem filesystem(tree, command.sizes, command.listed, command.allow_other);
+  const bool is_watched = !command.is_quiet && isatty(STDOUT_FILENO) != 0;
+  const std::string hint = is_watched ? what_to_try(tree, typed_folder(command, folder)) : "";
   leave_on_signals();
   {
     const Session session(runtime, filesystem, folder, kernel_options(command), [] { sem_post(&time_to_leave); });
     log(LogLevel::kInfo, fmt::format("mounted {} on {}", table::shown_source(command.sources.front()), folder));
+    if (is_watched) dprintf(STDOUT_FILENO, "%s", hint.c_str());
     if (daemon) daemon->report_ready();
     while (sem_wait(&time_to_leave) != 0) continue;
   }

@@ -107,7 +107,8 @@ void run_mount_helper(const std::vector<std::string>& arguments) {
   const bool fake = flags.find('f') != std::string::npos;
   if (sloppy) words.emplace_back("--sloppy");
   words.insert(words.end(), {"--", arguments[0], arguments[1]});
-  const Command command = parse_command_line(words);
+  Command command = parse_command_line(words);
+  command.is_quiet = true;
   if (!fake) run_command(command);
 }
 

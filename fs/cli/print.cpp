@@ -92,7 +92,7 @@ void run_ls(const Command& command) {
     lines = command.target + "\n";
   } else {
     tree.check_folder(path);
-    for (const views::ListedName& listed : tree.list(path))
+    for (const views::ListedName& listed : tree.list(path, command.listed))
       lines.append(listed.name).append(listed.is_folder ? "/\n" : "\n");
   }
   Output(STDOUT_FILENO).print(lines);

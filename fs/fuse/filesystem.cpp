@@ -25,18 +25,6 @@ int errno_of(Fault fault) {
   }
 }
 
-Error as_error(const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return {Fault::kIo, "out of memory"};
-  } catch (const std::exception& error) {
-    return {Fault::kIo, error.what()};
-  }
-}
-
 /// There is no end to the names that can be looked up, and the kernel forgets none until it is short of memory.
 /// Returns false if the kernel is too old for this way of asking.
 bool prune_old_nodes(Filesystem& fs) {
@@ -56,10 +44,13 @@ void drop_names_of_old_files(Filesystem& fs) {
 
 }  // namespace
 
-int Filesystem::report(std::string_view path, const std::exception_ptr& failure) noexcept {
+int Filesystem::report(std::string_view path, std::optional<uid_t> user, const std::exception_ptr& failure) noexcept {
   try {
     const Error error = as_error(failure);
-    if (error.fault() != Fault::kCancelled) tree.report(path, error);
+    if (error.fault() != Fault::kCancelled) {
+      tree.report(path, error);
+      if (user) latest.set(*user, {.path = std::string(path), .reason = error.what()});
+    }
     return errno_of(error.fault());
   } catch (const std::bad_alloc&) {
     return ENOMEM;

@@ -11,33 +11,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 
 #include "core/base/system.h"
+#include "views/meta/report/plain_text.h"
 
 namespace parquetfs::fs {
 namespace {
 
-/// Whether the topmost mount on `folder` is one of ours.
-bool holds_parquetfs(const std::string& folder) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
-  if (!table) system_failure("/proc/self/mounts");
-  bool ours = false;
-  mntent mount{};
-  std::string line(size_t{16} * PATH_MAX, '\0');
-  while (getmntent_r(table.get(), &mount, line.data(), static_cast<int>(line.size())) != nullptr) {
-    if (folder == mount.mnt_dir) ours = std::string_view(mount.mnt_type) == "fuse.parquetfs";
-  }
-  return ours;
-}
-
-bool is_dead_mount(const std::string& folder) {
-  struct statfs ignored {};
-  return statfs(folder.c_str(), &ignored) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
-}
+bool holds_parquetfs(const std::string& folder) { return std::ranges::count(parquetfs_mounts(), folder) > 0; }
 
 bool is_empty_folder(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
@@ -47,10 +33,6 @@ bool is_empty_folder(const std::string& folder) {
     if (name != "." && name != "..") return false;
   }
   return true;
-}
-
-bool is_within(const std::string& path, const std::string& folder) {
-  return (path + "/").starts_with(folder == "/" ? folder : folder + "/");
 }
 
 void unmount_as_user(const std::string& folder, bool lazily) {
@@ -72,10 +54,35 @@ std::string real_path(std::string path) {
   return path;
 }
 
-void check_mount_point(const std::string& folder, const std::vector<std::string>& sources) {
-  if (is_dead_mount(folder)) {
-    refused("{0} holds a dead mount, whose process has gone; remove it with `parquetfs unmount {0}`", folder);
+bool is_within(const std::string& path, const std::string& folder) {
+  return (path + "/").starts_with(folder == "/" ? folder : folder + "/");
+}
+
+std::vector<std::string> parquetfs_mounts() {
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
+  if (!table) system_failure("/proc/self/mounts");
+  std::vector<std::string> folders;
+  mntent mount{};
+  std::string line(size_t{16} * PATH_MAX, '\0');
+  while (getmntent_r(table.get(), &mount, line.data(), static_cast<int>(line.size())) != nullptr) {
+    std::erase(folders, mount.mnt_dir);
+    if (std::string_view(mount.mnt_type) == "fuse.parquetfs") folders.emplace_back(mount.mnt_dir);
   }
+  return folders;
+}
+
+bool is_dead_mount(const std::string& folder) {
+  struct statfs ignored {};
+  return statfs(folder.c_str(), &ignored) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
+}
+
+std::string dead_mount_advice(const std::string& folder) {
+  return fmt::format("{} holds a dead mount, whose process has gone; remove it with `parquetfs unmount {}`",
+                     views::one_line(folder), views::shell_word(folder));
+}
+
+void check_mount_point(const std::string& folder, const std::vector<std::string>& sources) {
+  if (is_dead_mount(folder)) refused("{}", dead_mount_advice(folder));
   if (holds_parquetfs(folder)) refused("{} is busy: a table is already mounted there", folder);
   if (!is_empty_folder(folder)) refused("cannot mount on {}: the folder is not empty", folder);
   for (const std::string& source : sources) {

@@ -14,6 +14,15 @@ inline constexpr uint32_t kReadAheadBytes = 4 << 20;
 /// The absolute path with no links in it, or `path` itself if there is no such local file.
 std::string real_path(std::string path);
 
+/// Whether `path` is `folder` or lies below it, by their spelling alone.
+bool is_within(const std::string& path, const std::string& folder);
+
+/// The folders whose topmost mount is one of ours, alive or dead.
+std::vector<std::string> parquetfs_mounts();
+
+bool is_dead_mount(const std::string& folder);
+std::string dead_mount_advice(const std::string& folder);
+
 /// Throws, with the reason, unless `sources` can be mounted on the real path `folder`.
 void check_mount_point(const std::string& folder, const std::vector<std::string>& sources);
 

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <climits>
@@ -27,6 +28,7 @@ struct Call {
   Filesystem& fs;
   const std::shared_ptr<Node> node;
   pid_t caller;
+  uid_t user;
   const Requests::Pending& pending;
   std::stop_token stop = pending.stop_token();
 };
@@ -43,16 +45,19 @@ template <typename Operation>
 void answer(fuse_req_t request, NodeId id, const Operation& operation, CallDetails details = {}) {
   Filesystem& fs = filesystem_of(request);
   const pid_t caller = fuse_req_ctx(request)->pid;
+  const uid_t user = fuse_req_ctx(request)->uid;
   // The store keeps out of the mount, but another filesystem, such as an overlay, can still lead back here.
   if (is_own_thread(caller) && !fs.kernel.sought_by(caller)) return void(fuse_reply_err(request, ENOENT));
   const Requests::Pending pending(fs.requests, request, id, details.read_ahead_of);
   std::string path;
   try {
-    const Call call{fs, fs.nodes.at(id), caller, pending};
+    const Call call{fs, fs.nodes.at(id), caller, user, pending};
     path = details.child != nullptr ? call.node->path_of(details.child) : call.node->path;
     operation(call);
   } catch (...) {
-    pending.reply(fuse_reply_err, fs.report(path, std::current_exception()));
+    const bool was_meant = details.child == nullptr || !is_probe(details.child);
+    pending.reply(fuse_reply_err,
+                  fs.report(path, was_meant ? std::optional(user) : std::nullopt, std::current_exception()));
   }
 }
 
@@ -114,6 +119,9 @@ void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
     info->keep_cache = 1;
     info->direct_io = opening == SizePolicy::Opening::kDirect;
     call.fs.recent_lookups.end(call.caller, id);
+    // Not at the lookup, which a prompt repeats for its folder after every command.
+    if (const auto& notes = call.node->entry.notes; !notes.empty())
+      call.fs.latest.set(call.user, {.path = call.node->path, .notes = notes});
     reply_with_handle(call, info, std::make_shared<FileHandle>(call.node, call.caller));
   });
 }
@@ -299,13 +307,14 @@ void on_access(fuse_req_t request, fuse_ino_t id, int wanted) {
   });
 }
 
-/// A folder's names as they were when it was opened, so that offsets into them hold.
+/// A folder's names as they were when it was opened, so that offsets into them hold. Null after kOpenToAsk.
 using OpenFolder = std::vector<views::ListedName>;
 
 void on_opendir(fuse_req_t request, fuse_ino_t id, fuse_file_info* info) {
   answer(request, id, [&](const Call& call) {
+    if ((info->flags & kOpenToAsk) == kOpenToAsk) return reply_with_handle<OpenFolder>(call, info, nullptr);
     call.fs.tree.check_folder(call.node->path, call.stop);
-    auto names = std::make_shared<OpenFolder>(call.fs.tree.list(call.node->path, call.stop));
+    auto names = std::make_shared<OpenFolder>(call.fs.tree.list(call.node->path, call.fs.listed, call.stop));
     names->insert(names->begin(), {{".", true}, {"..", true}});
     reply_with_handle(call, info, std::move(names));
   });
@@ -320,6 +329,7 @@ std::string listed_path(const Call& call, const std::string& name) {
 
 void on_readdir(fuse_req_t request, fuse_ino_t id, size_t room, off_t offset, fuse_file_info* info) {
   const auto folder = handle_of<OpenFolder>(info);
+  if (!folder) return void(fuse_reply_err(request, EBADF));
   answer(request, id, [&](const Call& call) {
     const OpenFolder& names = *folder;
     std::string reply(room, '\0');
@@ -334,6 +344,35 @@ void on_readdir(fuse_req_t request, fuse_ino_t id, size_t room, off_t offset, fu
       used += needed;
     }
     call.pending.reply(fuse_reply_buf, reply.data(), used);
+  });
+}
+
+User user_of(fuse_req_t request) {
+  User user{.id = fuse_req_ctx(request)->uid, .groups = std::vector<gid_t>(NGROUPS_MAX)};
+  const int count = fuse_req_getgroups(request, NGROUPS_MAX, user.groups.data());
+  user.groups.resize(static_cast<size_t>(std::clamp(count, 0, NGROUPS_MAX)));
+  user.groups.push_back(fuse_req_ctx(request)->gid);
+  return user;
+}
+
+/// Answers `parquetfs why`. Its paths start from the folder that is asked, which a bind mount may have made a root.
+void on_ioctl(fuse_req_t request, fuse_ino_t id, unsigned question, void* /*address*/, fuse_file_info* /*info*/,
+              unsigned flags, const void* input, size_t input_size, size_t /*output_size*/) {
+  const bool is_known = question == kAskOfPath || question == kAskForLatest;
+  if (!is_known || (flags & FUSE_IOCTL_DIR) == 0) return void(fuse_reply_err(request, ENOTTY));
+  const User user = user_of(request);
+  answer(request, id, [&](const Call& call) {
+    const std::string folder = call.node->path_of("");
+    Finding finding;
+    if (question == kAskOfPath) {
+      const std::string path = decode_finding({static_cast<const char*>(input), input_size}).path;
+      finding = diagnose(call.fs.tree, folder + path, user, call.stop);
+    } else if (Finding latest = call.fs.latest.of(user.id); latest.path.starts_with(folder)) {
+      finding = as_told_to(user, call.fs.tree, std::move(latest), call.stop);
+    }
+    finding.path.erase(0, folder.size());
+    const FindingBytes bytes = encode_finding(finding);
+    call.pending.reply(fuse_reply_ioctl, 0, bytes.data(), bytes.size());
   });
 }
 
@@ -360,6 +399,7 @@ fuse_lowlevel_ops filesystem_operations() {
   operations.opendir = on_opendir;
   operations.readdir = on_readdir;
   operations.releasedir = release_handle<OpenFolder>;
+  operations.ioctl = on_ioctl;
   operations.statfs = on_statfs;
   operations.init = on_init;
   operations.open = on_open;

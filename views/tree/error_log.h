@@ -17,6 +17,8 @@ class ErrorLog {
 
   /// A repeat of the latest message only renews its time.
   void add(std::string_view message);
+  /// The same for a repeat of any message that is still here, which moves to the end. Returns whether it is new.
+  bool add_once(std::string_view message);
   std::string text() const;
 
  private:
@@ -24,6 +26,9 @@ class ErrorLog {
     std::string time;
     std::string message;
   };
+
+  static Line line_of(std::string_view message);
+  void append(Line line) REQUIRES(mutex_);
 
   mutable Mutex mutex_;
   std::deque<Line> lines_ GUARDED_BY(mutex_);

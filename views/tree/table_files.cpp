@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/table/catalog/catalog.h"
 #include "core/table/plain/hive_names.h"
 #include "core/value/print/print.h"
 #include "views/meta/meta_folder.h"
@@ -153,6 +154,27 @@ std::vector<ListedName> list_location(const IoContext& io, const Location& locat
     }
   }
   if (location.has_table()) list_views(location, names);
+  return names;
+}
+
+RowNames row_names(const Location& location) {
+  RowNames names;
+  if (location.has_table()) {
+    names.sure.push_back({std::string(kAllColumns) + ".csv"});
+  } else {
+    // Each file of a folder that is no table is a table by itself.
+    for (const NameBelow& below : names_below(location.selection(), location.folder().name))
+      names.sure.push_back({below.name, true});
+  }
+  if (!location.is_top()) return names;
+  const bool is_namespace = location.listing().of == table::Listing::Of::kNamespace;
+  for (const io::FileInfo& other : location.listing().others) {
+    if (is_namespace && table::is_catalog_table(other)) {
+      names.sure.push_back({std::string(other.name()), true});
+    } else {
+      names.doubtful.emplace_back(other.name());
+    }
+  }
   return names;
 }
 

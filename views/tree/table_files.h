@@ -35,6 +35,14 @@ FileSpec table_file(const IoContext& io, const Location& location, std::string_v
 /// The names that a place shows, in no order. It may give a name twice.
 std::vector<ListedName> list_location(const IoContext& io, const Location& location);
 
+/// What a place may show of Listed::kRows.
+struct RowNames {
+  std::vector<ListedName> sure;       ///< Its `@all.csv` if it is a table, and the tables that a catalog names.
+  std::vector<std::string> doubtful;  ///< Folders that are no part of its table, and may hold others.
+};
+
+RowNames row_names(const Location& location);
+
 /// `@help.txt`: how to read this folder, with commands that work in it, made from its own columns and first rows.
 std::string help_text(const IoContext& io, const Selection& selection);
 

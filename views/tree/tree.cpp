@@ -38,7 +38,8 @@ Names descend_to_last(Location& location, Names names) {
 
 /// The names below `.meta/`, which is the only folder that descend() leaves.
 Names below_meta(const Location& location, Names left) {
-  location.require_table(left.front());
+  const bool is_in_meta = left.size() > 1 && left.front() == kMetaFolder;
+  location.require_table(is_in_meta ? fmt::format("{}/{}", kMetaFolder, left[1]) : left.front());
   if (left.front() != kMetaFolder) not_found("unknown folder or step '{}'{}", left.front(), slip_hint(left.front()));
   return left.subspan(1);
 }
@@ -66,6 +67,10 @@ bool ends_with_names(std::string_view path, std::string_view names) {
 }
 
 bool leads_to_error_log(std::string_view folder) { return folder.empty() || folder == kMetaFolder; }
+
+std::string path_below(std::string_view folder, std::string_view name) {
+  return fmt::format("{}{}{}", folder, folder.empty() ? "" : "/", name);
+}
 
 }  // namespace
 
@@ -140,6 +145,10 @@ struct Tree::State {
         entry.version += fmt::format(" {} {}", static_cast<int>(entry.access.of), entry.access.group);
       }
     }
+    entry.notes = location.selection().notes;
+    for (const std::string& note : entry.notes) {
+      if (errors.add_once("note: " + note)) log(LogLevel::kWarning, note);
+    }
     return entry;
   }
 
@@ -209,6 +218,45 @@ struct Tree::State {
     if (location.selection().needs_footers()) location.selection().check(io);
     return left.empty() ? std::nullopt : std::optional(below_meta(location, left));
   }
+
+  std::vector<ListedName> list_all(const IoContext& io, Names names) {
+    const Need need = std::ranges::count(names, kMetaFolder) > 0 ? need_of(names) : Need{table::Coverage::kChosen};
+    return along(io, names, need, [&](Location& location) {
+      const std::optional<Names> in_meta = open_folder(io, location, names);
+      return in_meta ? list_meta(io, location.selection(), *in_meta) : list_location(io, location);
+    });
+  }
+
+  RowNames row_names_at(const IoContext& io, std::string_view path) {
+    const std::vector<std::string_view> names = split_path(path);
+    return along(io, names, need_of({}), [&](Location& location) {
+      if (const Names left = descend(location, names); !left.empty()) below_meta(location, left);
+      return row_names(location);
+    });
+  }
+
+  /// A folder that cannot be read may, and stays in sight, so that whoever goes through the tree gets its error.
+  bool may_lead_to_rows(const IoContext& io, const std::string& path) {
+    try {
+      const RowNames names = row_names_at(io, path);
+      const auto leads_on = [&](const std::string& name) { return may_lead_to_rows(io, path_below(path, name)); };
+      return !names.sure.empty() || std::ranges::any_of(names.doubtful, leads_on);
+    } catch (const Error& error) {
+      if (error.fault() == Fault::kCancelled) throw;
+      return true;
+    }
+  }
+
+  std::vector<ListedName> list_rows(const IoContext& io, std::string_view path) {
+    RowNames names = row_names_at(io, path);
+    std::vector<char> is_kept(names.doubtful.size());
+    parallel_for(io, is_kept.size(),
+                 [&](size_t i) { is_kept[i] = may_lead_to_rows(io, path_below(path, names.doubtful[i])) ? 1 : 0; });
+    for (size_t i = 0; i < is_kept.size(); ++i) {
+      if (is_kept[i] != 0) names.sure.push_back({std::move(names.doubtful[i]), true});
+    }
+    return std::move(names.sure);
+  }
 };
 
 Tree::Tree(Runtime& runtime, const std::vector<std::string>& sources, std::shared_ptr<io::Store> store,
@@ -240,9 +288,10 @@ Entry Tree::resolve(std::string_view path, const std::stop_token& stop) {
   try {
     return state_->resolve(io, split_path(path));
   } catch (const Error& error) {
-    std::optional<Entry> entry = error.fault() == Fault::kNotFound || error.fault() == Fault::kCancelled
-                                     ? std::nullopt
-                                     : state_->without_source(path);
+    // The root has its error log even where it is no table.
+    const bool is_mistake = error.fault() == Fault::kNotFound && path != kMetaFolder && path != kErrorLogPath;
+    std::optional<Entry> entry =
+        is_mistake || error.fault() == Fault::kCancelled ? std::nullopt : state_->without_source(path);
     if (!entry) throw;
     return std::move(*entry);
   }
@@ -263,14 +312,17 @@ void Tree::check_folder(std::string_view path, const std::stop_token& stop) {
   });
 }
 
-std::vector<ListedName> Tree::list(std::string_view path, const std::stop_token& stop) {
+std::vector<ListedName> Tree::list(std::string_view path, Listed shown, const std::stop_token& stop) {
   const IoContext io(state_->runtime, stop);
   const std::vector<std::string_view> names = split_path(path);
-  const Need need = std::ranges::count(names, kMetaFolder) > 0 ? need_of(names) : Need{table::Coverage::kChosen};
-  std::vector<ListedName> listed = state_->along(io, names, need, [&](Location& location) {
-    const std::optional<Names> in_meta = state_->open_folder(io, location, names);
-    return in_meta ? list_meta(io, location.selection(), *in_meta) : list_location(io, location);
-  });
+  std::vector<ListedName> listed;
+  try {
+    const bool lists_rows = shown == Listed::kRows && std::ranges::count(names, kMetaFolder) == 0;
+    listed = lists_rows ? state_->list_rows(io, path) : state_->list_all(io, names);
+  } catch (const Error& error) {
+    if (path != kMetaFolder || error.fault() == Fault::kCancelled) throw;
+    listed = {{std::string(kErrorLogPath.substr(kMetaFolder.size() + 1))}};
+  }
   // Real names come first, and so hide the views that they clash with.
   std::ranges::stable_sort(listed, std::less<>(), &ListedName::name);
   listed.erase(std::ranges::unique(listed, std::equal_to<>(), &ListedName::name).begin(), listed.end());

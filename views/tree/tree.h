@@ -28,12 +28,17 @@ struct Entry {
   HeldSpec spec;
   /// A `key=value` folder that holds data. Unlike other names, these are no more than the table has.
   bool is_partition = false;
+  /// On names in the path that are valid, but look like slips.
+  std::vector<std::string> notes;
 };
 
 struct ListedName {
   std::string name;
   bool is_folder = false;
 };
+
+/// What a listing shows: all the usual names, or only a table's `@all.csv` and the folders that lead to tables.
+enum class Listed { kAll, kRows };
 
 /// The names that a mount shows and what they hold. Paths are relative, with `/` between names; the root is "".
 /// Safe from any thread. Everything throws Error, and nothing here scans rows.
@@ -57,7 +62,7 @@ class Tree {
   Entry resolve(std::string_view path, const std::stop_token& stop = {});
   /// Throws Fault::kNotFound for the mistakes in a folder's path that resolve() let through.
   void check_folder(std::string_view path, const std::stop_token& stop = {});
-  std::vector<ListedName> list(std::string_view path, const std::stop_token& stop = {});
+  std::vector<ListedName> list(std::string_view path, Listed shown = Listed::kAll, const std::stop_token& stop = {});
 
   /// What preview_text() shows of the table at the root.
   std::string preview(size_t width);

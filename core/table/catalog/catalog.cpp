@@ -79,6 +79,8 @@ std::string folder_path_of(const Identifier& name) {
   return path;
 }
 
+bool is_catalog_table(const io::FileInfo& member) { return member.version == kIsTable; }
+
 Listing list_catalog_source(const IoContext& io, const CatalogSource& source, const Earlier& earlier) {
   Catalog& catalog = *source.catalog;
   const Identifier name = identifier_of(source.path);

@@ -63,6 +63,8 @@ std::string folder_path_of(const Identifier& name);
 Listing list_catalog_source(const IoContext& io, const CatalogSource& source, const Earlier& earlier);
 /// `folder` is one of the `others` of a namespace.
 Listing list_catalog_folder(const IoContext& io, Catalog& catalog, const io::FileInfo& folder, const Earlier& earlier);
+/// Whether one of a namespace's `others` is a table, and not a namespace.
+bool is_catalog_table(const io::FileInfo& member);
 
 // For those who implement a Catalog.
 
