@@ -7,10 +7,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from mounts import PATIENCE, is_mounted, shell
+from parquet_by_hand import write_parquet
 
 DELTA = Path(__file__).resolve().parents[2] / "packaging/sample/orders"
 TABLES = ["deep/er/events", "deep/er/events/backup", "loose/a.parquet", "loose/b.parquet", "orders"]
@@ -30,7 +29,7 @@ def lake(tmp_path_factory):
     }
     for number, (name, column) in enumerate(files.items()):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table({column: [f"needle-{number}"]}), home / name)
+        write_parquet(home / name, {column: [f"needle-{number}"]})
     shutil.copytree(DELTA, home / "orders")
     (home / "notes/drafts").mkdir(parents=True)
     (home / "notes/drafts/plan.txt").write_text("needle-9")
@@ -106,7 +105,9 @@ def mount_on_terminal(parquetfs, tmp_path):
         parquetfs.output("unmount", folder)
 
 
-@pytest.mark.parametrize(("source", "name"), [*((source, "m") for source in SOURCES), ("orders", "it's $HOME/"), ("orders", ".")])
+@pytest.mark.parametrize(
+    ("source", "name"), [*((source, "m") for source in SOURCES), ("orders", "it's $HOME/"), ("orders", ".")]
+)
 def test_on_a_terminal_mount_gives_commands_that_work(mount_on_terminal, lake, tmp_path, source, name):
     first, second = mount_on_terminal(lake / source, name)
     commands = re.findall("`(.*?)`", first)

@@ -10,21 +10,20 @@ import tempfile
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from encrypted_files import KEY, keys_file, write_with_key
-from mounts import PATIENCE, PROMPTLY, need, outcome, shell
-
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can hide other mounts, or act as another user")
+from mounts import PATIENCE, PROMPTLY, outcome, shell
+from needs import need, need_root
+from parquet_by_hand import write_parquet
 
 ALICE, BOB = 64001, 64002
-ROWS = pa.table({"country": ["IE", "GB"], "amount": [1, 2]})
+ROWS = {"country": ["IE", "GB"], "amount": [1, 2]}
 
 
 @pytest.fixture
 def table(tmp_path):
     (tmp_path / "table/day=1").mkdir(parents=True)
-    pq.write_table(ROWS, tmp_path / "table/day=1/part-0.parquet")
+    write_parquet(tmp_path / "table/day=1/part-0.parquet", ROWS)
     return tmp_path / "table"
 
 
@@ -46,6 +45,8 @@ def why(parquetfs):
         os.setuid(user)
 
     def run(*path, only=None, user=0, cwd=None):
+        if only is not None:
+            need_root()
         with open(parquetfs, "rb") as program:  # The way to it may be closed to that user.
             done = subprocess.run(
                 [f"/proc/self/fd/{program.fileno()}", "why", *path],
@@ -69,7 +70,7 @@ def reason_of_cat(parquetfs, source, path, *options):
 
 def damage(numbers, folder):
     part = numbers.source / "part-0.parquet"
-    start = pq.read_metadata(part).row_group(11).column(1).data_page_offset
+    start = numbers.first_page[11]["n"]
     damaged = bytearray(part.read_bytes())
     damaged[start : start + 64] = b"\xff" * 64
     (folder / part.name).write_bytes(damaged)
@@ -145,7 +146,7 @@ def test_it_reads_to_the_end_to_find_damage(parquetfs, why, mount, numbers, tmp_
 
 
 def test_the_options_and_keys_of_the_mount_apply(why, mount, tmp_path):
-    source = write_with_key(ROWS, tmp_path / "secret.parquet")
+    source = write_with_key(pa.table(ROWS), tmp_path / "secret.parquet")
     with_keys = mount(source, *keys_file(tmp_path / "keys", {"footer": KEY}))
     (tmp_path / "keys").unlink()
     assert why(with_keys / "amount.csv")[0] == 0
@@ -156,7 +157,7 @@ def test_the_options_and_keys_of_the_mount_apply(why, mount, tmp_path):
 def test_it_tells_of_a_failure_that_has_passed(why, mount, table):
     folder = mount(table, "--refresh", "0")
     assert not (folder / "device.csv").exists()
-    pq.write_table(ROWS.append_column("device", [["a", "b"]]), table / "day=1/part-1.parquet")
+    write_parquet(table / "day=1/part-1.parquet", ROWS | {"device": ["a", "b"]})
     status, text = why(folder / "device.csv")
     assert status == 0
     assert re.fullmatch(r".*/device.csv is fine\nIt failed .*'device'.*\n", text)
@@ -192,7 +193,6 @@ def test_a_dead_mount_is_the_reason(why, serve, table):
     assert (status, f"`parquetfs unmount {daemon.folder}`" in text) == (1, True)
 
 
-@as_root
 def test_with_no_path_it_gives_the_latest_failure_of_any_mount(parquetfs, why, mount, table, numbers, tmp_path):
     (tmp_path / "damaged").mkdir()
     mounts = first, second = mount(table), mount(damage(numbers, tmp_path / "damaged"))
@@ -206,7 +206,6 @@ def test_with_no_path_it_gives_the_latest_failure_of_any_mount(parquetfs, why, m
         assert why(only=mounts) == (1, f"{second}/n.txt: {reason_of_cat(parquetfs, tmp_path / 'damaged', 'n.txt')}")
 
 
-@as_root
 def test_probes_do_not_drown_a_mistake(why, mount, table):
     need("git")
     folder = mount(table)
@@ -222,7 +221,6 @@ def test_probes_do_not_drown_a_mistake(why, mount, table):
         assert why(only=[folder])[1].startswith(f"{folder / name}: ")
 
 
-@as_root
 def test_a_mount_that_hangs_does_not_hide_the_others(why, serve, mount, table):
     daemon, folder = serve(table), mount(table)
     assert not (folder / "amont.csv").exists()
@@ -231,7 +229,6 @@ def test_a_mount_that_hangs_does_not_hide_the_others(why, serve, mount, table):
     assert (status, f"{daemon.folder} does not answer" in text, f"{folder}/amont.csv: " in text) == (1, True, True)
 
 
-@as_root
 def test_a_slip_gets_its_note(parquetfs, why, mount, table, tmp_path):
     folder = mount(table, "--log-file", tmp_path / "log")
     note = parquetfs.run("cat", table, "country==IE/amount.csv").stderr.decode().removeprefix("parquetfs: warning: ")
@@ -253,12 +250,13 @@ def test_a_slip_gets_its_note(parquetfs, why, mount, table, tmp_path):
 @pytest.fixture
 def lake(parquetfs):
     """`lake(*options)` mounts an `open` table, a `closed` one and a closed side table, where any user can reach."""
+    need_root()
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         for folder in ("lake/open", "lake/closed", "mount"):
             (home / folder).mkdir(parents=True)
-        pq.write_table(ROWS, home / "lake/open/part-0.parquet")
-        pq.write_table(pa.table({"salary": [1]}), home / "lake/closed/part-0.parquet")
+        write_parquet(home / "lake/open/part-0.parquet", ROWS)
+        write_parquet(home / "lake/closed/part-0.parquet", {"salary": [1]})
         (home / "side.csv").write_text("country,salary\nIE,1\n")
         shell('chmod -R a+rX "$1"; chmod go= "$1/lake/closed" "$1/side.csv"', home)
 
@@ -275,20 +273,24 @@ def fail_as(user, path):
     assert done.returncode != 0
 
 
-@as_root
 def test_each_user_has_a_latest_failure_of_their_own(why, lake):
     folder = lake("--allow-other")
     fail_as(ALICE, folder / "open/amont.csv")
     fail_as(0, folder / "closed/salry.csv")
     assert why(only=[folder], user=BOB) == (0, f"Nothing has failed for you in {folder}\n")
     fail_as(BOB, folder / "open/contry.csv")
-    for user, path, meant in [(ALICE, "open/amont", "amount"), (BOB, "open/contry", "country"), (0, "closed/salry", "salary")]:
+    for user, path, meant in [
+        (ALICE, "open/amont", "amount"),
+        (BOB, "open/contry", "country"),
+        (0, "closed/salry", "salary"),
+    ]:
         status, text = why(only=[folder], user=user)
         assert (status, text.startswith(f"{folder}/{path}.csv: "), f"'{meant}'" in text) == (1, True, True)
 
 
-@as_root
-@pytest.mark.parametrize("path", ["closed/salry.csv", "open/@join~side~country/salry.csv", "open/@join~side~country~salry/@all.csv"])
+@pytest.mark.parametrize(
+    "path", ["closed/salry.csv", "open/@join~side~country/salry.csv", "open/@join~side~country~salry/@all.csv"]
+)
 def test_another_user_learns_nothing_of_what_is_closed_to_them(why, lake, path):
     folder = lake("--allow-other")
     assert "'salary'" in why(folder / path)[1]
@@ -299,7 +301,6 @@ def test_another_user_learns_nothing_of_what_is_closed_to_them(why, lake, path):
     assert why(folder / "open/amount.csv", only=[folder], user=ALICE)[0] == 0
 
 
-@as_root
 def test_a_private_mount_tells_another_user_only_that(why, lake):
     folder = lake()
     fail_as(0, folder / "open/amont.csv")

@@ -47,7 +47,7 @@ def offers(parquetfs, home, monkeypatch):
     return complete
 
 
-@pytest.mark.parametrize("command", ["mount", "unmount", "cat", "ls", "write"])
+@pytest.mark.parametrize("command", ["mount", "unmount", "cat", "ls", "why", "write"])
 def test_options_are_those_of_the_help(parquetfs, offers, command):
     listed = re.findall(r"^  (?:-\w,)?(--[\w-]+)", parquetfs.output(command, "--help").decode(), re.MULTILINE)
     assert command in offers("")
@@ -98,6 +98,7 @@ def test_every_operator_and_format_is_one_that_paths_take(parquetfs, offers, tmp
         (["cat", "events", "--threads", "2", "amount.c"], ["amount.csv"]),
         (["cat", "odd one.parquet", "x%2Cy%0A.c"], ["x%2Cy%0A.csv"]),
         (["write", "--compression", "s"], ["snappy"]),
+        (["mount", "--list", "r"], ["rows"]),
         (["cat", "--threads", ""], []),
     ],
 )

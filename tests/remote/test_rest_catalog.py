@@ -93,6 +93,16 @@ def test_listing_loads_no_table(mount, catalog, table, options):
     assert len(catalog.loads) == 1
 
 
+def test_a_catalog_lists_rows_and_has_an_error_log(parquetfs, mount, catalog, table):
+    catalog.tables = {("a", "one"): table(1), ("a", "b", "two"): table(2)}
+    folder = mount(catalog.source, "--list", "rows")
+    assert (os.listdir(folder), os.listdir(folder / "a"), catalog.loads) == (["a"], ["b", "one"], [])
+    assert [os.listdir(folder / name) for name in ("a/one", "a/b/two")] == [["@all.csv"]] * 2
+    assert not (folder / "a/onr").exists()
+    assert "did you mean 'one'" in (folder / ".meta/errors.log").read_text()
+    assert b"did you mean 'two'" in parquetfs.run("why", folder / "a/b/twi/id.csv").stdout
+
+
 @pytest.mark.parametrize("overrides", [{}, {"prefix": "a/b", "namespace-separator": "%3A"}])
 def test_names(parquetfs, mount, catalog, table, overrides):
     folders = {
