@@ -124,22 +124,27 @@ std::string typed_folder(const Command& command, const std::string& folder) {
   return typed.starts_with('-') || typed.starts_with('~') ? "./" + typed : typed;
 }
 
-/// The root, or one of the first folders in it, as "" or "/name". It is only for an example, so it looks no further.
-std::optional<std::string> find_example_table(views::Tree& tree) {
-  constexpr size_t kFoldersTried = 3;
-  const auto is_table = [&](const std::string& path) {
-    try {
-      tree.resolve(path + "/@head~1");
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
-  };
-  if (is_table("")) return "";
+bool is_table_at(views::Tree& tree, const std::string& folder) {
   try {
-    const std::vector<views::ListedName> names = tree.list("");
-    for (const views::ListedName& listed : std::span(names).first(std::min(names.size(), kFoldersTried))) {
-      if (is_table("/" + listed.name)) return "/" + listed.name;
+    tree.resolve(folder + "/@head~1");
+    return true;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kNotFound) throw;
+    return false;
+  }
+}
+
+/// The first table, as "" or "/a/b". It is only for an example, so the search is short and ends at any failure.
+std::optional<std::string> find_example_table(views::Tree& tree) {
+  constexpr size_t kFoldersTried = 6;
+  std::vector<std::string> ahead = {""};
+  try {
+    for (size_t tried = 0; tried < kFoldersTried && !ahead.empty(); ++tried) {
+      std::string folder = std::move(ahead.back());
+      ahead.pop_back();
+      if (is_table_at(tree, folder)) return folder;
+      const std::vector<views::ListedName> names = tree.list(folder);
+      for (size_t i = std::min(names.size(), kFoldersTried); i-- > 0;) ahead.push_back(folder + "/" + names[i].name);
     }
   } catch (const Error& error) {
     log(LogLevel::kWarning, error.what());

@@ -77,6 +77,13 @@ def test_ls_lists_rows_too(parquetfs, lake):
     assert "all|rows" in parquetfs.error("ls", lake, "--list", "columns", status=2)
 
 
+def test_rows_are_listed_for_every_one_of_many_loose_files(parquetfs, tmp_path):
+    names = [f"t{number:03}.parquet" for number in range(300)]
+    for name in names:
+        write_parquet(tmp_path / name, {name[:4]: [1]})
+    assert parquetfs.ls(tmp_path, "--list", "rows") == [name + "/" for name in names]
+
+
 def test_a_table_that_cannot_be_read_is_not_passed_over(mount, lake, tmp_path):
     shutil.copytree(lake / "loose", tmp_path / "loose")
     shutil.copytree(DELTA, tmp_path / "below/orders")
@@ -111,10 +118,15 @@ def mount_on_terminal(parquetfs, tmp_path):
 def test_on_a_terminal_mount_gives_commands_that_work(mount_on_terminal, lake, tmp_path, source, name):
     first, second = mount_on_terminal(lake / source, name)
     commands = re.findall("`(.*?)`", first)
-    assert len(commands) == (1 if source == "deep" else 3)
+    assert len(commands) == 3
     for command in commands:
         assert shell(f'cd "$1"; {command}', "/" if name == "." else tmp_path)
     assert "`parquetfs why`" in second
+
+
+def test_the_search_for_an_example_is_short(mount_on_terminal, lake, tmp_path):
+    shutil.copytree(lake / "orders", tmp_path / "source/a/b/c/d/e/f/g")
+    assert mount_on_terminal(tmp_path / "source", "m")[0] == "Try `ls m`, to find a table."
 
 
 def test_otherwise_mount_says_nothing(parquetfs, mount_on_terminal, lake, tmp_path):
