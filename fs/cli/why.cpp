@@ -77,7 +77,7 @@ Finding ask(const std::string& mount, unsigned question, const std::string& path
     fail(Fault::kDenied, "the mount on {} is closed to you: only the user who mounted can read it, unless it has "
          "--allow-other and a local source that you can read", one_line(mount));
   }
-  if (error == ENOTTY) {
+  if (error == ENOTTY || error == ENOSYS) {
     refused("the mount on {} was made by a parquetfs that cannot be asked; read its .meta/errors.log", one_line(mount));
   }
   system_failure("cannot ask the mount on " + one_line(mount), error);
