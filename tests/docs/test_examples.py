@@ -34,6 +34,8 @@ def checkout(parquetfs, tmp_path):
 def expected_statuses(command, output):
     if output.startswith("parquetfs: "):
         return {"0", "1", "2"}
+    if command.startswith("parquetfs why "):
+        return {"0"} if re.match(r".* (is fine|can be read)\n", output) else {"1"}
     # diff says with status 1 that it found differences.
     return {"1"} if command.startswith("diff ") else {"0"}
 
