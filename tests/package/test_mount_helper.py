@@ -56,6 +56,11 @@ def test_our_options_reach_the_mount(system):
     assert output_of(done) == "amount,id\n1.00,\n"
 
 
+def test_an_fstab_line_lists_rows(system, source, tmp_path):
+    write_fstab(tmp_path, source, "defaults,list=rows")
+    assert output_of(system("mount -T fstab table; grep -r GB table")) == "table/@all.csv:GB,2\n"
+
+
 def test_sloppy_ignores_unknown_options(system):
     assert output_of(system("mount -s -t parquetfs *.parquet table -o uid=1,nope; cat table/.meta/count")) == "3\n"
 
