@@ -74,8 +74,10 @@ Finding ask(const std::string& mount, unsigned question, const std::string& path
   const int error = errno;
   if (error == ENOTCONN || error == ECONNABORTED) fail(Fault::kStale, "{}", dead_mount_advice(mount));
   if (error == EACCES) {
-    fail(Fault::kDenied, "the mount on {} is closed to you: only the user who mounted can read it, unless it has "
-         "--allow-other and a local source that you can read", one_line(mount));
+    fail(Fault::kDenied,
+         "the mount on {} is closed to you: only the user who mounted can read it, unless it has "
+         "--allow-other and a local source that you can read",
+         one_line(mount));
   }
   if (error == ENOTTY || error == ENOSYS) {
     refused("the mount on {} was made by a parquetfs that cannot be asked; read its .meta/errors.log", one_line(mount));
