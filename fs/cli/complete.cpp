@@ -66,8 +66,9 @@ Offers offer_paths(std::vector<std::string> words, const std::string& typed) {
   const Command command = parse_command_line(words);
   if (command.target.empty()) return std::nullopt;
   Runtime runtime(table::options_for(command.sources, command.read));
-  std::vector<views::Completion> offers =
-      fitting(views::complete_path(IoContext(runtime), command.sources, typed), typed);
+  const IoContext io(runtime);
+  if (Offers values = views::complete_value(io, command.sources, typed)) return values;
+  std::vector<views::Completion> offers = fitting(views::complete_path(io, command.sources, typed), typed);
   const bool may_be_source = offers.empty() && command.run == run_cat;
   return may_be_source ? Offers() : offers;
 }

@@ -29,7 +29,15 @@ _parquetfs() {
 
   local offers offer
   mapfile -t offers < <("${1/#\~\//$HOME/}" complete "${words[@]:1}" "$word" 2>/dev/null)
-  [[ ${offers[0]-} == files ]] && compopt -o default
+  if [[ ${offers[0]-} == files ]]; then
+    # Readline would look for a file that is named as what follows the = of a partition or a filter.
+    if [[ ${word:0:kept} == [!-]*=* ]]; then
+      while IFS= read -r offer; do
+        [[ -d ${offer/#\~\//$HOME/} ]] && offers+=("$offer/") || offers+=("$offer"$'\t')
+      done < <(compgen -f -- "$word")
+    fi
+    ((${#offers[@]} > 1)) || compopt -o default
+  fi
   ((${#offers[@]} > 1)) || return 0
   [[ ${offers[1]} == *$'\t' ]] || compopt -o nospace
 

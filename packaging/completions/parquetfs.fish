@@ -15,8 +15,8 @@ function __parquetfs_complete
     end
     set --erase offers[1]
     string join -- \n $offers
-    # Fish puts a space after a lone word that ends in ~, unless there is a second one.
-    if test (count $offers) = 1; and string match --quiet -- '*~' $offers
+    # Fish puts a space after a lone word that ends in a letter or a ~, unless there is a second one.
+    if test (count $offers) = 1; and string match --quiet --regex -- '[^\t/,]$' $offers
         printf '%s…\n' $offers
     end
 end

@@ -5,8 +5,13 @@ import re
 import select
 import socket
 import subprocess
+from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 
+import deltalake
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
@@ -22,6 +27,20 @@ ODD_COLUMNS = [
     "h\\i",
     "größe",
 ]
+# Each value, and how a path spells it. No two start alike.
+ODD_VALUES = {name: name for name in ODD_COLUMNS if name != "c;touch ran"} | {
+    "c;touch ran&": "c;touch ran&",
+    "j/k,l=m~or~n%41": "j%2Fk%2Cl%3Dm%7Eor%7En%2541",
+    "k\t\n\x1b[2J\x9b": "k%09%0A%1B[2J%C2%9B",
+    "l!<x>": "l%21%3Cx%3E",
+    "m 12:30 @home #1": "m 12:30 @home #1",
+}
+
+
+def put(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +50,11 @@ def home(parquetfs, tmp_path_factory):
         (folder / table).symlink_to(PACKAGING / "sample" / table)
     row = dict.fromkeys([*ODD_COLUMNS, "x,y\n"], 1) | {"place": {"city": "Cork", "zip": "T12"}}
     parquetfs.write_rows(folder / "odd one.parquet", [row])
+    # Only values that repeat get a dictionary.
+    parquetfs.write_rows(folder / "values.parquet", [{"v": value} for value in ODD_VALUES] * 50)
+    sales = [(2025, "eu", "Cork"), (2025, "eu", "Lyon"), (2026, "eu", "Cobh"), (2026, "us", "Reno")]
+    rows = [dict(zip(("year", "region", "city"), sale, strict=True)) for sale in sales]
+    parquetfs.write_rows(folder / "sales", rows * 50, "--partition-by", "year,region")
     (folder / "broken.parquet").write_bytes(b"PAR1 and no more")
     return folder
 
@@ -122,6 +146,135 @@ def test_mistakes_are_silent(offers, home, words):
     assert not (home / "made.log").exists()
 
 
+# Values
+
+
+@pytest.fixture
+def values(parquetfs, home, monkeypatch):
+    """`values(source, typed)` gives what the offers add to `typed`, in order."""
+    monkeypatch.chdir(home)
+
+    def complete(source, typed, *options):
+        kind, *words = parquetfs.output("complete", "cat", *options, source, typed).decode().split("\n")[:-1]
+        assert kind == "words"
+        assert all(word.startswith(typed) for word in words)
+        return [word.removeprefix(typed) for word in words]
+
+    return complete
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("city=", ["Cobh/", "Cork/", "Lyon/", "Reno/"]),
+        ("city!=Co", ["bh/", "rk/"]),
+        ("city~eq~L", ["yon/"]),
+        ("city=%4C", ["yon/"]),
+        ("city=x", []),
+        ("city~in~Co", ["bh", "rk"]),
+        ("city~in~Cork", [",", "/"]),
+        ("city~notin~Cork,Reno,", ["Cobh", "Lyon"]),
+        ("year=", ["2025/", "2026/"]),
+        ("year>=", ["2025/", "2026/"]),
+        ("year~between~", ["2025,", "2026,"]),
+        ("year~between~2025,", ["2025/", "2026/"]),
+        ("region=", ["eu/", "us/"]),
+        ("year=2025/region=", ["eu/"]),
+        ("region=us/year=", ["2026/"]),
+        ("year=2026/city=", ["Cobh/", "Reno/"]),
+        ("year~gt~2025/region!=us/city=", ["Cobh/"]),
+        ("year=1999/city=", []),
+        ("year=2025~or~city=R", ["eno/"]),
+        ("@sort~year/city=R", ["eno/"]),
+    ],
+)
+def test_values_of_partitions_and_dictionaries(values, typed, expected):
+    assert values("sales", typed) == expected
+
+
+def test_an_offered_value_finds_its_rows(parquetfs, values, tmp_path):
+    columns = {
+        "text": [*ODD_VALUES, "", ".a", "@all", "x.csv"],
+        "number": [-3, 2**40],
+        "real": [0.1, 1e300],
+        "money": [Decimal("1.50"), Decimal("-2.25")],
+        "day": [date(2026, 1, 2), date(1999, 12, 31)],
+        "time": [datetime(2026, 1, 2, 3, 4, 5, 6), datetime(2026, 1, 2)],
+        "bytes": [b"\xff\x00", b"a/b"],
+        "flag": [True, False],
+    }
+    for name, column in columns.items():
+        source = put(tmp_path / f"{name}.parquet", id=range(len(column)), v=column, s=[{"v": v} for v in column])
+        for typed in ("v=", "s.v~eq~"):
+            found = [parquetfs.lines(source, f"{typed}{offer}id.txt") for offer in values(source, typed)]
+            assert sorted(int(row) for (row,) in found) == list(range(len(column))), name
+
+
+def test_partition_values_are_spelt_for_a_path(parquetfs, values, tmp_path):
+    rows = pa.table({"k": ["a/b c", "12:30", None], "id": [0, 1, 2], "s": ["x", "y", "z"]})
+    pq.write_to_dataset(rows, tmp_path / "hive", partition_cols=["k"])
+    deltalake.write_deltalake(tmp_path / "delta", rows, partition_by=["k"])
+    for source in (tmp_path / "hive", tmp_path / "delta"):
+        offers = values(source, "k=")
+        assert offers == ["12:30/", "__HIVE_DEFAULT_PARTITION__/", "a%2Fb c/"]
+        assert [parquetfs.lines(source, f"k={offer}id.txt") for offer in offers] == [["1"], ["2"], ["0"]]
+        assert values(source, "k!=") == ["12:30/", "a%2Fb c/"]
+        assert values(source, "k=12%3A") == ["30/"]
+        assert values(source, "k=a%2") == ["Fb c/"]
+        assert values(source, "k=12:30/s=") == ["y/"]
+
+
+def test_values_come_from_no_data_page(values, tmp_path):
+    source = put(tmp_path / "t.parquet", v=["a", "b"] * 100)
+    chunk = pq.read_metadata(source).row_group(0).column(0)
+    with source.open("r+b") as file:
+        file.seek(chunk.data_page_offset)
+        file.write(b"\xff" * (chunk.dictionary_page_offset + chunk.total_compressed_size - chunk.data_page_offset))
+    assert values(source, "v=") == ["a/", "b/"]
+    pq.write_table(pa.table({"v": ["a", "b"]}), source, use_dictionary=False)
+    assert values(source, "v=") == []
+
+
+def test_a_damaged_file_hides_no_other_values(values, tmp_path):
+    put(tmp_path / "part-0.parquet", v=["a"])
+    (tmp_path / "part-1.parquet").write_bytes(b"PAR1 and no more")
+    assert values(tmp_path, "v=") == ["a/"]
+
+
+def test_limits_on_files_dictionaries_and_values(values, tmp_path):
+    for part in range(40):
+        put(tmp_path / f"files/part-{part:02}.parquet", v=[part])
+    assert len(values(tmp_path / "files", "v=")) == 16
+    source = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"v": range(100)}), source, row_group_size=1)
+    assert len(values(source, "v=")) == 64
+    pq.write_table(pa.table({"v": range(40_000)}), source, compression="none")
+    assert values(source, "v=") == []
+    # Of 30 dictionaries of 240,000 bytes, 17 fit into 4 MiB.
+    pq.write_table(pa.table({"v": range(900_000)}), source, compression="none", row_group_size=30_000)
+    assert values(source, "v=509999") == ["/"]
+    assert values(source, "v=510000") == []
+    put(source, v=[f"a{number:03}" for number in range(999)] + ["b"])
+    offers = values(source, "v=")
+    assert (len(offers), offers[0], offers[-1]) == (200, "a000/", "b/")
+    assert len(values(source, "v=a5")) == 100
+
+
+def test_a_large_table_is_not_listed_whole(parquetfs, values, tmp_path):
+    for day in range(100, 250):
+        put(tmp_path / f"day={day}/shop=s{day}/part-0.parquet", v=[day])
+    # Whoever lists this partition fails.
+    (tmp_path / "day=101/shop=s101").joinpath(*["d"] * 100).mkdir(parents=True)
+    assert "deep" in parquetfs.error("ls", tmp_path)
+    assert values(tmp_path, "day=") == [f"{day}/" for day in range(100, 250)]
+    assert values(tmp_path, "day=24", "--schema", "day int, v long") == [f"{digit}/" for digit in range(10)]
+    assert len(values(tmp_path, "day=", "--schema", "day int, v long")) == 150
+    assert len(values(tmp_path, "shop=")) == 16
+    assert len(values(tmp_path, "v=")) == 4
+    assert values(tmp_path, "day=102/shop=") == ["s102/"]
+    assert values(tmp_path, "day~in~102,104/v=") == ["102/", "104/"]
+
+
 def test_a_server_that_never_answers_is_given_up(offers):
     with socket.create_server(("127.0.0.1", 0)) as server:
         endpoint = f"http://127.0.0.1:{server.getsockname()[1]}"
@@ -195,6 +348,16 @@ def type_line(request, parquetfs, home, tmp_path_factory):
         ("cat events 'amount>5/device.c\t", ["amount>5/device.csv"]),
         ('cat events "country=I E/device.c\t', ["country=I E/device.csv"]),
         ("cat events 'amount>5'/device.c\t", ["amount>5/device.csv"]),
+        ("unmount sales/year=2025/r\tX", ["sales/year=2025/region=eu/X"]),
+        ("cat sales city=L\tci\t.c\t", ["city=Lyon/city.csv"]),
+        ("cat sales year=2025/region=\tX", ["year=2025/region=eu/X"]),
+        ("cat sales region=us/city!=\tX", ["region=us/city!=Reno/X"]),
+        ("cat sales city~eq~R\tX", ["city~eq~Reno/X"]),
+        ("cat sales city~in~L\t,R\t/X", ["city~in~Lyon,Reno/X"]),
+        ("cat sales year~between~2025\t2026\tX", ["year~between~2025,2026/X"]),
+        ("cat sales city=C\tr\tX", ["city=Cork/X"]),
+        ("cat sales city=bro\t", ["city=bro"]),
+        ("cat values.parquet v=m\\ 12:3\tX", ["v=m 12:30 @home #1/X"]),
         ("cat odd\\ one.parquet first\\ name~bet\t1,2", ["first name~between~1,2"]),
     ],
 )
@@ -206,4 +369,11 @@ def test_tab(type_line, keys, last_words):
 @pytest.mark.parametrize("column", ODD_COLUMNS)
 def test_a_name_stays_text(type_line, home, column, quote):
     assert type_line(f"cat 'odd one.parquet' {quote}{column[0]}\t.c\t") == ["cat", "odd one.parquet", f"{column}.csv"]
+    assert not (home / "ran").exists()
+
+
+@pytest.mark.parametrize("quote", ["", "'", '"'])
+@pytest.mark.parametrize("spelt", ODD_VALUES.values())
+def test_a_value_stays_text(type_line, home, spelt, quote):
+    assert type_line(f"cat values.parquet {quote}v={spelt[0]}\tv.c\t") == ["cat", "values.parquet", f"v={spelt}/v.csv"]
     assert not (home / "ran").exists()

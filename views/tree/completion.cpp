@@ -1,13 +1,16 @@
 #include "views/tree/completion.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/table/catalog/source_names.h"
+#include "core/table/plain/hive_names.h"
 #include "views/meta/meta_folder.h"
 #include "views/output/formats.h"
 #include "views/path/columns.h"
 #include "views/path/names.h"
 #include "views/path/steps.h"
+#include "views/tree/known_values.h"
 #include "views/tree/location.h"
 #include "views/tree/table_files.h"
 
@@ -163,7 +166,104 @@ std::vector<std::string> steps_from(const Location& location, std::string_view t
 
 bool is_view_name(std::string_view name) { return name.ends_with(".csv") || name.ends_with(".meta"); }
 
+/// A comparison that is being typed, cut before the value that it has reached.
+struct TypedValue {
+  std::string_view column, op;
+  std::vector<std::string> earlier;  ///< The values before it in a list, unescaped.
+  std::string_view value;
+
+  bool takes_list() const { return op == "~in~" || op == "~notin~"; }
+  bool takes_range() const { return op == "~between~"; }
+};
+
+/// Empty unless the name ends in a comparison of a column, as it is, with whole values.
+std::optional<TypedValue> typed_value(std::string_view name) {
+  // Each comes before any that it starts with.
+  constexpr auto kOnWholeValues =
+      std::to_array<std::string_view>({"=", "!=", "<=", "<", ">=", ">", "~eq~", "~ne~", "~le~", "~lt~", "~ge~", "~gt~",
+                                       "~between~", "~in~", "~notin~"});
+  const std::string_view last = split(name, "~or~").back();
+  const std::string_view column = last.substr(0, std::min(last.find_first_of("~=<>"), last.find("!=")));
+  const std::string_view rest = last.substr(column.size());
+  const auto* op = std::ranges::find_if(kOnWholeValues, [&](std::string_view it) { return rest.starts_with(it); });
+  if (op == kOnWholeValues.end() || column.empty() || column.starts_with('@')) return std::nullopt;
+  TypedValue typed{column, *op, {}, rest.substr(op->size())};
+  if (typed.takes_list() || typed.takes_range()) {
+    const std::vector<std::string_view> items = split(typed.value, ",");
+    std::transform(items.begin(), items.end() - 1, std::back_inserter(typed.earlier), percent_decoded);
+    typed.value = items.back();
+  }
+  return typed;
+}
+
+/// As escape(), and without bytes that a terminal would garble or obey.
+std::string printable_spelling(std::string_view value) {
+  const auto is_c1_control = [](char a, char b) { return a == '\xC2' && static_cast<uint8_t>(b) < 0xA0; };
+  const bool is_printable = is_valid_utf8(value) && std::ranges::adjacent_find(value, is_c1_control) == value.end();
+  return percent_encoded(escape(value),
+                         [&](char c, bool /*is_first*/) { return !is_printable && static_cast<uint8_t>(c) >= 0x80; });
+}
+
+/// What is typed of a value, less an escape that is not yet whole.
+std::string_view without_open_escape(std::string_view value) {
+  return value.substr(0, value.find('%', value.size() - std::min<size_t>(value.size(), 2)));
+}
+
+/// A spelling of the value that starts as typed, if there is one. The value starts with what the typed part means.
+std::optional<std::string> spelling_from(std::string_view typed, std::string_view value) {
+  std::string spelt = printable_spelling(value);
+  if (spelt.starts_with(typed)) return spelt;
+  // It may have been typed with more escapes, or with fewer.
+  const std::string_view whole = without_open_escape(typed);
+  const std::string_view rest = value.substr(percent_decoded(whole).size());
+  spelt = std::string(whole) + printable_spelling("x" + std::string(rest)).substr(1);
+  return spelt.starts_with(typed) ? std::optional(spelt) : std::nullopt;
+}
+
+std::vector<Completion> offer_values(const KnownValues& known, const TypedValue& typed, std::string_view path) {
+  constexpr size_t kMostValues = 200;
+  const std::string before(path.substr(0, path.size() - typed.value.size()));
+  const size_t name_so_far = split(before, "/").back().size();
+  std::vector<std::string> spellings;
+  for (const std::string& value : known.texts) {
+    const bool is_listed = typed.takes_list() && std::ranges::count(typed.earlier, value) > 0;
+    if (is_listed || (typed.op == "=" && value == table::kNullPartition)) continue;
+    std::optional<std::string> spelt = spelling_from(typed.value, value);
+    if (spelt && name_so_far + spelt->size() <= kMaxNameSize) spellings.push_back(std::move(*spelt));
+  }
+  if (known.has_null && typed.op == "=" && table::kNullPartition.starts_with(typed.value)) {
+    spellings.emplace_back(table::kNullPartition);
+  }
+  // The shell types all that the offers have in common, so the first and the last must stay.
+  std::ranges::sort(spellings);
+  std::vector<Completion> offers;
+  for (const std::string& spelt : evenly_spread(std::move(spellings), kMostValues)) {
+    if (!typed.takes_list()) {
+      offers.push_back({before + spelt + (typed.takes_range() && typed.earlier.empty() ? "," : "/")});
+    } else if (spelt == typed.value) {
+      offers.insert(offers.end(), {{before + spelt + ","}, {before + spelt + "/"}});
+    } else {
+      offers.push_back({before + spelt});
+    }
+  }
+  return offers;
+}
+
 }  // namespace
+
+std::optional<std::vector<Completion>> complete_value(const IoContext& io, const std::vector<std::string>& sources,
+                                                      std::string_view typed) {
+  const std::string folder = through_last(typed, "/");
+  const std::optional<TypedValue> value = typed_value(typed.substr(folder.size()));
+  if (!value) return std::nullopt;
+  table::ListingCache listings = table::listings_of(sources, io.options());
+  const std::vector<std::string_view> names = split_path(folder);
+  Location location(io, listings, names, {table::Coverage::kGlimpse, table::Coverage::kChosen});
+  if (!std::ranges::all_of(names, [&](std::string_view name) { return location.enter(name); })) return std::nullopt;
+  const std::optional<KnownValues> known =
+      known_values(io, location, value->column, percent_decoded(without_open_escape(value->value)));
+  return known ? std::optional(offer_values(*known, *value, typed)) : std::nullopt;
+}
 
 std::vector<Completion> complete_path(const IoContext& io, const std::vector<std::string>& sources,
                                       std::string_view typed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,5 +18,10 @@ struct Completion {
 /// what was typed. Reads listings and footers, never rows. Throws Error as a Tree does.
 std::vector<Completion> complete_path(const IoContext& io, const std::vector<std::string>& sources,
                                       std::string_view typed);
+
+/// The same for the value that a filter has reached, as in `country=I`, from known_values(). Empty unless the last name
+/// is such a filter on a column of the table.
+std::optional<std::vector<Completion>> complete_value(const IoContext& io, const std::vector<std::string>& sources,
+                                                      std::string_view typed);
 
 }  // namespace parquetfs::views

@@ -48,6 +48,10 @@ class Location {
   const Selection& selection() const { return selection_; }
   const table::Listing& listing() const { return *listing_; }
   const std::shared_ptr<const table::Listing>& shared_listing() const { return listing_; }
+  /// Another part of the table that it is in.
+  std::shared_ptr<const table::Listing> list_part(const table::Part& part) const {
+    return listings_.part(io_, top_, part).listing;
+  }
   /// The real folder of the table that the path has reached.
   const table::TableFolder& folder() const { return *folder_; }
   /// Whether the listing's `others` are here.
