@@ -12,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/base/mutex.h"
+#include "core/base/status_line.h"
 
 namespace parquetfs::inline base {
 namespace {
@@ -62,6 +63,7 @@ void log(LogLevel level, std::string_view message) {
   if (level == LogLevel::kOff || level < the_log.level) return;
   const Lock lock(the_log.mutex);
   if (!the_log.logger) the_log.logger = stream_logger(the_log.to_syslog);
+  const StatusLinePause pause;
   the_log.logger->log(kLevels.at(static_cast<size_t>(level)), spdlog::string_view_t(message.data(), message.size()));
 }
 

@@ -17,6 +17,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/scope_exit.h"
+#include "core/base/status_line.h"
 #include "core/base/system.h"
 
 namespace parquetfs::inline base {
@@ -156,6 +157,7 @@ std::string UserCommand::run(const std::stop_token& stop, std::chrono::milliseco
   std::vector<std::string> words = words_;
   words.insert(words.end(), more_arguments.begin(), more_arguments.end());
   const FileDescriptor given = memory_file(input), printed = memory_file({});
+  const StatusLinePause pause;  // The program may ask for a passphrase.
   pid_t child = 0;
   if (const int error = start_child(child, words, given.number(), printed.number())) {
     // The word is not repeated, since it may be a token that was given in place of its command.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 
 #include "core/base/cores.h"
@@ -14,6 +15,7 @@
 #include "core/table/catalog/source_names.h"
 #include "fs/cli/command.h"
 #include "fs/cli/output.h"
+#include "fs/cli/progress.h"
 #include "views/tree/tree.h"
 
 namespace parquetfs::fs {
@@ -52,7 +54,8 @@ size_t terminal_width() {
   return stated > 0 ? stated : kUsualWidth;
 }
 
-[[noreturn]] void finish_printing() {
+[[noreturn]] void finish_printing(OutputWatcher& watcher) {
+  watcher.end();
   // Network filesystems report a full disk only now.
   if (close(STDOUT_FILENO) != 0) system_failure("cannot write the output");
   std::_Exit(kExitDone);
@@ -63,6 +66,11 @@ size_t terminal_width() {
 void run_cat(const Command& command) {
   configure_log(command.log);
   Runtime runtime(table::options_for(command.sources, command.read));
+  std::atomic<double> share = 0;
+  std::atomic<uint64_t> printed = 0;
+  OutputWatcher watcher([&] {
+    return printed > 0 ? Progress{.share = share.load(), .bytes_written = printed} : progress_of_scan(runtime);
+  });
   prepare_heap(runtime);
   const std::string path = command.has_target ? tree_path(command.target) : "@all.csv";
   views::Tree tree(runtime, command.sources, nullptr, path);
@@ -75,15 +83,20 @@ void run_cat(const Command& command) {
   Output output(STDOUT_FILENO);
   if (!command.has_target && isatty(STDOUT_FILENO) != 0) {
     output.print(tree.preview(terminal_width()));
-    finish_printing();
+    finish_printing(watcher);
   }
-  entry.content->write_to([&](std::string_view bytes) { return output.print(bytes); });
-  finish_printing();
+  const auto print = [&](std::string_view bytes) {
+    printed += bytes.size();
+    return output.print(bytes);
+  };
+  entry.content->write_to(print, [&](double done) { share = done; });
+  finish_printing(watcher);
 }
 
 void run_ls(const Command& command) {
   configure_log(command.log);
   Runtime runtime(table::options_for(command.sources, command.read));
+  OutputWatcher watcher([&] { return progress_of_scan(runtime); });
   prepare_heap(runtime);
   const std::string path = tree_path(command.target);
   views::Tree tree(runtime, command.sources, nullptr, path);
@@ -96,7 +109,7 @@ void run_ls(const Command& command) {
       lines.append(listed.name).append(listed.is_folder ? "/\n" : "\n");
   }
   Output(STDOUT_FILENO).print(lines);
-  finish_printing();
+  finish_printing(watcher);
 }
 
 }  // namespace parquetfs::fs

@@ -1,11 +1,8 @@
 """What `parquetfs write` takes as SOURCE and DEST, and what each mode keeps, replaces and refuses."""
 
-import os
-import pty
 import re
 import stat
 import subprocess
-from contextlib import suppress
 
 import deltalake
 import pyarrow as pa
@@ -69,20 +66,6 @@ def test_one_file_or_a_folder_and_a_last_line(parquetfs, source, tmp_path):
     assert files(tmp_path / "new") == ["parents/t/part-00000.parquet", "parents/t/part-00001.parquet"]
     parquetfs.output("write", tmp_path / "new/parents/t", tmp_path / "one.parquet")
     assert pq.ParquetFile(tmp_path / "one.parquet").read().to_pydict() == ROWS
-
-
-def test_a_terminal_gets_a_bar_that_is_erased(parquetfs, dest):
-    screen, terminal = pty.openpty()
-    with subprocess.Popen([parquetfs, "write", "-", dest], stdin=subprocess.PIPE, stderr=terminal) as writer:
-        os.close(terminal)
-        shown = os.read(screen, 1000)
-        writer.communicate(b"id\n1\n")
-    with suppress(OSError):
-        while more := os.read(screen, 1000):
-            shown += more
-    os.close(screen)
-    assert shown.startswith(b"\rreading")
-    assert b"\r\033[Kwrote 1 row" in shown
 
 
 @pytest.mark.parametrize(

@@ -40,9 +40,13 @@ class OrderedWriter {
         window_(std::min(2 * limits_.threads + 2,
                          std::max<size_t>(limits_.budget.share(shares::kOrderedOutput) / kUsualSegment, 2))) {}
 
-  void run() {
-    run_ordered(io_.pool(), producer_.segment_count(), window_, [this](size_t segment) -> Delivery {
-      return [this, segment, start = render_early(segment)] { return deliver(segment, *start); };
+  void run(const std::function<void(double)>& progress) {
+    run_ordered(io_.pool(), producer_.segment_count(), window_, [&](size_t segment) -> Delivery {
+      return [&, segment, start = render_early(segment)] {
+        const bool go_on = deliver(segment, *start);
+        if (progress) progress(static_cast<double>(segment + 1) / static_cast<double>(producer_.segment_count()));
+        return go_on;
+      };
     });
   }
 
@@ -204,10 +208,10 @@ HeldSpec Content::require_spec(const std::stop_token& stop) const {
   return spec;
 }
 
-void Content::write_to(const std::function<bool(std::string_view)>& sink) {
+void Content::write_to(const std::function<bool(std::string_view)>& sink, const std::function<void(double)>& progress) {
   const IoContext io(state_->runtime);
   const HeldSpec spec = require_spec({});
-  stream::OrderedWriter(io, *state_->index->producer(spec->factory, io), sink).run();
+  stream::OrderedWriter(io, *state_->index->producer(spec->factory, io), sink).run(progress);
 }
 
 std::unique_ptr<ContentReader> Content::open(const std::stop_token& stop) {

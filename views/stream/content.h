@@ -59,8 +59,10 @@ class Content {
   HeldSpec find_spec(const std::stop_token& stop) const;
 
   /// Hands all the bytes to `sink`, in order, rendering in parallel and keeping nothing. `sink` returns false to stop.
-  /// It is called by one thread at a time, but not always the same one.
-  void write_to(const std::function<bool(std::string_view)>& sink);
+  /// It is called by one thread at a time, but not always the same one. So is `progress`, with the share of the
+  /// segments that are done.
+  void write_to(const std::function<bool(std::string_view)>& sink,
+                const std::function<void(double)>& progress = nullptr);
 
   /// The reader may outlive this object.
   std::unique_ptr<ContentReader> open(const std::stop_token& stop = {});

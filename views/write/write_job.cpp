@@ -198,6 +198,7 @@ void WriteJob::open_text() {
 std::optional<WriteTotals> WriteJob::attempt() {
   try {
     is_reading_ = false;
+    rows_taken_ = 0;
     const std::string& temp_dir = io_.options().temp_dir;
     return write_rows(text_ ? text_->rows(options_.select, temp_dir.empty() ? work_.path().native() : temp_dir,
                                           [this] { is_reading_ = true; })
@@ -238,6 +239,7 @@ std::optional<WriteTotals> WriteJob::write_rows(exec::RowsPtr source) {
   const auto check = [&, check_derived = columns.check()](const Batch& batch) {
     if (check_merged) check_merged(batch);
     if (check_derived) check_derived(batch);
+    rows_taken_ += batch.rows;
   };
   const exec::TakeProgress progress = [this](double share) { progress_ = share; };
   is_reading_ = true;

@@ -30,9 +30,11 @@ class WriteJob {
   /// If it throws, the destination has not changed.
   WriteTotals run();
 
-  // progress() and abandon() are safe from any thread.
+  // The rest are safe from any thread.
   /// The share of the source that has been read, if that is known.
   std::optional<double> progress() const;
+  /// The rows that have been taken for writing, since it last had to start again.
+  uint64_t rows_taken() const { return rows_taken_; }
   /// Clears what was written, for a process that will end at once: run() gets no further. Returns false, and does
   /// nothing, if the destination has already been changed.
   bool abandon();
@@ -66,6 +68,7 @@ class WriteJob {
   std::shared_ptr<const table::MergedSchema> old_schema_;  ///< Of the table that the rows join.
   std::vector<Field> old_fields_;
   std::atomic<double> progress_ = -1;  ///< Negative while it is not known.
+  std::atomic<uint64_t> rows_taken_ = 0;
   exec::RowsPtr table_;
   std::optional<TextTable> text_;
   bool is_reading_ = false;  ///< The current attempt has got as far as the rows.

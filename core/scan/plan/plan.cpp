@@ -9,6 +9,7 @@
 #include "core/base/parallel.h"
 #include "core/parquet/fetch/footer_loader.h"
 #include "core/scan/plan/shard.h"
+#include "core/scan/progress.h"
 #include "core/scan/prune/by_footer.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/prune/spot_check.h"
@@ -212,6 +213,15 @@ class Planner {
   QueryBinder binder_{snapshot_, query_};
 };
 
+ScanPlan with_progress_begun(const IoContext& io, ScanPlan plan) {
+  uint64_t rows = 0;
+  for (const PlannedGroup& group : plan.groups) rows += group.rows;
+  auto& progress = io.runtime().shared<ScanProgress>();
+  progress.read_rows = 0;
+  progress.planned_rows = rows;
+  return plan;
+}
+
 }  // namespace
 
 GroupToPlan::GroupToPlan(const GroupUnderQuery& source, GroupRules its_rules)
@@ -274,14 +284,14 @@ std::shared_ptr<const BoundQuery> QueryBinder::bind(const table::DataFile& file,
 ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query) {
   Planner planner(io, snapshot, query);
   planner.choose_files();
-  return planner.run();
+  return with_progress_begun(io, planner.run());
 }
 
 ScanPlan plan_scan(const IoContext& io, const table::Snapshot& snapshot, const Query& query,
                    std::span<const size_t> files) {
   Planner planner(io, snapshot, query);
   planner.take_files(files);
-  return planner.run();
+  return with_progress_begun(io, planner.run());
 }
 
 std::vector<size_t> cut_segments(const ScanPlan& plan, const io::Store::Costs& costs) {

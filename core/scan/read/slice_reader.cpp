@@ -7,6 +7,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 #include "core/base/parallel.h"
+#include "core/scan/progress.h"
 #include "core/scan/prune/by_snapshot.h"
 #include "core/scan/read/open_groups.h"
 
@@ -370,6 +371,7 @@ uint64_t SliceReader::count(uint64_t enough) {
 }
 
 void SliceReader::finish() {
+  reader_.io().runtime().shared<ScanProgress>().read_rows += slice_.rows.size();
   if (group_) groups_.finish(slice_, *group_, reader_, planned_.rules->undecided.empty() ? rows_kept_ : rows_seen_);
 }
 
