@@ -19,7 +19,7 @@ from aws_stand_in import (
     stored,
     write_files,
 )
-from clients import run_client
+from clients import RECENT_BOTOCORE, run_client
 from servers import free_port
 from small_tables import csv_of, parquet_of
 
@@ -248,7 +248,7 @@ def botocore_finds(tmp_path_factory):
             name: [set_up.make(tmp_path_factory.mktemp("botocore"), aws.url), set_up.profile]
             for name, set_up in (CHOSEN | FAILING).items()
         }
-        return run_client(ASK_BOTOCORE, given)
+        return run_client(ASK_BOTOCORE, given, only_needs=RECENT_BOTOCORE)
 
 
 @pytest.fixture
@@ -337,7 +337,10 @@ def test_what_sts_is_told(parquetfs, aws, enter, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("AWS_ENDPOINT_URL_STS", aws.url)
     assert parquetfs.cat(*arguments, "--endpoint-url", aws.url) == csv_of([1, 2])
-    run_client("import botocore.session\nbotocore.session.Session().get_credentials().get_frozen_credentials()")
+    run_client(
+        "import botocore.session\nbotocore.session.Session().get_credentials().get_frozen_credentials()",
+        only_needs=RECENT_BOTOCORE,
+    )
     ours, of_botocore = aws.forms()
     assert ours == of_botocore and len(ours) == 6
 

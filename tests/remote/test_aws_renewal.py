@@ -18,7 +18,7 @@ from aws_stand_in import (
     stored,
     write_files,
 )
-from clients import run_client
+from clients import RECENT_BOTOCORE, run_client
 from small_tables import csv_of, parquet_of
 
 ROLE = f"[default]\nrole_arn = {arn('a')}\nsource_profile = default\n{stored('user')}"
@@ -174,7 +174,8 @@ def test_a_refreshed_sso_login_is_saved_for_others(parquetfs, aws, home):
     for _ in range(2):
         assert parquetfs.cat("s3://b/t", "id.csv") == csv_of([1, 2])
     keys = run_client(
-        "import botocore.session\nprint(json.dumps(botocore.session.Session().get_credentials().access_key))"
+        "import botocore.session\nprint(json.dumps(botocore.session.Session().get_credentials().access_key))",
+        only_needs=RECENT_BOTOCORE,
     )
     assert {keys, *map(signer_of, aws.of_s3())} == {"sso.r.by.one-access"}
     [file] = (home / ".aws/sso/cache").iterdir()

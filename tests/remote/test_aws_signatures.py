@@ -73,7 +73,7 @@ def test_signatures_equal_botocores(parquetfs, aws_folder, monkeypatch):
                 recorded.append(request | {"service": service, "region": region, "keys": keys})
     assert sum("+" in asked["query"].get("continuation-token", "") for asked in recorded) > 20
     assert {asked["method"] for asked in recorded} == {"GET", "HEAD", "POST"}
-    assert ours == run_client(SIGN_AGAIN, recorded)
+    assert ours == run_client(SIGN_AGAIN, recorded, only_needs="botocore")
 
 
 RESOLVE = """
