@@ -79,15 +79,7 @@ def run_azurite(folder):
     sas = run_client(SIGN_WITH_THE_OFFICIAL_CLIENT, [ACCOUNT, KEY])
     accounts = f"{ACCOUNT}:{KEY};devstoreaccount1:{sas.pop('development key')}"
     command = [peer_program("Azurite", f"azurite/{name}") for name in ("bin/node", "node_modules/.bin/azurite-blob")]
-    command += [
-        "--silent",
-        "--blobHost",
-        "127.0.0.1",
-        "--blobPort",
-        str(PORT),
-        "--inMemoryPersistence",
-        "--disableTelemetry",
-    ]
+    command += f"--silent --blobHost 127.0.0.1 --blobPort {PORT} --inMemoryPersistence --disableTelemetry".split()
     with running(command, folder, lambda: is_listening(PORT), {"AZURITE_ACCOUNTS": accounts}):
         yield Azurite(sas)
 

@@ -88,8 +88,9 @@ def run_seaweed(folder):
     ports = (
         f"-master.port={master} -s3.port={server.s3.port} -s3.port.grpc={free_port()} -s3.port.iceberg={server.port}"
     )
+    weed = peer_program("SeaweedFS", "servers/bin/weed")
     command = [
-        peer_program("SeaweedFS", "servers/bin/weed"),
+        weed,
         "mini",
         *options.split(),
         *ports.split(),
@@ -99,7 +100,7 @@ def run_seaweed(folder):
     with running(command, folder, lambda: is_listening(server.port) and is_listening(server.s3.port)):
         for name in ["lake", "warehouse"]:
             order = f"s3tables.bucket -create -name {name} -account 000000000000\n"
-            shell = [peer_program("SeaweedFS", "servers/bin/weed"), "shell", f"-master=127.0.0.1:{master}"]
+            shell = [weed, "shell", f"-master=127.0.0.1:{master}"]
             for _ in range(60):
                 done = subprocess.run(shell, input=order, capture_output=True, text=True, timeout=60, check=False)
                 if "ARN" in done.stdout:
@@ -133,13 +134,8 @@ class Glue:
 @contextmanager
 def run_glue(folder):
     glue = Glue(free_port())
-    command = [
-        *(peer_program("moto", f"servers/bin/{name}") for name in ("python", "moto_server")),
-        "-H",
-        "127.0.0.1",
-        "-p",
-        str(glue.port),
-    ]
+    command = [peer_program("moto", f"servers/bin/{name}") for name in ("python", "moto_server")]
+    command += ["-H", "127.0.0.1", "-p", str(glue.port)]
     with running(command, folder, lambda: is_listening(glue.port)):
         yield glue
 

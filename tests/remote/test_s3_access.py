@@ -215,10 +215,8 @@ def test_a_libcurl_that_has_only_a_bundle_of_certificates(parquetfs, s3, table, 
     script = 'mount --bind ca.pem "$0/ssl/cacert.pem" && LD_LIBRARY_PATH="$0/lib" exec "$@"'
     with closing(Proxy(s3.port, tls_for("127.0.0.1"))) as proxy:
         reading = [parquetfs, "cat", table, "id.csv", "--endpoint-url", proxy.url]
-        assert (
-            subprocess.check_output(["unshare", "--mount", "sh", "-c", script, sys.prefix, *reading], timeout=60)
-            == ROWS
-        )
+        command = ["unshare", "--mount", "sh", "-c", script, sys.prefix, *reading]
+        assert subprocess.check_output(command, timeout=60) == ROWS
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2"])

@@ -54,14 +54,7 @@ def run_nginx(folder):
     command = f"openssl req -x509 {key} -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(command.split(), cwd=folder, capture_output=True, check=True)
     (folder / "nginx.conf").write_text(CONFIG % vars(server))
-    command = [
-        peer_program("nginx", "servers/sbin/nginx", "/usr/sbin/nginx"),
-        "-p",
-        f"{folder}/",
-        "-c",
-        "nginx.conf",
-        "-e",
-        "stderr",
-    ]
+    nginx = peer_program("nginx", "servers/sbin/nginx", "/usr/sbin/nginx")
+    command = [nginx, "-p", f"{folder}/", "-c", "nginx.conf", "-e", "stderr"]
     with running(command, folder, lambda: is_listening(server.tls_port)):
         yield server
