@@ -32,6 +32,8 @@ def test_stat_and_then_cat_read_the_table_once(parquetfs, serve, spawn, shuffled
     source.write_bytes(shuffled.read_bytes())
     daemon = serve(source, "--memory", memory, "--refresh", "600")
     size = int(output_of(spawn, "stat", "-c", "%s", daemon.folder / path))
+    # The footer fades from the cache during a slow scan. Another lookup brings it back, and the size needs no scan.
+    assert int(output_of(spawn, "stat", "-c", "%s", daemon.folder / path)) == size
     source.unlink()  # A second scan would now fail.
     text = output_of(spawn, "cat", daemon.folder / path)
     assert len(text) == size
