@@ -19,6 +19,7 @@
 #include "core/parquet/write/file_options.h"
 #include "core/value/parse/ddl.h"
 #include "fs/cli/mount_helper.h"
+#include "fs/cli/source_hint.h"
 #include "views/path/side_tables.h"
 
 namespace parquetfs::fs {
@@ -423,7 +424,13 @@ Command parse_command_line(const std::vector<std::string>& arguments) {
 
 void run_command(const Command& command) {
   if (parquet::gives_keys(command.read.decryption)) parquet::Keyring::of(command.read.decryption);
-  command.run(command);
+  try {
+    command.run(command);
+  } catch (const Error& error) {
+    const std::string hint = error.fault() == Fault::kRefused ? source_hint(command) : "";
+    if (hint.empty()) throw;
+    throw Error(error.fault(), error.what() + hint);
+  }
 }
 
 std::vector<CommandSpec> describe_commands() {

@@ -60,6 +60,24 @@ TEST(Slips, AValidSlipGetsANote) {
       {"country='null'", "country=%6Eull"},
       {"country~lower=='ie'", "country~lower~eq~ie"},
       {"country=NULL", "country~null"},
+      {"country=None", "country~null"},
+      {"country='None'", "country=%4Eone"},
+      {"country=IE,GB", "country~in~IE,GB"},
+      {"device=ios,web", "device~in~ios,web"},
+      {"country~ne~Ireland,France", "country~notin~Ireland,France"},
+      {"country=IE|GB", "country~in~IE,GB"},
+      {"country='IE|GB'", "country=IE%7CGB"},
+      {"tags~has~gift,sale", "tags~has~gift~or~tags~has~sale"},
+      {"country=I*", "country~glob~I*"},
+      {"country!=*land", "country~notglob~*land"},
+      {"country='I*'", "country=I%2A"},
+      {"amount~between~900,100", "amount~between~100,900"},
+      {"amount~between~10,9~or~id~null", "amount~between~9,10~or~id~null"},
+      {"country~between~IE,GB", "country~between~GB,IE"},
+      {"day~between~2026-10-02,2026-10-01", "day~between~2026-10-01,2026-10-02"},
+      {"ts~month=2026-10-02", "ts~month=2026-10-01"},
+      {"ts~week~notin~2026-10-02,2026-10-05", "ts~week~notin~2026-09-28,2026-10-05"},
+      {"ts~hour=2026-10-02T10:30", "ts~hour=2026-10-02T10:00:00"},
       {"country!=null", "country~notnull"},
       {"country=IE~and~device=ios", "country=IE/device=ios"},
       {"country=IE~AND~misspelt~gt~5", "country=IE/misspelt~gt~5"},
@@ -102,16 +120,20 @@ TEST(Slips, AValidSlipGetsANote) {
 }
 
 TEST(Slips, AnHonestValueGetsNone) {
-  for (const std::string_view filter : split(
-           "a=AT&T\na=O'Brien\na=R&D=fun\na=Trinidad and Tobago\na=TRICK OR TREAT\na=Action|Comedy\na=x||y\n"
-           "a=Dublin, Ireland\na=1,000\na=(not set)\na=[1,2]\na={\"id\":1}\na=5'11\"\na='Tis\na=rock 'n' roll\n"
-           "a=\"x\" and \"y\"\na=<b>\na=>50K\na=<=50K\na==\na====\na=YQ==\na=50%\na=A*\na=*sigh*\na=None\na= \na=AB \n"
-           "a=page?x=1&id=2\na=cn=x,id=2\na=war and country in crisis\na=love, country is gone\na=x && FOO=1\n"
-           "a~contains~ the \na~contains~failed id=7\na~prefix~50%\na~prefix~New ~or~a=x\na~regex~^(x|id=1)$\n"
-           "a~regex~x|id=1\na~glob~*50%\na~glob~%C3%A9\na~in~(direct),(none)\na~in~[deleted]\na~in~O'Brien,D'Arcy\n"
-           "a~in~list\na~in~x,,y\na~in~New York,Cork\na='Tis~or~a=dogs'\na=:(~or~a=:)\na=1~or~b~null\ncount(x)=5\n"
-           "not sure=1\nmade in (year)=5\na~as~in=1\na=%3DIE\na=%27IE%27\na=IE%26id=1\na=__HIVE_DEFAULT_PARTITION__",
-           "\n")) {
+  for (const std::string_view filter :
+       split("a=AT&T\na=O'Brien\na=R&D=fun\na=Trinidad and Tobago\na=TRICK OR TREAT\na=Action|Comedy\na=x||y\n"
+             "a=Dublin, Ireland\na=1,000\na=(not set)\na=[1,2]\na={\"id\":1}\na=5'11\"\na='Tis\na=rock 'n' roll\n"
+             "a=\"x\" and \"y\"\na=<b>\na=>50K\na=<=50K\na==\na====\na=YQ==\na=50%\na= \na=AB \n"
+             "a=Smith, John\na=Washington, D.C.\na=9,99\na=1,000.50\na=auth0|5f7c8ec7c33c6c00\na=5*\na=2*3\na=J***\n"
+             "a=*\na=none\na~has~x, y\na~between~9,10\na~between~5,5\na~between~-5,-1\na~between~-inf,inf\n"
+             "a~between~2026-10-01T10:00,2026-10-01\na~between~2026-10-01T10:00+05:00,2026-10-01T09:00Z\n"
+             "a~month=2026-10-01\na~month~gt~2026-10-02\na~hour=2026-10-02\na~day=2026-10-02\n"
+             "a=page?x=1&id=2\na=cn=x,id=2\na=war and country in crisis\na=love, country is gone\na=x && FOO=1\n"
+             "a~contains~ the \na~contains~failed id=7\na~prefix~50%\na~prefix~New ~or~a=x\na~regex~^(x|id=1)$\n"
+             "a~regex~x|id=1\na~glob~*50%\na~glob~%C3%A9\na~in~(direct),(none)\na~in~[deleted]\na~in~O'Brien,D'Arcy\n"
+             "a~in~list\na~in~x,,y\na~in~New York,Cork\na='Tis~or~a=dogs'\na=:(~or~a=:)\na=1~or~b~null\ncount(x)=5\n"
+             "not sure=1\nmade in (year)=5\na~as~in=1\na=%3DIE\na=%27IE%27\na=IE%26id=1\na=__HIVE_DEFAULT_PARTITION__",
+             "\n")) {
     EXPECT_EQ(note_on(filter), "");
   }
 }
@@ -168,6 +190,12 @@ TEST(Slips, ASuggestionIsNeverTheOpposite) {
   EXPECT_THAT(refusal_of("a~nnull"), EndsWith("did you mean 'a~notnull'?"));
   for (const char* name : {"a~notbetwen~1,2", "a~nothas~x", "a~qe~1", "a~en~1", "a~tl~1"})
     EXPECT_THAT(refusal_of(name), testing::AllOf(HasSubstr("unknown operator"), Not(HasSubstr("did you mean"))));
+}
+
+TEST(Slips, AShortWordIsAnOperatorOnlyBeforeAValue) {
+  const Spellings cases = {{"a~inn~IE", "in"}, {"a~eg~IE", "eq"}, {"a~IE", "a=IE"},  {"a~IN", "a=IN"},
+                           {"a~web", "a=web"}, {"a~nul", "null"}, {"a~summ", "sum"}, {"a~avg", "mean"}};
+  for (const auto& [typed, meant] : cases) EXPECT_THAT(refusal_of(typed), EndsWith("did you mean '" + meant + "'?"));
 }
 
 TEST(Slips, AnyNoteOffersALiteralSpellingWithTheSameMeaning) {

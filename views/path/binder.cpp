@@ -87,7 +87,11 @@ class PipelineBinder {
   void add(const std::string& text, const Step::Sort& step) {
     Stage::Sort sort;
     for (size_t i = 0; i < step.keys.size(); ++i) {
-      sort.keys.push_back({names_.compared(names_.resolve(scope_, step.keys[i]).id), step.descending[i]});
+      try {
+        sort.keys.push_back({names_.compared(names_.resolve(scope_, step.keys[i]).id), step.descending[i]});
+      } catch (const Error& error) {
+        throw with_order_hint(error, split(std::string_view(text).substr(text.find('~') + 1), ",").at(i));
+      }
     }
     // Ties keep their order, so an earlier sort, such as a grouping's, need only lend its keys.
     const auto last = std::find_if(pipeline_.stages.rbegin(), pipeline_.stages.rend(), [](const Stage& stage) {
@@ -184,8 +188,8 @@ class PipelineBinder {
     const size_t last = names_their_key(side, step.keys) ? step.keys.rfind('~') : std::string::npos;
     const Expression ours = parse_expression(step.keys.substr(0, last));
     const NamedColumn key = names_.resolve(scope_, ours);
-    const size_t their_key = last == std::string::npos ? side.column_like(io, key.label, ours.column)
-                                                       : side.column(io, step.keys.substr(last + 1));
+    const size_t their_key =
+        last == std::string::npos ? key_like(side, key, ours, text) : side.column(io, step.keys.substr(last + 1));
 
     const std::optional<size_t> partition = names_.partition_of(key.id);
     const bool by_spelling = partition && conditions_.snapshot.partition_columns[*partition].by_spelling;
@@ -196,6 +200,22 @@ class PipelineBinder {
     join.table = side.keyed_by(io, their_key, type);
     add_joined_columns(side.name, their_key, join);
     pipeline_.stages.push_back({text, std::move(join)});
+  }
+
+  /// The side table's key, for an `@join` that does not name it.
+  size_t key_like(const SideTable& side, const NamedColumn& key, const Expression& ours,
+                  const std::string& step) const {
+    const std::vector<std::string> theirs = side.column_names(*conditions_.io);
+    try {
+      return side.column_like(*conditions_.io, key.label, ours.column);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kNotFound || theirs.empty()) throw;
+      const auto distance = [&](const std::string& name) {
+        return std::min<size_t>(edit_distance(name, key.label), 3);
+      };
+      not_found("the side table '{}' has no column '{}'; its columns are {}. Add its key to the step, as in '{}~{}'",
+                side.name, key.label, listed_briefly(theirs), step, escape(std::ranges::min(theirs, {}, distance)));
+    }
   }
 
   /// Whether the last word of an `@join` is the side table's column, and not a function of the key.

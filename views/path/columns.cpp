@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/value/parse/parse.h"
 #include "views/path/names.h"
+#include "views/path/slips.h"
 
 namespace parquetfs::views {
 namespace {
@@ -221,8 +222,7 @@ scan::ColumnRef Columns::get(std::string_view typed) const {
   for (size_t i = 0; i < size(); ++i) add_dotted_names(field(i), "", names);
   std::vector<std::string_view> known(names.begin(), names.end());
   known.insert(known.end(), {kAllColumns, kFileColumn, kRowColumn});
-  const std::string name = percent_decoded(typed);
-  not_found("unknown column '{}'{}", name, suggestion(name, known));
+  not_found("unknown column '{}'{}", percent_decoded(typed), column_suggestion(typed, known));
 }
 
 }  // namespace parquetfs::views

@@ -66,7 +66,13 @@ scan::Predicate ConditionBinder::predicate(const Field& subject, std::optional<s
     return spelt.operands.empty() ? side.predicate(*io, column, type, comparison.op)
                                   : partition_predicate(snapshot, *partition, spelt);
   } catch (Error& error) {
-    if (!comparison.is_list) error = with_slip_hint(error, comparison.typed);
+    if (!comparison.is_list) {
+      error = with_slip_hint(error, comparison.typed);
+      const Kind kind = partition ? snapshot.partition_columns[*partition].compare_as.kind : subject.type.kind;
+      const bool compares_times =
+          (kind == Kind::kDate || kind == Kind::kTimestamp) && !scan::matches_text(comparison.op);
+      if (compares_times) error = with_period_hint(error, comparison);
+    }
     throw error.in_column(subject.name);
   }
 }

@@ -8,9 +8,7 @@
 #include "core/base/error.h"
 
 namespace parquetfs::views {
-namespace {
 
-/// The fewest insertions, deletions and changes that turn one into the other, letter case aside.
 size_t edit_distance(std::string_view a, std::string_view b) {
   const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
   std::vector<size_t> row(b.size() + 1);
@@ -25,8 +23,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-}  // namespace
-
 std::vector<std::string_view> split_path(std::string_view path) {
   std::vector<std::string_view> names = split(path, "/");
   std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });
@@ -40,6 +36,13 @@ std::string escape(std::string_view text) {
     return static_cast<uint8_t>(c) < ' ' || kReserved.find(c) != std::string_view::npos ||
            (is_first && (c == '@' || c == '.'));
   });
+}
+
+std::string listed_briefly(std::span<const std::string> names) {
+  constexpr size_t kMostListed = 12;
+  std::string list;
+  for (size_t i = 0; i < std::min(names.size(), kMostListed); ++i) list.append(i == 0 ? "" : ", ").append(names[i]);
+  return names.size() > kMostListed ? fmt::format("{} and {} more", list, names.size() - kMostListed) : list;
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string_view> known) {

@@ -18,6 +18,12 @@ std::vector<std::string_view> split_path(std::string_view path);
 /// Spells a column's name or a value so that a path reads it back whole, and as nothing else.
 std::string escape(std::string_view text);
 
+/// The fewest insertions, deletions and changes that turn one into the other, letter case aside.
+size_t edit_distance(std::string_view a, std::string_view b);
+
+/// "code, name", for a message. A long list is cut short.
+std::string listed_briefly(std::span<const std::string> names);
+
 /// "; did you mean 'amount'?" if one of `known` is close to `name`, or else nothing.
 std::string suggestion(std::string_view name, std::span<const std::string_view> known);
 

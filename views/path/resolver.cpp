@@ -236,7 +236,7 @@ Resolver::Part Resolver::find_in_group(const TableScope& scope, const Expression
   for (const TableScope* table : {&scope, &scope.group->before}) {
     for (const Field& column : table->fields) known.emplace_back(column.name);
   }
-  not_found("unknown column '{}'{}", wanted, suggestion(wanted, known));
+  not_found("unknown column '{}'{}", wanted, column_suggestion(name.column, known));
 }
 
 ColumnId Resolver::add_made(Field field, std::optional<ColumnId> repeats) {

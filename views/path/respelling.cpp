@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/value/parse/ddl.h"
 #include "views/meta/report/plain_text.h"
@@ -23,7 +24,20 @@ using Pieces = std::vector<std::string_view>;
 
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
 
-bool is_name_byte(char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || (c & 0x80) != 0; }
+bool is_ascii_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_name_byte(char c) { return is_letter(c) || is_ascii_digit(c) || c == '_' || (c & 0x80) != 0; }
+
+/// Such as `IE`, `u-4207` or `1.5`.
+bool is_bare_word(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return is_name_byte(c) || c == '-' || c == '.'; });
+}
+
+std::string small_letters(std::string_view text) {
+  std::string small(text);
+  for (char& c : small) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return small;
+}
 
 bool begins_with(std::string_view text, std::string_view start) {
   return same_letters(text.substr(0, start.size()), start);
@@ -150,6 +164,18 @@ constexpr auto kSynonyms = std::to_array<Synonym>({{"is", "eq"},
                                                    {"rlike", "regex"},
                                                    {"regexp", "regex"}});
 
+constexpr auto kStepSynonyms = std::to_array<Synonym>({{"limit", "head"},
+                                                       {"top", "head"},
+                                                       {"first", "head"},
+                                                       {"last", "tail"},
+                                                       {"group", "by"},
+                                                       {"groupby", "by"},
+                                                       {"order", "sort"},
+                                                       {"orderby", "sort"},
+                                                       {"sortby", "sort"},
+                                                       {"distinct", "unique"},
+                                                       {"unnest", "explode"}});
+
 constexpr auto kOpposites = std::to_array<Synonym>({{"eq", "ne"}, {"lt", "ge"}, {"gt", "le"}});
 
 std::string opposite_of(const std::string& word) {
@@ -172,7 +198,7 @@ std::string operator_meant(std::string_view letters) {
   return {};
 }
 
-bool is_null_word(std::string_view text) { return text == "null" || text == "NULL"; }
+bool is_null_word(std::string_view text) { return text == "null" || text == "NULL" || text == "None"; }
 
 /// A comparison, cut at its operator.
 struct Cut {
@@ -200,7 +226,7 @@ std::optional<Cut> cut_at_words(std::string_view rest) {
     if (word.empty()) continue;
     // Prose and columns' names hold such words too, but no value follows them there.
     const bool has_value = word.ends_with("null") || begins_with_any(trimmed(values), "([{'\"%-0123456789");
-    if (mark == '~' && (values.empty() || take_start(values, {"~"}))) longest = {{}, word, values, true};
+    if (mark == '~' && (values.empty() ? has_value : take_start(values, {"~"}))) longest = {{}, word, values, true};
     if (mark == ' ' && has_value) longest = {{}, word, trimmed(values)};
     if (mark == '.' && values.starts_with('(')) {
       const std::string_view call = values.substr(0, past_enclosed(values, 0));
@@ -221,9 +247,11 @@ std::string subject_meant(std::string_view typed) {
   const std::string_view argument = inside(typed.substr(open));
   if (is_quoted(argument) && (typed[open] == '[' || typed.substr(0, open).ends_with("col")))
     return subject_meant(argument);
-  std::string function(typed.substr(0, open));
-  for (char& c : function) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  const std::string called = subject_meant(argument) + "~" + function;
+  std::string function = small_letters(typed.substr(0, open));
+  std::string_view column = argument;
+  if (function == "count" && (column.empty() || column == "*" || column == "1")) return std::string(kCountColumn);
+  if (function == "count" && take_start(column, {"distinct "})) function = "distinct";
+  const std::string called = subject_meant(column) + "~" + (function == "avg" ? "mean" : function);
   return is_one_name(called) ? called : std::string(typed);
 }
 
@@ -297,8 +325,33 @@ Term list_term(std::string subject, std::string word, std::string_view text) {
 
 /// Whether the commas may be those of a number, as in 1,000.
 bool has_thousands(const Pieces& items) {
-  return std::all_of(items.begin() + 1, items.end(),
-                     [](std::string_view item) { return item.substr(0, item.find('.')).size() == 3; });
+  return std::all_of(items.begin() + 1, items.end(), [](std::string_view item) {
+    const std::string_view digits = item.substr(0, item.find('.'));
+    return digits.size() == 3 && std::ranges::all_of(digits, is_ascii_digit);
+  });
+}
+
+/// The words of `IE,GB` or `ios|web`. Empty for prose, which has a space after a comma, for a number such as `1,000`
+/// or `9,99`, and for what is commonly stored with bars: `Action|Comedy`, or an id such as `auth0|5f7c8ec7c33c6c00`.
+Pieces bare_list(std::string_view value) {
+  constexpr size_t kLongestCode = 12;
+  const auto is_code = [](std::string_view item) {
+    const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
+    return item.size() <= kLongestCode && (small_letters(item) == item || std::ranges::none_of(item, is_small));
+  };
+  const bool has_bars = value.find('|') != std::string_view::npos;
+  const Pieces items = split(value, has_bars ? "|" : ",");
+  if (items.size() < 2 || !std::ranges::all_of(items, is_bare_word)) return {};
+  const bool is_decimal = items.size() == 2 && items[1].size() <= 2 && std::ranges::none_of(value, is_letter);
+  return (has_bars ? std::ranges::all_of(items, is_code) : !is_decimal && !has_thousands(items)) ? items : Pieces();
+}
+
+/// `I*`, `*land` or `*rel*`, but not `5*`, `2*3` or a masked `J***`.
+bool is_starred_word(std::string_view value) {
+  std::string_view word = value;
+  take_start(word, {"*"});
+  if (word.ends_with('*')) word.remove_suffix(1);
+  return word != value && is_bare_word(word) && std::ranges::any_of(word, is_letter);
 }
 
 class Respeller {
@@ -339,6 +392,11 @@ class Respeller {
   }
 
   static Clauses clauses_of(const Term& term) {
+    if (term.word == "has") {
+      Clauses any(1);
+      for (const std::string& value : term.values) any.front().push_back({term.subject, term.word, {value}});
+      return any;
+    }
     if (term.word != "notbetween" || term.values.size() != 2) return {{term}};
     return {{{term.subject, "lt", {term.values[0]}}, {term.subject, "gt", {term.values[1]}}}};
   }
@@ -422,8 +480,14 @@ class Respeller {
     const bool keeps_spaces = cut.is_path_word && word.size() > 2;
     if (is_quoted(trimmed(value)) || (value.starts_with(' ') && !keeps_spaces)) value = without_padding(value);
     if (word == "eq" || word == "ne") {
-      if (is_null_word(value) || (is_bold_ && value == "None")) return {subject, word == "eq" ? "null" : "notnull"};
-      if (lists_values(value)) return list_term(subject, word == "eq" ? "in" : "notin", value);
+      if (is_null_word(value)) return {subject, word == "eq" ? "null" : "notnull"};
+      if (is_starred_word(value)) return {subject, word == "eq" ? "glob" : "notglob", {std::string(value)}};
+    }
+    if (word == "eq" || word == "ne" || word == "has") {
+      const std::string of_list = word == "eq" ? "in" : word == "ne" ? "notin" : word;
+      if (lists_values(value)) return list_term(subject, of_list, value);
+      if (const Pieces items = bare_list(value); !items.empty())
+        return {subject, of_list, {items.begin(), items.end()}};
     }
     if (std::string_view typed = value; take_start(typed, {"date ", "timestamp "}) && is_quoted(typed)) value = typed;
     return text_term(std::move(subject), word, unquoted(value));
@@ -453,6 +517,8 @@ bool is_reserved_in_value(char c) {
   return static_cast<uint8_t>(c) < ' ' || std::string_view("%/,=~<>'\"\x7f").find(c) != std::string_view::npos;
 }
 
+bool is_reserved_in_equality(char c) { return is_reserved_in_value(c) || c == '*' || c == '|'; }
+
 bool is_punctuation(char c) { return !is_name_byte(c) && c != '.' && c != '-' && c != ':'; }
 
 std::string values_spelling(std::span<const std::string> values, bool (*is_special)(char)) {
@@ -469,7 +535,8 @@ std::string path_spelling(const Clauses& clauses) {
     for (const auto& [subject, word, values] : clause) {
       const bool is_like_partition = clause.size() == 1 && word == "eq" && subject.find('~') == std::string::npos;
       const std::string test = is_like_partition ? "=" : fmt::format("~{}{}", word, values.empty() ? "" : "~");
-      add_item(name, subject + test + values_spelling(values, is_reserved_in_value), "~or~");
+      const auto is_reserved = is_one_of(word, {"eq", "ne", "has"}) ? is_reserved_in_equality : is_reserved_in_value;
+      add_item(name, subject + test + values_spelling(values, is_reserved), "~or~");
     }
     add_item(path, name, "/");
   }
@@ -482,6 +549,31 @@ std::string respelled(std::string_view name, Guess guess, const HasColumn& has_c
   if (name.size() > kLongestRespelled) return {};
   take_start(name, {"where "});
   return path_spelling(Respeller(guess, has_column).read(name));
+}
+
+std::string respelled_column(std::string_view name) {
+  if (name.size() > kMaxNameSize) return {};
+  if (name == "*") return "@all";
+  if (same_letters(name, "count")) return std::string(kCountColumn);
+  const std::string meant = name.ends_with(')') ? subject_meant(name) : "";
+  return meant == name ? "" : meant;
+}
+
+std::string respelled_step(std::string_view name) {
+  const size_t end = std::min(name.find_first_of("~=: "), name.size());
+  std::string word = small_letters(name.substr(0, end));
+  std::erase_if(word, [](char c) { return c == '@' || c == '_' || c == '-'; });
+  const auto* synonym = std::ranges::find(kStepSynonyms, word, &Synonym::first);
+  std::string step = "@" + std::string(synonym != kStepSynonyms.end() ? synonym->second : word);
+  if (std::ranges::count(step_words(), step + "~") + std::ranges::count(version_words(), step + "~") == 0) return {};
+  if (end < name.size()) step.append("~").append(name.substr(end + 1));
+  if (step == name) return {};
+  try {
+    if (!parse_version_step(step)) Steps().add(step);
+    return step;
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 std::string literal_spelling(std::span<const std::string> values) { return values_spelling(values, is_punctuation); }

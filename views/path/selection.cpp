@@ -240,6 +240,23 @@ bool first_file_has(const IoContext& io, const table::Snapshot& snapshot, std::s
   }
 }
 
+/// Whether the filter is `key=value` for a partition that exists.
+bool names_partition(const table::Snapshot& snapshot, const Alternatives& filter) {
+  const Comparison& comparison = filter.front();
+  if (filter.size() > 1 || comparison.op != scan::Operator::kEq || !comparison.is_plain()) return false;
+  const auto key = std::ranges::find_if(snapshot.partition_columns, [&](const table::PartitionColumn& column) {
+    return same_letters(column.field.name, percent_decoded(comparison.subject.column));
+  });
+  if (key == snapshot.partition_columns.end()) return false;
+  const auto place = static_cast<size_t>(key - snapshot.partition_columns.begin());
+  const bool exists = std::ranges::any_of(snapshot.files, [&](const table::DataFile& file) {
+    const auto* text = std::get_if<std::string>(&file.partition()[place].shown);
+    return text != nullptr && *text == comparison.operands.front();
+  });
+  if (!exists && snapshot.coverage == table::Coverage::kGlimpse) throw Unlisted();
+  return exists;
+}
+
 }  // namespace
 
 void Selection::add_step(const IoContext& io, std::string_view name) {
@@ -252,7 +269,7 @@ void Selection::add_step(const IoContext& io, std::string_view name) {
     // An earlier step may have made columns of its own.
     const HasColumn has_column = [&](std::string_view typed) { return first_file_has(io, *snapshot, typed); };
     std::string note = slip_note(name, earlier_steps == 0 ? has_column : nullptr);
-    if (!note.empty()) notes.push_back(std::move(note));
+    if (!note.empty() && !names_partition(*snapshot, parse_filter(name))) notes.push_back(std::move(note));
   }
   for (const std::string& side : steps.side_tables()) {
     if (!side_tables.contains(side)) side_tables.emplace(side, SideTable::find(io, side));

@@ -320,6 +320,13 @@ SideTable SideTable::find(const IoContext& io, std::string_view name) {
   return current_version(io, first->first, first->second);
 }
 
+std::vector<std::string> SideTable::column_names(const IoContext& io) const {
+  const std::shared_ptr<const SideRows> rows = rows_of(io, *this);
+  std::vector<std::string> names(rows->fields.size());
+  std::ranges::transform(rows->fields, names.begin(), &Field::name);
+  return names;
+}
+
 std::optional<size_t> SideTable::find_column(const IoContext& io, std::string_view typed) const {
   const std::shared_ptr<const SideRows> rows = rows_of(io, *this);
   const std::optional<scan::ColumnRef> found = Columns(rows->fields, {}).find(typed);
@@ -329,11 +336,11 @@ std::optional<size_t> SideTable::find_column(const IoContext& io, std::string_vi
 
 size_t SideTable::column(const IoContext& io, std::string_view typed) const {
   if (const std::optional<size_t> found = find_column(io, typed)) return *found;
-  const std::shared_ptr<const SideRows> rows = rows_of(io, *this);
-  std::vector<std::string_view> names;
-  for (const Field& field : rows->fields) names.emplace_back(field.name);
+  const std::vector<std::string> names = column_names(io);
   const std::string wanted = percent_decoded(typed);
-  not_found("the side table '{}' has no column '{}'{}", name, wanted, suggestion(wanted, names));
+  const std::string near = suggestion(wanted, std::vector<std::string_view>(names.begin(), names.end()));
+  not_found("the side table '{}' has no column '{}'{}", name, wanted,
+            near.empty() ? "; its columns are " + listed_briefly(names) : near);
 }
 
 size_t SideTable::column_like(const IoContext& io, const std::string& label, std::string_view source) const {

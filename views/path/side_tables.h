@@ -31,6 +31,7 @@ struct SideTable {
   /// Throws Fault::kNotFound, with a near name, if `--with` has none of that name now.
   static SideTable find(const IoContext& io, std::string_view name);
 
+  std::vector<std::string> column_names(const IoContext& io) const;
   /// The place of the column that a typed name means.
   std::optional<size_t> find_column(const IoContext& io, std::string_view typed) const;
   /// Throws Fault::kNotFound, with a near name, where find_column() gives nothing.

@@ -86,7 +86,17 @@ bool is_negative(std::string_view word) {
   return has_not || word.find_first_of("nN!-^") == 0 || word.starts_with("un");
 }
 
+/// Whether one change makes it the operator, and no other. `qe` is as near to `ne` as to `ge`.
+bool is_only_near(std::string_view word, std::string_view op) {
+  return is_operator(op) && edit_distance(word, op) <= 1 &&
+         std::ranges::none_of(kOperators, [&](const OperatorSpelling& other) {
+           return other.word != op && edit_distance(word, other.word) <= 1;
+         });
+}
+
 [[noreturn]] void refuse_operator(std::string_view word, std::string_view step) {
+  if (const std::string meant = respelled_step(step); !meant.empty())
+    not_found("unknown step or operator in '{}'; did you mean '{}'?", step, meant);
   std::vector<std::string> words = step_words();
   const bool is_column = step.starts_with("@file~") || step.starts_with("@row~") || step.starts_with("@count~");
   const bool is_meant_as_step = step.starts_with('@') && !is_column;
@@ -100,9 +110,19 @@ bool is_negative(std::string_view word) {
   if (is_meant_as_step) not_found("unknown step or operator in '{}'{}", step, suggestion(first_word(step), known));
   if (std::ranges::count(words, std::string(word) + "~") > 0)
     not_found("'{0}' needs a value, as in '{0}~VALUE', in '{1}'", word, step);
-  // A near word may be the opposite: `ne` of `qe`, or `between` of `notbetwen`.
-  std::erase_if(known, [&](std::string_view one) { return one.size() <= 2 || is_negative(one) != is_negative(word); });
-  not_found("unknown operator '{}' in '{}'{}", word, step, suggestion(word, known));
+  // A short last word, as in `country~IE`, is likelier a value than a slip for a word that needs one.
+  const bool is_last = !word.empty() && step.ends_with(fmt::format("~{}", word));
+  const bool may_be_value = is_last && word.size() <= 4;
+  const size_t slack = may_be_value && word.front() < 'a' ? 0 : 1;  // `MX` is not `max`.
+  std::erase_if(known, [&](std::string_view one) {
+    if (may_be_value && (std::ranges::count(words, one) == 0 || edit_distance(word, one) > slack)) return true;
+    // A near word may be the opposite: `between` of `notbetwen`.
+    return is_negative(one) != is_negative(word) || (one.size() <= 2 && !is_only_near(word, one));
+  });
+  std::string hint = word == "avg" ? "; did you mean 'mean'?" : suggestion(word, known);
+  if (hint.empty() && is_last)
+    hint = fmt::format("; did you mean '{}={}'?", step.substr(0, step.size() - word.size() - 1), word);
+  not_found("unknown operator '{}' in '{}'{}", word, step, hint);
 }
 
 /// `rest` is `word`, or `word~operands`.
