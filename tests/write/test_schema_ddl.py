@@ -74,3 +74,22 @@ def test_what_the_option_cannot_state_fails_by_name(parquetfs, tmp_path):
         pq.write_table(pa.table({"id": [number], "clash": [value]}), source / f"part-{number}.parquet")
     assert "column 'clash'" in parquetfs.error("cat", source, ".meta/schema.ddl")
     assert ddl_of(parquetfs, source, "@drop~clash") == "id bigint\n"
+
+
+def test_names_that_differ_in_case_keep_their_own_values(parquetfs, tmp_path):
+    for file, name in enumerate(["Name", "name"]):
+        row = {name: ["top"], "s": [{name: "field"}], "list": [[{name: "element"}]]}
+        pq.write_table(pa.table(row), tmp_path / f"part-{file}.parquet")
+    schema = ("--schema", parquetfs.cat(tmp_path, ".meta/schema.ddl").decode())
+    for path in ("@all.jsonl", "name.jsonl", "s.Name.jsonl", "name=top/.meta/count", "s.name~null/.meta/count"):
+        assert parquetfs.cat(tmp_path, path, *schema) == parquetfs.cat(tmp_path, path)
+    assert parquetfs.lines(tmp_path, "Name,name.csv", *schema)[1:] == ["top,", ",top"]
+    # Only a name at the same level keeps a field from another.
+    other_levels = ("--schema", "name string, s struct<Name:string>")
+    assert parquetfs.lines(tmp_path, "name,s.Name.csv", *other_levels)[1:] == ["top,field"] * 2
+
+
+def test_a_csv_column_is_not_taken_for_its_namesake(parquetfs, tmp_path):
+    (text := tmp_path / "t.csv").write_text("Name,id\nA,1\n")
+    error = parquetfs.error("write", text, tmp_path / "t", "--schema", "Name string, name string", status=2)
+    assert "--schema names 'name'" in error

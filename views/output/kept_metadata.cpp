@@ -272,7 +272,7 @@ class MetadataKeeper {
     if (wanted.kind != Kind::kStruct) return child;
     const auto before = std::span(wanted.children).first(child);
     const auto namesakes = std::ranges::count(before, wanted.children[child].name, &Field::name);
-    return parquet::Binder(stored.children, shape.children, snapshot_.matching)
+    return parquet::Binder(wanted, stored, shape, snapshot_.matching)
         .find(wanted.children[child], static_cast<size_t>(namesakes));
   }
 
@@ -281,7 +281,7 @@ class MetadataKeeper {
                                                    const parquet::Shape& shape) const {
     std::vector<std::optional<size_t>> places(wanted.children.size());
     if (wanted.kind != stored.kind) return places;
-    parquet::Binder binder(stored.children, shape.children, snapshot_.matching);
+    parquet::Binder binder(wanted, stored, shape, snapshot_.matching);
     std::unordered_map<std::string_view, size_t> namesakes;
     for (size_t i = 0; i < places.size(); ++i) {
       const Field& child = wanted.children[i];

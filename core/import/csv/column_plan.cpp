@@ -178,10 +178,13 @@ Error ColumnPlan::misfit(const Cells& cells, size_t row) const {
 
 namespace {
 
-ColumnPlan* plan_named(std::span<ColumnPlan> plans, std::string_view name) {
+/// By its exact name, or else in another letter case, unless that is the exact name of one of the `given` fields.
+ColumnPlan* plan_named(std::span<ColumnPlan> plans, std::string_view name, std::span<const Field> given) {
   auto found = std::ranges::find_if(plans, [&](const ColumnPlan& plan) { return plan.heading.name == name; });
-  if (found == plans.end())
-    found = std::ranges::find_if(plans, [&](const ColumnPlan& plan) { return same_letters(plan.heading.name, name); });
+  const auto is_alike = [&](const ColumnPlan& plan) {
+    return same_letters(plan.heading.name, name) && std::ranges::count(given, plan.heading.name, &Field::name) == 0;
+  };
+  if (found == plans.end()) found = std::ranges::find_if(plans, is_alike);
   return found == plans.end() ? nullptr : &*found;
 }
 
@@ -194,16 +197,17 @@ bool can_be_spelled(const Type& type) {
 
 void declare_types(std::span<ColumnPlan> plans, std::string_view schema, const TextOptions& options) {
   if (schema.empty()) return;
-  std::vector<Field> fields = parse_ddl(schema);
+  const std::vector<Field> declared = parse_ddl(schema);
+  std::vector<Field> fields = declared;
   if (options.has_header || fields.size() != plans.size()) {
     std::erase_if(fields, [&](const Field& field) {
-      return plan_named(plans, field.name) == nullptr && options.is_folder_key(field.name);
+      return plan_named(plans, field.name, declared) == nullptr && options.is_folder_key(field.name);
     });
   }
   const bool by_place = !options.has_header && fields.size() == plans.size();
   for (size_t i = 0; i < fields.size(); ++i) {
     const Field& field = fields[i];
-    ColumnPlan* plan = by_place ? &plans[i] : plan_named(plans, field.name);
+    ColumnPlan* plan = by_place ? &plans[i] : plan_named(plans, field.name, declared);
     if (plan == nullptr) {
       fail(Fault::kUsage, "--schema names '{}', which is none of the text's {} columns, '{}' to '{}'", field.name,
            plans.size(), plans.front().heading.name, plans.back().heading.name);
@@ -218,10 +222,9 @@ void declare_types(std::span<ColumnPlan> plans, std::string_view schema, const T
 
 void expect_types(std::span<ColumnPlan> plans, std::span<const Field> expected) {
   for (const Field& field : expected) {
-    ColumnPlan* plan = plan_named(plans, field.name);
+    ColumnPlan* plan = plan_named(plans, field.name, expected);
     if (plan == nullptr) continue;
-    if (std::ranges::count(expected, plan->heading.name, &Field::name) == 0) plan->heading = {field.name};
-    if (plan->heading.name != field.name) continue;
+    if (plan->heading.name != field.name) plan->heading = {field.name};
     if (plan->origin != ColumnPlan::Origin::kInferred || !can_be_spelled(field.type)) continue;
     plan->origin = ColumnPlan::Origin::kExpected;
     plan->reading.type = field.type;

@@ -57,7 +57,7 @@ Binding bind_type(const Type& wanted, const Type& stored, const Shape& shape, co
   }
   if (!wanted.is_nested() || wanted.kind != stored.kind) return binding;
   if (wanted.kind == Kind::kStruct) {
-    Binder binder(stored.children, shape.children, matching);
+    Binder binder(wanted, stored, shape, matching);
     std::unordered_map<std::string_view, size_t> occurrences;
     for (const Field& field : wanted.children)
       binding.children.push_back(binder.bind(field, occurrences[field.name]++));
@@ -92,6 +92,20 @@ void Binding::collect_leaves(std::vector<uint32_t>& leaves) const {
   if (!stored->is_nested() || needs_witness()) leaves.push_back(shape->first_leaf);
   for (const Binding& child : children) child.collect_leaves(leaves);
 }
+
+Binder::Binder(const Type& wanted, const Type& stored, const Shape& shape, const Matching& matching)
+    : fields_(stored.children),
+      shapes_(shape.children),
+      matching_(matching),
+      index_(std::make_shared<const FieldIndex>(fields_)),
+      wanted_(wanted.children) {}
+
+Binder::Binder(const FileSchema& schema, const Matching& matching)
+    : fields_(schema.fields),
+      shapes_(schema.shapes),
+      matching_(matching),
+      index_(schema.index),
+      wanted_(matching.columns ? std::span(*matching.columns) : std::span<const Field>()) {}
 
 Binding Binder::bind(const Field& wanted, size_t occurrence) {
   const std::optional<size_t> found = find(wanted, occurrence);
@@ -151,7 +165,11 @@ std::optional<size_t> Binder::find_spelling(const std::string& name, size_t occu
   }
   if (occurrence < exact.size()) return exact[occurrence];
   if (matching_.by != Matching::By::kNameOrLetters) return std::nullopt;
-  return only_one(index_->named_in_any_case(name), name);
+  FieldIndex::Places alike = index_->named_in_any_case(name);
+  // Under column mapping, the table's names are not those of its files.
+  if (matching_.stored_names.empty())
+    std::erase_if(alike, [&](size_t place) { return wanted_.find(fields_[place].name) != nullptr; });
+  return only_one(alike, name);
 }
 
 std::optional<size_t> Binder::only_one(const FieldIndex::Places& places, const std::string& wanted) const {

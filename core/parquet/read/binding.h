@@ -36,11 +36,13 @@ struct Ordinal {
 struct Matching {
   enum class By {
     kName,
-    kNameOrLetters,  ///< The exact name, or else one that differs in letter case alone.
+    kNameOrLetters,  ///< The exact name, or else one in another letter case that no other wanted field has.
     kId,             ///< A field that has no id goes by its name.
   };
 
   By by = By::kName;
+  /// All the table's columns, where the names of two may differ in letter case alone. A query binds only some of them.
+  std::shared_ptr<const std::vector<Field>> columns;
   /// By field id: what files call a field, best first, in place of the name that the table shows. Under By::kId, these
   /// serve for files that have no ids.
   std::map<int32_t, std::vector<std::string>> stored_names;
@@ -91,10 +93,10 @@ Int128 floor_ticks(const Type& stored, Int128 ticks, const Type& wanted);
 /// matched.
 class Binder {
  public:
-  Binder(std::span<const Field> fields, std::span<const Shape> shapes, const Matching& matching)
-      : fields_(fields), shapes_(shapes), matching_(matching), index_(std::make_shared<const FieldIndex>(fields)) {}
-  Binder(const FileSchema& schema, const Matching& matching)
-      : fields_(schema.fields), shapes_(schema.shapes), matching_(matching), index_(schema.index) {}
+  /// For the fields of the struct `wanted`.
+  Binder(const Type& wanted, const Type& stored, const Shape& shape, const Matching& matching);
+  /// For the table's columns.
+  Binder(const FileSchema& schema, const Matching& matching);
 
   /// `occurrence` counts the wanted columns before it that have the same name. Types that do not go together are not
   /// an error until they are read. Throws if two fields fit equally well, or nothing tells which is which.
@@ -111,6 +113,7 @@ class Binder {
   std::span<const Shape> shapes_;
   const Matching& matching_;
   std::shared_ptr<const FieldIndex> index_;
+  FieldIndex wanted_;  ///< All that the table has at this level.
 };
 
 }  // namespace parquetfs::parquet

@@ -358,6 +358,7 @@ void declare_schema(Snapshot& snapshot, std::vector<Field> fields) {
   }
   snapshot.matching.by = parquet::Matching::By::kNameOrLetters;
   snapshot.declared = std::make_shared<const std::vector<Field>>(std::move(fields));
+  snapshot.matching.columns = snapshot.declared;
 }
 
 }  // namespace parquetfs::table
