@@ -260,3 +260,24 @@ def test_compaction_in_place_under_a_mount(parquetfs, mount, source, partitioned
     assert (len(files(partitioned)), view.read_bytes()) == (3, before)
     parquetfs.output("write", partitioned, partitioned, "--mode", "overwrite")
     assert (len(files(partitioned)), view.read_bytes()) == (2, before)
+
+
+@pytest.mark.parametrize(
+    "source, destination, is_noted",
+    [
+        ("t", "t/copy", True),
+        ("t", "t/copy.parquet", True),
+        ("t", "t/k=1/copy", True),
+        ("link", "t/copy", True),
+        ("t", "t-copy", False),
+        ("t", "t/_copy", False),
+        ("t", "t/k=2", False),
+        ("t/k=1/a.parquet", "t/k=1/b.parquet", False),
+    ],
+)
+def test_a_copy_inside_its_source_gets_a_note(parquetfs, tmp_path, source, destination, is_noted):
+    (tmp_path / "t/k=1").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("t")
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "t/k=1/a.parquet")
+    done = parquetfs.run("write", tmp_path / source, tmp_path / destination, "--select", "id")
+    assert (done.returncode, b"is inside the source table" in done.stderr) == (0, is_noted)

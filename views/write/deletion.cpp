@@ -134,6 +134,9 @@ class Deleter {
 
   Deletion run(const exec::TakeProgress& progress) && {
     std::ranges::for_each(matching_.selection.notes, note_);
+    if (!matching_.selection.notes.empty()) {
+      refused("--delete: '{}' looks mistyped, so nothing was changed; use a spelling from the note", *options_.deleted);
+    }
     exec::read_in_order(
         io_, *matching_.rows, [this](const Batch& batch) { add_matches(batch); }, progress);
     end_file();

@@ -65,8 +65,9 @@ std::multimap<const Field*, const Field*> readers_of(std::span<const Field> stor
       readers.emplace(exact->second, &field);
       by_name.erase(exact);
     } else {
-      const auto alike =
-          std::ranges::find_if(stored, [&](const Field& old) { return same_letters(old.name, field.name); });
+      const auto alike = std::ranges::find_if(stored, [&](const Field& old) {
+        return same_letters(old.name, field.name) && std::ranges::count(declared, old.name, &Field::name) == 0;
+      });
       if (alike != stored.end()) readers.emplace(&*alike, &field);
     }
   }
@@ -109,7 +110,10 @@ std::vector<size_t> own_files(const Selection& selection, const write::Destinati
   return files;
 }
 
-constexpr std::string_view kWaysOut = "write to another DEST, or give --allow-fewer-rows";
+std::string_view ways_out(const Selection& selection) {
+  return selection.notes.empty() ? "write to another DEST, or give --allow-fewer-rows"
+                                 : "--select looks mistyped, so first use a spelling from the note";
+}
 
 /// The table that the first so many of the later steps make.
 Selection first_steps(Selection selection, size_t count) {
@@ -123,12 +127,13 @@ void refuse_dropped_rows(const TableSource& source, uint64_t rows, const std::st
   const auto refuse_fewer = [&](uint64_t kept, std::string_view dropper) {
     if (kept >= rows) return;
     refused("{}: is its own source, so the {} that {} would be lost; {}", path, counted(rows - kept, "row"), dropper,
-            kWaysOut);
+            ways_out(source.selection));
   };
   // Even a group of one row keeps only the columns that are named, and `@all` then means few of them.
   const auto is_grouping = [](const Stage& stage) { return std::holds_alternative<Stage::Group>(stage.work); };
   if (source.pipeline && std::ranges::any_of(source.pipeline->stages, is_grouping)) {
-    refused("{}: is its own source, so the rows that --select groups would be lost; {}", path, kWaysOut);
+    refused("{}: is its own source, so the rows that --select groups would be lost; {}", path,
+            ways_out(source.selection));
   }
   const std::vector<Step>& steps = source.selection.steps.later;
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -156,6 +161,7 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
   const table::Snapshot& snapshot = *selection.snapshot;
   if (!destination.table || destination.mode == write::WriteMode::kAppend || snapshot.store->costs().remote) return;
   const std::vector<size_t> selected = selection.files();
+  const bool may_drop_rows = allow_fewer_rows && selection.notes.empty();
   const bool is_whole = destination.mode == write::WriteMode::kOverwrite;
   const std::string& path = destination.path.native();
 
@@ -179,9 +185,9 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
   for (const table::DataFile* file : unread) {
     if (!own_units.contains(unit_of(*file))) continue;
     const bool is_filtered_out = is_selected.contains(write::resolved(file->path()));
-    if (is_filtered_out && allow_fewer_rows) continue;
+    if (is_filtered_out && may_drop_rows) continue;
     refused("{}: the source, with any --select, is only a part of it, so the rows of {} would be lost; {}", path,
-            file->name(), is_filtered_out ? kWaysOut : "write to another DEST");
+            file->name(), is_filtered_out ? ways_out(selection) : "write to another DEST");
   }
   const auto schema = table::stored_schema(source.io, snapshot, selected);
   if (schema->failure) throw Error(*schema->failure);
@@ -189,7 +195,7 @@ void refuse_loss_of_source(const TableSource& source, const write::Destination& 
     refused("{}: is its own source, so the corrupt file {} that was ignored would be lost; write to another DEST", path,
             snapshot.files[schema->unreadable.front()].name());
   }
-  if (!allow_fewer_rows) refuse_dropped_rows(source, schema->rows, path);
+  if (!may_drop_rows) refuse_dropped_rows(source, schema->rows, path);
 }
 
 void guard_changed_columns(const TableSource& source, const write::Destination& destination, const TakeNote& note) {
@@ -216,6 +222,19 @@ void guard_changed_columns(const TableSource& source, const write::Destination& 
     if (!written_as.contains(field.name)) add_item(changed, field.name);
   }
   if (!changed.empty()) note("the table replaces itself, and --select drops or changes: " + changed);
+}
+
+void note_copy_inside_source(const TableSource& source, const write::Destination& destination, const TakeNote& note) {
+  if (source.folder.empty()) return;
+  const write::Path folder = write::resolved(source.folder);
+  const write::Path inside = destination.path.lexically_relative(folder);
+  const auto is_partition = [](const write::Path& name) { return table::is_partition_name(name.native()); };
+  // `.` and `..` are hidden names too, which covers the folder itself and all that is outside it.
+  const auto is_hidden = [](const write::Path& name) { return table::is_hidden_name(name.native()); };
+  if (std::ranges::any_of(inside, is_hidden)) return;
+  if (!destination.is_one_file && std::ranges::all_of(inside, is_partition)) return;
+  note(fmt::format("{} is inside the source table {}, so other programs may read it as more rows of that table",
+                   destination.path.native(), folder.native()));
 }
 
 write::KeptTable keep_old_table(const write::Destination& destination, std::string_view why) {

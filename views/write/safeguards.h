@@ -18,12 +18,15 @@ namespace parquetfs::views {
 bool replaces_source(const TableSource& source, const write::Destination& destination);
 
 /// Throws if the write would replace files of its own source, and lose rows of them. `allow_fewer_rows` excuses those
-/// that `--select` drops or groups, and no others.
+/// that `--select` drops or groups, and no others, unless one of its filters looks like a slip.
 void refuse_loss_of_source(const TableSource& source, const write::Destination& destination, bool allow_fewer_rows);
 
 /// For a write that replaces its source. Tells of the columns that its steps and functions leave out or change, and
 /// throws if rows could so move into a partition that is replaced without being read.
 void guard_changed_columns(const TableSource& source, const write::Destination& destination, const TakeNote& note);
+
+/// Tells if the destination lies in the source's folder, where other programs would read the same rows twice.
+void note_copy_inside_source(const TableSource& source, const write::Destination& destination, const TakeNote& note);
 
 /// Asks for the old table to be kept, with notes that say why, and how to restore or remove it.
 write::KeptTable keep_old_table(const write::Destination& destination, std::string_view why);

@@ -60,8 +60,17 @@ table::Snapshot list_files(const IoContext& io, std::vector<std::string> sources
 }
 
 const Field* field_named(std::span<const Field> fields, std::string_view name) {
-  const auto found = std::ranges::find_if(fields, [&](const Field& field) { return same_letters(field.name, name); });
+  auto found = std::ranges::find(fields, name, &Field::name);
+  if (found == fields.end())
+    found = std::ranges::find_if(fields, [&](const Field& field) { return same_letters(field.name, name); });
   return found == fields.end() ? nullptr : &*found;
+}
+
+std::string local_folder_of(const table::Snapshot& table) {
+  if (table.store->costs().remote || table.files.empty()) return {};
+  const std::string path = table.files.front().path();
+  const std::string name = table.files.front().name();
+  return path.ends_with(name) ? path.substr(0, path.size() - name.size()) : "";
 }
 
 /// Reads a key's values as the field's type. Changes nothing, and returns the file, if a value is not of that type.
@@ -101,6 +110,8 @@ TableSource::TableSource(const IoContext& context, const std::vector<std::string
             table::shown_source(sources.front()));
   }
   selection = location.selection();
+  if (location.listing().of == table::Listing::Of::kFolder || location.listing().of == table::Listing::Of::kRecursive)
+    folder = local_folder_of(*selection.snapshot);
   TableQuery bound = selection.bind(io, columns, Output::kParquet);
   pipeline = bound.pipeline;
   rows = std::make_shared<WrittenRows>(io, std::move(bound), KeepLayout::kYes);

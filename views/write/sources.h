@@ -22,6 +22,7 @@ struct TableSource {
 
   const IoContext io;
   Selection selection;
+  std::string folder;                        ///< Empty unless the table is a local folder of plain files.
   std::shared_ptr<const Pipeline> pipeline;  ///< Null if the rows are a scan's.
   std::shared_ptr<const WrittenRows> rows;
 };

@@ -164,6 +164,7 @@ void WriteJob::open_table() {
   destination_.kept = keep_for_lost_columns(source, destination_);
   options_.replaces_source = replaces_source(source, destination_);
   if (options_.replaces_source) guard_changed_columns(source, destination_, note_);
+  if (!options_.replaces_source) note_copy_inside_source(source, destination_, note_);
   options_.file.source_columns = source.table_columns();
   options_.source = source.rows->metadata();
   std::ranges::for_each(options_.source.losses, note_);
