@@ -164,6 +164,7 @@ struct Snapshot {
   int64_t mtime_ns = 0;        ///< Of the newest file or folder.
   std::string version;         ///< Equal for two snapshots exactly when they have the same versions of the same files.
   bool is_hand_named = false;  ///< A folder of files that people named: only their footers tell if they are a table.
+  bool is_one_file = false;    ///< Made of a file that was named alone, and not of the folder that holds it.
   /// The columns, where the table or `--schema` states them. Null where the files' footers decide.
   std::shared_ptr<const std::vector<Field>> declared;
   parquet::Matching matching;

@@ -187,7 +187,7 @@ def test_names_stay_text_in_commands(advice, write, events):
     folder = write(events.rename_columns({"day": "a,b:`c`"}), name, compression="none")
     write(events, "other.parquet")
     (words,) = commands(advice(folder / name))
-    assert words[1:5] == [str(folder / name), "./it's $(echo x)\n-fixed", "--sort-by", "a%2Cb%3A`c`"]
+    assert words[1:5] == [str(folder / name), f"{folder}/it's $(echo x)\n-fixed", "--sort-by", "a%2Cb%3A`c`"]
 
 
 def test_the_source_is_what_was_mounted(advice, write, events):

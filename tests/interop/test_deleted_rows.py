@@ -75,6 +75,6 @@ def test_reports_from_footers_say_that_they_include_deleted_rows(parquetfs, tabl
 def test_advice_copies_the_table_and_not_its_data_files(parquetfs, table):
     (table / "removed.parquet").write_bytes((table / "part-00000.parquet").read_bytes())
     advice = parquetfs.cat(table, ".meta/advice.txt").decode()
-    assert f"parquetfs write {table} ./{table.name}-fixed" in advice
+    assert f"parquetfs write {table} {table}-fixed" in advice
     assert "plain Parquet copy" in advice
     assert "deleted ones included" in advice

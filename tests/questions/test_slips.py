@@ -196,11 +196,51 @@ def test_write_gives_the_note(parquetfs, table, tmp_path):
     for arguments in (
         (table, tmp_path / "a", "--select", "country='IE'"),
         (text, tmp_path / "b", "--select", "country='IE'/id"),
-        (table, table, "--delete", "country='IE'"),
+        (table, tmp_path / "a", "--select", "country='IE'", "--mode", "overwrite"),
     ):
         done = parquetfs.run("write", *arguments)
         assert (done.returncode, meant(done.stderr.decode())) == (0, "country=IE")
     assert parquetfs.lines(table, ".meta/count") == ["8"]
+
+
+@pytest.mark.parametrize("partitions", [[], ["country"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--delete", "country!=IE&device=ios"],
+        ["--delete", "country==IE"],
+        ["--select", "country==IE", "--mode", "overwrite"],
+        ["--select", "country==IE", "--mode", "overwrite", "--allow-fewer-rows"],
+        ["--select", "@sort~id/country==IE", "--mode", "overwrite", "--allow-fewer-rows"],
+    ],
+)
+def test_a_slip_costs_a_table_no_rows(parquetfs, tmp_path, partitions, options):
+    pq.write_to_dataset(pa.table(ROWS).slice(0, 3), folder := tmp_path / "t", partition_cols=partitions)
+    before = {path: path.read_bytes() for path in folder.rglob("*.parquet")}
+    done = parquetfs.run("write", folder, folder, *options)
+    note, error = done.stderr.decode().splitlines()
+    assert done.returncode == 1
+    assert "did you mean" in note
+    assert "looks mistyped" in error
+    assert {path: path.read_bytes() for path in folder.rglob("*.parquet")} == before
+
+
+def test_the_escaped_spelling_deletes_the_text(parquetfs, tmp_path):
+    pq.write_table(pa.table({"country": ["IE", "=IE"]}), file := tmp_path / "t.parquet")
+    note = parquetfs.run("write", file, file, "--delete", "country==IE").stderr.decode().splitlines()[0]
+    parquetfs.output("write", file, file, "--delete", re.findall(r"write '(.*)'$", note)[0])
+    assert pq.read_table(file).to_pydict() == {"country": ["IE"]}
+
+
+@pytest.mark.parametrize("report", ["id.meta", ".meta/advice.txt"])
+def test_reports_start_with_the_note(parquetfs, table, report):
+    assert meant(parquetfs.lines(table, f"country==IE/{report}")[0]) == "country=IE"
+    assert b"Note" not in parquetfs.cat(table, f"country=IE/{report}")
+
+
+def test_the_json_report_has_notes_only_for_a_slip(parquetfs, table):
+    assert [meant(note) for note in parquetfs.json(table, "country==IE/id.meta.json")["notes"]] == ["country=IE"]
+    assert "notes" not in parquetfs.json(table, "country=IE/id.meta.json")
 
 
 def test_a_mount_logs_the_note_once(table, mount):

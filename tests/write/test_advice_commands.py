@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 
 def events(rows):
@@ -118,3 +119,47 @@ def test_types_that_clash_are_kept_as_text(parquetfs, tmp_path):
     _, fixed = follow_advice(parquetfs, table)
     assert pq.read_table(fixed).to_pydict() == {"id": [0, 1], "it's": ["7", "a"]}
     assert parquetfs.lines(fixed, ".meta/advice.txt") == ["nothing to fix"]
+
+
+def test_a_clash_outside_the_filtered_files_is_kept_as_text(parquetfs, tmp_path):
+    for key, value in enumerate([7, True]):
+        (folder := tmp_path / "t" / f"k={key}").mkdir(parents=True)
+        pq.write_table(events(20_000).append_column("v", [[value] * 20_000]), folder / "a.parquet", row_group_size=100)
+    _, fixed = follow_advice(parquetfs, tmp_path / "t", "k=0/")
+    assert pq.read_table(fixed)["v"].to_pylist() == ["7"] * 20_000 + ["true"] * 20_000
+
+
+@pytest.mark.parametrize(
+    "file, source",
+    [
+        ("a.parquet", "."),
+        ("a.parquet", "*.parquet"),
+        ("part-0.parquet", "part-0.parquet"),
+        ("k=1/a.parquet", "."),
+        ("k=1/j=2/a.parquet", "k=1/j=2"),
+        ("k=1/a.parquet", "k=1/a.parquet"),
+    ],
+)
+def test_the_copy_goes_beside_the_table(parquetfs, tmp_path, file, source):
+    (path := tmp_path / "t" / file).parent.mkdir(parents=True)
+    pq.write_table(events(20_000), path, row_group_size=100)
+    run_in_shell(parquetfs, f"parquetfs cat '{source}' .meta/advice.txt | tail -n 1 | bash", tmp_path / "t")
+    assert pq.read_table(tmp_path / "t").num_rows == pq.read_table(tmp_path / "t-fixed").num_rows == 20_000
+
+
+def test_the_copy_of_a_table_in_a_read_only_place_goes_home(parquetfs, mount, tmp_path):
+    pq.write_table(events(100), tmp_path / "t.parquet")
+    folder = mount(tmp_path / "t.parquet") / "@head~10"
+    advice = parquetfs.output("cat", folder / "country.parquet", folder / "user_id.parquet", ".meta/advice.txt")
+    assert b" ~/'@head~10-fixed'" in advice.splitlines()[-1]
+
+
+def test_sorting_is_not_promised_to_gather_rows_of_several_partitions(parquetfs, tmp_path):
+    table = events(120_000)
+    for rows in (5_000, 20_000):
+        for shop in range(6):
+            (folder := tmp_path / str(rows) / f"shop={shop}").mkdir(parents=True)
+            pq.write_table(table.slice(shop * 20_000, 20_000), folder / "a.parquet", row_group_size=rows)
+    steps = "event_date=2026-10-01/.meta/advice.txt"
+    assert b"would fit in 6 row groups" in parquetfs.cat(tmp_path / "5000", steps)
+    assert b"would fit" not in parquetfs.cat(tmp_path / "20000", steps)

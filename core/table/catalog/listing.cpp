@@ -107,6 +107,7 @@ Listing assemble(const IoContext& io, Listing::Of of, std::shared_ptr<io::Store>
   snapshot.version = version_of_files(snapshot, walk.folders);
   snapshot.is_hand_named = of == Listing::Of::kFolder && listing.folders.size() == 1 && snapshot.files.size() > 1 &&
                            std::ranges::none_of(snapshot.files, is_engine_part, &DataFile::name);
+  snapshot.is_one_file = of == Listing::Of::kFile;
   const size_t bytes = snapshot.memory_size() + listing.folders.size() * sizeof(TableFolder);
   listing.snapshot = io.budget().counted(std::move(snapshot), bytes);
   return listing;

@@ -1,9 +1,13 @@
 #include "views/meta/advice/advice.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "core/base/text.h"
+#include "core/table/plain/hive_names.h"
 #include "core/table/table_log.h"
 #include "core/value/parse/ddl.h"
 #include "views/meta/report/plain_text.h"
@@ -72,6 +76,27 @@ std::vector<std::string> source_paths(const IoContext& io, const table::Snapshot
   return {paths.begin(), paths.end()};
 }
 
+/// The whole table that the snapshot is, or is a partition or an engine's file of.
+std::filesystem::path enclosing_table(const table::Snapshot& snapshot) {
+  std::filesystem::path path = snapshot.log ? snapshot.log->source() : top_path(snapshot.files.front());
+  if (!path.has_filename()) path = path.parent_path();
+  const auto is_in_partition = [&] { return table::is_partition_name(path.parent_path().filename().native()); };
+  const bool stands_alone = snapshot.is_one_file && !table::is_engine_part(path.filename().native());
+  if (!snapshot.log && (!stands_alone || is_in_partition())) path = path.parent_path();
+  while (table::is_partition_name(path.filename().native())) path = path.parent_path();
+  return path;
+}
+
+/// Quoted for a shell. It does not depend on the working folder, which may be inside the table or in a mount. It is a
+/// folder, since a file could join the files beside it as one table.
+std::string fixed_destination(const table::Snapshot& snapshot) {
+  const std::filesystem::path table = enclosing_table(snapshot);
+  const std::string name = (table.extension() == kParquetSuffix ? table.stem() : table.filename()).native() + "-fixed";
+  const bool fits_beside = table.is_absolute() && table.has_filename() && !snapshot.store->costs().remote &&
+                           access(table.parent_path().c_str(), W_OK) == 0;
+  return fits_beside ? shell_word((table.parent_path() / name).native()) : "~/" + shell_word(name);
+}
+
 /// The order that the row groups declare, or else the one that their ranges show best.
 std::vector<SortKey> present_order(const TableFacts& table) {
   if (!table.declared_order.empty()) return table.declared_order;
@@ -106,13 +131,9 @@ Rewrite rewrite_as_is(const TableFacts& table) {
 }
 
 std::string write_command(const IoContext& io, const table::Snapshot& snapshot) {
-  const std::vector<std::string> sources = source_paths(io, snapshot);
   std::string command = "parquetfs write";
-  for (const std::string& source : sources) command += " " + shell_word(source);
-  // In the working folder, and a folder itself: beside the source it might become a part of the table.
-  std::string_view name = split_path(sources.front()).back();
-  if (name.ends_with(kParquetSuffix)) name.remove_suffix(kParquetSuffix.size());
-  return command + " " + shell_word(fmt::format("./{}-fixed", name));
+  for (const std::string& source : source_paths(io, snapshot)) command += " " + shell_word(source);
+  return command + " " + fixed_destination(snapshot);
 }
 
 std::string write_options(const Rewrite& rewrite) {
@@ -241,11 +262,12 @@ std::string advice_text(const IoContext& io, const SelectedGroups& groups, const
   const TableFacts facts(io, groups);
   const std::string findings = findings_text(io, facts, selection);
   const size_t unreadable = groups.files.size() - facts.files.size();
-  if (findings.empty() && unreadable == 0) return "nothing to fix\n";
+  std::string text = notes_text(selection.notes);
+  if (findings.empty() && unreadable == 0) return text.empty() ? "nothing to fix\n" : text + "nothing else to fix\n";
 
-  std::string text = fmt::format("{} in {} of {} ({}){}.\n", counted(facts.rows, "row"),
-                                 counted(facts.row_groups, "row group"), counted(facts.files.size(), "file"),
-                                 size_text(facts.file_bytes), selection.filters_rows() ? " are left by skipping" : "");
+  text += fmt::format("{} in {} of {} ({}){}.\n", counted(facts.rows, "row"), counted(facts.row_groups, "row group"),
+                      counted(facts.files.size(), "file"), size_text(facts.file_bytes),
+                      selection.filters_rows() ? " are left by skipping" : "");
   if (groups.has_deletes()) text += "These are the stored rows, deleted ones included.\n";
   if (unreadable > 0)
     text += fmt::format("Not judged: {} that cannot be read. See check.txt.\n", counted(unreadable, "file"));

@@ -106,7 +106,6 @@ struct Finding {
   std::vector<std::string> lines;
   Rewrite fix;
   std::string sort_column;  ///< Set if the fix is to sort by that column first.
-  bool has_clash = false;   ///< A column's types differ so that the table cannot be read as it is.
 };
 using Findings = std::vector<Finding>;
 

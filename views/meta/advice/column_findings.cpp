@@ -352,7 +352,6 @@ void advise_on_schemas(const Subject& subject, Findings& findings) {
     if (text.empty()) continue;
     const bool clashes = find_unreadable(field.type) != nullptr;
     if (clashes) finding.gain = UINT64_MAX;
-    finding.has_clash = finding.has_clash || clashes;
     if (++differing > kMostDifferences) continue;
     finding.lines.push_back(fmt::format("{}: {}.{}", shown_name(field.name), text,
                                         clashes ? " No type holds them all, so a rewrite cannot keep it." : ""));

@@ -68,7 +68,8 @@ void keep_lookups(const Subject& subject, CombinedFix& combined) {
   }
 }
 
-/// Every type converts to text. With no `--schema`, the write would stop at such a column.
+/// Every type converts to text. With no `--schema`, the write would stop at such a column, even if the files that
+/// clash are outside the path's filters.
 void keep_clashing_columns(const Subject& subject, CombinedFix& combined) {
   const table::Snapshot& snapshot = *subject.facts.groups->snapshot;
   if (snapshot.log) return;
@@ -89,7 +90,7 @@ CombinedFix combine_fixes(const Subject& subject, const Findings& findings) {
   CombinedFix combined{merged_options(subject.as_is, findings)};
   combine_orders(subject, findings, combined);
   keep_lookups(subject, combined);
-  if (std::ranges::any_of(findings, &Finding::has_clash)) keep_clashing_columns(subject, combined);
+  keep_clashing_columns(subject, combined);
   return combined;
 }
 

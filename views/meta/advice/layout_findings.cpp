@@ -174,7 +174,11 @@ void advise_on_filtered(const Subject& subject, const ColumnFacts& column, Findi
   const uint64_t too_many = facts.rows / 2;
   const uint64_t matches = count_matches(subject, column, too_many);
   if (matches >= too_many) return;
-  const uint64_t needed = 1 + matches / (facts.rows / facts.row_groups);
+  // Each partition is sorted by itself, and may hold some of the matches.
+  const uint64_t partitions = count_partitions(facts, subject.as_is.partition_by.size());
+  const uint64_t filled = 1 + matches / (facts.rows / facts.row_groups);
+  const uint64_t needed = std::max(filled, std::min(partitions, matches));
+  if (needed >= facts.row_groups) return;
   Finding finding = overlap_finding(subject, column, needed);
   finding.lines.push_back(fmt::format("The filter keeps {} ({}), which would fit in {}.", counted(matches, "row"),
                                       share_text(matches, facts.rows), counted(needed, "row group")));

@@ -117,6 +117,7 @@ std::string explain_json(const IoContext& io, const Selection& selection, std::s
     json.key("columns").array([&] {
       for (const ColumnSurvey& survey : report.columns) write_column(json, survey);
     });
+    if (!selection.notes.empty()) write_strings(json.key("notes"), selection.notes);
     if (report.steps.empty()) return;
     json.key("steps").array([&] {
       for (const PipelineReport::StepReport& step : report.steps) write_step(json, step);
@@ -245,7 +246,7 @@ std::string steps_section(std::span<const PipelineReport::StepReport> steps) {
 std::string explain_text(const IoContext& io, const Selection& selection, std::span<const std::string> columns) {
   const QueryReport report = report_on(io, selection, columns);
   const scan::Query& query = *report.query;
-  return columns_section(report.columns) + "\n" +
+  return notes_text(selection.notes) + columns_section(report.columns) + "\n" +
          filters_section(report, FilterReport::Stage::kPartition, "Partition filters") +
          filters_section(report, FilterReport::Stage::kPushed, "Pushed filters") +
          filters_section(report, FilterReport::Stage::kRow, "Row-by-row filters") +

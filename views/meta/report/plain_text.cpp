@@ -42,6 +42,12 @@ std::string share_text(uint64_t part, uint64_t whole) {
   return percent > 0 && percent < 0.01 ? "<0.01%" : fmt::format("{:.{}f}%", percent, percent < 10 ? 2 : 0);
 }
 
+std::string notes_text(const std::vector<std::string>& notes) {
+  std::string text;
+  for (const std::string& note : notes) text += "Note: " + one_line(note) + "\n";
+  return text.empty() ? text : text + "\n";
+}
+
 std::string one_line(std::string_view text, size_t most) {
   std::string line;
   size_t characters = 0;

@@ -23,6 +23,9 @@ inline void add_item(std::string& list, std::string_view item, std::string_view 
   if (!item.empty()) list.append(list.empty() ? "" : separator).append(item);
 }
 
+/// The notes on a path's slips as the top of a report, with an empty line below. Nothing if there are none.
+std::string notes_text(const std::vector<std::string>& notes);
+
 /// Users' text on one line that cannot steer a terminal, cut with "..." past `most` characters.
 std::string one_line(std::string_view text, size_t most = SIZE_MAX);
 
