@@ -1,10 +1,10 @@
 #include "core/table/deletes/position_deletes.h"
 
 #include <endian.h>
-#include <roaring/roaring.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
@@ -57,7 +57,8 @@ SharedBytes fetch_vector(const IoContext& io, const Snapshot& snapshot, const De
 }
 
 /// Reads a portable 64-bit Roaring bitmap: a count of buckets, each with its upper 32 bits and a bitmap of the lower.
-/// CRoaring's own reader of that form can overrun its input, and none checks that values ascend.
+/// A bitmap is a list of containers of 65,536 rows, each stored as an array, as a bit set or as runs.
+/// CRoaring does not check that rows ascend, and has no archive to link. The tests read what it writes.
 class VectorDecoder {
  public:
   VectorDecoder(std::string_view bytes, uint64_t rows, RowMask& mask) : rest_(bytes), rows_(rows), mask_(mask) {}
@@ -70,49 +71,83 @@ class VectorDecoder {
   }
 
  private:
-  static constexpr std::string_view kCookieWithoutRuns = "\x3A\x30";
+  static constexpr uint32_t kCookieWithoutRuns = 12346;
+  static constexpr uint16_t kCookieWithRuns = 12347;  ///< The upper half of its word is the containers less one.
   static constexpr uint64_t kRowsInContainer = 1 << 16;
+  static constexpr size_t kLongestArray = 4096;
+  static constexpr size_t kFewestContainersWithOffsets = 4;
+
+  struct ContainerHeader {
+    uint16_t key;
+    uint16_t rows_less_one;
+  };
 
   [[noreturn]] static void refuse_bitmap() { corrupt("the deletion vector's bitmap is damaged"); }
 
+  std::string_view take_bytes(size_t count) {
+    if (rest_.size() < count) corrupt("the deletion vector is cut short");
+    return std::exchange(rest_, rest_.substr(count)).substr(0, count);
+  }
+
   template <typename T>
   T take() {
-    if (rest_.size() < sizeof(T)) corrupt("the deletion vector is cut short");
-    return load<T>(std::exchange(rest_, rest_.substr(sizeof(T))).data());
+    return load<T>(take_bytes(sizeof(T)).data());
   }
 
   void decode_bucket() {
     const uint64_t upper = uint64_t{take<uint32_t>()} << 32;
-    // CRoaring takes the number of containers for signed, and checks only that it is not too large.
-    if (rest_.starts_with(kCookieWithoutRuns) && rest_.size() >= 8 && load<int32_t>(&rest_[4]) < 0) refuse_bitmap();
-    const size_t size = roaring_bitmap_portable_deserialize_size(rest_.data(), rest_.size());
-    if (size == 0 || size > rest_.size()) refuse_bitmap();
-    bitmap_.reset(roaring_bitmap_portable_deserialize_safe(rest_.data(), size));
-    if (!bitmap_) refuse_bitmap();
-    rest_.remove_prefix(size);
-    const auto mark = [](uint64_t row, void* self) { return static_cast<VectorDecoder*>(self)->mark(row); };
-    if (roaring_iterate64(bitmap_.get(), mark, upper, this)) return;
-    if (latest_ < rows_) corrupt("the deletion vector's rows are out of order");
-    corrupt("the deletion vector has row {}, but the data file has {} rows", latest_, rows_);
+    const auto cookie = take<uint32_t>();
+    const bool has_runs = static_cast<uint16_t>(cookie) == kCookieWithRuns;
+    if (!has_runs && cookie != kCookieWithoutRuns) refuse_bitmap();
+    const size_t containers = has_runs ? (cookie >> 16) + 1 : take<uint32_t>();
+    const std::string_view run_flags = take_bytes(has_runs ? (containers + 7) / 8 : 0);
+    const std::string_view headers = take_bytes(containers * sizeof(ContainerHeader));
+    // Offsets serve only readers that skip containers.
+    if (!has_runs || containers >= kFewestContainersWithOffsets) take_bytes(containers * sizeof(uint32_t));
+    for (size_t i = 0; i < containers; ++i) {
+      const auto header = load<ContainerHeader>(&headers[i * sizeof(ContainerHeader)]);
+      const uint64_t first_row = upper + header.key * kRowsInContainer;
+      const size_t rows = header.rows_less_one + size_t{1};
+      const uint64_t expected = marked_ + rows;
+      if (has_runs && (run_flags[i / 8] >> i % 8 & 1) != 0) {
+        decode_runs(first_row);
+      } else if (rows > kLongestArray) {
+        decode_bit_set(first_row);
+      } else {
+        while (marked_ < expected) mark(first_row + take<uint16_t>());
+      }
+      if (marked_ != expected) refuse_bitmap();
+    }
   }
 
-  bool mark(uint64_t row) {
-    latest_ = row;
-    if (row < least_next_ || row >= rows_) return false;
-    // A run that overflows its container goes on with rows that the bitmap does not hold.
-    if (row % kRowsInContainer == 0 && !roaring_bitmap_contains(bitmap_.get(), static_cast<uint32_t>(row)))
-      return false;
+  void decode_runs(uint64_t first_row) {
+    for (auto runs = take<uint16_t>(); runs > 0; --runs) {
+      const uint64_t first = take<uint16_t>();
+      const uint64_t last = first + take<uint16_t>();
+      if (last >= kRowsInContainer) refuse_bitmap();
+      for (uint64_t row = first; row <= last; ++row) mark(first_row + row);
+    }
+  }
+
+  void decode_bit_set(uint64_t first_row) {
+    for (uint64_t row = 0; row < kRowsInContainer; row += 64) {
+      for (auto word = take<uint64_t>(); word != 0; word &= word - 1) mark(first_row + row + std::countr_zero(word));
+    }
+  }
+
+  void mark(uint64_t row) {
+    if (row >= rows_) corrupt("the deletion vector has row {}, but the data file has {} rows", row, rows_);
+    if (row < least_next_) corrupt("the deletion vector's rows are out of order");
     mask_.set(row);
     least_next_ = row + 1;
-    return true;
+    ++marked_;
   }
 
   std::string_view rest_;
   uint64_t rows_;
   RowMask& mask_;
-  std::unique_ptr<roaring_bitmap_t, decltype(&roaring_bitmap_free)> bitmap_{nullptr, roaring_bitmap_free};
-  uint64_t latest_ = 0;
   uint64_t least_next_ = 0;
+  uint64_t marked_ = 0;
 };
 
 }  // namespace
