@@ -1,5 +1,5 @@
-// Debian ships fmt only as a shared library, which would pull in a shared libstdc++ and slow every start.
-// This compiles the same symbols from its headers.
+// Where fmt has no archive, its shared library would pull in a shared libstdc++ and slow every start.
+// This compiles the same symbols from the headers of fmt 9 or 10. See packaging/libraries.cmake.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

@@ -163,9 +163,9 @@ Comparison parse_comparison(std::string_view step) {
   return parse_worded(std::move(subject), rest.substr(1), step);
 }
 
-using Form = decltype(Step::form);
+using StepForm = decltype(Step::form);
 
-Form parse_shard(std::string_view step) {
+StepForm parse_shard(std::string_view step) {
   const std::vector<std::string_view> parts = split(step, "~");
   const auto operand = [&](size_t i) { return parts.size() == 3 ? whole_number<uint32_t>(parts[i]).value_or(0) : 0; };
   const scan::Shard shard{operand(1), operand(2)};
@@ -176,7 +176,7 @@ Form parse_shard(std::string_view step) {
 }
 
 template <scan::Limit::Take kTake>
-Form parse_limit(std::string_view step) {
+StepForm parse_limit(std::string_view step) {
   const std::optional<uint64_t> rows = whole_number<uint64_t>(operand_of(step));
   if (!rows) not_found("'{}' needs a number of rows, as in '{}~10'", step, first_word(step));
   return scan::Limit{kTake, *rows};
@@ -196,7 +196,7 @@ std::vector<Expression> columns_in(std::string_view step) {
   return columns;
 }
 
-Form parse_sort(std::string_view step) {
+StepForm parse_sort(std::string_view step) {
   Step::Sort sort;
   for (std::string_view name : listed_in(step)) {
     sort.descending.push_back(name.ends_with("~desc"));
@@ -206,21 +206,21 @@ Form parse_sort(std::string_view step) {
   return sort;
 }
 
-Form parse_by(std::string_view step) { return Step::By{columns_in(step)}; }
+StepForm parse_by(std::string_view step) { return Step::By{columns_in(step)}; }
 
-Form parse_drop(std::string_view step) { return Step::Drop{columns_in(step)}; }
+StepForm parse_drop(std::string_view step) { return Step::Drop{columns_in(step)}; }
 
-Form parse_unique(std::string_view step) {
+StepForm parse_unique(std::string_view step) {
   return step == kUniqueStep ? Step::Unique{} : Step::Unique{columns_in(step)};
 }
 
-Form parse_explode(std::string_view step) {
+StepForm parse_explode(std::string_view step) {
   std::vector<Expression> lists = columns_in(step);
   if (lists.size() > 1) not_found("'{}' takes one list; write a step for each", step);
   return Step::Explode{std::move(lists.front())};
 }
 
-Form parse_join(std::string_view step) {
+StepForm parse_join(std::string_view step) {
   const std::string_view operands = operand_of(step);
   if (first_word(operands).empty() || operand_of(operands).empty()) {
     not_found("'{}' needs a side table and a key, as in '@join~countries~country'", step);
@@ -230,7 +230,7 @@ Form parse_join(std::string_view step) {
 
 struct StepSpelling {
   std::string_view word;
-  Form (*parse)(std::string_view step);
+  StepForm (*parse)(std::string_view step);
   bool takes_columns = false;
 };
 
@@ -266,7 +266,7 @@ void Steps::add(std::string_view name) {
     if (name == kNullStep) not_found("'{0}' needs the text for nulls, as in '{0}~NULL'", kNullStep);
     null_text = percent_decoded(operand_of(name));
   } else if (const StepSpelling* spelling = find_step(name)) {
-    Form form = spelling->parse(name);
+    StepForm form = spelling->parse(name);
     const bool may_lead = is_filtering() && !shard;
     if (may_lead && std::holds_alternative<scan::Limit>(form)) {
       limit = std::get<scan::Limit>(form);

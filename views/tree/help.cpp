@@ -181,7 +181,7 @@ std::string help_text(const IoContext& io, const Selection& selection) {
   text += example(".meta/profile.table", "each column's range, nulls and commonest value");
   if (selection.snapshot->log)
     text += example(".meta/history.csv", "versions, for a first step @version~V, @asof~TIME or @back~N");
-  text += example(".meta/errors.log", "why a name or a read failed");
+  text += example(".meta/errors.log", "why a name or a read failed; or run `parquetfs why`");
   return text.append(kReference);
 }
 

@@ -99,7 +99,8 @@ void unpack_nested(std::span<const char*> cursors, uint8_t* valid, Column& out) 
 
 }  // namespace
 
-void pack_value(const Column& column, size_t slot, Buffer& out) {
+// Kept out of line, or RowPacker::pack would flatten all that it calls.
+[[gnu::noinline]] void pack_value(const Column& column, size_t slot, Buffer& out) {
   const Storage storage = column.type->storage();
   if (storage == Storage::kNested) return pack_nested(column, slot, out);
   if (column.is_null(slot)) return pack_count(0, out);

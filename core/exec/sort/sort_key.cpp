@@ -226,7 +226,9 @@ char* put_text_key(std::string_view text, bool descending, char* to) {
   return to;
 }
 
-void append_sort_key(const Column& column, size_t slot, bool descending, Buffer& out, bool nulls_first) {
+// Kept out of line, or RowPacker::pack would flatten all that it calls.
+[[gnu::noinline]] void append_sort_key(const Column& column, size_t slot, bool descending, Buffer& out,
+                                       bool nulls_first) {
   out.push_back(column.is_null(slot) != nulls_first ? 1 : 0);
   if (column.is_null(slot)) return;
   const size_t start = out.size();

@@ -242,9 +242,9 @@ std::optional<double> read_double(std::string_view cell, char point) {
   return point == '.' && shape_of_number(cell) ? exact_double(cell) : std::nullopt;
 }
 
-class Conversion {
+class CellConversion {
  public:
-  Conversion(const ColumnPlan& plan, const Cells& cells, Column& out) : plan_(plan), cells_(cells), out_(out) {}
+  CellConversion(const ColumnPlan& plan, const Cells& cells, Column& out) : plan_(plan), cells_(cells), out_(out) {}
 
   std::optional<size_t> run(bool can_change) {
     const Type& type = plan_.reading.type;
@@ -376,7 +376,7 @@ class Conversion {
 }  // namespace
 
 std::optional<size_t> ColumnPlan::convert(const Cells& cells, bool can_change, Column& out) const {
-  return Conversion(*this, cells, out).run(can_change);
+  return CellConversion(*this, cells, out).run(can_change);
 }
 
 }  // namespace parquetfs::import

@@ -33,8 +33,8 @@ class OnePass {
 
   bool read_row(std::string_view text, const Conversion& conversion, Column& columns) {
     // The general way counts the elements of a long row first, so that its columns need not grow step by step.
-    constexpr size_t kLongestRow = size_t{1} << 20;
-    if (text.size() > kLongestRow) return false;
+    constexpr size_t kLongestInOnePass = size_t{1} << 20;
+    if (text.size() > kLongestInOnePass) return false;
     allowed_bytes_ += kDenseFactor * text.size();
     reader_.start(text, kMaxRowDepth, /*has_bare_floats=*/true);
     return read_value(conversion, rows_, columns) && reader_.finish();

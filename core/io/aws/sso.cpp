@@ -41,7 +41,7 @@ bool replace_private_file(const std::string& path, std::string_view text) {
   if (!file.is_open()) return false;
   struct stat old {};
   const bool is_replaced = stat(path.c_str(), &old) == 0 && fchown(file.number(), old.st_uid, -1) == 0 &&
-                           write(file.number(), text.data(), text.size()) == std::ssize(text) &&
+                           ::write(file.number(), text.data(), text.size()) == std::ssize(text) &&
                            fsync(file.number()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;
   if (!is_replaced) unlink(draft.c_str());
   return is_replaced;

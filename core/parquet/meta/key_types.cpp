@@ -222,22 +222,22 @@ std::string arrow_key(std::span<const Field> fields, const KeyValues& metadata) 
 
 namespace {
 
-using nlohmann::json;
+using GeoMetadata = nlohmann::json;
 
 /// By the numbers of the format's EdgeInterpolationAlgorithm.
 constexpr std::array<std::string_view, 5> kEdges = {"spherical", "vincenty", "thomas", "andoyer", "karney"};
 
 /// Printing a value recurses, so its depth is bounded first.
-bool nests_within(const json& value, int levels) {
+bool nests_within(const GeoMetadata& value, int levels) {
   if (!value.is_structured()) return true;
-  return levels > 0 &&
-         std::all_of(value.begin(), value.end(), [&](const json& item) { return nests_within(item, levels - 1); });
+  return levels > 0 && std::all_of(value.begin(), value.end(),
+                                   [&](const GeoMetadata& item) { return nests_within(item, levels - 1); });
 }
 
-std::string plain_text(const json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+std::string plain_text(const GeoMetadata& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
 /// One name for a system, since each version of PROJ words its PROJJSON differently.
-std::string crs_name(json crs) {
+std::string crs_name(GeoMetadata crs) {
   if (crs.is_null()) return "srid:0";  // Unknown, as Parquet's own annotation spells it.
   if (!crs.is_object()) return plain_text(crs);
   if (const auto id = crs.find("id"); id != crs.end() && id->contains("authority") && id->contains("code")) {
@@ -249,11 +249,11 @@ std::string crs_name(json crs) {
   return crs.dump();
 }
 
-Type geometry_type(const json& column) {
+Type geometry_type(const GeoMetadata& column) {
   std::string crs = column.contains("crs") ? crs_name(column.at("crs")) : "OGC:CRS84";
-  if (const json epoch = column.value("epoch", json()); epoch.is_number())
+  if (const GeoMetadata epoch = column.value("epoch", GeoMetadata()); epoch.is_number())
     crs += fmt::format("@{}", epoch.get<double>());
-  const auto* const edges = std::ranges::find(kEdges, plain_text(column.value("edges", json())));
+  const auto* const edges = std::ranges::find(kEdges, plain_text(column.value("edges", GeoMetadata())));
   const bool is_curved = edges != kEdges.end();
   return spatial_type({is_curved, is_curved ? static_cast<int>(edges - kEdges.begin()) : 0, crs, true});
 }
@@ -263,12 +263,12 @@ Type geometry_type(const json& column) {
 std::vector<RetypedLeaf> find_geometries(std::string_view key, const FileSchema& schema) {
   constexpr int kMaxDepth = 64;
   std::vector<RetypedLeaf> found;
-  const json geo = json::parse(key, nullptr, false);
+  const GeoMetadata geo = GeoMetadata::parse(key, nullptr, false);
   const auto columns = geo.find("columns");
   if (columns == geo.end() || !nests_within(*columns, kMaxDepth)) return found;
   for (size_t i = 0; i < schema.fields.size(); ++i) {
     const auto column = columns->find(schema.fields[i].name);
-    if (column == columns->end() || !column->is_object() || column->value("encoding", json()) != "WKB") continue;
+    if (column == columns->end() || !column->is_object() || column->value("encoding", GeoMetadata()) != "WKB") continue;
     if (schema.fields[i].type.kind == Kind::kBinary)
       found.push_back({schema.shapes[i].first_leaf, geometry_type(*column)});
   }

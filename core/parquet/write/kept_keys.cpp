@@ -16,10 +16,10 @@ namespace {
 constexpr std::string_view kPandasKey = "pandas";
 
 enum class Holds {
-  kAlways,
+  kForAnyRows,
   kForSameColumns,  ///< It describes the schema.
   kForCopy,         ///< It describes the schema and each row.
-  kNever,           ///< It describes the writer, or how that laid out its bytes.
+  kForNoCopy,       ///< It describes the writer, or how that laid out its bytes.
 };
 
 Holds when_it_holds(std::string_view key) {
@@ -32,7 +32,7 @@ Holds when_it_holds(std::string_view key) {
   if (std::ranges::find(kOfSchema, key) != kOfSchema.end()) return Holds::kForSameColumns;
   if (key == "r") return Holds::kForCopy;
   const auto starts_it = [&](std::string_view start) { return key.starts_with(start); };
-  return std::ranges::any_of(kOfBytes, starts_it) ? Holds::kNever : Holds::kAlways;
+  return std::ranges::any_of(kOfBytes, starts_it) ? Holds::kForNoCopy : Holds::kForAnyRows;
 }
 
 bool are_same(const json::Json& a, const json::Json& b) { return json::to_text(a) == json::to_text(b); }
@@ -274,8 +274,8 @@ KeyValues KeptKeys::for_file(std::span<const Field> fields, uint64_t rows, bool 
   KeyValues keys = required_;
   for (const auto& [key, value] : agreed_) {
     const Holds holds = when_it_holds(key);
-    if (holds == Holds::kAlways || (has_same_columns && (holds == Holds::kForSameColumns ||
-                                                         (holds == Holds::kForCopy && is_copy(rows, in_order))))) {
+    if (holds == Holds::kForAnyRows || (has_same_columns && (holds == Holds::kForSameColumns ||
+                                                             (holds == Holds::kForCopy && is_copy(rows, in_order))))) {
       keys.emplace(key, value);
     }
   }

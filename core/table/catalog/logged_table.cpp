@@ -74,7 +74,7 @@ void refuse_part_of_logged_table(const IoContext& io, io::Store& store, const io
 std::shared_ptr<const TableLog> open_log(const IoContext& io, std::shared_ptr<io::Store> store, LogFormat format,
                                          const io::FileInfo& source, const TableLog* previous) {
   if (!io.options().schema.empty()) {
-    refused("{}: --schema is for plain files; a {} table's own schema decides", source.path, name_of(format));
+    refused("{}: --schema is for plain files; this {} table's own schema decides", source.path, name_of(format));
   }
   return (format == LogFormat::kDelta ? open_delta_log : open_iceberg_log)(io, std::move(store), source, previous);
 }

@@ -162,6 +162,7 @@ struct DecimalSpelling {
     if constexpr (std::is_same_v<Unscaled, int64_t>) {
       find_decimal_digits(values, count, scale, words);
     } else {
+      if (count == 0) return true;
       int64_t narrow[kMostSlots];
       for (size_t i = 0; i < count; ++i)
         narrow[i] = static_cast<int64_t>(std::clamp<Int128>(values[i], INT64_MIN, INT64_MAX));
