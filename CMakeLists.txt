@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(parquetfs VERSION 0.1.0 DESCRIPTION "Parquet tables as plain files" LANGUAGES CXX)
+project(parquetfs VERSION 0.2.0 DESCRIPTION "Parquet tables as plain files" LANGUAGES CXX)
 
 option(PARQUETFS_TESTS "Build the tests" OFF)
-option(PARQUETFS_WERROR "Treat warnings as errors" OFF)
+option(PARQUETFS_WERROR "Turn warnings on, and treat them as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile many sources as one unit: faster from cold, slower after a small change" ON)
 set(PARQUETFS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,78 +20,107 @@ if(CCACHE)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 
-# g++ 12 reports overlapping copies inside std::string that do not exist.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
-                    $<$<BOOL:${PARQUETFS_WERROR}>:-Werror>)
+# Warnings and the checks of format strings take time, so they are left to those who change the code.
+if(PARQUETFS_WERROR)
+  # g++ 12 reports overlapping copies inside std::string that do not exist.
+  add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+else()
+  add_compile_definitions(FMT_CONSTEVAL=)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ takes the sources of a unit for headers, and collects its garbage too often for a large one.
+  add_compile_options(-Wno-subobject-linkage --param=ggc-min-heapsize=1000000)
+endif()
 if(PARQUETFS_SANITIZE)
   add_compile_options(-fsanitize=${PARQUETFS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PARQUETFS_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
-find_package(Threads REQUIRED)
+add_compile_definitions(FUSE_USE_VERSION=312 PARQUETFS_VERSION="${PROJECT_VERSION}")
+include(packaging/libraries.cmake)
 
-# Parsing these takes longer than compiling most files. A source with flags of its own must set SKIP_PRECOMPILE_HEADERS.
+# Parsing these takes longer than compiling most single files.
 set(COMMON_HEADERS <algorithm> <array> <atomic> <chrono> <cmath> <deque> <functional> <map> <memory> <mutex> <numeric>
     <optional> <span> <stop_token> <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h>)
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
-target_precompile_headers(common_headers PRIVATE ${COMMON_HEADERS})
 
-# With -DCMAKE_UNITY_BUILD=ON each folder is one unit, as it is for the linter.
-function(join_by_folder target)
+file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS core/*.cpp views/*.cpp fs/*.cpp)
+list(REMOVE_ITEM sources core/base/fmt_library.cpp fs/cli/main.cpp)
+
+# Takes the remaining sources whose paths start with one of the patterns, and compiles them as one unit of `target`.
+# A unit instantiates each template once. Each of these takes about as long as the next, and up to 2 GB.
+function(add_unit target name)
+  foreach(pattern IN LISTS ARGN)
+    set(matches ${sources})
+    list(FILTER matches INCLUDE REGEX "^${pattern}[/.]")
+    if(NOT matches)
+      message(FATAL_ERROR "No source is left for ${pattern}")
+    endif()
+    list(REMOVE_ITEM sources ${matches})
+    list(APPEND unit ${matches})
+  endforeach()
+  list(SORT unit)
+  target_sources(${target} PRIVATE ${unit})
+  set_source_files_properties(${unit} PROPERTIES UNITY_GROUP ${name})
+  return(PROPAGATE sources)
+endfunction()
+
+# A release optimises code by how often it runs. -O1 takes 0.7 of the time of -O2 to compile, and -Og 0.55.
+function(add_heat target level)
+  add_library(${target} OBJECT)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
-  foreach(source IN LISTS ARGN)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  if(NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(${target} PRIVATE ${COMMON_HEADERS})
+  endif()
 endfunction()
 
-# A room is a folder with a library of its own, so that the linker holds it to the dependencies that it names.
-# STATIC libraries are linked by their archives: loading a shared one can cost more than a small query.
-function(add_room name folder)
-  cmake_parse_arguments(ROOM "" "" "USES;STATIC" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(${name} STATIC ${sources})
-  join_by_folder(${name} ${sources})
-  target_precompile_headers(${name} REUSE_FROM common_headers)
-  target_link_libraries(${name} PUBLIC ${ROOM_USES})
-  foreach(library IN LISTS ROOM_STATIC)
-    find_library(${library}_ARCHIVE lib${library}.a REQUIRED)
-    target_link_libraries(${name} PRIVATE ${${library}_ARCHIVE})
-  endforeach()
-endfunction()
+# Cold code runs a few times for a query, or waits for a network.
+add_heat(cold -Og)
+# At that level g++ cannot follow which member of a variant is set.
+target_compile_options(cold PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+add_unit(cold views fs/cli "views/(meta|path|tree|write)" "views/output/(formats|kept_metadata|preview|written_fields)")
+add_unit(cold core "core/base/(cores|log|process|temp_file)" core/write/commit
+         "core/io/(aws|azure|gcs|http|object|s3|web|crypto|disk_cache|stores)"
+         "core/parquet/(crypto/keyring|meta/(arrow_messages|key_types)|write/(kept_keys|writer_plan))"
+         "core/table/(catalog|glue|rest|plain/sources|delta/(delta_log|log_files|table_schema))"
+         "core/table/iceberg/(iceberg_log|metadata|schema)")
 
-add_room(core_base core/base USES Threads::Threads STATIC re2)
-add_room(core_value core/value USES core_base STATIC utf8proc)
-add_room(core_json core/json USES core_value)
-set(time_zones absl_time absl_time_zone absl_strings absl_strings_internal absl_throw_delegate absl_int128
-    absl_raw_logging_internal)
-add_room(core_exec core/exec USES core_json STATIC utf8proc xxhash ${time_zones})
-add_room(core_io core/io USES core_json STATIC pugixml xxhash ${time_zones})
-add_room(core_parquet core/parquet USES core_io
-         STATIC zstd snappy lz4 brotlienc brotlidec brotlicommon deflate xxhash ${time_zones})
-target_compile_definitions(core_parquet PRIVATE PARQUETFS_VERSION="${PROJECT_VERSION}")
+# Warm code runs for each file, row group, page or request.
+add_heat(warm -O1)
+add_unit(warm table "core/table/(delta|iceberg|plain|schema|data_file|footer_cursor|group_index|packing|snapshot)")
+add_unit(warm scan fs views/stream "views/output/(arrow/fields|arrow_view|parquet_view|table_view)" core/io
+         "core/scan/(plan|prune|group_by_footers|scan|stream_scan|top_rows|filter/predicate)"
+         "core/scan/read/(bands|open_groups)" "core/exec/(aggregate/(grouping_plan|reports)|derive/derivation)"
+         "core/parquet/(crypto|fetch|read/(audit|binding|check)|write/(file_tail|file_writer))"
+         "core/parquet/meta/(schema|schema_element|statistics|stored_statistics|writer_faults)"
+         "core/import/(text_source|csv/layout)" core/write/layout/table_writer "core/value/(type|parse/ddl)")
+
+# Hot code runs for each value. New code is hot until it is listed above.
+add_heat(hot -O2)
+add_unit(hot query "core/(exec|scan|table|write)" views)
+add_unit(hot formats core)
+
+# Of the copies of a template, the linker keeps the first. So the hot code comes first.
+add_library(parquetfs_code INTERFACE)
+target_sources(parquetfs_code INTERFACE $<TARGET_OBJECTS:hot> $<TARGET_OBJECTS:warm> $<TARGET_OBJECTS:cold>)
+target_link_libraries(parquetfs_code INTERFACE ${libraries})
 
 # Made while configuring, so that the linter finds it without a build.
-find_program(FLATC flatc REQUIRED)
 set(arrow_ipc ${PROJECT_SOURCE_DIR}/core/parquet/meta/arrow_ipc.fbs)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arrow_ipc})
 if(${arrow_ipc} IS_NEWER_THAN ${PROJECT_BINARY_DIR}/generated/arrow_ipc_generated.h)
   execute_process(COMMAND ${FLATC} --cpp --scoped-enums -o ${PROJECT_BINARY_DIR}/generated ${arrow_ipc}
                   COMMAND_ERROR_IS_FATAL ANY)
 endif()
-target_include_directories(core_parquet SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
-add_room(core_table core/table USES core_parquet STATIC murmurhash zstd snappy deflate)
-target_link_libraries(core_table PRIVATE roaring)  # Debian has no archive of it.
-add_room(core_scan core/scan USES core_table core_exec STATIC re2)
-add_room(core_import core/import USES core_table core_exec STATIC zstd csv)
-target_link_libraries(core_import PRIVATE z)  # Debian forbids a package its own copy of zlib.
-add_room(core_write core/write USES core_table core_exec)
-add_room(views views USES core_scan core_import core_write STATIC utf8proc)
-add_subdirectory(fs)
+add_executable(parquetfs fs/cli/main.cpp)
+target_link_libraries(parquetfs PRIVATE parquetfs_code)
+if(NOT PARQUETFS_SANITIZE)
+  target_link_options(parquetfs PRIVATE ${fast_start_options})
+endif()
+
 include(packaging/install.cmake)
 
 if(PARQUETFS_TESTS)

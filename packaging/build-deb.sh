@@ -12,8 +12,8 @@ cd "$(dirname "$0")/.."
 
 {
   packaging/install-deps.sh --package
-  cmake -S . -B build --log-level=WARNING
-  cmake --build build --target parquetfs --parallel "$(nproc)"
+  # Debian forbids a package its own copy of zlib.
+  packaging/build.sh -DPARQUETFS_LINK_SHARED=zlib
   rm -f build/parquetfs_*.deb
   cpack --config build/CPackConfig.cmake -B "$PWD/build"
 } >&2

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the dependencies, builds parquetfs, mounts a table and reads it with everyday programs.
 #
-# usage: packaging/demo.sh [SOURCE]     a Parquet file or a table's folder; default: the sample table
+# usage: packaging/demo.sh [SOURCE]     a Parquet file or a table's directory; default: the sample table
 set -euo pipefail
 
 if (($# > 1)) || [[ ${1-} == -* ]]; then
@@ -12,9 +12,7 @@ root=$(realpath "$(dirname "$0")/..")
 program=$root/build/parquetfs
 source=$(realpath -e "${1:-$root/packaging/sample/events}")
 
-"$root/packaging/install-deps.sh"
-cmake -S "$root" -B "$root/build" --log-level=WARNING
-cmake --build "$root/build" --target parquetfs --parallel "$(nproc)"
+"$root/packaging/build.sh"
 
 work=$(mktemp -d)
 mkdir "$work/table"
@@ -34,6 +32,7 @@ if (($# == 0)); then
   show 'head -n 4 table/country=IE/amount.csv'
   show 'cat table/event_date=2026-10-01/amount~gt~995/user_id,amount,tags.jsonl'
   show 'sort table/device.txt | uniq -c'
+  show 'cat table/device,@count,amount~sum.table'
   show 'cat table/country=IE/.meta/count'
   show 'cat table/event_date=2026-10-01/country=IE/amount.meta'
 elif [[ -e $work/table/@all.csv ]]; then

@@ -7,6 +7,7 @@ install(FILES ${packaging}/parquetfs.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${packaging}/mount.parquetfs.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES ${packaging}/mount.parquetfs.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8 RENAME mount.fuse.parquetfs.8)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(FILES ${packaging}/spark/parquetfs_spark.py DESTINATION ${CMAKE_INSTALL_DATADIR}/parquetfs)
 install(FILES ${packaging}/completions/parquetfs.bash
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME parquetfs)
@@ -44,9 +45,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are run, read or loaded only when needed, so the linker's list lacks them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "fuse3, tzdata, libcurl4 (>= 7.88), libssl3, ca-certificates")
-
-# For the copyright file: every archive that add_room found.
-get_cmake_property(CPACK_PARQUETFS_ARCHIVES CACHE_VARIABLES)
-list(FILTER CPACK_PARQUETFS_ARCHIVES INCLUDE REGEX "^[a-z].*_ARCHIVE$")
-list(TRANSFORM CPACK_PARQUETFS_ARCHIVES REPLACE "(.+)_ARCHIVE" "*/lib\\1.a")
+set(CPACK_PARQUETFS_EMBEDDED_FILES ${embedded_files})
 include(CPack)

@@ -4,6 +4,7 @@
 # usage: tests/lint.sh [FOLDER...]     default: the whole repository
 set -euo pipefail
 cd "$(dirname "$0")/.."
+PATH=/usr/lib/llvm-16/bin:$PATH # The version that CI uses, where it stands beside others.
 folders=("${@:-.}")
 
 # The files in the chosen folders whose path matches an expression, committed or not.
@@ -17,7 +18,7 @@ files() {
 tidy_folder() {
   local sources=("$PWD/$1"/*.cpp)
   local others=("${sources[@]:1}")
-  clang-tidy-16 -p build/lint --quiet --extra-arg={-Wno-everything,-Wthread-safety} \
+  clang-tidy -p build/lint --quiet --extra-arg={-Wno-everything,-Wthread-safety} \
     "${others[@]/#/--extra-arg=-include}" "${sources[0]}"
 }
 export -f tidy_folder
@@ -25,10 +26,11 @@ export -f tidy_folder
 tests/peers.sh --lint >/dev/null &
 packaging/install-deps.sh --lint
 # clang-tidy cannot read the headers that g++ precompiles.
-cmake -S . -B build/lint -G Ninja -DPARQUETFS_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
+cmake -S . -B build/lint -G Ninja -DPARQUETFS_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_UNITY_BUILD=OFF \
+  --log-level=WARNING
 
 failed=()
-files '\.(cpp|h)$' | xargs -r clang-format-16 --dry-run --Werror || failed+=(clang-format)
+files '\.(cpp|h)$' | xargs -r clang-format --dry-run --Werror || failed+=(clang-format)
 files '\.sh$|^\.ci/run$' | xargs -r shellcheck || failed+=(shellcheck)
 files '\.cpp$' | xargs -r dirname | sort -u |
   xargs -r -P "$(nproc)" -I {} bash -c 'tidy_folder {}' || failed+=(clang-tidy)

@@ -6,6 +6,7 @@
 #        tests/sanitize.sh program [PYTEST_ARGUMENT...]  the mount, remote and lakehouse tests, against ASan and UBSan
 set -euo pipefail
 cd "$(dirname "$0")/.."
+PATH=/usr/lib/llvm-16/bin:$PATH # The version that CI uses, where it stands beside others.
 
 # Optimising instrumented code takes far longer than the suites run. The program's tests read large tables.
 mode=${1:-} optimise=-O0 sanitizers=address,undefined
@@ -18,9 +19,9 @@ esac
 shift
 
 packaging/install-deps.sh --sanitize
-cmake -S . -B "build/$mode" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Sanitized \
+cmake -S . -B "build/$mode" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitized \
   -DCMAKE_CXX_FLAGS="$optimise -gline-tables-only -D_GLIBCXX_ASSERTIONS" \
-  -DCMAKE_UNITY_BUILD=ON -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE="$sanitizers"
+  -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE="$sanitizers"
 export UBSAN_OPTIONS=print_stacktrace=1
 
 if [[ $mode == program ]]; then

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# Each room, and those right below it.
+# Each layer, and those right below it.
 BELOW = {
     "fs": ["views"],
     "views": ["core/scan", "core/import", "core/write"],
@@ -28,19 +28,19 @@ SOURCES = {
 }
 
 
-def room_of(path):
-    (room,) = (room for room in BELOW if path.startswith(room + "/"))
-    return room
+def layer_of(path):
+    (layer,) = (layer for layer in BELOW if path.startswith(layer + "/"))
+    return layer
 
 
-def reach(room):
-    return {room}.union(*map(reach, BELOW[room]))
+def reach(layer):
+    return {layer}.union(*map(reach, BELOW[layer]))
 
 
 def test_no_include_points_upward():
     includes = [(path, name) for path, text in SOURCES.items() for name in re.findall(r'#include "(.+)"', text)]
     assert includes
-    assert [(path, name) for path, name in includes if room_of(name) not in reach(room_of(path))] == []
+    assert [(path, name) for path, name in includes if layer_of(name) not in reach(layer_of(path))] == []
 
 
 def linked_types(text):
@@ -65,9 +65,9 @@ def test_no_type_is_defined_twice():
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
 
 
-def test_each_room_has_a_namespace_of_its_own():
+def test_each_layer_has_a_namespace_of_its_own():
     opened = {
         path: re.findall(r"^namespace parquetfs::(?:inline )?(\w+)", text, re.M) for path, text in SOURCES.items()
     }
-    assert {path: names for path, names in opened.items() if names and names[-1] != Path(room_of(path)).name} == {}
+    assert {path: names for path, names in opened.items() if names and names[-1] != Path(layer_of(path)).name} == {}
     assert [path for path, text in SOURCES.items() if "namespace parquetfs {" in text] == []

@@ -8,15 +8,8 @@ function(run)
 endfunction()
 
 # The program holds code from archives, from headers and from the C++ runtime, so it carries their notices.
-run(dpkg-query --search ${CPACK_PARQUETFS_ARCHIVES})
-string(REGEX REPLACE ":[^\n]*\n?" ";" packages "${output}")
-list(APPEND packages libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libspdlog-dev nlohmann-json3-dev libstdc++6)
-run(dpkg-query --show "--showformat=\${Package}\\n" ${packages})
-string(REPLACE "\n" ";" packages "${output}")
-foreach(package IN LISTS packages)
-  configure_file(/usr/share/doc/${package}/copyright ${doc}/libraries/${package} COPYONLY)
-endforeach()
-run(dpkg-query --show "--showformat=  \${Package}, from \${source:Package} \${source:Version}\\n" ${packages})
+run(${CMAKE_CURRENT_LIST_DIR}/../install-deps.sh --notices ${doc}/libraries ${CPACK_PARQUETFS_EMBEDDED_FILES})
+file(REMOVE_RECURSE ${doc}/libraries/common-licenses)
 set(libraries "${output}")
 configure_file(${CMAKE_CURRENT_LIST_DIR}/copyright.in ${doc}/copyright @ONLY)
 

@@ -9,10 +9,7 @@ tables=${PARQUETFS_TABLES:-.cache/tables}
 
 tests/peers.sh --bench >/dev/null &
 packaging/install-deps.sh --bench >&2
-if [[ ! ${PARQUETFS:-} ]]; then
-  cmake -S . -B build --log-level=WARNING >&2
-  cmake --build build --target parquetfs --parallel "$(nproc)" >&2
-fi
+[[ ${PARQUETFS:-} ]] || packaging/build.sh >&2
 
 export PARQUETFS_FLOOR=$PWD/.cache/floor
 floor_source=tests/bench/kernels/floor/floor.cpp

@@ -4,6 +4,7 @@
 # usage: tests/fuzz/run.sh [SECONDS [TARGET...]]     default: 600 seconds of CPU for each target
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+PATH=/usr/lib/llvm-16/bin:$PATH # The version that CI uses, where it stands beside others.
 seconds=${1:-600}
 targets=("${@:2}")
 ((${#targets[@]})) || mapfile -t targets < <(ls tests/data/fuzz)
@@ -34,7 +35,7 @@ report() {
 }
 
 packaging/install-deps.sh --tests --sanitize
-cmake -S . -B "$out" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Sanitized \
+cmake -S . -B "$out" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitized \
   -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link" \
   -DCMAKE_UNITY_BUILD=ON -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE=address,undefined
 cmake --build "$out" --target fuzzer --parallel "$(nproc)"
