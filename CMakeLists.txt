@@ -75,31 +75,36 @@ function(add_heat target level)
   endif()
 endfunction()
 
-# Cold code runs a few times for a query, or waits for a network.
+add_heat(hot -O2)
+add_heat(warm -O1)
 add_heat(cold -Og)
 # At that level g++ cannot follow which member of a variant is set.
 target_compile_options(cold PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-add_unit(cold views fs/cli "views/(meta|path|tree|write)" "views/output/(formats|kept_metadata|preview|written_fields)")
-add_unit(cold core "core/base/(cores|log|process|temp_file)" core/write/commit
-         "core/io/(aws|azure|gcs|http|object|s3|web|crypto|disk_cache|stores)"
+
+# Cold code runs a few times for a query, or waits for a network.
+add_unit(cold views fs/cli "views/(meta|path|tree|write)" "views/output/(formats|kept_metadata|preview|written_fields)"
+         views/output/arrow/fields)
+add_unit(cold core "core/base/(cores|log|process|status_line|temp_file)" core/value/parse/ddl core/write/commit
+         "core/io/(aws|azure|gcs|http|object|s3|web)" "core/io/(crypto|disk_cache|stores)"
          "core/parquet/(crypto/keyring|meta/(arrow_messages|key_types)|write/(kept_keys|writer_plan))"
          "core/table/(catalog|glue|rest|plain/sources|delta/(delta_log|log_files|table_schema))"
-         "core/table/iceberg/(iceberg_log|metadata|schema)")
+         "core/table/iceberg/(iceberg_log|metadata|schema)"
+         "core/exec/(aggregate/(grouping_plan|reports)|derive/derivation)" core/import/text_source)
 
-# Warm code runs for each file, row group, page or request.
-add_heat(warm -O1)
-add_unit(warm table "core/table/(delta|iceberg|plain|schema|data_file|footer_cursor|group_index|packing|snapshot)")
-add_unit(warm scan fs views/stream "views/output/(arrow/fields|arrow_view|parquet_view|table_view)" core/io
+# Warm code runs for each file, row group, page, batch or request.
+add_unit(warm table "core/table/(delta|iceberg|plain|schema)" "core/table/deletes/(deleted_rows|series_marker)"
+         "core/table/(data_file|footer_cursor|group_index|packing|snapshot)" core/io core/value/type
+         "core/parquet/(crypto|fetch|read/(audit|binding|check|chunk_pages)|write/(file_tail|file_writer))"
+         "core/parquet/meta/(schema|schema_element|statistics|stored_statistics|writer_faults)")
+add_unit(warm scan fs views/stream "views/output/(arrow|cell|json|markdown|parquet|table|text)_view"
          "core/scan/(plan|prune|group_by_footers|scan|stream_scan|top_rows|filter/predicate)"
-         "core/scan/read/(bands|open_groups)" "core/exec/(aggregate/(grouping_plan|reports)|derive/derivation)"
-         "core/parquet/(crypto|fetch|read/(audit|binding|check)|write/(file_tail|file_writer))"
-         "core/parquet/meta/(schema|schema_element|statistics|stored_statistics|writer_faults)"
-         "core/import/(text_source|csv/layout)" core/write/layout/table_writer "core/value/(type|parse/ddl)")
+         "core/scan/read/(bands|members|open_groups)" "core/exec/(rows|spill|sort/sort)"
+         "core/exec/aggregate/(grouped_rows|partitions)" "core/import/(input|csv/layout)"
+         core/write/layout/table_writer)
 
 # Hot code runs for each value. New code is hot until it is listed above.
-add_heat(hot -O2)
 add_unit(hot query "core/(exec|scan|table|write)" views)
-add_unit(hot formats core)
+add_unit(hot values core)
 
 # Of the copies of a template, the linker keeps the first. So the hot code comes first.
 add_library(parquetfs_code INTERFACE)

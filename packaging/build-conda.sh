@@ -13,8 +13,8 @@ cd "$(dirname "$0")/.."
 
 {
   PATH=$PATH:$PWD/.cache/conda-tools/bin
-  if [[ ! $(command -v rattler-build) ]]; then
-    [[ $(command -v micromamba) ]] || { echo "This needs rattler-build on PATH, or micromamba to install it." && exit 1; }
+  if [[ ! $(command -v rattler-build) || ! $(command -v patchelf) ]]; then
+    [[ $(command -v micromamba) ]] || { echo "This needs rattler-build and patchelf on PATH, or micromamba to install them." && exit 1; }
     micromamba create --yes --quiet --prefix "$PWD/.cache/conda-tools" --override-channels --channel conda-forge \
       rattler-build patchelf
   fi

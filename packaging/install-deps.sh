@@ -19,13 +19,13 @@ if [[ ${1-} == --notices ]] && (($# > 2)); then
 fi
 
 packages=(
-  g++ cmake make pkgconf fuse3 libfuse3-dev
+  g++ cmake make ninja-build pkgconf fuse3 libfuse3-dev
   libzstd-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev zlib1g-dev libxxhash-dev libabsl-dev tzdata
   libfmt-dev libspdlog-dev libre2-dev libhwy-dev libcli11-dev libcsv-dev nlohmann-json3-dev
   libmurmurhash-dev libutf8proc-dev libflatbuffers-dev flatbuffers-compiler
   libcurl4-openssl-dev libssl-dev libpugixml-dev ca-certificates
 )
-test_libraries=(ninja-build libgtest-dev libgmock-dev librapidcheck-dev libroaring-dev)
+test_libraries=(libgtest-dev libgmock-dev librapidcheck-dev libroaring-dev)
 programs_tried_on_mounts=(busybox gawk git jq less mawk miller perl ripgrep rsync strace time tree util-linux-extra)
 package_checkers=(fish lintian man-db systemd zsh)
 # Debian 12's default Clang is too old for its C++ library.

@@ -16,8 +16,7 @@ if ((peers_status == 3)) && [[ ${CI:-} != true ]]; then
 elif ((peers_status != 0)); then
   exit "$peers_status"
 fi
-CMAKE_GENERATOR=Ninja cmake -S . -B build -DPARQUETFS_TESTS=ON --log-level=WARNING
-cmake --build build --parallel "$(nproc)"
+packaging/build.sh -DPARQUETFS_TESTS=ON
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 600
 
 # Debian's pytest is older than some of the settings.

@@ -30,5 +30,6 @@ tests:
 
 about:
   summary: Parquet, Delta and Iceberg tables as plain files
-  license: Apache-2.0
+  # libfuse and libcsv are linked in. The files have the notices of the other libraries too.
+  license: Apache-2.0 AND LGPL-2.1-only
   license_file: share/licenses/parquetfs/
