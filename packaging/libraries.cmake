@@ -1,90 +1,105 @@
-# Finds the libraries. Each is linked by its archive where it has one, since loading a shared library can cost more
-# than a small query.
+# Finds the libraries by pkg-config. Each is linked by its archive where it has one, since loading a shared library can
+# cost more than a small query.
 set(PARQUETFS_LINK_SHARED "" CACHE STRING "Libraries to link shared though they have an archive: a regular expression")
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-
-# Names a file of each library whose code goes into the program. The packages carry the notices of these.
-set(embedded_files libstdc++.a)
-set(linked_shared "")
-set(libraries Threads::Threads)
-
-# Puts the headers of these pkg-config modules on the include path.
-macro(find_headers name)
-  pkg_check_modules(${name} REQUIRED QUIET ${ARGN})
-  include_directories(SYSTEM ${${name}_INCLUDE_DIRS} ${${name}_INCLUDEDIR})
-endmacro()
-
-# Adds to `libraries` from the variables that pkg_check_modules sets.
-function(add_found_library name)
-  list(GET ${name}_LIBRARIES 0 library)
-  find_library(archive lib${library}.a HINTS ${${name}_LIBRARY_DIRS} NO_CACHE)
-  if(archive AND NOT name MATCHES "^(${PARQUETFS_LINK_SHARED})$")
-    foreach(library IN LISTS ${name}_STATIC_LIBRARIES)
-      unset(path)
-      # These come with the compiler or the C library, whose archives must not be mixed with its shared parts.
-      if(NOT library MATCHES "^(atomic|c|dl|m|pthread|rt|stdc\\+\\+)$")
-        find_library(path NAMES lib${library}.a ${library} HINTS ${${name}_STATIC_LIBRARY_DIRS} NO_CACHE REQUIRED)
-        cmake_path(GET path FILENAME file)
-        list(APPEND embedded_files ${file})
-        set(library ${path})
-      endif()
-      # An archive must come after all that use it.
-      list(REMOVE_ITEM libraries ${library})
-      list(APPEND libraries ${library})
-    endforeach()
-  else()
-    list(APPEND libraries ${${name}_LINK_LIBRARIES})
-    list(APPEND linked_shared ${name})
-  endif()
-  return(PROPAGATE libraries embedded_files linked_shared)
-endfunction()
-
-macro(find_modules name)
-  find_headers(${name} ${ARGN})
-  add_found_library(${name})
-endmacro()
-
-find_modules(absl absl_time absl_strings absl_inlined_vector)
-find_modules(brotli libbrotlienc libbrotlidec)
-find_modules(deflate libdeflate)
-find_modules(fuse3 fuse3>=3.12)
-find_modules(lz4 liblz4)
-find_modules(murmurhash libmurmurhash)
-find_modules(pugixml pugixml)
-find_modules(re2 re2)
-find_modules(snappy snappy)
-find_modules(utf8proc libutf8proc)
-find_modules(xxhash libxxhash)
-find_modules(zlib zlib)
-find_modules(zstd libzstd)
-
-# libcsv comes with no file that describes it.
-find_path(csv_INCLUDEDIR csv.h REQUIRED)
-find_library(csv_LINK_LIBRARIES csv REQUIRED)
-include_directories(SYSTEM ${csv_INCLUDEDIR})
-set(csv_LIBRARIES csv)
-set(csv_STATIC_LIBRARIES csv)
-add_found_library(csv)
-
-# libcurl and OpenSSL are loaded on first use. The others are used through their headers alone.
-find_headers(curl libcurl)
-find_headers(crypto libcrypto)
-foreach(module CLI11 flatbuffers libhwy nlohmann_json spdlog)
-  find_headers(${module} ${module})
-  list(APPEND embedded_files ${module}.pc)
-endforeach()
 find_program(FLATC flatc REQUIRED)
 
+set(libraries Threads::Threads)
+set(linked_shared "")
+# Names a file of each library whose code goes into the program. The packages carry the notices of these.
+set(embedded_files libstdc++.a)
+
+# pkg_check_modules asks sixteen times for each module, and one answer about RE2 and Abseil takes seconds.
+function(pkg_config result)
+  execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --print-errors ${ARGN} OUTPUT_VARIABLE output
+                  COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(${result} UNIX_COMMAND "${output}")
+  return(PROPAGATE ${result})
+endfunction()
+
+# Sets `result` to the values of the flags that start with `prefix`.
+function(values_of result prefix)
+  list(FILTER ARGN INCLUDE REGEX "^${prefix}")
+  list(TRANSFORM ARGN REPLACE "^${prefix}(.*)" "\\1" OUTPUT_VARIABLE ${result})
+  return(PROPAGATE ${result})
+endfunction()
+
+function(use_headers)
+  pkg_config(flags --cflags-only-I ${ARGN})
+  values_of(directories -I ${flags})
+  include_directories(SYSTEM ${directories})
+endfunction()
+
+# Adds to `libraries`, from the flags for static linking. The first -l is the library, and the rest are what it needs.
+function(link_library name)
+  values_of(directories -L ${ARGN})
+  values_of(needed -l ${ARGN})
+  list(GET needed 0 first)
+  find_library(archive lib${first}.a HINTS ${directories} NO_CACHE)
+  if(NOT archive OR name MATCHES "^(${PARQUETFS_LINK_SHARED})$")
+    list(APPEND linked_shared ${name})
+    list(FILTER ARGN INCLUDE REGEX "^-[lL]")
+    list(APPEND libraries ${ARGN})
+    return(PROPAGATE libraries linked_shared)
+  endif()
+  foreach(library IN LISTS needed)
+    # These come with the compiler or the C library, whose archives must not be mixed with its shared parts.
+    if(NOT library MATCHES "^(atomic|c|dl|m|pthread|rt|stdc\\+\\+)$")
+      unset(path)
+      find_library(path NAMES lib${library}.a ${library} HINTS ${directories} NO_CACHE REQUIRED)
+      cmake_path(GET path FILENAME file)
+      list(APPEND embedded_files ${file})
+      set(library ${path})
+    endif()
+    # An archive must come after all that use it.
+    list(REMOVE_ITEM libraries ${library})
+    list(APPEND libraries ${library})
+  endforeach()
+  return(PROPAGATE libraries embedded_files)
+endfunction()
+
+macro(use_library name)
+  use_headers(${ARGN})
+  pkg_config(flags --libs --static ${ARGN})
+  link_library(${name} ${flags})
+endmacro()
+
+use_library(re2 re2)
+use_library(absl absl_time absl_strings absl_inlined_vector)
+use_library(brotli libbrotlienc libbrotlidec)
+use_library(deflate libdeflate)
+use_library(fuse3 "fuse3 >= 3.12")
+use_library(lz4 liblz4)
+use_library(murmurhash libmurmurhash)
+use_library(pugixml pugixml)
+use_library(snappy snappy)
+use_library(utf8proc libutf8proc)
+use_library(xxhash libxxhash)
+use_library(zlib zlib)
+use_library(zstd libzstd)
+
+# libcsv comes with no file that describes it.
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+include_directories(SYSTEM ${CSV_INCLUDE_DIR})
+link_library(csv -lcsv)
+
+# libcurl and OpenSSL are loaded on first use. The others are used through their headers alone.
+set(header_libraries CLI11 flatbuffers fmt libhwy nlohmann_json spdlog)
+use_headers(libcurl libcrypto ${header_libraries})
+list(TRANSFORM header_libraries APPEND .pc)
+list(APPEND embedded_files ${header_libraries})
+
 # core/base/fmt_library.cpp stands in for the archive that fmt seldom has, in the versions whose symbols it knows.
-find_headers(fmt fmt>=9)
-if(fmt_VERSION VERSION_LESS 11 AND NOT "fmt" MATCHES "^(${PARQUETFS_LINK_SHARED})$")
+pkg_config(fmt_version --modversion "fmt >= 9")
+if(fmt_version VERSION_LESS 11 AND NOT "fmt" MATCHES "^(${PARQUETFS_LINK_SHARED})$")
   add_library(fmt_library STATIC ${PROJECT_SOURCE_DIR}/core/base/fmt_library.cpp)
   list(APPEND libraries fmt_library)
 else()
-  add_found_library(fmt)
+  use_library(fmt fmt)
 endif()
-list(APPEND embedded_files fmt.pc)
+
+list(REMOVE_DUPLICATES embedded_files)
 list(JOIN embedded_files "\n" lines)
 file(CONFIGURE OUTPUT embedded_files.txt CONTENT "${lines}\n")
 

@@ -20,10 +20,12 @@ AnyCase::AnyCase(std::string_view name) {
   RE2::Options options(RE2::Quiet);
   options.set_literal(true);
   options.set_case_sensitive(false);
-  pattern_ = std::make_shared<const RE2>(name, options);
+  pattern_ = std::make_shared<const RE2>(std::string(name), options);
 }
 
-bool AnyCase::operator()(std::string_view other) const { return RE2::FullMatch(other, *pattern_); }
+bool AnyCase::operator()(std::string_view other) const {
+  return RE2::FullMatch({other.data(), other.size()}, *pattern_);
+}
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> parts;

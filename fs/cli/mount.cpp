@@ -1,7 +1,7 @@
 // The life of a mount, from its checks to its removal.
 
 #include <fcntl.h>
-#include <fuse3/fuse_lowlevel.h>
+#include <fuse_lowlevel.h>
 #include <semaphore.h>
 #include <sys/wait.h>
 #include <unistd.h>

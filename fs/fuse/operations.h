@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fuse3/fuse_lowlevel.h>
+#include <fuse_lowlevel.h>
 
 namespace parquetfs::fs {
 

@@ -50,7 +50,7 @@ class GlobTranslator {
   std::string literal() {
     if (hex_escapes_ && rest_.starts_with("\\x")) return std::string(next(4));
     if (rest_.size() > 1) skip('\\');
-    return RE2::QuoteMeta(next(1));
+    return RE2::QuoteMeta(std::string(next(1)));
   }
 
   /// As in a shell, a `[` that is never closed is an ordinary character.
@@ -136,7 +136,7 @@ std::unique_ptr<const Matcher> regex_matcher(const std::string& operand, std::un
   }
   if (!regex->ok()) not_found("'{}' is not a valid pattern: {}", operand, regex->error());
   return text_matcher([regex = std::move(regex), anchor](std::string_view text) {
-    return regex->Match(text, 0, text.size(), anchor, nullptr, 0);
+    return regex->Match({text.data(), text.size()}, 0, text.size(), anchor, nullptr, 0);
   });
 }
 
