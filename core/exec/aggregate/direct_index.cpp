@@ -138,11 +138,11 @@ bool DirectIndex::try_locate(std::span<const Column* const> columns, size_t rows
       continue;
     }
     const auto* values = column.data<uint64_t>();
-    const auto [least, size] = axis.span;
+    const auto span = axis.span;
     uint64_t is_outside = 0;
-    const auto add = [&, least = least, size = size](size_t row, uint64_t valid) {
-      const uint64_t offset = values[row] - least;
-      is_outside |= (offset >= size ? 1 : 0) & valid;
+    const auto add = [&, span](size_t row, uint64_t valid) {
+      const uint64_t offset = values[row] - span.least;
+      is_outside |= (offset >= span.size ? 1 : 0) & valid;
       cells[row] += static_cast<uint32_t>((offset + 1) * valid) * stride;
     };
     if (column.valid.empty()) {

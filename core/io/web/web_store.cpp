@@ -41,8 +41,8 @@ std::string unsigned_address(const Url& url) {
     return std::ranges::count(parameters, name, &NamedValues::value_type::first) > 0;
   };
   for (const auto& [name, value] : parameters) {
-    const auto is_among = [&name = name](std::string_view names) {
-      return std::ranges::count(split(names, " "), name) > 0;
+    const auto is_among = [&wanted = name](std::string_view names) {
+      return std::ranges::count(split(names, " "), wanted) > 0;
     };
     const bool signs = (has("X-Amz-Signature") && name.starts_with("X-Amz-")) ||
                        (has("X-Goog-Signature") && name.starts_with("X-Goog-")) ||

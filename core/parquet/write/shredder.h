@@ -100,7 +100,7 @@ class ValueList<std::string_view> {
   explicit ValueList(const LeafPlan& leaf) : prefix_(leaf.width == 0 ? sizeof(uint32_t) : 0) { starts_.push_back(0); }
 
   void append(std::span<const std::string_view> values) {
-    constexpr size_t kShort = 16;  // Padding on both sides lets a copy of this size run past the end.
+    constexpr size_t kShortCopy = 16;  // Padding on both sides lets a copy of this size run past the end.
     size_t size = 0;
     for (const std::string_view value : values) size += prefix_ + value.size();
     size_t end = plain_.size();
@@ -110,8 +110,8 @@ class ValueList<std::string_view> {
     size_t* ends = starts_.extend(values.size());
     for (const std::string_view value : values) {
       store(plain + end, static_cast<uint32_t>(value.size()));
-      std::memcpy(plain + end + prefix, value.data(), kShort);
-      if (value.size() > kShort) std::memcpy(plain + end + prefix, value.data(), value.size());
+      std::memcpy(plain + end + prefix, value.data(), kShortCopy);
+      if (value.size() > kShortCopy) std::memcpy(plain + end + prefix, value.data(), value.size());
       *ends++ = end += prefix + value.size();
     }
   }
