@@ -177,6 +177,8 @@ def serve(parquetfs, spawn, tmp_path):
             process = spawn(*launcher, parquetfs, "mount", "-f", source, folder, *options)
             wait_until(lambda: is_mounted(folder) or process.poll() is not None)
             assert is_mounted(folder)
+            # fusermount3 mounts before it hands over, and unmounts if the daemon has gone by then.
+            os.statvfs(folder)
             return Daemon(process, folder)
 
         yield start
