@@ -48,7 +48,7 @@ file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS core/
 list(REMOVE_ITEM sources core/base/fmt_library.cpp fs/cli/main.cpp)
 
 # Takes the remaining sources whose paths start with one of the patterns, and compiles them as one unit of `target`.
-# A unit instantiates each template once. Each of these takes about as long as the next, and up to 2 GB.
+# A unit instantiates each template once. Each of these takes about as long as the next, and about 2 GB.
 function(add_unit target name)
   foreach(pattern IN LISTS ARGN)
     set(matches ${sources})
@@ -65,7 +65,7 @@ function(add_unit target name)
   return(PROPAGATE sources)
 endfunction()
 
-# A release optimises code by how often it runs. -O1 takes 0.7 of the time of -O2 to compile, and -Og 0.55.
+# A release optimises code by how often it runs, since -O2 takes much longer to compile.
 function(add_heat target level)
   add_library(${target} OBJECT)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

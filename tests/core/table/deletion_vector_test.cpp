@@ -26,7 +26,7 @@ std::string written_by_croaring(const std::set<uint32_t>& rows, bool with_runs) 
 }
 
 RowMask read_inline_vector(const std::string& bytes, uint64_t rows) {
-  Runtime runtime({});
+  Runtime runtime;
   return read_deletion_vector(IoContext(runtime), {}, {.inline_bytes = bytes}, rows);
 }
 
