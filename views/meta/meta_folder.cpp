@@ -6,6 +6,7 @@
 #include "core/scan/scan.h"
 #include "core/table/snapshot.h"
 #include "views/meta/advice/advice.h"
+#include "views/meta/report/plain_text.h"
 #include "views/meta/report/selected_groups.h"
 #include "views/meta/reports.h"
 #include "views/output/formats.h"
@@ -85,6 +86,11 @@ std::vector<ListedName> top_names() {
 }
 
 [[noreturn]] void refuse_name(std::string_view name) {
+  if (name.starts_with("schema.")) {
+    std::string forms;
+    for (const SchemaReport& report : kSchemaReports) add_item(forms, report.name);
+    not_found("no '{}' in {}; the schema comes as {}", name, kMetaFolder, forms);
+  }
   const std::vector<ListedName> listed = top_names();
   std::vector<std::string_view> known(listed.size());
   std::ranges::transform(listed, known.begin(), &ListedName::name);
