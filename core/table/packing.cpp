@@ -9,8 +9,7 @@ enum class PackedAs : char { kNull, kInt64, kInt128, kDouble, kText };
 
 }  // namespace
 
-// Kept out of line, or RowPacker::pack would flatten all that it calls.
-[[gnu::noinline]] void pack_value(const Value& value, std::string& out) {
+void pack_value(const Value& value, std::string& out) {
   if (const auto* text = std::get_if<std::string>(&value)) {
     pack_fixed(PackedAs::kText, out);
     pack_text(*text, out);
