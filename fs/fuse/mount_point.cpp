@@ -25,6 +25,11 @@ namespace {
 
 bool holds_parquetfs(const std::string& folder) { return std::ranges::count(parquetfs_mounts(), folder) > 0; }
 
+bool is_dead_mount(const std::string& folder) {
+  struct statfs ignored {};
+  return statfs(folder.c_str(), &ignored) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
+}
+
 bool is_empty_folder(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
   if (!listing) system_failure("cannot mount on " + folder);
@@ -69,11 +74,6 @@ std::vector<std::string> parquetfs_mounts() {
     if (std::string_view(mount.mnt_type) == "fuse.parquetfs") folders.emplace_back(mount.mnt_dir);
   }
   return folders;
-}
-
-bool is_dead_mount(const std::string& folder) {
-  struct statfs ignored {};
-  return statfs(folder.c_str(), &ignored) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
 }
 
 std::string dead_mount_advice(const std::string& folder) {

@@ -20,7 +20,6 @@ bool is_within(const std::string& path, const std::string& folder);
 /// The folders whose topmost mount is one of ours, alive or dead.
 std::vector<std::string> parquetfs_mounts();
 
-bool is_dead_mount(const std::string& folder);
 std::string dead_mount_advice(const std::string& folder);
 
 /// Throws, with the reason, unless `sources` can be mounted on the real path `folder`.

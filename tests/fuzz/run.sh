@@ -37,7 +37,7 @@ report() {
 packaging/install-deps.sh --tests --sanitize
 cmake -S . -B "$out" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitized \
   -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link" \
-  -DCMAKE_UNITY_BUILD=ON -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE=address,undefined
+  -DPARQUETFS_TESTS=ON -DPARQUETFS_SANITIZE=address,undefined
 cmake --build "$out" --target fuzzer --parallel "$(nproc)"
 PYTHONPATH=tests:tests/interop:tests/lakehouse "$(tests/peers.sh --tests)/python" tests/fuzz/seeds.py "$out/corpus" "${targets[@]}"
 

@@ -205,11 +205,12 @@ class PipelineBinder {
   /// The side table's key, for an `@join` that does not name it.
   size_t key_like(const SideTable& side, const NamedColumn& key, const Expression& ours,
                   const std::string& step) const {
-    const std::vector<std::string> theirs = side.column_names(*conditions_.io);
     try {
       return side.column_like(*conditions_.io, key.label, ours.column);
     } catch (const Error& error) {
-      if (error.fault() != Fault::kNotFound || theirs.empty()) throw;
+      if (error.fault() != Fault::kNotFound) throw;
+      const std::vector<std::string> theirs = side.column_names(*conditions_.io);
+      if (theirs.empty()) throw;
       const auto distance = [&](const std::string& name) {
         return std::min<size_t>(edit_distance(name, key.label), 3);
       };

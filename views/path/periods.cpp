@@ -50,12 +50,7 @@ std::string start_of_period(const Expression& subject, const std::string& value)
   if (!given) return value;
   const exec::Call call{period->function};
   const exec::Derivation derivation(type_of_starts(*period), {&call, 1});
-  Column before;
-  Column after;
-  before.reset(derivation.input());
-  append_value(before, *given);
-  derivation.apply(before, after);
-  const Value start = value_at(after, 0);
+  const Value start = derivation.apply(*given);
   if (start == *given) return value;
   const std::string text = value_text(derivation.type(), start);
   // With no zone it suits local times too.

@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/io/http/url.h"
 #include "core/value/parse/ddl.h"
 #include "views/meta/report/plain_text.h"
 #include "views/path/names.h"
@@ -31,12 +32,6 @@ bool is_name_byte(char c) { return is_letter(c) || is_ascii_digit(c) || c == '_'
 /// Such as `IE`, `u-4207` or `1.5`.
 bool is_bare_word(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return is_name_byte(c) || c == '-' || c == '.'; });
-}
-
-std::string small_letters(std::string_view text) {
-  std::string small(text);
-  for (char& c : small) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return small;
 }
 
 bool begins_with(std::string_view text, std::string_view start) {
@@ -247,7 +242,7 @@ std::string subject_meant(std::string_view typed) {
   const std::string_view argument = inside(typed.substr(open));
   if (is_quoted(argument) && (typed[open] == '[' || typed.substr(0, open).ends_with("col")))
     return subject_meant(argument);
-  std::string function = small_letters(typed.substr(0, open));
+  std::string function = io::in_lower_case(typed.substr(0, open));
   std::string_view column = argument;
   if (function == "count" && (column.empty() || column == "*" || column == "1")) return std::string(kCountColumn);
   if (function == "count" && take_start(column, {"distinct "})) function = "distinct";
@@ -256,15 +251,9 @@ std::string subject_meant(std::string_view typed) {
 }
 
 /// By the function that `~lower` applies.
-std::string in_lower_case(const std::string& text) {
+std::string lowered_as_in_paths(const std::string& text) {
   const exec::Call lower{exec::Call::Function::kLower};
-  const exec::Derivation derivation(Type::of(Kind::kString), {&lower, 1});
-  Column before;
-  Column after;
-  before.reset(derivation.input());
-  append_value(before, text);
-  derivation.apply(before, after);
-  return std::get<std::string>(value_at(after, 0));
+  return std::get<std::string>(exec::Derivation(Type::of(Kind::kString), {&lower, 1}).apply(Value(text)));
 }
 
 /// A `%` is SQL's wildcard, as in `%2026%`, unless all of the pattern is escaped or it spells a `/`.
@@ -297,7 +286,7 @@ Term text_term(std::string subject, const std::string& word, std::string value) 
   const bool opens_like = value.starts_with('%') && !leading_hex_byte(std::string_view(value).substr(1));
   const bool is_like_in_glob = test == "glob" && has_text && value.find_first_of("*?[") == std::string::npos &&
                                (opens_like || value.ends_with('%'));
-  if (test == "ilike") return {subject + "~lower", prefix + "glob", {in_lower_case(glob_for_like(value))}};
+  if (test == "ilike") return {subject + "~lower", prefix + "glob", {lowered_as_in_paths(glob_for_like(value))}};
   if (test == "like" || is_like_in_glob) return {std::move(subject), prefix + "glob", {glob_for_like(value)}};
   const auto is_between = [&](char mark) {
     return value.size() > 2 && value.starts_with(mark) && value.find(mark, 1) == value.size() - 1;
@@ -337,7 +326,7 @@ Pieces bare_list(std::string_view value) {
   constexpr size_t kLongestCode = 12;
   const auto is_code = [](std::string_view item) {
     const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
-    return item.size() <= kLongestCode && (small_letters(item) == item || std::ranges::none_of(item, is_small));
+    return item.size() <= kLongestCode && (io::in_lower_case(item) == item || std::ranges::none_of(item, is_small));
   };
   const bool has_bars = value.find('|') != std::string_view::npos;
   const Pieces items = split(value, has_bars ? "|" : ",");
@@ -561,7 +550,7 @@ std::string respelled_column(std::string_view name) {
 
 std::string respelled_step(std::string_view name) {
   const size_t end = std::min(name.find_first_of("~=: "), name.size());
-  std::string word = small_letters(name.substr(0, end));
+  std::string word = io::in_lower_case(name.substr(0, end));
   std::erase_if(word, [](char c) { return c == '@' || c == '_' || c == '-'; });
   const auto* synonym = std::ranges::find(kStepSynonyms, word, &Synonym::first);
   std::string step = "@" + std::string(synonym != kStepSynonyms.end() ? synonym->second : word);

@@ -85,6 +85,15 @@ void Derivation::apply(const Column& in, Column& out) const {
   if (type().storage() == Storage::kBytes || type().is_nested()) out.keep.push_back(std::move(between));
 }
 
+Value Derivation::apply(const Value& in) const {
+  Column before;
+  Column after;
+  before.reset(input());
+  append_value(before, in);
+  apply(before, after);
+  return value_at(after, 0);
+}
+
 const Dictionary* Derivation::apply(const Dictionary& dictionary) const {
   const Dictionary* results = &dictionary;
   for (const KernelPtr& kernel : state_->kernels) {

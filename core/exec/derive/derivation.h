@@ -55,6 +55,8 @@ class Derivation {
   /// Replaces `out` by a slot for each of `in`'s. Its text may belong to `in`. Throws, naming the value, if a cast
   /// would change one; a dictionary's entry that no slot uses fails nothing.
   void apply(const Column& in, Column& out) const;
+  /// The same for one scalar.
+  Value apply(const Value& in) const;
   /// The results for a dictionary's entries, which lives as long as it does. Null unless each has one, a scalar.
   const Dictionary* apply(const Dictionary& dictionary) const;
 
